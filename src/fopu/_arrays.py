@@ -1,0 +1,44 @@
+"""Names for the arrays that pass between the parts."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool_]
+Vectors: TypeAlias = NDArray[np.float32]
+
+# What a part saves: nested dicts and lists of JSON values and NumPy arrays.
+State: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class SparseRows:
+    """Compressed sparse rows. Unlike SciPy's, a slice copies nothing and costs a microsecond."""
+
+    starts: NDArray[np.int64]
+    columns: NDArray[np.int32]
+    values: NDArray[np.float32]
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "SparseRows":
+        if isinstance(rows, slice):
+            first, stop, _ = rows.indices(len(self))
+            return SparseRows(self.starts[first : stop + 1], self.columns, self.values, self.width)
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return SparseRows(starts, self.columns[entries], self.values[entries], self.width)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.width
+
+
+# A row for each example: sparse, dense, or token numbers padded with 0 (for a sequence model).
+Features: TypeAlias = SparseRows | NDArray[Any]

@@ -1,0 +1,27 @@
+"""The errors and warnings that users see."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class FopuError(ValueError):
+    """Bad input or settings. The message names the cause and, where there is one, the fix."""
+
+
+class FopuWarning(UserWarning):
+    """The work went on, but its result needs a second look."""
+
+
+class DivergenceError(FopuError):
+    """A step gave weights that are not finite or blew up. The model is as it was before it."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that brings it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise FopuError(
+            f"This needs {module}, which comes with the '{extra}' extra. "
+            f"In fopu's folder, run: pip install '.[{extra}]'"
+        ) from error
