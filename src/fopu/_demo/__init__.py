@@ -1,0 +1,1 @@
+"""A synthetic community, and the comparison that `fopu demo` runs on it."""
