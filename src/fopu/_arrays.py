@@ -1,7 +1,7 @@
 """Names for the arrays that pass between the parts."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
 Vectors: TypeAlias = NDArray[np.float32]
+_Array = TypeVar("_Array", bound=NDArray[Any])
 
 # What a part saves: nested dicts and lists of JSON values and NumPy arrays.
 State: TypeAlias = dict[str, Any]
@@ -42,3 +43,16 @@ class SparseRows:
 
 # A row for each example: sparse, dense, or token numbers padded with 0 (for a sequence model).
 Features: TypeAlias = SparseRows | NDArray[Any]
+
+
+def sigmoid(scores: Floats) -> Floats:
+    """The logistic function, without overflow. SciPy's would cost every command its import."""
+    return 1 / (1 + np.exp(-np.maximum(scores, -700)))
+
+
+def restored(saved: object, *, like: _Array) -> _Array:
+    """A copy of a saved array, checked first: the kernels trust the shapes they are given."""
+    array = np.array(saved, dtype=like.dtype)
+    if array.shape != like.shape or not np.isfinite(array).all():
+        raise ValueError(f"expected finite numbers in the shape {like.shape}, not {array.shape}")
+    return cast("_Array", array)

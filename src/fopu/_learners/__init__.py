@@ -1,0 +1,33 @@
+"""Models by name: their weights, and how a gradient in the scores changes them."""
+
+from dataclasses import asdict
+from typing import Any, cast
+
+from fopu._arrays import State
+from fopu._errors import FopuError
+from fopu._learners.base import Criterion, Learner, LearnerSettings
+from fopu._learners.linear import Linear
+
+__all__ = ["Criterion", "Learner", "LearnerSettings", "Linear", "learner_settings", "saved_learner"]
+
+
+def learner_settings(learner: str | LearnerSettings | State) -> LearnerSettings:
+    """Settings from a shorthand, from what `saved_learner` wrote, or as they are."""
+    if not isinstance(learner, str | dict):
+        if not hasattr(learner, "build"):
+            raise FopuError(f"The learner is a name, Linear, MLP or LSTM; not {learner!r}.")
+        return learner
+    options: State = {"kind": learner} if isinstance(learner, str) else dict(learner)
+    kind = options.pop("kind")
+    if kind == Linear.kind:
+        return Linear(**options)
+    from fopu._learners.networks import LSTM, MLP
+
+    for network in (MLP, LSTM):
+        if kind == network.kind:
+            return network(**options)
+    raise FopuError(f"The learner is one of linear, mlp, lstm; not {kind!r}.")
+
+
+def saved_learner(settings: LearnerSettings) -> State:
+    return {"kind": settings.kind, **asdict(cast("Any", settings))}

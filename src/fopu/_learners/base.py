@@ -1,0 +1,32 @@
+"""What the engine asks of a model."""
+
+from collections.abc import Callable
+from typing import ClassVar, Protocol, TypeAlias
+
+from fopu._arrays import Features, Floats, State
+
+# (head, scores) -> the round's mean objective and its gradient in the scores. Each head has its
+# own running state; a model with one output is head 0.
+Criterion: TypeAlias = Callable[[int, Floats], tuple[float, Floats]]
+
+
+class Learner(Protocol):
+    """Weights and their update."""
+
+    def scores(self, features: Features) -> Floats:
+        """A real score for each row, whatever else is in the batch."""
+
+    def step(self, features: Features, criterion: Criterion, scores: Floats) -> None:
+        """Learn one round, given its current `scores`. On `DivergenceError` nothing has changed."""
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+class LearnerSettings(Protocol):
+    """A frozen dataclass of JSON values that describes a learner."""
+
+    kind: ClassVar[str]
+
+    def build(self, width: int, seed: int) -> Learner: ...

@@ -1,0 +1,86 @@
+"""The one objective that every model minimises (Eq. 2, less the regulariser)."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fopu._arrays import Bools, Floats, State
+from fopu._errors import FopuError
+from fopu._objective.fairness import HALF_LIFE_ROWS, Fairness, RunningRates, fairness_terms
+from fopu._objective.losses import LOSSES
+from fopu._objective.risks import Reports, Term, class_risks, report_likelihood
+from fopu._objective.weights import LabelWeights
+
+RISKS = ("likelihood", "pn", "upu", "nnpu")
+
+
+class Evidence(NamedTuple):
+    """What is known about a round's rows."""
+
+    weights: LabelWeights
+    groups: Bools | None = None  # (row, group); groups may overlap
+    reports: Reports | None = None  # for the likelihood
+    fairness_weights: LabelWeights | None = None  # where the fairness terms read other labels
+    cut: float | Floats = 0.0  # the score above which a row is flagged
+
+
+class ObjectiveState(NamedTuple):
+    """What the objective remembers between rounds."""
+
+    negative_risk: float = 0.0  # a decayed sum, for nnPU's clamp
+    rates: RunningRates = RunningRates.start()
+
+    def state(self) -> State:
+        return {"negative_risk": self.negative_risk, "rates": self.rates._asdict()}
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        return cls(float(state["negative_risk"]), RunningRates(**state["rates"]))
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A risk plus the fairness terms. PN and uPU differ only in the weights they are given.
+
+    With `literal`, nnPU clamps on each round's own estimate, as in the paper. In small rounds that
+    fires by chance, so otherwise it clamps on a running mean.
+    """
+
+    risk: str = "likelihood"
+    loss: str = "double_hinge"
+    fairness: Fairness = field(default_factory=Fairness)
+    literal: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("risk", RISKS), ("loss", tuple(LOSSES))):
+            if (value := getattr(self, name)) not in choices:
+                raise FopuError(f"The {name} is one of {', '.join(choices)}; not {value!r}.")
+
+    def __call__(
+        self, scores: Floats, evidence: Evidence, state: ObjectiveState
+    ) -> tuple[float, Floats, ObjectiveState]:
+        """The mean value over the round, its gradient in the scores, and the next state."""
+        if len(scores) == 0:
+            return 0.0, np.zeros(0), state
+        (value, gradient), negative_risk = self._risk(scores, evidence, state.negative_risk)
+        fairness, groups, rates = self.fairness, evidence.groups, state.rates
+        weighted = fairness.active and (fairness.term or fairness.penalty)
+        if weighted and groups is not None and groups.shape[1]:
+            weights = evidence.fairness_weights or evidence.weights
+            term, rates = fairness_terms(fairness, scores - evidence.cut, weights, groups, rates)
+            value, gradient = value + term.value, gradient + term.gradient
+        return value, gradient, ObjectiveState(negative_risk, rates)
+
+    def _risk(self, scores: Floats, evidence: Evidence, past: float) -> tuple[Term, float]:
+        if self.risk == "likelihood":
+            if evidence.reports is None:
+                raise FopuError("The likelihood needs reports; use 'upu' or 'nnpu' for samples.")
+            return report_likelihood(scores, evidence.reports), past
+        positive, negative = class_risks(scores, evidence.weights, LOSSES[self.loss])
+        kept = 0.0 if self.literal else 0.5 ** (len(scores) / HALF_LIFE_ROWS)
+        running = kept * past + negative.value * len(scores)
+        if self.risk == "nnpu" and running < 0:
+            # A risk below zero is overfitting, so climb back (Kiryo et al. 2017).
+            return Term(positive.value, -negative.gradient), running
+        return Term(positive.value + negative.value, positive.gradient + negative.gradient), running
