@@ -1,0 +1,118 @@
+"""The `fopu` command. Each command imports what is slow inside its function, so help is quick."""
+
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from fopu._cli import audit, demo, explain, inspect, reproduce, review, score, serve, train
+from fopu._cli.printing import tell
+from fopu._errors import FopuError, FopuWarning
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    name="fopu",
+    help="Learn a fair classifier from posts and reports, with no true labels. "
+    "New here? Try: fopu demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(demo.demo)
+app.command()(train.train)
+app.command()(score.score)
+app.command()(inspect.inspect)
+app.command()(explain.explain)
+app.command()(audit.audit)
+app.command()(review.review)
+app.command()(serve.serve)
+app.command()(reproduce.reproduce)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fopu {version('fopu')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The exit status is 0 when done, 1 if a check failed and 2 for bad input."""
+    try:
+        with _plain_warnings(), _clean_up_on_termination():
+            try:
+                app(arguments, prog_name="fopu")
+            finally:
+                sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except BrokenPipeError:
+        _discard_output()
+        return 1
+    except FopuError as error:
+        tell(f"Error: {error}")
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        tell(f"Error: {error.strerror or error}{place}")
+        _discard_output()
+    except MemoryError:
+        tell("Error: Out of memory.")
+    return BAD_INPUT
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each of our warnings once, as a sentence rather than as a place in the source."""
+    show_others = warnings.showwarning
+    shown: set[str] = set()
+
+    def show(message: Warning | str, category: type[Warning], *place: object) -> None:
+        if not issubclass(category, FopuWarning):
+            show_others(message, category, *place)  # type: ignore[arg-type]
+        elif str(message) not in shown:
+            shown.add(str(message))
+            tell(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", FopuWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
+
+
+@contextmanager
+def _clean_up_on_termination() -> Iterator[None]:
+    """Unwind on SIGTERM as on Ctrl-C, so that no scratch file stays behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _discard_output() -> None:
+    """Python flushes once more as it exits, and would complain of a closed pipe or a full disk."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,69 @@
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# The same examples on every run. `--hypothesis-profile long` searches further, and at random.
+settings.register_profile(
+    "quick",
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.register_profile(
+    "long", settings.get_profile("quick"), max_examples=3000, derandomize=False
+)
+settings.load_profile("quick")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def need():
+    """`need(condition, reason)` skips the test, except in CI, where nothing may be missing."""
+
+    def check(condition, reason):
+        if not condition:
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def shared_data(need):
+    need(SHARED_DATA.is_dir(), "needs the public data sets in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def chromium(need):
+    """The path of the browser."""
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    need(found, "needs chromium on the PATH")
+    return found
+
+
+@pytest.fixture
+def run_cli(capsys):
+    """Run `fopu` in this process. The test fails unless the exit status is `expect`."""
+    from fopu._cli.app import main
+
+    def run(*arguments, expect=0):
+        capsys.readouterr()
+        outcome = Outcome(main([str(each) for each in arguments]), *capsys.readouterr())
+        assert expect is None or outcome.code == expect, outcome.err
+        return outcome
+
+    return run
