@@ -1,0 +1,60 @@
+"""The arguments and options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...",
+        help="CSV, TSV, JSON Lines, JSON, Parquet or xlsx, gzipped or not, read in order. "
+        "Also a folder, a pattern, a URL, or - for standard input.",
+    ),
+]
+TextColumn = Annotated[
+    str, typer.Option("--text", metavar="COL", help="The column of posts: a name or a position.")
+]
+ReportedColumn = Annotated[
+    str,
+    typer.Option(
+        "--reported",
+        metavar="COL",
+        help="The column that says what was reported: 1/0, yes/no, a count, or blank for no.",
+    ),
+]
+Positive = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--positive", metavar="VALUE", help="The value that means reported. May be repeated."
+    ),
+]
+GroupColumns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--group-column", metavar="COL", help="A column whose values are groups. May be repeated."
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="The files' encoding, if guessed wrong."),
+]
+Separator = Annotated[
+    str | None,
+    typer.Option("--separator", metavar="CHAR", help="What parts the fields, if guessed wrong."),
+]
+Header = Annotated[
+    bool | None,
+    typer.Option("--header/--no-header", help="Whether the files have a header, if guessed wrong."),
+]
+Seed = Annotated[
+    int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        "--cluster",
+        metavar="local|ADDRESS",
+        help="Share the work among Dask workers: new ones on this machine, or a scheduler's.",
+    ),
+]

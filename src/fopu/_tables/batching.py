@@ -1,0 +1,79 @@
+"""Cutting a file's rows into batches that depend neither on its format nor on its blocks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fopu._errors import FopuError
+from fopu._tables.base import MAX_ROW_BYTES, Chunk, TableFile, too_long
+from fopu._tables.batch import Batch
+
+ROUND_ROWS = 200  # Every batch but a file's last is a whole number of the learner's rounds.
+BATCH_ROWS = 2000
+BATCH_BYTES = 4 << 20
+MAX_ROUND_BYTES = 128 << 20
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some columns of one file, under the names and types that all the files share."""
+
+    file: TableFile
+    schema: pa.Schema
+    own_names: dict[str, str]  # From the shared name to this file's, for the columns it has.
+
+    @property
+    def columns(self) -> list[str]:
+        """What to ask the file for. Even with none of the columns, its rows count."""
+        return list(self.own_names.values()) or self.file.schema.names[:1]
+
+    def batches(self, chunks: Iterable[Chunk] | None = None) -> Iterator[Batch]:
+        pending = self.schema.empty_table()
+        positions = np.empty(0, np.int64)
+        for table, more in self.file.chunks(self.columns) if chunks is None else chunks:
+            self._check_lengths((table, more))
+            pending = pa.concat_tables([pending, self._conformed(table)])
+            positions = np.concatenate([positions, more])
+            while len(pending) >= BATCH_ROWS or (
+                len(pending) >= ROUND_ROWS and pending.nbytes > BATCH_BYTES
+            ):
+                rows = min(BATCH_ROWS, len(pending) // ROUND_ROWS * ROUND_ROWS)
+                yield self._batch((pending[:rows], positions[:rows]))
+                pending, positions = pending[rows:], positions[rows:]
+            if pending.nbytes > MAX_ROUND_BYTES:
+                raise FopuError(
+                    f"{self.file.name}, {self.file.unit} {positions[0]} on: {len(pending)} rows "
+                    f"exceed the limit of {MAX_ROUND_BYTES >> 20} MiB for {ROUND_ROWS} rows."
+                )
+        if len(pending):
+            yield self._batch((pending, positions))
+
+    def _batch(self, chunk: Chunk) -> Batch:
+        table, positions = chunk
+        return Batch(table.combine_chunks(), self.file.name, self.file.unit, positions)
+
+    def _conformed(self, table: pa.Table) -> pa.Table:
+        def column(field: pa.Field) -> pa.ChunkedArray:
+            if field.name not in self.own_names:
+                return pa.nulls(len(table), field.type)
+            values = table[self.own_names[field.name]]
+            try:
+                return values if values.type == field.type else values.cast(field.type)
+            except pa.ArrowException as error:
+                raise FopuError(
+                    f"{self.file.name}: {field.name!r} holds {values.type}, unlike the other files."
+                ) from error
+
+        return pa.table(list(map(column, self.schema)), schema=self.schema)
+
+    def _check_lengths(self, chunk: Chunk) -> None:
+        table, positions = chunk
+        for column in table.columns:
+            if column.nbytes <= MAX_ROW_BYTES or pa.types.is_nested(column.type):
+                continue
+            lengths = np.asarray(pc.binary_length(column.cast(pa.large_binary())).fill_null(0))
+            if lengths.max() > MAX_ROW_BYTES:
+                raise too_long(f"{self.file.name}, {self.file.unit} {positions[lengths.argmax()]}")
