@@ -11,11 +11,12 @@ from typing import Annotated
 
 import typer
 
-from fopu._cli import audit, demo, explain, inspect, reproduce, review, score, serve, train
+from fopu._cli import audit, demo, explain, inspect, rebuild, reproduce, review, score, serve, train
 from fopu._cli.printing import tell
 from fopu._errors import FopuError, FopuWarning
 
 BAD_INPUT = 2
+_SIGNALLED = 128  # Plus the signal's number, as shells report it.
 
 app = typer.Typer(
     name="fopu",
@@ -35,6 +36,7 @@ app.command()(explain.explain)
 app.command()(audit.audit)
 app.command()(review.review)
 app.command()(serve.serve)
+app.command()(rebuild.rebuild)
 app.command()(reproduce.reproduce)
 
 
@@ -65,7 +67,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             finally:
                 sys.stdout.flush()
     except SystemExit as stop:
-        return int(stop.code or 0)
+        status = int(stop.code or 0)
+        if status > _SIGNALLED and arguments is None:
+            os._exit(status)  # All is cleaned up, and a thread may be minutes from done.
+        return status
     except BrokenPipeError:
         _discard_output()
         return 1
@@ -105,7 +110,7 @@ def _clean_up_on_termination() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
     try:
         yield
     finally:

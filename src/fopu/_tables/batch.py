@@ -24,6 +24,7 @@ class Batch:
     file: str
     unit: str
     positions: Positions
+    file_number: int = 0  # Among the source's files, from 0.
 
     def __len__(self) -> int:
         return len(self.positions)

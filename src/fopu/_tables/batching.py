@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from fopu._errors import FopuError
 from fopu._tables.base import MAX_ROW_BYTES, Chunk, TableFile, too_long
 from fopu._tables.batch import Batch
+from fopu._tables.locations import Location
 
 ROUND_ROWS = 200  # Every batch but a file's last is a whole number of the learner's rounds.
 BATCH_ROWS = 2000
@@ -22,6 +23,8 @@ class Selection:
     """Some columns of one file, under the names and types that all the files share."""
 
     file: TableFile
+    location: Location
+    file_number: int
     schema: pa.Schema
     own_names: dict[str, str]  # From the shared name to this file's, for the columns it has.
 
@@ -31,29 +34,11 @@ class Selection:
         return list(self.own_names.values()) or self.file.schema.names[:1]
 
     def batches(self, chunks: Iterable[Chunk] | None = None) -> Iterator[Batch]:
-        pending = self.schema.empty_table()
-        positions = np.empty(0, np.int64)
-        for table, more in self.file.chunks(self.columns) if chunks is None else chunks:
-            self._check_lengths((table, more))
-            pending = pa.concat_tables([pending, self._conformed(table)])
-            positions = np.concatenate([positions, more])
-            while len(pending) >= BATCH_ROWS or (
-                len(pending) >= ROUND_ROWS and pending.nbytes > BATCH_BYTES
-            ):
-                rows = min(BATCH_ROWS, len(pending) // ROUND_ROWS * ROUND_ROWS)
-                yield self._batch((pending[:rows], positions[:rows]))
-                pending, positions = pending[rows:], positions[rows:]
-            if pending.nbytes > MAX_ROUND_BYTES:
-                raise FopuError(
-                    f"{self.file.name}, {self.file.unit} {positions[0]} on: {len(pending)} rows "
-                    f"exceed the limit of {MAX_ROUND_BYTES >> 20} MiB for {ROUND_ROWS} rows."
-                )
-        if len(pending):
-            yield self._batch((pending, positions))
-
-    def _batch(self, chunk: Chunk) -> Batch:
-        table, positions = chunk
-        return Batch(table.combine_chunks(), self.file.name, self.file.unit, positions)
+        """All the file's rows, or those in `chunks`."""
+        chunks = self.file.chunks(self.columns) if chunks is None else chunks
+        conformed = ((self._conformed(table), lines) for table, lines in map(self._checked, chunks))
+        for table, positions in in_rounds(conformed, self.file.name):
+            yield Batch(table, self.file.name, self.file.unit, positions, self.file_number)
 
     def _conformed(self, table: pa.Table) -> pa.Table:
         def column(field: pa.Field) -> pa.ChunkedArray:
@@ -69,7 +54,7 @@ class Selection:
 
         return pa.table(list(map(column, self.schema)), schema=self.schema)
 
-    def _check_lengths(self, chunk: Chunk) -> None:
+    def _checked(self, chunk: Chunk) -> Chunk:
         table, positions = chunk
         for column in table.columns:
             if column.nbytes <= MAX_ROW_BYTES or pa.types.is_nested(column.type):
@@ -77,3 +62,22 @@ class Selection:
             lengths = np.asarray(pc.binary_length(column.cast(pa.large_binary())).fill_null(0))
             if lengths.max() > MAX_ROW_BYTES:
                 raise too_long(f"{self.file.name}, {self.file.unit} {positions[lengths.argmax()]}")
+        return chunk
+
+
+def in_rounds(chunks: Iterable[Chunk], name: str) -> Iterator[Chunk]:
+    pending, positions = None, np.empty(0, np.int64)
+    for table, more in chunks:
+        pending = table if pending is None else pa.concat_tables([pending, table])
+        positions = np.concatenate([positions, more])
+        while len(pending) >= (ROUND_ROWS if pending.nbytes > BATCH_BYTES else BATCH_ROWS):
+            rows = min(BATCH_ROWS, len(pending) // ROUND_ROWS * ROUND_ROWS)
+            yield pending[:rows].combine_chunks(), positions[:rows]
+            pending, positions = pending[rows:], positions[rows:]
+        if pending.nbytes > MAX_ROUND_BYTES:
+            raise FopuError(
+                f"{name} has {len(pending)} consecutive rows that exceed the limit of "
+                f"{MAX_ROUND_BYTES >> 20} MiB for {ROUND_ROWS} rows."
+            )
+    if pending is not None and len(pending):
+        yield pending.combine_chunks(), positions

@@ -40,6 +40,12 @@ class Location:
     def suffix(self) -> str:
         return format_suffix(self.name)
 
+    def exceeds(self, size: int) -> bool:
+        """Whether it holds more than `size` bytes once unpacked."""
+        with self.open() as file:
+            file.seek(size)
+            return bool(file.read(1))
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The bytes, unpacked."""

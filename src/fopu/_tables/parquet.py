@@ -11,7 +11,7 @@ from fopu._errors import FopuError
 from fopu._tables.base import Chunk, check_width, listed
 from fopu._tables.locations import Location
 
-_ROWS_PER_READ = 1000
+_ROWS_PER_READ = 2000
 _BYTES_PER_READ = 8 << 20
 
 

@@ -25,7 +25,7 @@ class ReportedColumn:
 
     def read(self, batch: Batch) -> Bools:
         values, indices = batch.distinct(self.name)
-        self._seen = self._telling([*self._seen, *values])
+        self._seen = self.sample([*self._seen, *values])
         if self._positive:
             return np.array([_meaning(value) in self._positive for value in values], bool)[indices]
         counts = list(map(cells.count, values))
@@ -39,10 +39,10 @@ class ReportedColumn:
 
     def values_in(self, batch: Batch) -> set[str]:
         """What `check` needs to know of a batch that another process reads."""
-        return self._telling(batch.distinct(self.name)[0])
+        return self.sample(batch.distinct(self.name)[0])
 
     def check(self, seen: Iterable[str] = ()) -> None:
-        self._seen = self._telling([*self._seen, *seen])
+        self._seen = self.sample([*self._seen, *seen])
         if self._positive:
             if self._seen and not any(_meaning(value) in self._positive for value in self._seen):
                 raise FopuError(
@@ -57,7 +57,7 @@ class ReportedColumn:
         if are_codes or (-1 in numbers and not numbers <= {-1, 1}):
             raise FopuError(f"{self.name!r} is ambiguous: it holds {self._listed()}. {_FIX}")
 
-    def _telling(self, values: Iterable[str | None]) -> set[str]:
+    def sample(self, values: Iterable[str | None]) -> set[str]:
         """A bounded sample that keeps the values `check` turns on: the named and the shortest."""
         distinct = {value or "" for value in values}
         if len(distinct) <= _VALUES_KEPT:

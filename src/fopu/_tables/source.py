@@ -31,13 +31,14 @@ class Source:
     ) -> None:
         arguments = [paths] if isinstance(paths, str | os.PathLike) else paths
         with ExitStack() as self._cleanup:
-            self.locations = [
+            self._locations = [
                 location
                 for argument in arguments
                 for location in locate(os.fspath(argument), self._scratch_file)
             ]
             self.files = [
-                open_file(location, options or ReadOptions(), expect) for location in self.locations
+                open_file(location, options or ReadOptions(), expect)
+                for location in self._locations
             ]
             self._cleanup = self._cleanup.pop_all()
         self.schema, self._own_names = _united(self.files)
@@ -83,8 +84,10 @@ class Source:
         names = self.schema.names if columns is None else list(dict.fromkeys(columns))
         schema = pa.schema([self.schema.field(name) for name in names])
         return [
-            Selection(file, schema, {name: own[name] for name in names if name in own})
-            for file, own in zip(self.files, self._own_names, strict=True)
+            Selection(file, location, number, schema, {n: own[n] for n in names if n in own})
+            for number, (file, location, own) in enumerate(
+                zip(self.files, self._locations, self._own_names, strict=True)
+            )
         ]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:

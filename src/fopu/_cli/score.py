@@ -1,0 +1,55 @@
+"""`fopu score`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fopu._cli import options
+from fopu._cli.printing import progress_bar, tell
+from fopu._errors import FopuWarning
+
+
+def score(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fopu train`.")],
+    files: options.Files,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file, with .gz to compress it. "
+            "Default: CSV on standard output.",
+            show_default=False,
+        ),
+    ] = Path("-"),
+    text: options.TextColumn = "text",
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Score posts with a trained model.
+
+    Writes the rows in order, with `score` (the probability of being positive) and `flagged`.
+    For example: fopu score model.fopu new.csv -o scored.csv
+    """
+    from fopu._cli.findings import counted
+    from fopu._cluster import open_workers
+    from fopu._jobs.scoring import score_files
+    from fopu._jobs.workers import keep_pandas_unloaded
+    from fopu._loading import load_moderator
+    from fopu._tables import ReadOptions, Source
+
+    keep_pandas_unloaded()
+    moderator = load_moderator(model)
+    with Source(files, ReadOptions(encoding, separator, header), [text]) as source:
+        column = source.find(text, "--text")
+        with open_workers(cluster) as workers, progress_bar("Scoring", source.rows) as advance:
+            rows, flagged = score_files(moderator, source, column, output, workers, advance)
+    tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
+    for notice in moderator.summary().notices:
+        if notice.kind in ("few_reports", "no_signal"):
+            warnings.warn(f"{model}: {notice.message}", FopuWarning, stacklevel=1)

@@ -1,0 +1,88 @@
+"""A model's settings as the flags that choose them, and back."""
+
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from fopu._engine import Settings
+from fopu._errors import FopuError
+from fopu._groups import Lexicon
+from fopu._learners import learner_settings
+from fopu._moderator import Moderator
+from fopu._objective import Fairness
+from fopu._tally import FlagBudget, PrecisionTarget
+
+# By the flag's name, without its dashes. A flag that was not given is absent.
+Flags: TypeAlias = dict[str, Any]
+
+_THRESHOLDS = {"threshold": float, "flag-budget": FlagBudget, "precision": PrecisionTarget}
+_PLAIN = ("encoder", "risk", "loss", "report-rate", "prior", "identity-blind", "seed")
+
+
+def new_model(flags: Flags) -> Moderator:
+    options = {name.replace("-", "_"): flags[name] for name in _PLAIN if name in flags}
+    aims = [name for name in _THRESHOLDS if name in flags]
+    if len(aims) > 1:
+        raise FopuError(f"Give --{aims[0]} or --{aims[1]}, not both: each sets the threshold.")
+    if aims:
+        options["threshold"] = _THRESHOLDS[aims[0]](flags[aims[0]])
+    if "lexicon" in flags:
+        options["lexicon"] = _lexicon(flags["lexicon"])
+    learner = {"kind": flags.get("model", "linear")}
+    if "optimizer" in flags:
+        learner["optimizer"] = flags["optimizer"]
+    fairness = Fairness(flags.get("fairness", "eod"))
+    if "fairness-strength" in flags:
+        fairness = replace(fairness, strength=flags["fairness-strength"])
+    return Moderator(learner=learner_settings(learner), fairness=fairness, **options)
+
+
+def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
+    """A resumed model keeps its settings, so a flag may only repeat them."""
+    held = moderator_flags(model)
+    for name, value in flags.items():
+        if name == "lexicon":
+            given = _lexicon(value)
+            is_same = (given and given.terms) == (model.lexicon and model.lexicon.terms)
+        else:
+            is_same = value == held.get(name)
+        if not is_same:
+            trained = f"with --{name} {held[name]}" if name in held else f"without --{name}"
+            raise FopuError(
+                f"{path} was trained {trained}, and a resumed model keeps its settings. "
+                f"Leave --{name} out, or train a new model."
+            )
+
+
+def moderator_flags(model: Moderator) -> Flags:
+    flags: Flags = {
+        "encoder": model._reader.name,
+        "lexicon": ", ".join(model.lexicon.names) if model.lexicon else "none",
+    }
+    if model._reader.identity_blind:
+        flags["identity-blind"] = True
+    return flags | learning_flags(model._engine.settings)
+
+
+def learning_flags(settings: Settings) -> Flags:
+    aim = settings.threshold
+    flags = {
+        "model": settings.learner.kind,
+        "optimizer": getattr(settings.learner, "optimizer", None),
+        "risk": settings.risk,
+        "loss": settings.loss,
+        "fairness": settings.fairness.constraint,
+        "fairness-strength": settings.fairness.strength,
+        "report-rate": settings.report_rate,
+        "prior": settings.prior,
+        "threshold": aim if isinstance(aim, str | float) else None,
+        "flag-budget": aim.share if isinstance(aim, FlagBudget) else None,
+        "precision": aim.precision if isinstance(aim, PrecisionTarget) else None,
+        "seed": settings.seed,
+    }
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _lexicon(name: str) -> Lexicon | None:
+    if name == "none":
+        return None
+    return Lexicon.identity() if name == "identity" else Lexicon.read(name)

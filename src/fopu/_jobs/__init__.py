@@ -1,0 +1,1 @@
+"""Training and scoring over files: in batches, in order, on every core."""

@@ -1,0 +1,137 @@
+"""Training a model on files."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from fopu._arrays import Floats
+from fopu._jobs.columns import REVIEW_COLUMNS, Columns, Labels
+from fopu._jobs.order import Order, mixed
+from fopu._jobs.survey import Stretch
+from fopu._jobs.workers import Workers
+from fopu._moderator import Moderator
+from fopu._reader import Encoded, Reader
+from fopu._tables import Batch, Selection, Source
+from fopu._tables.batching import ROUND_ROWS, in_rounds
+
+MOST_TEXTS_TO_FIT = 100_000
+
+
+class Reviews(Protocol):
+    """Verdicts kept apart from the files, by the number of the row they are about."""
+
+    def align(self, first_row: int, rows: int, texts: pa.Array) -> tuple[Floats, Floats]: ...
+
+
+def fit_encoder(model: Moderator, source: Source, columns: Columns) -> None:
+    """Doc2Vec learns its vocabulary before the first round. Other encoders need nothing."""
+    if not model._reader.needs_fit:
+        return
+    texts: list[pa.Array] = []
+    for batch in source.batches([columns.text]):
+        texts.append(batch.texts(columns.text))
+        if sum(map(len, texts)) >= MOST_TEXTS_TO_FIT:
+            break
+    model._reader.fit(pa.concat_arrays(texts)[:MOST_TEXTS_TO_FIT])
+
+
+def learn(
+    model: Moderator,
+    stretches: Sequence[Stretch],
+    columns: Columns,
+    workers: Workers,
+    advance: Callable[[int], None],
+    *,
+    passes: int = 1,
+    reviews: Reviews | None = None,
+) -> None:
+    """Workers read and encode; this thread learns from their batches in order."""
+    prepare = partial(_prepare, model._reader, columns)
+    for number in range(passes):
+        inputs = _in_learning_order(stretches, columns, reviews, model._engine.settings.seed)
+        with closing(workers.map(prepare, inputs)) as prepared:
+            for encoded, labels in prepared:
+                _learn_batch(model, encoded, labels, first_pass=number == 0)
+                advance(len(encoded))
+
+
+def correct(
+    model: Moderator, source: Source, columns: Columns, advance: Callable[[int], None]
+) -> tuple[int, int]:
+    """Give the model late reports and verdicts. Returns the rows read and the rows corrected."""
+    rows = corrected = 0
+    for batch in source.batches(columns.names):
+        labels = columns.labels(batch)
+        corrected += model.correct(
+            batch.texts(columns.text),
+            reported=labels.reported,
+            verdicts=labels.verdicts,
+            groups=labels.groups or None,
+        )
+        rows += len(batch)
+        advance(len(batch))
+    if columns.reported:
+        columns.reported.check()
+    return rows, corrected
+
+
+def _prepare(reader: Reader, columns: Columns, batch: Batch) -> tuple[Encoded, Labels]:
+    return reader.read(batch.texts(columns.text)), columns.labels(batch)
+
+
+def _learn_batch(model: Moderator, encoded: Encoded, labels: Labels, first_pass: bool) -> None:
+    # A model meets new groups call by call, so with groups a call must not depend on the batch.
+    step = ROUND_ROWS if labels.groups else len(encoded)
+    for start in range(0, len(encoded), step):
+        part = labels[start : start + step]
+        model._learn_encoded(
+            encoded[start : start + step],
+            part.reported,
+            groups=part.groups or None,
+            verdicts=part.verdicts,
+            review_chances=part.review_chances,
+            first_pass=first_pass,
+        )
+
+
+def _in_learning_order(
+    stretches: Sequence[Stretch], columns: Columns, reviews: Reviews | None, seed: int
+) -> Iterator[Selection | Batch]:
+    first_row = 0
+    for stretch in stretches:
+        batches: Iterable[Batch] = (
+            batch for selection in stretch.selections for batch in selection.batches()
+        )
+        if reviews is not None:
+            batches = _with_reviews(batches, reviews, first_row, columns.text)
+        if stretch.runs.order() is not Order.KEPT:
+            tables = ((batch.table, columns.reports(batch)) for batch in batches)
+            yield from _as_batches(mixed(tables, stretch.runs, seed), stretch.selections[0])
+        else:
+            yield from stretch.selections if reviews is None else batches
+        first_row += stretch.runs.rows
+
+
+def _with_reviews(
+    batches: Iterable[Batch], reviews: Reviews, first_row: int, text: str
+) -> Iterator[Batch]:
+    for batch in batches:
+        table = batch.table
+        found = reviews.align(first_row, len(batch), batch.texts(text))
+        for name, values in zip(REVIEW_COLUMNS, found, strict=True):
+            table = table.append_column(name, pa.array(values))
+        first_row += len(batch)
+        yield replace(batch, table=table)
+
+
+def _as_batches(tables: Iterable[pa.Table], selection: Selection) -> Iterator[Batch]:
+    numbers = count(1)
+    chunks = ((table, np.fromiter(numbers, np.int64, len(table))) for table in tables)
+    for table, positions in in_rounds(chunks, selection.file.name):
+        yield Batch(table, selection.file.name, "mixed row", positions)
