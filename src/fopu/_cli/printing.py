@@ -25,8 +25,10 @@ def tell(text: str) -> None:
 
 
 @contextmanager
-def progress_bar(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yield a function that adds rows done. Nothing shows unless standard error is a terminal."""
+def progress_bar(
+    description: str, total: int | None = None, unit: str = "rows"
+) -> Iterator[Callable[[int], None]]:
+    """Yield a function that adds work done. Nothing shows unless standard error is a terminal."""
     if not sys.stderr.isatty():
         yield lambda rows: None
         return
@@ -37,7 +39,7 @@ def progress_bar(description: str, total: int | None = None) -> Iterator[Callabl
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.TextColumn("{task.completed:,.0f} rows"),
+        progress.TextColumn(f"{{task.completed:,.0f}} {unit}"),
         progress.TimeRemainingColumn() if total else progress.TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
