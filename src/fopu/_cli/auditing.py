@@ -1,0 +1,155 @@
+"""What `fopu audit` and `fopu review` share: which model, which columns, which groups."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fopu._errors import FopuError
+
+if TYPE_CHECKING:
+    from fopu._auditing.files import Candidate, Job, Reading
+    from fopu._groups import Lexicon
+    from fopu._tables import ReadOptions, Source
+
+_DATE_COLUMNS = ("date", "created_at", "timestamp")
+
+Models = Annotated[
+    list[Path] | None, typer.Option("--model", metavar="MODEL", help="A model from fopu train.")
+]
+Scores = Annotated[
+    list[str] | None,
+    typer.Option("--score", metavar="COL", help="Any model's scores, higher for more abusive."),
+]
+Thresholds = Annotated[
+    list[float] | None,
+    typer.Option("--threshold", metavar="T", help="With --score: flag scores from here up."),
+]
+LexiconFile = Annotated[
+    str | None,
+    typer.Option(
+        "--lexicon",
+        metavar="FILE|identity",
+        help="Group the texts by these terms. By default: the model's terms, or the built-in "
+        "identities where there is neither a model nor a group column.",
+    ),
+]
+Intersections = Annotated[
+    bool, typer.Option("--intersections", help="Add a group for every two that share rows.")
+]
+ReportRate = Annotated[
+    float | None,
+    typer.Option("--report-rate", metavar="C", help="The share of abuse reported, if known."),
+]
+Sheets = Annotated[
+    list[Path] | None,
+    typer.Option("--review", metavar="SHEET", help="A filled-in review sheet. May be repeated."),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The command line's wishes, before any file is opened."""
+
+    models: Sequence[Path]
+    scores: Sequence[str]
+    thresholds: Sequence[float]
+    text: str
+    reported: str
+    positive: Sequence[str]
+    groups: Sequence[str]
+    lexicon: str | None
+    intersections: bool
+    sheets: Sequence[Path]
+    cluster: str | None
+    label: str | None = None
+    date: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.models and not self.scores:
+            raise FopuError("Say what to audit: --model MODEL, or --score COL --threshold T.")
+        if self.thresholds and not self.scores:
+            raise FopuError("--threshold goes with --score. A model carries its own.")
+        if self.scores and len(self.thresholds) not in (1, len(self.scores)):
+            raise FopuError("--score needs --threshold: one for all score columns, or one each.")
+
+    @contextmanager
+    def open(self, files: Sequence[str], options: "ReadOptions") -> Iterator["Job"]:
+        from fopu._auditing.files import Job
+        from fopu._auditing.sheet import COLUMNS, read_reviews
+        from fopu._cluster import open_workers
+        from fopu._jobs.workers import keep_pandas_unloaded
+        from fopu._tables import Source
+
+        keep_pandas_unloaded()
+        text = [self.text] if self.models or self.lexicon else []
+        expected = [*text, self.label or self.reported, *self.scores, *self.groups]
+        with Source(files, options, expect=expected) as source:
+            if all(map(source.find_optional, COLUMNS)):
+                raise FopuError(
+                    "This is a review sheet, which is no fair sample by itself. Give the file "
+                    "that it was drawn from, and the sheet with --review."
+                )
+            reading, reviews = self._reading(source), read_reviews(self.sheets)
+            with open_workers(self.cluster) as workers:
+                yield Job(source, reading, reviews, workers)
+
+    def _reading(self, source: "Source") -> "Reading":
+        from fopu._auditing.files import Reading
+        from fopu._tables import ReportedColumn
+
+        candidates = list(self._candidates(source))
+        needs_text = self.models or self.lexicon or self.text != "text"
+        text = source.find(self.text, "--text") if needs_text else source.find_optional("text")
+        label = (
+            source.find(self.label, "--label") if self.label else source.find_optional("verdict")
+        )
+        reported = None
+        if not self.label or self.reported != "reported" or source.find_optional("reported"):
+            reported = ReportedColumn(source.find(self.reported, "--reported"), self.positive)
+        dates = filter(None, map(source.find_optional, _DATE_COLUMNS))
+        return Reading(
+            candidates,
+            reported,
+            text=text,
+            groups=[source.find(column, "--group-column") for column in self.groups],
+            lexicon=self._lexicon(candidates[0]) if text else None,
+            intersections=self.intersections,
+            label=label,
+            review_chance=source.find_optional("review_chance") if label else None,
+            date=source.find(self.date, "--date") if self.date else next(dates, None),
+        )
+
+    def _candidates(self, source: "Source") -> Iterator["Candidate"]:
+        from fopu._auditing.files import Candidate
+
+        for path in self.models:
+            from fopu._loading import load_moderator
+
+            model = load_moderator(path)
+            yield Candidate(path.name, model.summary().threshold, model)
+        for index, column in enumerate(self.scores):
+            threshold = self.thresholds[index % len(self.thresholds)]
+            yield Candidate(source.find(column, "--score"), threshold)
+
+    def _lexicon(self, first: "Candidate") -> "Lexicon | None":
+        if not self.lexicon and (self.groups or (first.model and first.model.lexicon)):
+            return None
+
+        from fopu._groups import Lexicon
+
+        if self.lexicon in (None, "identity"):
+            return Lexicon.identity()
+        return Lexicon.read(str(self.lexicon))
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path]) -> None:
+    """A slip of the hand must not replace the data, or hours of a reviewer's verdicts."""
+    taken = {Path(path).resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if str(path) != "-" and path.resolve() in taken:
+            raise FopuError(f"Writing {path} would replace another file of this command.")
+        taken.add(path.resolve())

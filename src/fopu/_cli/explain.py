@@ -1,0 +1,49 @@
+"""`fopu explain`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fopu._cli.printing import say
+from fopu._errors import FopuError
+
+_LONGEST_INPUT = 1_000_000
+_LONGEST_WORD = 30
+_BAR = 20
+_NEGLIGIBLE = 0.005
+
+
+def explain(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from fopu train.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A post, or - for standard input.")],
+    words: Annotated[int, typer.Option(metavar="N", min=1, help="How many words to list.")] = 10,
+) -> None:
+    """Show which words raised or lowered a post's score."""
+    from fopu._loading import load_moderator
+
+    moderator = load_moderator(model)
+    if text == "-":
+        content = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
+        if len(content) > _LONGEST_INPUT:
+            raise FopuError(f"The post is over {_LONGEST_INPUT:,} bytes.")
+        text = content.decode(errors="replace")
+    found = moderator.assess([text])
+    say(f"Score {found.score[0]:.3f}: {'flagged' if found.flagged[0] else 'not flagged'}.")
+    groups = [
+        name for name, member in zip(found.group_names, found.groups[0], strict=True) if member
+    ]
+    if groups:
+        say(f"Mentions {', '.join(groups)}.")
+
+    effects = [each for each in moderator.explain(text) if abs(each.effect) >= _NEGLIGIBLE]
+    strongest = sorted(effects, key=lambda each: -abs(each.effect))[:words]
+    if not strongest:
+        say("No word moved the score.")
+        return
+    say("\nWhat each word adds to the log-odds:")
+    for each in sorted(strongest, key=lambda each: -each.effect):
+        length = max(1, round(_BAR * abs(each.effect / strongest[0].effect)))
+        bar = ("+" if each.effect > 0 else "-") * length
+        say(f"  {each.effect:+6.2f}  {bar:<{_BAR}}  {' '.join(each.word.split())[:_LONGEST_WORD]}")
