@@ -1,0 +1,84 @@
+"""`fopu reproduce`: the paper's tables and figures."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fopu._cli.printing import progress_bar, say, tell
+from fopu._errors import require
+
+
+def _count(meaning: str, least: int = 1, most: int = 1000) -> Any:
+    return typer.Option(help=meaning, min=least, max=most, metavar="N", show_default=False)
+
+
+def reproduce(
+    dataset: Annotated[
+        str, typer.Option(help="wiki, toxicchat, nela, news (a stand-in for nela) or adult.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A folder. A stopped run goes on from it.")
+    ],
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            help="The published files' folder, or a table with the columns text and label. "
+            "By default the data set is downloaded."
+        ),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Every model, on a sample and with one seed.")
+    ] = False,
+    only: Annotated[
+        str | None,
+        typer.Option(
+            help="Some of these, with commas between: linear, mlp, lstm, bert, distilbert, "
+            "penalty (Table 4), sweep (Figure 3), regret, rivals (App. H).",
+            metavar="PARTS",
+        ),
+    ] = None,
+    seeds: Annotated[int | None, _count("Runs of each cell. [default: 10]")] = None,
+    network_seeds: Annotated[int | None, _count("Fewer for offline networks and regret.")] = None,
+    search_seeds: Annotated[int | None, _count("Search the grids on the first N seeds.")] = None,
+    network_epochs: Annotated[int | None, _count("Of offline networks. [default: 50]")] = None,
+    doc2vec_epochs: Annotated[int | None, _count("Of Doc2Vec. [default: 100]")] = None,
+    transformer_rows: Annotated[
+        int | None, _count("Give BERT and DistilBERT a sample of the rows.", 100, 10**9)
+    ] = None,
+    jobs: Annotated[int | None, _count("Processes. [default: one for each core]")] = None,
+) -> None:
+    """Run the paper's experiments, and write its tables and figures."""
+    for module in ("matplotlib", "torch"):
+        require(module, "reproduce")
+    from fopu._experiments.datasets import load_dataset
+    from fopu._experiments.plan import Plan
+    from fopu._experiments.report import write_results
+    from fopu._experiments.runner import run_plan
+
+    chosen: dict[str, Any] = {
+        "parts": only and tuple(part.strip().lower() for part in only.split(",")),
+        "seeds": seeds,
+        "network_seeds": network_seeds,
+        "search_seeds": search_seeds,
+        "network_epochs": network_epochs,
+        "doc2vec_epochs": doc2vec_epochs,
+        "transformer_rows": transformer_rows,
+    }
+    changes = {name: value for name, value in chosen.items() if value}
+    plan = replace(Plan.quick() if quick else Plan(), **changes)
+    rows = load_dataset(dataset, data, downloads=output)
+    output.mkdir(parents=True, exist_ok=True)
+    results = run_plan(rows, plan, output, jobs or -1, _progress)
+    for path in write_results(results, output):
+        say(f"Wrote {path}")
+
+
+@contextmanager
+def _progress(stage: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    tell(f"{stage}: {total:,} {unit}")  # A run takes hours, so its log shows the stages too.
+    with progress_bar(stage, total, unit) as advance:
+        yield advance
