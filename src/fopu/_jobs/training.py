@@ -1,16 +1,19 @@
 """Training a model on files."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fopu._arrays import Floats
+from fopu._errors import FopuError, FopuWarning
 from fopu._jobs.columns import REVIEW_COLUMNS, Columns, Labels
 from fopu._jobs.order import Order, mixed
 from fopu._jobs.survey import Stretch
@@ -27,6 +30,14 @@ class Reviews(Protocol):
     """Verdicts kept apart from the files, by the number of the row they are about."""
 
     def align(self, first_row: int, rows: int, texts: pa.Array) -> tuple[Floats, Floats]: ...
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    encoded: Encoded
+    labels: Labels
+    empty_texts: int
+    first_empty: str | None
 
 
 def fit_encoder(model: Moderator, source: Source, columns: Columns) -> None:
@@ -55,10 +66,18 @@ def learn(
     prepare = partial(_prepare, model._reader, columns)
     for number in range(passes):
         inputs = _in_learning_order(stretches, columns, reviews, model._engine.settings.seed)
-        with closing(workers.map(prepare, inputs)) as prepared:
-            for encoded, labels in prepared:
-                _learn_batch(model, encoded, labels, first_pass=number == 0)
-                advance(len(encoded))
+        empty_texts, first_empty = 0, None
+        with closing(workers.map(prepare, inputs)) as lessons:
+            for lesson in lessons:
+                _learn_batch(model, lesson.encoded, lesson.labels, first_pass=number == 0)
+                empty_texts += lesson.empty_texts
+                first_empty = first_empty or lesson.first_empty
+                advance(len(lesson.encoded))
+        if empty_texts == sum(stretch.runs.rows for stretch in stretches):
+            raise FopuError(f"{columns.text!r} is empty in every row. --text names another column.")
+        if empty_texts and number == 0:
+            message = f"Rows with no text: {empty_texts:,}, such as {first_empty}."
+            warnings.warn(message, FopuWarning, stacklevel=2)
 
 
 def correct(
@@ -81,8 +100,11 @@ def correct(
     return rows, corrected
 
 
-def _prepare(reader: Reader, columns: Columns, batch: Batch) -> tuple[Encoded, Labels]:
-    return reader.read(batch.texts(columns.text)), columns.labels(batch)
+def _prepare(reader: Reader, columns: Columns, batch: Batch) -> _Lesson:
+    texts = batch.texts(columns.text)
+    empty = np.flatnonzero(np.asarray(pc.binary_length(texts)) == 0)
+    first_empty = batch.place(empty[0]) if len(empty) else None
+    return _Lesson(reader.read(texts), columns.labels(batch), len(empty), first_empty)
 
 
 def _learn_batch(model: Moderator, encoded: Encoded, labels: Labels, first_pass: bool) -> None:
@@ -134,4 +156,4 @@ def _as_batches(tables: Iterable[pa.Table], selection: Selection) -> Iterator[Ba
     numbers = count(1)
     chunks = ((table, np.fromiter(numbers, np.int64, len(table))) for table in tables)
     for table, positions in in_rounds(chunks, selection.file.name):
-        yield Batch(table, selection.file.name, "mixed row", positions)
+        yield Batch(table, selection.file.name, "reordered row", positions)

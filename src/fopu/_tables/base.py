@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -43,6 +44,7 @@ class TableFile(Protocol):
     def chunks(self, columns: list[str]) -> Iterator[Chunk]: ...
 
 
+@lru_cache(maxsize=MAX_COLUMNS)
 def name_key(name: str) -> str:
     """Names match whatever their letter case and however their words are parted."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()

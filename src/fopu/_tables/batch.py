@@ -2,6 +2,8 @@
 
 import json
 import re
+import unicodedata
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fopu._arrays import Floats
-from fopu._errors import FopuError
+from fopu._errors import FopuError, FopuWarning
 from fopu._tables import cells
 from fopu._tables.base import HOLDS_JSON, Positions, listed
 
@@ -44,7 +46,9 @@ class Batch:
     def groups(self, column: str) -> pa.Array:
         """Each row's group as a string, or null."""
         values, indices = self.distinct(column)
-        return pa.array(map(_group_name, values), pa.string()).take(indices)
+        names = list(map(_group_name, values))
+        _warn_of_near_doubles(column, set(filter(None, names)))
+        return pa.array(names, pa.string()).take(indices)
 
     def numbers(self, column: str) -> Floats:
         """NaN stands for a blank."""
@@ -100,9 +104,18 @@ class Batch:
         return pa.array(texts, pa.string())
 
 
+def _warn_of_near_doubles(column: str, names: set[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name in sorted(names):
+        if (other := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
+            message = f"In {column!r}, {listed([other])} and {listed([name])} count as two groups."
+            warnings.warn(message, FopuWarning, stacklevel=2)
+            return
+
+
 def _group_name(cell: str | None) -> str | None:
     """The same in every format. "None" and "NA" stay, as they may be a religion and a region."""
-    name = (cell or "").strip()
+    name = unicodedata.normalize("NFKC", cell or "").strip()
     if name.lower() in ("", "nan", "null", "<na>", "#n/a", "\\n"):
         return None
     if name.lower() in ("true", "false"):

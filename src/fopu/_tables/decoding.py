@@ -5,6 +5,9 @@ import re
 import warnings
 from collections.abc import Iterator
 
+import numpy as np
+import pyarrow as pa
+
 from fopu._errors import FopuError, FopuWarning
 from fopu._tables.locations import Location
 
@@ -17,34 +20,51 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
+_CONTINUATION = re.compile(rb"[\x80-\xbf]{1,3}")
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
 
 def utf8_blocks(location: Location, encoding: str | None) -> Iterator[bytes]:
     """A guess waits for the first block that is not ASCII, as only that holds any evidence."""
     with location.open() as file:
-        block = file.read(max(BLOCK_BYTES, 4))
+        block = file.read(BLOCK_BYTES)
         encoding = _known(encoding) if encoding else _announced(block)
         decoder = None
-        lines = 0
+        line = 1
         is_first = True
         while block:
             following = file.read(BLOCK_BYTES)
-            if encoding or not block.isascii():
+            if rest_of_character := _CONTINUATION.match(following):
+                block += rest_of_character[0]
+                following = following[rest_of_character.end() :] or file.read(BLOCK_BYTES)
+            if encoding in (None, "utf-8") and _is_utf8(block):
+                encoding = encoding or (None if block.isascii() else "utf-8")
+            else:
                 encoding = encoding or _guess(block + following, location.name)
                 decoder = decoder or codecs.getincrementaldecoder(encoding)()
                 try:
-                    block = decoder.decode(block, final=not following).encode()
+                    is_final = not following or encoding == "utf-8"
+                    block = decoder.decode(block, is_final).encode()
                 except UnicodeError as error:
-                    before = block[: getattr(error, "start", 0)].decode(encoding, "ignore")
-                    line = lines + before.count("\n") + 1
+                    sound = block[: getattr(error, "start", 0)].decode(encoding, "ignore")
+                    line += sound.count("\n")
                     raise FopuError(
                         f"{location.name}, line {line} is not valid {encoding}. "
                         "Mend that line, or name the file's encoding with --encoding."
                     ) from error
-            lines += block.count(b"\n")
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             yield block.removeprefix(codecs.BOM_UTF8) if is_first else block
             block, is_first = following, False
+
+
+def _is_utf8(block: bytes) -> bool:
+    """Arrow checks several times faster than Python decodes, and lets other threads run."""
+    buffers = [None, pa.py_buffer(np.array([0, len(block)], np.int32)), pa.py_buffer(block)]
+    try:
+        pa.Array.from_buffers(pa.string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _known(encoding: str) -> str:
@@ -52,7 +72,7 @@ def _known(encoding: str) -> str:
         "a".encode(encoding)
     except (LookupError, UnicodeError):
         raise FopuError(f"{encoding!r} is not an encoding. Try utf-8, utf-16 or cp1252.") from None
-    return encoding
+    return codecs.lookup(encoding).name
 
 
 def _announced(opening: bytes) -> str | None:

@@ -1,0 +1,39 @@
+import pytest
+
+from fopu._tables import ReadOptions, Source
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Write a file and give its path."""
+
+    def write(content, name="posts.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read():
+    """The cells of the named columns, as a tuple of strings for each row."""
+
+    def rows(paths, *columns, **options):
+        columns = columns or ("text", "reported")
+        with Source(paths, ReadOptions(**options), expect=columns) as source:
+            names = [source.find(column) for column in columns]
+            return [
+                row
+                for batch in source.batches(names)
+                for row in zip(*(batch.texts(name).to_pylist() for name in names), strict=True)
+            ]
+
+    return rows
+
+
+@pytest.fixture
+def block_bytes(monkeypatch):
+    """Make the reader's blocks small, so that a short file crosses many."""
+    return lambda size: monkeypatch.setattr("fopu._tables.decoding.BLOCK_BYTES", size)
