@@ -1,0 +1,235 @@
+"""fopu and its peers on a labelled file, as reports turn rare, uneven, false, hostile or late.
+
+Only the simulated reports and verdicts are learned from. The labels measure the result.
+"""
+
+import argparse
+import warnings
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from _peers import Peers
+from _trials import (
+    Condition,
+    Corpus,
+    Method,
+    Outcome,
+    Stream,
+    calibration_error,
+    f1,
+    gap,
+    print_table,
+    splits,
+)
+from platformdirs import user_cache_path
+
+from fopu import Fairness, Moderator
+from fopu._errors import FopuError, FopuWarning
+
+USUAL = "half reported"
+CONDITIONS = {
+    USUAL: Condition(),
+    "all reported": Condition(rate=1.0),
+    "1 in 10 reported": Condition(rate=0.1),
+    "1 in 20 reported": Condition(rate=0.05),
+    "1% positives": Condition(prevalence=0.01),
+    "group under-reported": Condition(group_rate=0.25),
+    "group over-reported": Condition(group_rate=0.9),
+    "false reports": Condition(false_share=0.25),
+    "brigade": Condition(brigade=0.3),
+    "late reports": Condition(lag=2000),
+    "false reports + verdicts": Condition(false_share=0.25, verdicts_on="reports"),
+    "1 in 10 + verdicts": Condition(rate=0.1, verdicts_on="suspects"),
+}
+STRENGTHS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
+BATCH_ROWS = 200
+
+
+class Result(NamedTuple):
+    """Means over seeds of out-of-fold figures, and what each trained model said of its stream."""
+
+    f1: float
+    gap: float
+    calibration_error: float
+    prevalence: float
+    mean_score: float
+    summaries: list[Any]
+
+
+class Fopu:
+    """fopu with its default settings. The corpus is encoded once for all runs."""
+
+    def __init__(self, corpus: Corpus, group_from_column: bool) -> None:
+        self._corpus = corpus
+        self._encoded = Moderator()._reader.read(corpus.texts)
+        self._sides = np.where(corpus.group, "group", "rest") if group_from_column else None
+
+    def __call__(self, stream: Stream, lag: int = 0, strength: float = 1.0) -> Outcome:
+        model = Moderator(fairness=Fairness(strength=strength))
+        if lag:
+            self._learn_before_the_reports(model, stream, lag)
+        else:
+            self._learn(model, stream)
+        assessment = model._assess_encoded(self._encoded)
+        return Outcome(assessment.score, assessment.flagged, model.summary())
+
+    def _learn(self, model: Moderator, stream: Stream) -> None:
+        encoded, groups = self._encoded[stream.rows], self._groups(stream.rows)
+        model._learn_encoded(encoded, stream.reported, groups=groups, verdicts=stream.verdicts)
+
+    def _learn_before_the_reports(self, model: Moderator, stream: Stream, lag: int) -> None:
+        for start in range(0, len(stream.rows) + lag, BATCH_ROWS):
+            posted = stream.part(slice(start, start + BATCH_ROWS))
+            if len(posted.rows):
+                self._learn(model, posted._replace(reported=np.zeros_like(posted.reported)))
+            due = stream.part(slice(max(start - lag, 0), max(start - lag + BATCH_ROWS, 0)))
+            if len(rows := due.rows[due.reported]):
+                model.correct(self._corpus.texts.take(rows), groups=self._groups(rows))
+
+    def _groups(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self._sides is None else self._sides[rows]
+
+
+def evaluate(
+    method: Method, condition: Condition, corpus: Corpus, seeds: int, folds: int
+) -> Result:
+    figures, summaries = [], []
+    for seed in range(seeds):
+        tested = []
+        for stream, held in splits(condition.stream(corpus, seed), folds):
+            outcome = method(condition.reviewed(stream, method, corpus))
+            tested.append((held, outcome.score[held], outcome.flagged[held]))
+            summaries.append(outcome.summary)
+        rows, score, flagged = map(np.concatenate, zip(*tested, strict=True))
+        label = corpus.label[rows]
+        quality = f1(label, flagged), gap(label, flagged, corpus.group[rows])
+        figures.append((*quality, calibration_error(label, score), label.mean(), score.mean()))
+    return Result(*np.mean(figures, axis=0), summaries)
+
+
+def print_comparison(results: dict[str, dict[str, Result]]) -> None:
+    methods = list(next(iter(results.values())))
+    for title, figure, shown in (
+        ("F1", "f1", methods),
+        ("Gap, |ΔTPR| + |ΔFPR|", "gap", methods),
+        # Fairlearn's flags are drawn at random from the logistic scores: it has none of its own.
+        ("Calibration error", "calibration_error", [m for m in methods if m != "Fairlearn"]),
+    ):
+        rows = (
+            [name, *(getattr(by_method[method], figure) for method in shown)]
+            for name, by_method in results.items()
+        )
+        print_table(title, ["condition", *shown], rows)
+
+
+def print_findings(results: dict[str, Result]) -> None:
+    def mean(result: Result, figure: str) -> float:
+        known = [value for each in result.summaries if (value := getattr(each, figure)) is not None]
+        return float(np.mean(known)) if known else np.nan
+
+    def alarms(result: Result) -> str:
+        raised = [
+            {notice.group for notice in summary.notices if notice.kind == "brigade"}
+            for summary in result.summaries
+        ]
+        named = ", ".join(sorted(set().union(*raised)))
+        return f"{sum(map(bool, raised))} of {len(raised)}" + (f" ({named})" if named else "")
+
+    header = ["report rate", "its estimate", "prevalence", "its estimate", "mean score", "alarms"]
+    rows = (
+        [
+            name,
+            *(CONDITIONS[name].rate, mean(result, "report_rate")),
+            *(result.prevalence, mean(result, "prevalence"), result.mean_score),
+            alarms(result),
+        ]
+        for name, result in results.items()
+    )
+    print_table("What fopu found", ["condition", *header], rows)
+
+
+def plot_tradeoff(sweep: dict[float, Result], peers: dict[str, Result], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    axes = figure.subplots()
+    points = [(result.gap, result.f1) for result in sweep.values()]
+    axes.plot(*zip(*points, strict=True), "o-", label="fopu, by fairness strength")
+    for strength, point in zip(sweep, points, strict=True):
+        axes.annotate(f"{strength:g}", point, xytext=(4, 6), textcoords="offset points")
+    for (name, result), marker in zip(peers.items(), "s^D", strict=False):
+        axes.plot(result.gap, result.f1, marker, label=name)
+    axes.set(xlabel="Gap, |ΔTPR| + |ΔFPR| (lower is fairer)", ylabel="F1 against true labels")
+    axes.margins(0.1)
+    axes.set_xlim(left=0)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=150)
+
+
+def run(options: argparse.Namespace) -> None:
+    corpus = Corpus.read(
+        options.file, options.text, options.label, options.group, options.group_column
+    )
+    fopu = Fopu(corpus, group_from_column=options.group_column is not None)
+    peers = Peers(corpus, options.cache)
+    measure = partial(evaluate, corpus=corpus, seeds=options.seeds, folds=options.folds)
+
+    results: dict[str, dict[str, Result]] = defaultdict(dict)
+    for name in options.only or CONDITIONS:
+        condition = CONDITIONS[name]
+        methods = {"fopu": partial(fopu, lag=condition.lag)}
+        if not options.no_peers:
+            first_fold, _ = next(splits(condition.stream(corpus, 0), options.folds))
+            methods |= peers.tuned(first_fold)
+        for method_name, method in methods.items():
+            results[name][method_name] = measure(method, condition)
+    print_comparison(results)
+    print_findings({name: by_method["fopu"] for name, by_method in results.items()})
+
+    if USUAL in results:
+        sweep = {s: measure(partial(fopu, strength=s), CONDITIONS[USUAL]) for s in STRENGTHS}
+        rows = ([f"{strength:g}", result.f1, result.gap] for strength, result in sweep.items())
+        print_table("Fairness strength", ["strength", "F1", "gap"], rows)
+        if options.plot:
+            del results[USUAL]["fopu"]
+            plot_tradeoff(sweep, results[USUAL], options.plot)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("file", type=Path, help="posts with true labels, in any format that fopu reads")
+    add("--text", default="text", help="the column of posts")
+    add("--label", default="label", help="the column of true labels")
+    add("--group", default="sexuality", help="a built-in group, or a value of --group-column")
+    add("--group-column")
+    add(
+        "--only",
+        nargs="+",
+        choices=CONDITIONS,
+        metavar="CONDITION",
+        help="; ".join(CONDITIONS).replace("%", "%%"),
+    )
+    add("--seeds", type=int, default=2, help="how many times to draw the reports")
+    add("--folds", type=int, default=3)
+    add("--no-peers", action="store_true")
+    add("--cache", type=Path, default=user_cache_path("fopu") / "peers", help="the peers' scores")
+    add("--plot", type=Path, help="where to draw F1 against the gap")
+    options = parser.parse_args()
+    if options.seeds < 1 or options.folds < 2:
+        parser.error("it takes at least one seed and two folds")
+    warnings.simplefilter("ignore", FopuWarning)  # the notices are counted instead
+    try:
+        run(options)
+    except FopuError as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
