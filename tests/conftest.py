@@ -67,3 +67,16 @@ def run_cli(capsys):
         return outcome
 
     return run
+
+
+@pytest.fixture(scope="session")
+def forum():
+    """Synthetic posts: text, reported, label and date."""
+    from fopu._demo.stream import synthetic_stream
+
+    return synthetic_stream(4500, seed=1)
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

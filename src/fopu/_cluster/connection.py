@@ -17,7 +17,7 @@ def connect(cluster: str) -> Iterator[Client]:
     with ExitStack() as stack:
         target = stack.enter_context(local_cluster()) if cluster == "local" else _address(cluster)
         try:
-            client = stack.enter_context(Client(target, set_as_default=False))
+            client = stack.enter_context(Client(target, timeout=WAIT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise FopuError(f"Cannot reach a Dask scheduler at {cluster}: {error}") from error
         try:

@@ -1,0 +1,94 @@
+"""The examples in the README and in docs/ run, each page from top to bottom in a folder of its own.
+
+The folder holds synthetic `comments.csv` and `new.csv`, and `model.fopu` trained on the first.
+A line `<!-- not run: reason -->` above a block exempts it.
+"""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+import fopu
+from fopu._cli.app import app
+from fopu._tables import write_table
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(
+    r"(?P<exempt><!-- not run: .+ -->\s*)?^```(?P<language>\w*)\n(?P<code>[\s\S]*?)^```", re.M
+)
+COMMANDS = typer.main.get_command(app).commands
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.fixture(scope="module")
+def samples(forum, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    seen = forum[:4000]
+    write_table(folder / "comments.csv", seen)
+    write_table(folder / "new.csv", forum[4000:])
+    fopu.Moderator().learn(seen["text"], seen["reported"].to_numpy()).save(folder / "model.fopu")
+    return folder
+
+
+def flags_of(command):
+    options = [*COMMANDS[command].params]
+    return {"--help"} | {flag for each in options for flag in [*each.opts, *each.secondary_opts]}
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)", BLOCK.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+@pytest.mark.filterwarnings("default::fopu.FopuWarning")
+def test_examples_run(page, samples, tmp_path, in_tmp_path, monkeypatch):
+    shutil.copytree(samples, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    names = {"__name__": "example"}
+    for block in BLOCK.finditer(page.read_text()):
+        language, code = None if block["exempt"] else block["language"], block["code"]
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "pycon":
+            example = doctest.DocTestParser().get_doctest(code, names, page.name, page.name, 0)
+            runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+            assert not runner.run(example, clear_globs=False).failed
+            names = example.globs
+        elif language in ("sh", "bash"):
+            shell = ["bash", "-e", "-o", "pipefail", "-c", code]
+            done = subprocess.run(shell, capture_output=True, text=True, timeout=300)
+            assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@each_page
+def test_the_flags_shown_exist(page):
+    text = page.read_text().replace("\\\n", " ")
+    for command, rest in re.findall(rf"\bfopu ({'|'.join(COMMANDS)})\b([^`|&;#\n]*)", text):
+        assert set(re.findall(r"(?<= )--[a-z][a-z-]*", rest)) <= flags_of(command), rest
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_is_documented(command):
+    documented = set(re.findall(r"-[-a-z]+", "".join(page.read_text() for page in PAGES)))
+    for option in COMMANDS[command].params:
+        if option.opts[0].startswith("-"):
+            assert documented & set(option.opts), option.opts
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", BLOCK.sub("", page.read_text())):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link
