@@ -1,0 +1,75 @@
+"""Decide whether a new version may replace the served one, from their flags on the same posts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fopu._arrays import Bools
+from fopu._moderator import Assessment
+
+POSTS_COMPARED = 5_000
+_FEWEST = 20  # posts, reports or flags that a comparison needs
+_FLOOD = 0.9
+# A served model that catches fewer of the reported posts is young or out of date. Its
+# successor is supposed to differ, and holding that back would leave the worse one for good.
+_WORKING_RECALL = 0.4
+_WIDENING = 0.1
+_STANDARD_ERRORS = 2.5
+
+
+def objection(candidate: Assessment, served: Assessment, reported: Bools) -> str | None:
+    """The reason to hold the candidate back, if there is one."""
+    if not np.isfinite(candidate.score).all():
+        return "Some of its scores are not numbers."
+    if len(reported) < _FEWEST:
+        return None
+    collapse = _collapse(candidate.flagged, served.flagged, reported)
+    return collapse or next(_widened_gaps(candidate, served.flagged, reported), None)
+
+
+def _collapse(new: Bools, old: Bools, reported: Bools) -> str | None:
+    shares = f"It flags {new.mean():.1%} of recent posts, against {old.mean():.1%} now"
+    working = _works(old[reported])
+    if new.mean() > _FLOOD or (working and new.mean() > 2 * old.mean() + 0.1):
+        return f"{shares}."
+    if working and _merit(new, reported) < _merit(old, reported) / 2:
+        caught = (
+            f"{new[reported].mean():.0%} of the reported ones, against {old[reported].mean():.0%}"
+        )
+        return f"{shares}, and catches {caught}."
+    if reported.sum() < _FEWEST <= old.sum() and new.sum() < old.sum() / 4:
+        return f"{shares}, and hardly any reports are arriving."
+    return None
+
+
+def _widened_gaps(candidate: Assessment, old: Bools, reported: Bools) -> Iterator[str]:
+    """Compare flag rates among reported posts, and among the rest.
+
+    The second is not a false positive rate, but a change in it comes mostly from one. Unlike
+    an estimate of that rate, it is not fooled when the new reports are a campaign.
+    """
+    new = candidate.flagged
+    change = new.astype(np.float64) - old
+    for name, members in zip(candidate.group_names, candidate.groups.T, strict=True):
+        if not _works(old[reported & ~members]):
+            continue
+        for kind, rows in (("unreported", ~reported), ("reported", reported)):
+            inside, outside = rows & members, rows & ~members
+            if min(inside.sum(), outside.sum()) < _FEWEST:
+                continue
+            before, after = (flags[inside].mean() - flags[outside].mean() for flags in (old, new))
+            noise = np.sqrt(sum(change[side].var() / side.sum() for side in (inside, outside)))
+            if abs(after) - abs(before) > _WIDENING + _STANDARD_ERRORS * noise:
+                yield (
+                    f"Among {kind} posts, the gap in flag rate between {name} and the rest "
+                    f"widens from {before:+.0%} to {after:+.0%}."
+                )
+
+
+def _works(flags_on_reported: Bools) -> bool:
+    return len(flags_on_reported) >= _FEWEST and bool(flags_on_reported.mean() >= _WORKING_RECALL)
+
+
+def _merit(flags: Bools, reported: Bools) -> float:
+    """Recall squared over flag rate, which is proportional to precision times recall."""
+    return float(flags[reported].mean() ** 2 / flags.mean()) if flags.any() else 0.0

@@ -1,0 +1,76 @@
+"""Audit the recent posts, and keep the last audit under each version as a history."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from fopu._service.storage import versions
+from fopu._service.storage.database import Database
+from fopu._service.storage.schema import audits
+from fopu._service.storage.window import Window
+
+if TYPE_CHECKING:
+    from fopu._auditing.results import Estimate
+
+_OVERALL = ("flag_rate", "precision", "tpr", "fpr", "prevalence", "report_rate")
+_BY_GROUP = ("flag_rate", "tpr", "fpr")
+# These advise on the options of an audit of a file, which nobody here chose.
+_IRRELEVANT = ("threshold", "no groups", "coarse scores", "not measurable")
+
+
+def refresh(database: Database) -> None:
+    with database.read() as connection:
+        window = Window.read(connection)
+    if not window:
+        return
+    report = _audit(window)
+    with database.write() as connection:
+        head = versions.head_number(connection)
+        connection.execute(audits.delete().where(audits.c.version == head))
+        connection.execute(audits.insert().values(version=head, created=time.time(), report=report))
+
+
+def _audit(window: Window) -> dict[str, Any]:
+    # Imported here so that a restarted learner does not wait for SciPy before it learns.
+    from fopu._auditing.conclusion import conclude
+    from fopu._auditing.counts import Counts
+
+    found = conclude(
+        Counts().add(
+            window.scores,
+            window.reported,
+            window.groups,
+            flagged=window.flagged,
+            labels=window.labels,
+            review_chances=window.chances,
+        )
+    )
+    return {
+        "rows": found.rows,
+        "reports": found.reports,
+        "labelled": found.labelled,
+        "hidden": window.hidden,
+        "tolerance": found.tolerance,
+        "overall": _pick(found.overall, _OVERALL),
+        "groups": {
+            name: {
+                "rows": group.rows,
+                "reports": group.reports,
+                "verdict": group.verdict,
+                "reason": group.reason,
+                "rates": _pick(group.rates, _BY_GROUP),
+                "gaps": _pick(group.gaps, _BY_GROUP),
+            }
+            for name, group in found.groups.items()
+        },
+        "notices": [asdict(notice) for notice in found.notices if notice.kind not in _IRRELEVANT],
+        "assumptions": found.assumptions,
+    }
+
+
+def _pick(figures: Mapping[str, "Estimate"], names: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        name: {part: value and round(value, 5) for part, value in asdict(figures[name]).items()}
+        for name in names
+    }

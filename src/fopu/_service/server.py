@@ -1,0 +1,109 @@
+"""Start the service, and stop it gracefully."""
+
+import gc
+import logging
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import uvicorn
+
+from fopu._errors import FopuError
+from fopu._moderator import Moderator
+from fopu._service.learning.supervisor import learner_process
+from fopu._service.logs import start_logging
+from fopu._service.settings import Settings
+from fopu._service.storage import versions
+from fopu._service.storage.database import Database, connect
+from fopu._service.web.app import create_app
+from fopu._service.web.keys import Keys
+from fopu._service.web.replica import Replica
+
+logger = logging.getLogger("fopu")
+
+
+def serve(
+    settings: Settings,
+    keys: Keys,
+    model: Moderator | None,
+    host: str,
+    port: int,
+    on_start: Callable[[str, Replica], None] | None = None,
+) -> None:
+    """Serve until SIGINT or SIGTERM. `on_start` is given the address."""
+    keys.check_fit_for(host)
+    start_logging()
+    with _listen(host, port) as listener, closing(connect(settings)) as database:
+        prepare(database, model)
+        replica = Replica(settings, database)
+        server = uvicorn.Server(
+            uvicorn.Config(
+                create_app(replica, keys),
+                log_config=None,
+                access_log=False,  # Perspective's clients put their key in the URL
+                server_header=False,
+                lifespan="off",
+                ws="none",
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=20,
+            )
+        )
+        with _stopped_by_signals(server), learner_process(settings), replica.following():
+            _favour_short_requests()
+            address = _address(host, listener)
+            logger.info("Serving version %d at %s", replica.scorer.version, address)
+            if on_start:
+                on_start(address, replica)
+            server.run([listener])
+    logger.info("Stopped.")
+
+
+def prepare(database: Database, model: Moderator | None) -> None:
+    """Make sure that there are tables, and a version to serve."""
+    database.migrate()
+    imported = versions.Packed.of(model) if model is not None else None
+    with database.write() as connection:
+        if imported is not None and not versions.adopt(connection, imported):
+            logger.info("That model was imported before; going on from what was learned since.")
+        if not versions.head_number(connection):
+            versions.add(connection, versions.Packed.of(Moderator()), "blank")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise FopuError(f"Cannot listen on {host}, port {port}: {reason}.") from None
+
+
+def _address(host: str, listener: socket.socket) -> str:
+    name = f"[{host}]" if ":" in host else host
+    return f"http://{name}:{listener.getsockname()[1]}"
+
+
+def _favour_short_requests() -> None:
+    # A score waits one switch interval for the interpreter lock each time a thread holds it,
+    # and tens of milliseconds whenever the collector walks all that was imported.
+    sys.setswitchinterval(0.0005)
+    gc.collect()
+    gc.freeze()
+
+
+@contextmanager
+def _stopped_by_signals(server: uvicorn.Server) -> Iterator[None]:
+    """Uvicorn raises a signal again after it has drained. Make that, too, an orderly stop."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = {number: signal.signal(number, server.handle_exit) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""What the service keeps: events, lessons and versions, in SQLite or PostgreSQL."""

@@ -1,0 +1,236 @@
+"""One way to read and write, whichever database is behind it."""
+
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import exc
+
+from fopu._errors import FopuError, require
+from fopu._service.settings import Settings
+
+REVISION = "0001"
+SQLITE_NAME = "fopu.sqlite"
+_PATIENCE_SECONDS = 20
+
+
+class StorageError(FopuError):
+    """The database is full, gone or unreachable. The message holds no text of any post."""
+
+
+class Database(ABC):
+    """Readers see one moment. Writers take turns, and what they commit is on disk."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._connect() as connection:
+            self._begin_read(connection)
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self._connect() as connection:
+            self._begin_write(connection)
+            yield connection
+            connection.commit()
+
+    def migrate(self) -> None:
+        """Create the tables, or bring older ones up to date."""
+        with self.write() as connection:
+            tables = sa.inspect(connection).get_table_names()
+            if "alembic_version" in tables:
+                if (
+                    connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+                    == REVISION
+                ):
+                    return
+            elif tables:
+                raise FopuError("The database holds another program's tables. Use an empty one.")
+            _upgrade(connection)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except exc.DBAPIError as error:
+            # Later lines of a driver's message may quote the row.
+            reason = str(error.orig).partition("\n")[0]
+            raise StorageError(f"The database cannot be used: {reason}") from None
+        except exc.TimeoutError:
+            raise StorageError("The database cannot be used: it does not answer") from None
+
+    @abstractmethod
+    def _begin_read(self, connection: sa.Connection) -> None: ...
+
+    @abstractmethod
+    def _begin_write(self, connection: sa.Connection) -> None: ...
+
+    @abstractmethod
+    def leadership(self) -> AbstractContextManager[Callable[[], object] | None]:
+        """Try for the right to learn, which ends with this process however it ends.
+
+        Gives None if another has it, or else a function that raises once it is lost.
+        """
+
+    @abstractmethod
+    def scrub(self) -> bool:
+        """Clear erased texts out of the files, as far as a client can. False means try again."""
+
+
+class SQLite(Database):
+    def __init__(self, path: Path) -> None:
+        self._path = path.resolve()
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Not touch(): closing a file drops the locks that SQLite holds on it in this process.
+            if not self._path.exists():
+                self._path.touch(mode=0o600)
+            self._inode = self._path.stat().st_ino
+        except OSError as error:
+            raise FopuError(f"Cannot keep data in {path.parent}: {error.strerror}.") from None
+        super().__init__(
+            sa.create_engine(
+                "sqlite://", creator=self._open, poolclass=sa.QueuePool, hide_parameters=True
+            )
+        )
+
+    def _open(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{self._path.as_uri()}?mode=rw",
+            uri=True,
+            timeout=_PATIENCE_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    def _begin_read(self, connection: sa.Connection) -> None:
+        self._require_file()
+        connection.exec_driver_sql("BEGIN")
+
+    def _begin_write(self, connection: sa.Connection) -> None:
+        self._require_file()
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def _require_file(self) -> None:
+        # SQLite would go on writing to a deleted file, and we would acknowledge those events.
+        try:
+            present = self._path.stat().st_ino == self._inode
+        except OSError:
+            present = False
+        if not present:
+            raise StorageError("The database cannot be used: its file was removed or replaced")
+
+    @contextmanager
+    def leadership(self) -> Iterator[Callable[[], object] | None]:
+        import filelock
+
+        lock = filelock.FileLock(self._path.with_name("learner.lock"), blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            yield None
+            return
+        except OSError as error:
+            raise StorageError(f"The learner's lock cannot be taken: {error.strerror}") from None
+        try:
+            yield self._require_file
+        finally:
+            lock.release()
+
+    def scrub(self) -> bool:
+        with self._connect() as connection:
+            busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+        return not busy
+
+
+class PostgreSQL(Database):
+    _WRITER_LOCK, _LEADER_LOCK = 0x666F7075_01, 0x666F7075_02
+
+    # Both ends notice within half a minute that the other has vanished, which frees its locks.
+    _SESSION = (
+        f"SET lock_timeout = '{_PATIENCE_SECONDS}s'; SET tcp_keepalives_idle = 10;"
+        "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;"
+        "SET idle_in_transaction_session_timeout = '60s'"
+    )
+    _CLIENT = (
+        ("connect_timeout", "5"),
+        ("keepalives_idle", "10"),
+        ("keepalives_interval", "5"),
+        ("keepalives_count", "3"),
+        ("tcp_user_timeout", "15000"),
+        ("application_name", "fopu"),
+    )
+
+    def __init__(self, url: sa.URL) -> None:
+        require("psycopg", "postgres")
+        url = url.set(drivername="postgresql+psycopg", query={**dict(self._CLIENT), **url.query})
+        engine = sa.create_engine(url, pool_pre_ping=True, pool_timeout=10, hide_parameters=True)
+
+        @sa.event.listens_for(engine, "connect")
+        def configure(connection: sa.engine.interfaces.DBAPIConnection, _: object) -> None:
+            connection.cursor().execute(self._SESSION)
+            connection.commit()
+
+        super().__init__(engine)
+
+    def _begin_read(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def _begin_write(self, connection: sa.Connection) -> None:
+        # Left alone, a later key could commit first and the learner's cursor would skip a row.
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._WRITER_LOCK})")
+
+    @contextmanager
+    def leadership(self) -> Iterator[Callable[[], object] | None]:
+        with self._connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            if not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(self._LEADER_LOCK))):
+                yield None
+                return
+            try:
+                yield lambda: connection.exec_driver_sql("SELECT 1")
+            finally:
+                connection.invalidate()  # the lock goes with the session
+
+    def scrub(self) -> bool:
+        return True  # autovacuum's job
+
+
+def connect(settings: Settings) -> Database:
+    if settings.database is None:
+        return SQLite(settings.data / SQLITE_NAME)
+    try:
+        url = sa.make_url(settings.database)
+    except (exc.ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise FopuError("--database must look like postgresql://user@host/name.")
+    return PostgreSQL(url)
+
+
+def _upgrade(connection: sa.Connection) -> None:
+    # Imported here because it is slow, and most starts need no migration.
+    from alembic import command, config, util
+
+    setup = config.Config(attributes={"connection": connection})
+    folder = Path(__file__).with_name("migrations")
+    setup.set_main_option("script_location", str(folder).replace("%", "%%"))
+    try:
+        command.upgrade(setup, REVISION)
+    except util.CommandError:
+        raise FopuError(
+            "The database was written by a newer fopu, or by another program. Upgrade fopu."
+        ) from None

@@ -1,0 +1,24 @@
+export const count = (number) => number.toLocaleString("en");
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const percent = (share, digits = share < 0.1 ? 1 : 0) =>
+  share === null ? "–" : `${(100 * share).toFixed(digits)}%`;
+
+export function signed(number, digits) {
+  const size = Math.abs(number).toFixed(digits);
+  return Number(size) === 0 ? size : `${number < 0 ? "−" : "+"}${size}`;
+}
+
+export const points = (gap, digits = Math.abs(gap) < 0.1 ? 1 : 0) =>
+  gap === null ? "–" : signed(100 * gap, digits);
+
+export const range = ({ low, high }, show) => (low === null ? "" : `${show(low)} to ${show(high)}`);
+
+/** The time of day for today's moments, and the date for others. */
+export function moment(time) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  const parts = today ? { second: "2-digit" } : { month: "short", day: "numeric" };
+  return date.toLocaleString("en", { hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...parts });
+}

@@ -1,0 +1,163 @@
+"""What every request passes before a route sees it: site, key, rate and size.
+
+This is plain ASGI because it is on the path of every score.
+"""
+
+import time
+from urllib.parse import parse_qs, urlsplit
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fopu._service.settings import MAX_BODY_BYTES
+from fopu._service.web.keys import Keys, Right, is_loopback
+from fopu._service.web.metrics import Metrics
+from fopu._service.web.refusal import Refusal, speaks_google
+
+_Headers = dict[bytes, bytes]
+
+# Any one of the rights will do. A path that is not listed needs ADMIN, so a new route is safe.
+_NEEDS = {
+    "/v1/score": Right.SCORE,
+    "/v1/explain": Right.SCORE | Right.ADMIN,
+    "/v1/events": Right.EVENTS,
+    "/v1alpha1/comments:analyze": Right.SCORE,
+    "/v1alpha1/comments:suggestscore": Right.EVENTS,
+    "/metrics": Right.ALL,
+}
+# These hold no data. Each call inside a batch carries its own key, and is checked by itself.
+_PUBLIC = {"/", "/docs", "/openapi.json", "/healthz", "/$discovery/rest", "/batch"}
+
+_SAFETY_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    ),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+]
+
+
+class Bucket:
+    """Allows `rate` requests a second, and a second's worth at once."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate = rate
+        self._tokens, self._filled = float(rate), time.monotonic()
+
+    def take(self) -> bool:
+        now = time.monotonic()
+        self._tokens = min(self._rate, self._tokens + (now - self._filled) * self._rate)
+        self._filled = now
+        if self._tokens < 1:
+            return False
+        self._tokens -= 1
+        return True
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, keys: Keys, rate_limit: int, metrics: Metrics) -> None:
+        self._app, self._keys, self._metrics = app, keys, metrics
+        self._rate_limit = rate_limit
+        # One for each key's rights, so that strangers cannot use up a client's allowance.
+        self._buckets: dict[Right, Bucket] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        began, status = time.perf_counter(), 500
+
+        async def send_safely(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], *_SAFETY_HEADERS]
+            await send(message)
+
+        try:
+            headers = dict(scope["headers"])
+            self._check_site(scope, headers)
+            scope["rights"] = self._admit(scope, headers)
+            receive = await _buffered(receive, headers)
+        except Refusal as refusal:
+            await refusal.response(scope["path"])(scope, receive, send_safely)
+        else:
+            await self._app(scope, receive, send_safely)
+        finally:
+            route = getattr(scope.get("route"), "path", None)
+            known = route or (scope["path"] if scope["path"] in _NEEDS else "other")
+            self._metrics.observe(known, status, time.perf_counter() - began)
+
+    def _check_site(self, scope: Scope, headers: _Headers) -> None:
+        host = headers.get(b"host", b"").decode("latin-1")
+        # A hostile name that resolves to this machine (DNS rebinding) counts as the same site
+        # in a browser. Such a page has no key, so this matters only when none is needed.
+        if not self._keys.required and not is_loopback(_hostname(host)):
+            raise Refusal(403, "With no key set, the service answers only to localhost.")
+        if site := headers.get(b"sec-fetch-site"):
+            foreign = site not in (b"same-origin", b"none")
+        else:
+            origin = headers.get(b"origin")
+            foreign = origin is not None and origin.decode("latin-1").partition("://")[2] != host
+        following_a_link = scope["method"] == "GET" and scope["path"] in ("/", "/docs")
+        if foreign and not following_a_link:
+            raise Refusal(403, "Requests from another site's pages are refused.")
+
+    def _admit(self, scope: Scope, headers: _Headers) -> Right:
+        path = scope["path"]
+        rights = self._keys.rights(_offered_key(scope, headers))
+        if path != "/healthz" and not self._bucket(rights).take():
+            limit = f"The limit is {self._rate_limit} requests a second."
+            raise Refusal(429, limit, {"Retry-After": "1"})
+        if path in _PUBLIC or path.startswith("/console/"):
+            return rights
+        if not rights:
+            message = "Send a valid key, as 'Authorization: Bearer KEY'."
+            raise Refusal(401, message, {"WWW-Authenticate": "Bearer"})
+        if not rights & _NEEDS.get(path, Right.ADMIN):
+            raise Refusal(403, "This key does not allow that.")
+        return rights
+
+    def _bucket(self, rights: Right) -> Bucket:
+        if rights not in self._buckets:
+            self._buckets[rights] = Bucket(self._rate_limit)
+        return self._buckets[rights]
+
+
+def _hostname(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _offered_key(scope: Scope, headers: _Headers) -> bytes:
+    if speaks_google(scope["path"]):
+        if in_query := parse_qs(scope["query_string"].decode("latin-1")).get("key"):
+            return str(in_query[0]).encode()
+        if in_header := headers.get(b"x-goog-api-key"):
+            return in_header
+    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+    return key.strip() if scheme.lower() == b"bearer" else b""
+
+
+async def _buffered(receive: Receive, headers: _Headers) -> Receive:
+    """Read the body now, so that one without a stated length is cut off at the limit too."""
+    chunks, size, more = [], 0, True
+    stated = int(headers.get(b"content-length", 0))
+    while more and max(size, stated) <= MAX_BODY_BYTES:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Refusal(400, "The request was cut short.")
+        chunks.append(message["body"])
+        size += len(chunks[-1])
+        more = message.get("more_body", False)
+    if max(size, stated) > MAX_BODY_BYTES:
+        raise Refusal(413, f"A body may hold at most {MAX_BODY_BYTES:,} bytes.")
+    waiting: list[Message] = [{"type": "http.request", "body": b"".join(chunks)}]
+
+    async def replay() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replay

@@ -1,0 +1,100 @@
+"""The routes that list, pin, roll back, download and rebuild versions."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Path, Response
+from pydantic import BaseModel, Field
+
+from fopu._service.storage import versions
+from fopu._service.storage.schema import progress
+from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.replica import Replica, ThisReplica
+
+router = APIRouter(prefix="/v1/models", tags=["Models"], responses=STORAGE_DOWN)
+
+Number = Annotated[int, Path(ge=1, lt=2**31, examples=[1])]
+
+
+class ModelVersion(BaseModel):
+    number: int
+    created: datetime
+    origin: versions.Origin
+    parent: int | None = Field(description="The version that it was learned or copied from.")
+    digest: str = Field(description="SHA-256 of its file.")
+    held: str | None = Field(description="Why the guard kept it from being served.")
+    summary: dict[str, Any] = Field(description="The model's own estimates, as `fopu inspect`.")
+
+
+class Models(BaseModel):
+    served: int
+    pinned: bool
+    rebuilding: bool
+    versions: list[ModelVersion] = Field(description="Those still kept, newest first.")
+
+
+@router.get("")
+def list_models(replica: ThisReplica) -> Models:
+    """List the versions, and say which one is served."""
+    with replica.database.read() as connection:
+        state = connection.execute(sa.select(progress)).one()
+        return Models(
+            served=versions.served_number(connection),
+            pinned=state.pinned is not None,
+            rebuilding=state.rebuild_wanted,
+            versions=[
+                ModelVersion.model_validate(version, from_attributes=True)
+                for version in versions.kept(connection)
+            ],
+        )
+
+
+@router.get(
+    "/{number}/file",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def download(number: Number, replica: ThisReplica) -> Response:
+    """Download a version as a model file, for the command line or `fopu.load`."""
+    with replica.database.read() as connection:
+        content = versions.content(connection, number)
+    disposition = {"Content-Disposition": f'attachment; filename="model-{number}.fopu"'}
+    return Response(content, media_type="application/octet-stream", headers=disposition)
+
+
+@router.post("/{number}/pin")
+def pin(number: Number, replica: ThisReplica) -> Models:
+    """Serve this version until told otherwise. Learning goes on behind it."""
+    with replica.database.write() as connection:
+        versions.pin(connection, number)
+    return _after_change(replica)
+
+
+@router.post("/unpin")
+def unpin(replica: ThisReplica) -> Models:
+    """Go back to serving the newest version that passed the guard."""
+    with replica.database.write() as connection:
+        versions.pin(connection, None)
+    return _after_change(replica)
+
+
+@router.post("/{number}/rollback")
+def roll_back(number: Number, replica: ThisReplica) -> Models:
+    """Serve a copy of this version and learn on from it, dropping what was learned since."""
+    with replica.database.write() as connection:
+        versions.roll_back(connection, number)
+    return _after_change(replica)
+
+
+@router.post("/rebuild", status_code=202)
+def rebuild(replica: ThisReplica) -> Models:
+    """Have the learner retrain from the posts that remain. `rebuilding` is true until it has."""
+    with replica.database.write() as connection:
+        connection.execute(progress.update().values(rebuild_wanted=True))
+    return list_models(replica)
+
+
+def _after_change(replica: Replica) -> Models:
+    replica.refresh()
+    return list_models(replica)

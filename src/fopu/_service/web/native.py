@@ -1,0 +1,105 @@
+"""The routes that a platform calls: score, explain and send events."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
+
+from fopu._service.events import Event, Text
+from fopu._service.settings import MAX_BATCH
+from fopu._service.storage.log import Receipt
+from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.replica import ThisReplica, replica_of
+
+router = APIRouter(prefix="/v1")
+
+_MOST_WORDS_EXPLAINED = 500
+
+
+class Texts(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["You are an idiot."]}]})
+
+    texts: list[Text] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Score(BaseModel):
+    score: float = Field(description="The probability that the text breaks the rules.")
+    flagged: bool
+    groups: list[str] = Field(description="The identity groups that the text mentions.")
+
+
+class Scores(BaseModel):
+    model_version: int
+    results: list[Score] = Field(description="One for each text, in order.")
+
+
+class OneText(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "You are an idiot."}]})
+
+    text: Text
+
+
+class Word(BaseModel):
+    word: str
+    start: int = Field(description="Counted in Unicode code points.")
+    end: int
+    effect: float = Field(description="How much the word raises the log-odds.")
+
+
+class Explanation(Score):
+    model_version: int
+    words: list[Word] = Field(
+        description=f"The {_MOST_WORDS_EXPLAINED} that matter most, in order."
+    )
+
+
+def _as_batch(body: Any) -> Any:
+    return [body] if isinstance(body, dict) else body
+
+
+_Batch = Annotated[list[Event], Field(max_length=MAX_BATCH)]
+_EXAMPLE = [
+    {"type": "post", "id": "c-81", "text": "You are an idiot."},
+    {"type": "report", "id": "c-81", "reporter": "u-7"},
+]
+
+
+class Events(RootModel[Any]):
+    """One event, or a list of them."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
+    root: Annotated[_Batch, BeforeValidator(_as_batch, json_schema_input_type=_Batch | Event)]
+
+
+class Receipts(BaseModel):
+    results: list[Receipt] = Field(description="One for each event, in order.")
+
+
+@router.post("/score", tags=["Scoring"], response_model=Scores)
+async def score(body: Texts, request: Request) -> dict[str, Any]:
+    """Score texts. Nothing is stored, and this works while the database is down."""
+    version, results = await replica_of(request).score(body.texts)
+    return {"model_version": version, "results": [result._asdict() for result in results]}
+
+
+@router.post("/explain", tags=["Scoring"])
+async def explain(body: OneText, replica: ThisReplica) -> Explanation:
+    """Score a text, and say which words moved the score."""
+    scorer = replica.scorer
+    (result,) = await scorer.score([body.text])
+    effects = await asyncio.to_thread(scorer.model.explain, body.text)
+    strongest = sorted(effects, key=lambda each: -abs(each.effect))[:_MOST_WORDS_EXPLAINED]
+    words = [Word.model_validate(each, from_attributes=True) for each in strongest]
+    words.sort(key=lambda word: word.start)
+    return Explanation(**result._asdict(), model_version=scorer.version, words=words)
+
+
+@router.post("/events", tags=["Events"], responses=STORAGE_DOWN)
+def send_events(body: Events, replica: ThisReplica) -> Receipts:
+    """Send events, late, twice or in any order. A 200 means that all of them are on disk.
+
+    After any other answer, or none, send the same request again.
+    """
+    return Receipts(results=replica.record(body.root))

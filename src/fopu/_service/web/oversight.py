@@ -1,0 +1,130 @@
+"""The routes that show how the service is doing: status, warnings and the audit."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from fopu._service.storage import versions
+from fopu._service.storage.database import StorageError
+from fopu._service.storage.schema import audits, progress
+from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.replica import NOTHING_TO_LEARN_FROM, Replica, ThisReplica
+
+router = APIRouter(prefix="/v1", tags=["Oversight"])
+
+_HISTORY_POINTS = 60
+
+
+class Notice(BaseModel):
+    kind: str
+    message: str
+    group: str | None = None
+
+
+class Status(BaseModel):
+    model_version: int
+    learning: bool
+    posts_waiting: int = Field(description="Received, and not yet learned.")
+    wait_seconds: float
+    summary: dict[str, Any] | None = Field(description="The newest version's own estimates.")
+    warnings: list[Notice]
+
+
+class Interval(BaseModel):
+    """An estimate with its 95% interval, all null where it cannot be measured."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+class GroupFigures(BaseModel):
+    rows: int
+    reports: int
+    verdict: str = Field(description="gap, no gap, or cannot tell")
+    reason: str
+    rates: dict[str, Interval]
+    gaps: dict[str, Interval] = Field(description="The group's rate minus that of all other posts.")
+
+
+class AuditPoint(BaseModel):
+    created: datetime
+    rows: int
+    reports: int
+    labelled: int = Field(description="Posts with a verdict that the audit can use.")
+    hidden: int = Field(description="Posts left out because nobody could report them.")
+    tolerance: float
+    overall: dict[str, Interval]
+    groups: dict[str, GroupFigures]
+    notices: list[Notice]
+    assumptions: list[str]
+
+
+class Audits(BaseModel):
+    history: list[AuditPoint] = Field(description="Oldest first, ending with the latest.")
+
+
+@router.get("/status")
+def status(replica: ThisReplica) -> Status:
+    """What is being served, what is waiting, and every warning that stands."""
+    warnings, summary = list(_own_warnings(replica)), None
+    try:
+        with replica.database.read() as connection:
+            head = versions.get(connection, versions.head_number(connection))
+            warnings += _stored_warnings(connection, head)
+            summary = head.summary
+    except StorageError:
+        pass  # the replica's own warnings say so, within a moment
+    return Status(
+        model_version=replica.scorer.version,
+        learning=replica.learning,
+        posts_waiting=replica.posts_waiting,
+        wait_seconds=replica.settings.wait,
+        summary=summary,
+        warnings=warnings,
+    )
+
+
+@router.get("/audit", responses=STORAGE_DOWN)
+def audit(replica: ThisReplica) -> Audits:
+    """Rates and gaps by group over time. Each point audits the served flags on recent posts."""
+    with replica.database.read() as connection:
+        known = connection.scalars(sa.select(audits.c.version).order_by(audits.c.version)).all()
+        places = np.linspace(0, len(known) - 1, min(len(known), _HISTORY_POINTS)).round()
+        chosen = audits.select().where(audits.c.version.in_([known[int(at)] for at in places]))
+        rows = connection.execute(chosen.order_by(audits.c.version))
+        return Audits(history=[AuditPoint(created=row.created, **row.report) for row in rows])
+
+
+def _own_warnings(replica: Replica) -> Iterator[Notice]:
+    if failure := replica.storage_failure:
+        yield Notice(kind="database", message=f"{failure}. Events are refused; scoring goes on.")
+    elif not replica.learning:
+        yield Notice(kind="no_learner", message="No learner is running. Events wait for one.")
+    if replica.starved:
+        yield Notice(kind="nothing_stored", message=NOTHING_TO_LEARN_FROM)
+
+
+def _stored_warnings(connection: sa.Connection, head: versions.Version) -> Iterator[Notice]:
+    if head.held:
+        yield Notice(kind="held", message=f"The guard held back version {head.number}. {head.held}")
+    if pinned := connection.scalar(sa.select(progress.c.pinned)):
+        message = f"Version {pinned} is pinned, so newer versions are not served."
+        yield Notice(kind="pinned", message=message)
+    latest = connection.scalar(
+        sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1)
+    )
+    said = set()
+    for notice in [*head.summary["notices"], *(latest["notices"] if latest else [])]:
+        if (topic := (notice["kind"], notice["group"])) not in said:
+            said.add(topic)
+            yield Notice(**notice)
+    for name, group in (latest["groups"] if latest else {}).items():
+        if group["verdict"] == "gap":
+            message = f"The audit finds a gap for {name}. {group['reason']}"
+            yield Notice(kind="gap", message=message, group=name)

@@ -1,0 +1,268 @@
+"""Two ways to run the service: in this process, a step at a time, or as `fopu serve`."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+import pytest
+from fastapi.testclient import TestClient
+
+from fopu._demo.stream import synthetic_stream
+from fopu._moderator import Moderator
+from fopu._service.learning.learner import Learner
+from fopu._service.server import prepare
+from fopu._service.settings import Settings
+from fopu._service.storage.database import connect
+from fopu._service.web.app import create_app
+from fopu._service.web.keys import Keys
+from fopu._service.web.replica import Replica
+
+PATIENCE = 180  # seconds; only a failing test waits this long
+
+
+def wait_until(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+@pytest.fixture(scope="session", name="wait_until")
+def wait_until_fixture():
+    return wait_until
+
+
+class Stream:
+    """Synthetic posts, and the events that they give rise to."""
+
+    def __init__(self):
+        table = synthetic_stream(16_000, seed=3)
+        self.texts = table["text"].to_pylist()
+        self.reported = table["reported"].to_numpy().astype(bool)
+
+    def posts(self, start, stop):
+        return [{"type": "post", "id": n, "text": self.texts[n]} for n in range(start, stop)]
+
+    def reports(self, start, stop):
+        rows = [n for n in range(start, stop) if self.reported[n]]
+        return [{"type": "report", "id": n, "reporter": f"reader-{n}"} for n in rows]
+
+    def events(self, start, stop):
+        return self.reports(start, stop) + self.posts(start, stop)
+
+
+@pytest.fixture(scope="session")
+def stream():
+    return Stream()
+
+
+@pytest.fixture(scope="session")
+def trained(stream):
+    """It has learned the last 6,000 posts of the stream."""
+    return Moderator().learn(stream.texts[10_000:], stream.reported[10_000:])
+
+
+@pytest.fixture(scope="session")
+def model_file(trained, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.fopu"
+    trained.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def abusive(trained, stream):
+    """A text that the trained model flags."""
+    return stream.texts[trained.score(stream.texts[:500]).argmax()]
+
+
+class Client:
+    http: httpx.Client
+
+    def get(self, path):
+        return self.http.get(path).raise_for_status().json()
+
+    def post(self, path, body=None):
+        return self.http.post(path, json=body).raise_for_status().json()
+
+    def send(self, events):
+        batches = (events[start : start + 1000] for start in range(0, len(events), 1000))
+        return [each for batch in batches for each in self.post("/v1/events", batch)["results"]]
+
+    def score(self, text):
+        return self.post("/v1/score", {"texts": [text]})
+
+
+class InProcess(Client):
+    def __init__(self, folder, model=None, environment=None, **settings):
+        self.settings = Settings(folder, **{"wait": 0, **settings})
+        self.database = connect(self.settings)
+        prepare(self.database, model)
+        self.replica = Replica(self.settings, self.database)
+        app = create_app(self.replica, Keys(environment or {}))
+        self.http = TestClient(app, base_url="http://localhost")
+        self.learner = None
+
+    def learn(self):
+        """Learn all that is due, and give the learner's summary."""
+        self.learner = self.learner or Learner(self.database, self.settings)
+        while self.learner.step():
+            pass
+        return self.learner.model.summary()
+
+    def checkpoint(self):
+        self.learn()
+        self.learner.checkpoint()
+        self.replica.refresh()
+
+    def query(self, sql):
+        with self.database.read() as connection:
+            return [tuple(row) for row in connection.exec_driver_sql(sql)]
+
+
+@pytest.fixture(scope="module")
+def in_process(tmp_path_factory):
+    with ExitStack() as stack:
+
+        def make(model=None, folder=None, **settings):
+            service = InProcess(folder or tmp_path_factory.mktemp("service"), model, **settings)
+            stack.callback(shutil.rmtree, service.settings.data, ignore_errors=True)
+            stack.callback(service.database.close)
+            return service
+
+        yield make
+
+
+class Server(Client):
+    def __init__(self, arguments, log, environment):
+        self._log = log
+        inherited = {k: v for k, v in os.environ.items() if not re.match("FOPU_.*(KEY|BASE)", k)}
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "fopu", *map(str, arguments), "--port", "0"],
+                stdout=output,
+                stderr=output,
+                env={**inherited, "OMP_NUM_THREADS": "1", **environment},
+                start_new_session=True,
+            )
+        key = environment.get("FOPU_API_KEY")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.http = httpx.Client(headers=headers, timeout=PATIENCE, trust_env=False, verify=False)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def await_log(self, pattern):
+        def look():
+            assert self.process.poll() is None, self.log
+            return re.search(pattern, self.log)
+
+        return wait_until(look, pattern)
+
+    def await_address(self):
+        self.http.base_url = self.url = self.await_log(r"at (http://\S+:\d+)")[1]
+
+    def await_rows(self, rows):
+        """Wait for a version that has learned this many posts, or more."""
+        wait_until(lambda: self.get("/v1/status")["summary"]["rows"] >= rows, f"{rows} rows")
+
+    def learner(self):
+        return wait_until(psutil.Process(self.process.pid).children, "the learner")[0]
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(PATIENCE)
+
+    def kill(self):
+        """`kill -9` the server and its learner."""
+        if self.process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+def _servers(folder):
+    with ExitStack() as stack:
+
+        def start(*arguments, command="serve", data=None, **environment):
+            name = uuid.uuid4().hex
+            place = ["--data", data or folder / name] if command == "serve" else []
+            server = Server([command, *arguments, *place], folder / f"{name}.log", environment)
+            stack.callback(server.http.close)
+            stack.callback(server.kill)
+            server.await_address()
+            return server
+
+        yield start
+    shutil.rmtree(folder)  # versions are megabytes each
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    yield from _servers(tmp_path_factory.mktemp("servers"))
+
+
+@pytest.fixture(scope="module")
+def serve_for_module(tmp_path_factory):
+    yield from _servers(tmp_path_factory.mktemp("servers"))
+
+
+class PostgreSQL:
+    def __init__(self, programs, folder):
+        self._programs, self._folder = programs, folder
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(folder, self._user)
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=fopu", "--encoding=UTF8")
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self._port} -k '' -c fsync=off"
+        self._run("pg_ctl", "start", "-t", str(PATIENCE), "-l", "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def new_database(self):
+        address, name = f"postgresql://fopu@127.0.0.1:{self._port}", f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{address}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, *arguments, "-D", self._folder / "data"]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+
+
+@pytest.fixture(scope="session")
+def postgresql(need):
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    initdb = shutil.which("initdb") or (debian and debian[-1])
+    need(initdb, "needs PostgreSQL's server programs")
+    with tempfile.TemporaryDirectory(prefix="fopu-postgresql-") as folder:
+        server = PostgreSQL(Path(initdb).resolve().parent, Path(folder))
+        server.start()
+        yield server
+        server.stop()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgresql").new_database()
+    return None

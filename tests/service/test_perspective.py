@@ -1,0 +1,199 @@
+"""The Perspective API, as Google's Python client and Coral Talk call it."""
+
+import hashlib
+import json
+
+import httplib2
+import pytest
+from googleapiclient import discovery
+from googleapiclient.errors import HttpError
+
+KEY = "a-key-for-everything"
+ANALYZE, SUGGEST = "/v1alpha1/comments:analyze", "/v1alpha1/comments:suggestscore"
+
+
+def question(text="hello", **more):
+    return {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}, **more}
+
+
+@pytest.fixture(scope="module")
+def server(serve_for_module, model_file):
+    return serve_for_module(model_file, "--wait", 0, FOPU_API_KEY=KEY, FOPU_SCORE_KEY="score-only")
+
+
+@pytest.fixture(scope="module")
+def service(in_process, trained):
+    return in_process(trained)
+
+
+def google(server, key=KEY):
+    return discovery.build(
+        "commentanalyzer",
+        "v1alpha1",
+        developerKey=key,
+        discoveryServiceUrl=f"{server.url}/$discovery/rest?version=v1alpha1",
+        static_discovery=False,
+        cache_discovery=False,
+        http=httplib2.Http(proxy_info=None),
+    )
+
+
+def test_googles_client_scores_and_suggests(server, abusive):
+    with google(server) as client:
+        body = question(abusive, clientToken="t", languages=["en"], doNotStore=True)
+        answer = client.comments().analyze(body=body).execute()
+        suggestion = {
+            "comment": {"text": "suggested"},
+            "attributeScores": {"TOXICITY": {"summaryScore": {"value": 0}}},
+            "clientToken": "s",
+        }
+        assert client.comments().suggestscore(body=suggestion).execute()["clientToken"] == "s"
+    expected = {"value": server.score(abusive)["results"][0]["score"], "type": "PROBABILITY"}
+    assert answer["attributeScores"]["TOXICITY"]["summaryScore"] == expected
+    assert (answer["languages"], answer["clientToken"]) == (["en"], "t")
+
+
+def test_googles_client_reads_our_errors(server):
+    with google(server, "wrong") as client, pytest.raises(HttpError) as caught:
+        client.comments().analyze(body=question()).execute()
+    assert caught.value.status_code == 400
+    assert caught.value.reason.startswith("API key not valid.")
+
+    with google(server) as client, pytest.raises(HttpError) as caught:
+        client.comments().analyze(body=question("")).execute()
+    assert caught.value.error_details[0]["errorType"] == "COMMENT_EMPTY"
+
+
+def test_googles_client_sends_a_batch_and_each_calls_key_is_checked(server):
+    results = {}
+    with google(server) as client, google(server, "wrong") as stranger:
+        batch = client.new_batch_http_request(lambda name, *result: results.update({name: result}))
+        batch.add(client.comments().analyze(body=question("h\u00e9llo\n\nthere")), request_id="a")
+        batch.add(client.comments().analyze(body=question("")), request_id="empty " * 20)
+        batch.add(stranger.comments().analyze(body=question()), request_id="stranger")
+        batch.execute()
+    assert "TOXICITY" in results["a"][0]["attributeScores"]
+    assert results["empty " * 20][1].reason == "Comment must be non-empty."
+    assert results["stranger"][1].reason.startswith("API key not valid.")
+
+
+def test_corals_calls_are_joined_by_their_text(server, abusive, wait_until):
+    def coral(path, body, key=KEY):
+        answer = server.http.post(
+            path, params={"key": key}, json=body, headers={"Authorization": ""}
+        )
+        return answer.raise_for_status().json()
+
+    def queue(name):
+        return {case["text"]: case for case in server.get(f"/v1/reviews?queue={name}")["cases"]}
+
+    def analyze(text, store, key=KEY):
+        comment = {"text": text}
+        body = {"comment": comment, "languages": ["en"], "doNotStore": not store}
+        return coral(ANALYZE, body | {"requestedAttributes": {"TOXICITY": {}}}, key)
+
+    analyze(f"{abusive} unstored", store=False)
+    analyze(f"{abusive} unauthorised", store=True, key="score-only")
+    assert (
+        analyze(abusive, store=True)["attributeScores"]["TOXICITY"]["summaryScore"]["value"] > 0.5
+    )
+    withheld = wait_until(lambda: queue("hidden"))
+    assert list(withheld) == [abusive]
+    assert withheld[abusive]["id"] == f"perspective:{hashlib.sha256(abusive.encode()).hexdigest()}"
+
+    context = json.dumps({"url": "https://news.example/story", "id": "c1", "parentID": None})
+    feedback = {
+        "comment": {"text": abusive},
+        "context": {"entries": [{"text": context}]},
+        "attributeScores": {"TOXICITY": {"summaryScore": {"value": 1}}},
+        "languages": ["en"],
+        "communityId": "Coral:https://news.example",
+        "clientToken": "comment:c1",
+    }
+    assert coral(SUGGEST, feedback)["requestedLanguages"] == ["en"]
+    assert queue("hidden") == {}
+    assert KEY not in server.log
+    assert abusive not in server.log
+
+
+def test_feedback_is_learned_beyond_the_reporter_cap(in_process):
+    service = in_process(reporter_cap=1)
+    for text, value in (("one", 1), ("two", 1), ("three", 0)):
+        scores = {"TOXICITY": {"summary_score": {"value": value}}}
+        service.post(SUGGEST, {"comment": {"text": text}, "attribute_scores": scores})
+    summary = service.learn()
+    assert (summary.rows, summary.reports) == (3, 2)
+
+
+def test_it_warns_when_nothing_is_stored(in_process):
+    service = in_process()
+
+    def warned():
+        return any(
+            "doNotStore" in each["message"] for each in service.get("/v1/status")["warnings"]
+        )
+
+    assert not warned()
+    for _ in range(10):
+        service.post(ANALYZE, question(doNotStore=True))
+    assert warned()
+    assert service.query("SELECT id FROM posts") == []
+    service.send([{"type": "post", "id": 1, "text": "sent another way"}])
+    assert not warned()
+
+
+def test_spans_count_utf16_units(service, abusive):
+    text = f"Nice \U0001f600 day. {abusive}"
+    answer = service.http.post(ANALYZE, json=question(text, spanAnnotations=True, languages=None))
+    spans = answer.json()["attributeScores"]["TOXICITY"]["spanScores"]
+    assert (spans[0]["begin"], spans[0]["end"], spans[1]["begin"]) == (0, 13, 13)
+    assert spans[-1]["end"] == len(text.encode("utf-16-le")) // 2
+    assert spans[0]["score"]["value"] < max(span["score"]["value"] for span in spans)
+    assert answer.headers["Fopu-Model-Version"] == "1"
+
+
+def test_low_scores_and_other_attributes_can_be_left_out(service):
+    wanted = {"TOXICITY": {"scoreThreshold": 0.999}, "THREAT": {}}
+    body = question(requestedAttributes=wanted, dropUnsupportedAttributes=True)
+    assert service.post(ANALYZE, body)["attributeScores"] == {}
+
+
+@pytest.mark.parametrize(
+    ("change", "error_type", "message"),
+    [
+        ({"comment": {}}, "COMMENT_EMPTY", "Comment must be non-empty."),
+        ({"comment": {"text": "\u00e9" * 10_241}}, "COMMENT_TOO_LONG", "(20482) exceeded limit"),
+        ({"requestedAttributes": {}}, "NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes"),
+        ({"requestedAttributes": {"THREAT": {}}}, "INVALID_REQUEST", "attribute: THREAT"),
+        ({"requestedAttributes": {"TOXICITY": {"scoreType": "RAW"}}}, "INVALID_REQUEST", "RAW"),
+        ({"comment": {"text": "a", "type": "HTML"}}, "INVALID_REQUEST", "only 'PLAIN_TEXT'"),
+        ({"comment": 7}, "INVALID_REQUEST", "comment"),
+    ],
+)
+def test_errors_have_perspectives_shape(service, change, error_type, message):
+    answer = service.http.post(ANALYZE, json=question() | change)
+    error = answer.json()["error"]
+    assert (answer.status_code, error["code"], error["status"]) == (400, 400, "INVALID_ARGUMENT")
+    assert error["details"][0]["errorType"] == error_type
+    assert message in error["message"]
+
+
+def test_the_quota_error_has_googles_shape(in_process):
+    http = in_process(rate_limit=1).http
+    answers = (http.post(ANALYZE, json=question()) for _ in range(20))
+    error = next(answer for answer in answers if answer.status_code == 429).json()["error"]
+    assert error["message"].startswith("Quota exceeded for quota metric")
+    assert error["details"][0]["reason"] == "RATE_LIMIT_EXCEEDED"
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("application/json", b"{}"),
+        ("multipart/mixed; boundary=b", b"--b\n\nPOST /v1/models/rebuild HTTP/1.1\n\n--b--"),
+        ("multipart/mixed; boundary=b", b"--b\n\xff\xfe--b--"),
+    ],
+)
+def test_a_batch_reaches_only_perspectives_routes(service, content_type, body):
+    answer = service.http.post("/batch", content=body, headers={"Content-Type": content_type})
+    assert answer.json()["error"]["code"] == 400
