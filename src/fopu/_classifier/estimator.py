@@ -19,7 +19,6 @@ from fopu._engine import Engine, Settings, fairness_settings
 from fopu._errors import FopuError, FopuWarning
 from fopu._groups import Membership
 from fopu._learners import LearnerSettings, Linear, learner_settings
-from fopu._learners.linear import LinearLearner
 from fopu._objective import Fairness
 from fopu._scorer import pu_score
 from fopu._summary import Summary
@@ -82,6 +81,9 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     True
     """
 
+    _engine: Engine
+    _scaler: Scaler
+
     # Where metadata routing is on, the groups arrive without a call to `set_fit_request`.
     __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
     __metadata_request__partial_fit = {"sensitive_features": True}  # noqa: RUF012
@@ -115,13 +117,14 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.round_size = round_size
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, *, sensitive_features: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
         """Learn from scratch.
 
         `sensitive_features` is one column or several, and may have missing values. Each value is a
         group whose gaps to all other rows are closed. Predicting never needs it.
         """
-        vars(self).pop("_engine", None)
+        if self.__sklearn_is_fitted__():
+            del self._engine
         random = check_random_state(self.random_state)
         settings = self._settings(seed=random.randint(2**31))
         X, y = validate_data(self, X, y, **_MATRIX)
@@ -142,7 +145,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def partial_fit(
         self,
         X: Any,
-        y: ArrayLike,
+        y: Any,
         classes: ArrayLike | None = None,
         *,
         sensitive_features: Any = None,
@@ -277,11 +280,11 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = [self._engine.scores(self._scaler.transform(X[rows])) for rows in self._chunks(X)]
         return self._engine.log_odds(np.concatenate(scores))
 
-    def _linear_learner(self) -> LinearLearner:
+    def _linear_learner(self) -> Any:
         check_is_fitted(self)
-        if not isinstance(learner := self._engine.learner, LinearLearner):
+        if not isinstance(self._engine.settings.learner, Linear):
             raise AttributeError("Only the linear learner has coef_ and intercept_.")
-        return learner
+        return self._engine.learner
 
     def _state(self) -> State:
         check_is_fitted(self)
