@@ -7,7 +7,7 @@ import typer
 
 from fopu._cli.options import Seed
 from fopu._cli.printing import progress_bar, say
-from fopu._errors import require
+from fopu._cli.serve import require_server
 
 SEEN_ROWS = 30_000
 UNSEEN_ROWS = 20_000
@@ -41,7 +41,7 @@ def demo(
     from fopu._tables import write_table
 
     if serve:
-        require("fastapi", "server")
+        require_server()
     stream = synthetic_stream(SEEN_ROWS + UNSEEN_ROWS, seed)
     if posts:
         write_table(str(posts), stream)
