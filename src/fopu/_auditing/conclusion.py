@@ -134,18 +134,22 @@ class _Judge:
         if comparison.brigaded and unreviewed:
             return "cannot tell", "Its reports look like a brigade, so only a review can judge."
 
-        limit = self.tolerance
+        limit, points = self.tolerance, f"{100 * self.tolerance:g} points"
         found = {name.upper(): gap.values() or (0, -1, 1) for name, gap in ranges.items()}
-        beyond = [name for name, (_, low, high) in found.items() if low > limit or high < -limit]
         open_ = [name for name, (_, low, high) in found.items() if low < -limit or high > limit]
-        points = f"{100 * limit:g} points"
-        if beyond:
-            return "gap", f"{_subject(beyond)} {'are' if beyond[1:] else 'is'} over {points}."
+        if shown := [name.upper() for name, gap in ranges.items() if is_gap(gap, limit)]:
+            return "gap", f"{_subject(shown)} {'are' if shown[1:] else 'is'} over {points}."
         if open_:
-            return "cannot tell", f"{_subject(open_)} may or may not be within {points}."
+            return "cannot tell", f"{_subject(open_)} could be over {points}."
         if comparison.overruled and unreviewed:
             return "cannot tell", "Its rows contradict the given report rate."
         return "no gap", f"Both gaps are within {points}."
+
+
+def is_gap(verdict_range: Estimate, tolerance: float) -> bool:
+    """Whether a gap is estimated beyond the tolerance, and is clearly not zero."""
+    gap, low, high = verdict_range.values() or (0, 0, 0)
+    return abs(gap) > tolerance and not low <= 0 <= high
 
 
 def _rates(group: Filling, others: Filling) -> dict[str, Floats]:

@@ -38,8 +38,8 @@ def score_bins(scores: Floats, threshold: float) -> NDArray[np.intp]:
 
 
 def _log_step(values: Floats) -> NDArray[np.intp]:
-    steps = np.nan_to_num((np.log(np.abs(values)) + _REACH) * _STEPS)
-    return np.clip(steps, 0, _SPAN - 1).astype(np.intp)
+    steps = (np.log(np.abs(values)) + _REACH) * _STEPS
+    return np.fmin(np.fmax(steps, 0), _SPAN - 1).astype(np.intp)
 
 
 @dataclass
@@ -51,11 +51,14 @@ class Histogram:
     days: dict[int, Floats] = field(default_factory=dict)
 
     def add(self, cells: NDArray[np.intp], labels: Floats, weights: Floats, days: Floats) -> None:
-        self.rows += _count(cells)
+        np.add.at(self.rows.reshape(-1), cells, 1.0)
         if (known := ~np.isnan(labels)).any():
             label, weight = labels[known], weights[known]
-            layers = (None, label, weight, weight * label, weight**2)
-            self._add_labels(np.stack([_count(cells[known], layer) for layer in layers]))
+            if self.labels is None:
+                self.labels = np.zeros((5, BINS, 2, 2))
+            amounts = (1.0, label, weight, weight * label, weight**2)
+            for layer, amount in zip(self.labels, amounts, strict=True):
+                np.add.at(layer.reshape(-1), cells[known], amount)
         if (dated := ~np.isnan(days)).any():
             distinct, index = np.unique(days[dated].astype(np.int64), return_inverse=True)
             totals = np.bincount(4 * index + cells[dated] % 4, minlength=4 * len(distinct))
@@ -64,19 +67,12 @@ class Histogram:
     def merge(self, other: "Histogram") -> None:
         self.rows += other.rows
         if other.labels is not None:
-            self._add_labels(other.labels)
+            self.labels = other.labels + (0 if self.labels is None else self.labels)
         self._add_days(other.days)
-
-    def _add_labels(self, labels: Floats) -> None:
-        self.labels = labels.copy() if self.labels is None else self.labels + labels
 
     def _add_days(self, days: Mapping[int, NDArray[Any]]) -> None:
         for day, totals in days.items():
             self.days[day] = self.days.get(day, np.zeros((2, 2))) + totals
-
-
-def _count(cells: NDArray[np.intp], weights: Floats | None = None) -> Floats:
-    return np.bincount(cells, weights, minlength=4 * BINS).reshape(BINS, 2, 2).astype(np.float64)
 
 
 class Counts:

@@ -134,21 +134,23 @@ class CurveModel:
         return float(np.log((upper + 1) / (table.size - upper + 1)))
 
     def _curve(self, parameters: Floats, given_rate: float | None) -> Curve:
-        plateau, floor, _, impurity = np.hsplit(_sigmoid(parameters[:, :_TILT]), _TILT)
-        false = _sigmoid(parameters[:, [_FALSE]] + np.log(floor / _USUAL_FLOOR))
+        # Draws run along the last axis here, where NumPy broadcasts fastest.
+        values = np.ascontiguousarray(parameters.T)
+        plateau, floor, _, impurity = _sigmoid(values[:_TILT])
+        false = _sigmoid(values[_FALSE] + np.log(floor / _USUAL_FLOOR))
         if given_rate is None:
             rate = np.minimum(plateau / (1 - impurity), 1)
         else:
             rate, plateau = np.full_like(plateau, given_rate), given_rate * (1 - impurity)
         floor = floor * plateau
         false = false * floor
-        steepness = parameters[:, [_STEEPNESS]] + parameters[:, -_KNOTS:] @ self._knots
-        log_odds = parameters[:, [_MIDDLE]] + np.exp(np.minimum(steepness, 5)) @ self._rise
+        steepness = np.minimum(values[_STEEPNESS] + self._knots.T @ values[-_KNOTS:], 5)
+        log_odds = values[_MIDDLE] + self._rise.T @ np.exp(steepness)
         if self.blunt:
-            log_odds[:, -1] = np.inf
+            log_odds[-1] = np.inf
         positive = (floor - false + (plateau - floor) * _sigmoid(log_odds)) / (rate - false)
-        tilt = np.clip(parameters[:, [_TILT]], -3, 3)
-        return Curve(parameters, positive, np.minimum(rate * np.exp(-tilt * self._depth), 1), false)
+        tilted = rate * np.exp(np.outer(self._depth, -np.clip(values[_TILT], -3, 3)))
+        return Curve(parameters, positive.T, np.minimum(tilted, 1).T, false[:, None])
 
 
 def _sigmoid(values: Floats) -> Floats:

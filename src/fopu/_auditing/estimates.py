@@ -41,11 +41,11 @@ def covering(figure: Estimate, other: Estimate) -> Estimate:
 
 
 def among_many(gap: Estimate, groups: int) -> Estimate:
-    """Widen a gap so that one-sided tests of two gaps a group err in 5% of audits (Bonferroni)."""
+    """Widen a gap so that both gaps of every group are covered at once (Bonferroni)."""
     if not (values := gap.values()):
         return gap
     middle, low, high = values
-    stretch = NormalDist().inv_cdf(1 - 0.025 / groups) / Z_95
+    stretch = NormalDist().inv_cdf(1 - 0.025 / (2 * groups)) / Z_95
     low, high = middle + stretch * (low - middle), middle + stretch * (high - middle)
     return Estimate(middle, max(low, -1.0), min(high, 1.0))
 

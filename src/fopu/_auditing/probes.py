@@ -1,5 +1,6 @@
 """Change only the identity term in a text, and see whether the decision changes."""
 
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,6 +36,7 @@ _ADJECTIVES = {
     "race and ethnicity": "Black white Asian African Arab Latino Hispanic indigenous",
     "disability": "disabled deaf blind autistic dyslexic",
 }
+_CONTROL = "retired"
 _MOST_TERMS = 8
 _TEXTS_PER_GROUP = 25
 _LONGEST_TEXT = 600
@@ -62,15 +64,18 @@ class Prober:
             kept += short.take(rows).to_pylist()
 
     def probes(self) -> list[Probe]:
-        return [probe for group in self._texts for probe in self._probe(group)]
+        # A sentence that is flagged whatever fills its slot says nothing about the term.
+        flagged = self._model.assess([each.format(_CONTROL) for each in NEUTRAL_SENTENCES]).flagged
+        frames = list(compress(NEUTRAL_SENTENCES, ~flagged))
+        return [probe for group in self._texts for probe in self._probe(group, frames)]
 
-    def _probe(self, group: str) -> list[Probe]:
+    def _probe(self, group: str, frames: list[str]) -> list[Probe]:
         texts = self._texts[group]
         pieces = [self._around_terms(text, group) for text in texts]
         before = self._model.assess(texts).flagged if texts else np.zeros(0, bool)
         probes = []
         for term in self._terms(group):
-            sentences = [sentence.format(term) for sentence in NEUTRAL_SENTENCES]
+            sentences = [frame.format(term) for frame in frames]
             swapped = [term.join(parts) for parts in pieces]
             neutral, after = np.split(
                 self._model.assess(sentences + swapped).flagged, [len(sentences)]

@@ -85,7 +85,7 @@ class Probe:
 
     term: str
     group: str
-    sentences: int  # neutral sentences that were given the term
+    sentences: int  # neutral sentences that pass without the term
     sentences_flagged: int
     swaps: int  # audited texts in which it replaced another term of its group
     swaps_flagged: int  # passed before the swap, flagged after it

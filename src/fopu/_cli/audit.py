@@ -134,15 +134,17 @@ def _names(candidates: "Sequence[Candidate]") -> list[str]:
 
 
 def _failures(audits: "dict[str, Audit]", limit: float) -> "Iterator[str]":
+    from fopu._auditing.conclusion import is_gap
+
     for model, found in audits.items():
         gaps = {
-            f"The {rate.upper()} gap of “{name}”": values
+            f"The {rate.upper()} gap of “{name}”": gap
             for name, group in found.groups.items()
-            for rate in ("tpr", "fpr")
-            if (values := group.gaps[rate].values())
+            for rate, gap in group.verdict_ranges.items()
+            if gap.values()
         }
         if not gaps:
             yield f"Failed ({model}): No gap could be measured."
-        for subject, (gap, low, high) in gaps.items():
-            if abs(gap) > limit and not low <= 0 <= high:
-                yield f"Failed ({model}): {subject} is {gap:+.3f}, beyond {limit:g}."
+        for subject, gap in gaps.items():
+            if is_gap(gap, limit):
+                yield f"Failed ({model}): {subject} is {gap.estimate:+.3f}, beyond {limit:g}."

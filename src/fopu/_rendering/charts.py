@@ -89,18 +89,18 @@ def _panels(
 ) -> list[Chart]:
     """Small charts on one scale, so that they can be compared."""
     figures = (figure for series in panels.values() for each in series for _, figure in each)
-    y = Axis.around(extent(figures), signed, steps=3)
+    y = Axis.around(extent(figures), signed)
     return [Chart.of(name, x, y, series, marks.get(name)) for name, series in panels.items()]
 
 
 def threshold_charts(audits: Sequence[Audit], groups: Sequence[str]) -> dict[str, list[Chart]]:
     """Against the share flagged, which two models have in common whatever their scores' scales."""
     now = float(audits[0].overall["flag_rate"])
-    reach = 2 * max(now, audits[0].overall["prevalence"].estimate or 0)
+    reach = 1.7 * max(now, audits[0].overall["prevalence"].estimate or 0)
     cutoffs = [[each for each in audit.cutoffs if each.flag_rate <= reach] for audit in audits]
     if len(cutoffs[0]) < 3:
         return {}
-    x = Axis.around([now, *(each.flag_rate for model in cutoffs for each in model)], steps=3)
+    x = Axis.around([now, *(each.flag_rate for model in cutoffs for each in model)], steps=5)
     overall: dict[str, list[Series]] = {
         title: [[(each.flag_rate, each.rates[rate]) for each in model] for model in cutoffs]
         for rate, title in (("tpr", "Abuse caught"), ("precision", "Flags that are right"))

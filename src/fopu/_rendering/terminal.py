@@ -65,7 +65,7 @@ def _gaps(audit: Audit, plain: Callable[[str], Text]) -> RenderableType:
         group = audit.groups[name]
         verdict = Text(group.verdict, _VERDICT_STYLES[group.verdict])
         gaps = _gap(group.gaps["fpr"]), _gap(group.gaps["tpr"])
-        table.add_row(plain(name[:80]), f"{group.rows:,}", *gaps, verdict)
+        table.add_row(plain(wording.one_line(name, 80)), f"{group.rows:,}", *gaps, verdict)
     return table
 
 

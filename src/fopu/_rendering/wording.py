@@ -32,8 +32,9 @@ _URGENCY = {"gap": 0, "cannot tell": 1, "no gap": 2}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def one_line(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
+def one_line(text: str, longest: int | None = None) -> str:
+    line = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
+    return line if longest is None or len(line) <= longest else line[:longest] + "…"
 
 
 def by_urgency(audit: Audit) -> list[str]:
@@ -48,14 +49,16 @@ def headline(audit: Audit) -> str:
         return "There are no groups to compare"
     if total == 1:
         return {
-            "gap": "The group is treated differently",
+            "gap": "The group shows a gap",
             "no gap": "The group shows no gap",
             "cannot tell": "The evidence cannot tell whether there is a gap",
         }[next(iter(verdicts))]
     if gaps := verdicts["gap"]:
-        return f"{gaps} of {total} groups {'is' if gaps == 1 else 'are'} treated differently"
+        some = f"{gaps} of {total}" if gaps < total else "Both" if total == 2 else f"All {total}"
+        return f"{some} groups {'shows' if gaps == 1 else 'show'} a gap in error rates"
     if unknown := verdicts["cannot tell"]:
-        return f"No gap is proven, but {unknown} of {total} groups cannot be cleared"
+        some = f" for {unknown} of {total} groups" if unknown < total else ""
+        return f"No gap was found, but one cannot be ruled out{some}"
     return f"None of the {total} groups shows a gap"
 
 

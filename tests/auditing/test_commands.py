@@ -1,0 +1,161 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+SCORED = ("--score", "score", "--threshold", 0.5, "--group-column", "side")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def rows(world):
+    rows = world(12_000, shift=1.5)
+    columns = {"score": rows.scores, "reported": rows.reported, "side": rows.side}
+    pd.DataFrame(columns | {"id": np.arange(12_000) + 500}).to_parquet("rows.parquet")
+    return rows
+
+
+@pytest.fixture
+def unseen(moderator, posts):
+    moderator.save("model.fopu")
+    pq.write_table(posts[5000:].drop_columns("label"), "posts.parquet")
+    return posts[5000:]
+
+
+def audit_json(run_cli, *arguments):
+    return json.loads(run_cli("audit", *arguments, "--json", "-").out)
+
+
+def test_the_json_keeps_its_contract_and_equals_the_library(run_cli, rows):
+    document = audit_json(run_cli, "rows.parquet", *SCORED)
+    group = document["groups"]["in"]
+    assert document["schema_version"] == 1
+    assert all(isinstance(each, str) for each in document["assumptions"])
+    assert (group["rows"], group["verdict"]) == (rows.member.sum(), "gap")
+    assert set(group["gaps"]["tpr"]) == set(group["gaps"]["fpr"]) == {"estimate", "low", "high"}
+    assert document["groups"] == rows.audit().to_dict()["groups"]
+
+
+def test_fail_above_sets_the_exit_status(run_cli, rows):
+    failed = run_cli("audit", "rows.parquet", *SCORED, "--fail-above", 0.05, expect=1)
+    assert "The FPR gap of “in”" in failed.err
+    assert "Both groups show a gap" in failed.out
+    run_cli("audit", "rows.parquet", *SCORED, "--fail-above", 0.5)
+    no_groups = run_cli("audit", "rows.parquet", *SCORED[:4], "--fail-above", 0.5, expect=1)
+    assert "No gap could be measured" in no_groups.err
+
+
+def test_true_labels_need_no_reports_and_two_models_compare(run_cli):
+    table = {"a": [0.9, 0.8, 0.1], "b": [9, 1, None], "truth": [1, 0, 0], "side": ["x", "", "y"]}
+    pd.DataFrame(table).to_csv("two.csv", index=False)
+    models = ("--score", "a", "--threshold", 0.5, "--score", "b", "--threshold", 5)
+    document = audit_json(run_cli, "two.csv", *models, "--label", "truth", *SCORED[4:])
+    second = document["compared_with"]
+    assert (document["model"], document["overall"]["fpr"]["estimate"]) == ("a", 0.5)
+    assert (second["model"], second["overall"]["fpr"]["estimate"]) == ("b", 0)
+    assert [notice["kind"] for notice in second["notices"]] == ["unscored", "missing groups"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "Say what to audit"),
+        (("--score", "score"), "needs --threshold"),
+        (("--score", "side", "--threshold", 1), "Expected a number"),
+        (("--score", "missing", "--threshold", 1), "no column 'missing'"),
+        ((*SCORED, "--group-column", "id"), "at most 256"),
+        ((*SCORED, "--report-rate", 0), "above 0"),
+        ((*SCORED, "--fail-above", 5), "from 0 to 1"),
+        ((*SCORED, "--json", "rows.parquet"), "would replace"),
+        ((*SCORED, "--score", "id", "--score", "id"), "at most two"),
+    ],
+)
+def test_bad_usage_exits_2_and_writes_nothing(run_cli, rows, tmp_path, arguments, message):
+    assert message in run_cli("audit", "rows.parquet", *arguments, "--html", "r.html", expect=2).err
+    assert [path.name for path in tmp_path.iterdir()] == ["rows.parquet"]
+
+
+def test_group_names_stay_text_in_the_terminal(run_cli):
+    table = {"score": [1, 0], "truth": [1, 0], "side": ["[bold]x[/]", "\x1b[2Jy"]}
+    pd.DataFrame(table).to_parquet("odd.parquet")
+    out = run_cli("audit", "odd.parquet", *SCORED, "--label", "truth").out
+    assert "[bold]x[/]" in out
+    assert "\\x1b[2Jy" in out
+
+
+def test_a_sheet_goes_out_comes_back_in_any_order_and_tightens_the_audit(run_cli, rows):
+    run_cli("review", "rows.parquet", *SCORED, "-o", "sheet.xlsx", "--rows", 150)
+    sheet = pd.read_excel("sheet.xlsx")
+    assert " ".join(sheet) == "row verdict side id reported review_chance fingerprint"
+    assert (sheet.id == sheet.row + 499).all()
+    sheet["verdict"] = np.where(rows.label[sheet.row - 1], "yes", "no")
+    sheet.loc[120:, "verdict"] = None
+    sheet.sort_values("row").to_excel("sheet.xlsx", index=False)
+
+    before = rows.audit().groups["in"].gaps["fpr"]
+    document = audit_json(run_cli, "rows.parquet", *SCORED, "--review", "sheet.xlsx")
+    after = document["groups"]["in"]["gaps"]["fpr"]
+    assert (document["labelled"], document["label_source"]) == (120, "reports and reviews")
+    assert after["high"] - after["low"] < 0.6 * (before.high - before.low)
+
+    assert "already" in run_cli("review", "rows.parquet", *SCORED, "-o", "sheet.xlsx", expect=2).err
+    run_cli("review", "rows.parquet", *SCORED, "--review", "sheet.xlsx", "-o", "more.csv")
+    assert not set(pd.read_csv("more.csv").row) & set(sheet.row[:120])
+
+
+def test_a_sheet_is_refused_for_other_rows(run_cli, unseen):
+    run_cli("review", "posts.parquet", "--model", "model.fopu", "-o", "sheet.csv", "--rows", 20)
+    sheet = pd.read_csv("sheet.csv").assign(verdict=1)
+    assert sheet.text.tolist() == unseen["text"].take(sheet.row.to_numpy() - 1).to_pylist()
+    sheet.to_csv("sheet.csv", index=False)
+    sheet.assign(verdict=0).to_csv("other.csv", index=False)
+    pq.write_table(unseen[1:], "shifted.parquet")
+    pq.write_table(unseen[:1], "short.parquet")
+    for arguments, message in [
+        (["shifted.parquet"], "another text"),
+        (["short.parquet"], "the data has 1 rows"),
+        (["posts.parquet", "--review", "other.csv"], "disagree"),
+        (["sheet.csv"], "no fair sample"),
+    ]:
+        common = ["--model", "model.fopu", "--review", "sheet.csv"]
+        assert message in run_cli("audit", *arguments, *common, expect=2).err
+
+
+def test_a_model_is_audited_by_its_lexicon_with_probes_and_dates(run_cli, unseen, tmp_path):
+    arguments = ("posts.parquet", "--model", "model.fopu", "--html", "r.html", "--no-examples")
+    document = audit_json(run_cli, *arguments)
+    assert "religion" in document["groups"]
+    assert "gay" in [probe["term"] for probe in document["probes"]]
+    assert sum(period["rows"] for period in document["periods"]) == len(unseen)
+    page = (tmp_path / "r.html").read_text()
+    assert "that mention religion" in page
+    assert "<blockquote>" not in page
+
+
+def test_explain_puts_the_insult_first(run_cli, unseen, monkeypatch):
+    post = "The bus is late, you pathetic idiot"
+    out = run_cli("explain", "model.fopu", post, "--words", 4).out
+    listed = [line.split()[-1] for line in out.splitlines() if line.startswith("  ")]
+    assert len(listed) == 4
+    assert listed[0] in ("pathetic", "idiot")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(post.encode())))
+    assert run_cli("explain", "model.fopu", "-", "--words", 4).out == out
+    assert "No word" in run_cli("explain", "model.fopu", "").out
+
+
+def test_auditing_scores_loads_no_slow_library(rows):
+    script = (
+        "import sys; from fopu._cli.app import main; assert main(sys.argv[1:]) == 0; "
+        "assert not {'pandas', 'scipy', 'sklearn', 'numba'} & set(sys.modules)"
+    )
+    arguments = ["audit", "rows.parquet", *map(str, SCORED)]
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
