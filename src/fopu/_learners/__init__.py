@@ -10,6 +10,12 @@ from fopu._learners.linear import Linear
 
 __all__ = ["Criterion", "Learner", "LearnerSettings", "Linear", "learner_settings", "saved_learner"]
 
+# The paper's offline networks: one output, and no Hedge.
+_SHORTHANDS: dict[str, State] = {
+    "mlp-offline": {"kind": "mlp", "size": 128, "hedge": False},
+    "lstm-offline": {"kind": "lstm", "hedge": False},
+}
+
 
 def learner_settings(learner: str | LearnerSettings | State) -> LearnerSettings:
     """Settings from a shorthand, from what `saved_learner` wrote, or as they are."""
@@ -17,7 +23,9 @@ def learner_settings(learner: str | LearnerSettings | State) -> LearnerSettings:
         if not hasattr(learner, "build"):
             raise FopuError(f"The learner is a name, Linear, MLP or LSTM; not {learner!r}.")
         return learner
-    options: State = {"kind": learner} if isinstance(learner, str) else dict(learner)
+    if isinstance(learner, str):
+        learner = _SHORTHANDS.get(learner, {"kind": learner})
+    options = dict(learner)
     kind = options.pop("kind")
     if kind == Linear.kind:
         return Linear(**options)
@@ -26,7 +34,7 @@ def learner_settings(learner: str | LearnerSettings | State) -> LearnerSettings:
     for network in (MLP, LSTM):
         if kind == network.kind:
             return network(**options)
-    raise FopuError(f"The learner is one of linear, mlp, lstm; not {kind!r}.")
+    raise FopuError(f"The learner is linear, mlp, lstm, {' or '.join(_SHORTHANDS)}; not {kind!r}.")
 
 
 def saved_learner(settings: LearnerSettings) -> State:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import ClassVar, Protocol, TypeAlias
 
 from fopu._arrays import Features, Floats, State
+from fopu._errors import DivergenceError
 
 # (head, scores) -> the round's mean objective and its gradient in the scores. Each head has its
 # own running state; a model with one output is head 0.
@@ -30,3 +31,9 @@ class LearnerSettings(Protocol):
     kind: ClassVar[str]
 
     def build(self, width: int, seed: int) -> Learner: ...
+
+
+def diverged(optimizer: str, rate: float) -> DivergenceError:
+    return DivergenceError(
+        f"Learning diverged with {optimizer} at rate={rate:g}. Lower the rate, or scale the features."
+    )

@@ -1,14 +1,30 @@
-"""Compiled products and updates over sparse rows."""
+"""Compiled products over sparse rows."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._arrays import Floats, Vectors
+from fopu._arrays import Features, Floats, SparseRows, Vectors
 from fopu._jit import kernel
 
 
+def product(features: Features, weights: Vectors) -> Floats:
+    """`features @ weights`. Unlike with BLAS, a row is rounded the same in any batch."""
+    if isinstance(features, SparseRows):
+        return _product(features.starts, features.columns, features.values, weights)
+    return np.asarray(np.einsum("ij,j->i", features, weights, dtype=np.float64))
+
+
+def transposed_product(features: Features, factors: Floats) -> Floats | Vectors:
+    """`factors @ features`."""
+    if isinstance(features, SparseRows):
+        totals = np.zeros(features.width, np.float32)
+        add_rows(features.starts, features.columns, features.values, factors, totals)
+        return totals
+    return np.asarray(factors.astype("f4" if features.dtype == "f4" else "f8") @ features)
+
+
 @kernel
-def dot(
+def _product(
     starts: NDArray[np.int64], columns: NDArray[np.int32], values: Vectors, weights: Vectors
 ) -> Floats:
     scores = np.empty(len(starts) - 1)
@@ -30,7 +46,7 @@ def add_rows(
 ) -> NDArray[np.uint32]:
     """Add each row, times its factor, to `totals`. Returns the columns that were zero before."""
     touched = np.empty(starts[-1] - starts[0] + 1, np.uint32)
-    count = 0
+    count = np.uint64(0)
     for row in range(len(factors)):
         factor = np.float32(factors[row])
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
@@ -38,22 +54,5 @@ def add_rows(
             before = totals[column]
             totals[column] = before + factor * values[entry]
             touched[count] = column  # kept only if the count moves on: a branch here mispredicts
-            count += before == 0
+            count += np.uint64(before == 0)
     return touched[:count]
-
-
-@kernel
-def adagrad(
-    touched: NDArray[np.uint32],
-    gradient: Vectors,
-    weights: Vectors,
-    squares: Vectors,
-    rate: float,
-    floor: float,
-) -> None:
-    """Step along the touched columns of `gradient`, and leave it zero."""
-    for column in touched:
-        slope = gradient[column]
-        gradient[column] = 0
-        squares[column] += slope * slope
-        weights[column] -= np.float32(rate) * slope / np.sqrt(squares[column] + np.float32(floor))

@@ -1,24 +1,19 @@
-"""The convex fairness terms (Eq. 3) and the positive-rate penalty (Eq. 10).
-
-Both compare *cells*: the rows of one class (or, for demographic parity, of any class) inside a
-group or outside it. Arrays over cells have the shape (class, side, group), with the group's own
-side first.
-"""
+"""The convex fairness terms (Eq. 3) and the positive-rate penalty (Eq. 10)."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from fopu._arrays import Bools, Floats, sigmoid
+from fopu._arrays import Floats, sigmoid
 from fopu._errors import FopuError
+from fopu._objective.cells import SIDE, Cells
 from fopu._objective.risks import Term
-from fopu._objective.weights import LabelWeights
 
 HALF_LIFE_ROWS = 4000
 _LEAST_CELL_ROWS = 10.0
+_UNMEASURED = 1e6  # a baseline that any rate beats
 _BASELINE_HALF_LIFE_ROWS = 4 * HALF_LIFE_ROWS
-_SIDE = np.array([1.0, -1.0])[None, :, None]
 _BETTER = np.array([1.0, -1.0])[:, None, None]  # a higher TPR, a lower FPR
 
 
@@ -34,8 +29,8 @@ class Fairness:
     strength
         0 ignores the gaps, 1 is the default, and more gives up more F1 to close them.
     term, penalty
-        Fixed weights for the paper's convex term and its positive-rate penalty. Giving `term`
-        turns off fopu's own steering, and so `strength`.
+        Fixed weights for the paper's convex term and its positive-rate penalty. Either one
+        replaces fopu's own method, and so `strength`.
     literal
         Follow the paper to the letter: rates from the current round alone, one sign for both
         gaps, and baselines that never relax.
@@ -55,8 +50,13 @@ class Fairness:
                 raise FopuError(f"The fairness {name} must be 0 or more.")
 
     @property
-    def active(self) -> bool:
-        return self.constraint != "none" and (self.strength > 0 or self.term is not None)
+    def _uses_terms(self) -> bool:
+        return self.constraint != "none" and bool(self.term or self.penalty)
+
+    @property
+    def _adaptive_strength(self) -> float:
+        own_method = self.constraint != "none" and self.term is None and self.penalty is None
+        return self.strength if own_method else 0.0
 
 
 class RunningRates(NamedTuple):
@@ -66,12 +66,12 @@ class RunningRates(NamedTuple):
     mass: Floats
     flagged: Floats
     softly_flagged: Floats
-    baseline: Floats  # the best soft rate so far; NaN until the cell has been measured
+    baseline: Floats  # the best soft rate so far
 
     @classmethod
     def start(cls, groups: int = 0) -> Self:
-        shape = (2, 2, groups)
-        return cls(0.0, np.zeros(shape), np.zeros(shape), np.zeros(shape), np.full(shape, np.nan))
+        zeros = np.zeros((2, 2, groups))
+        return cls(0.0, zeros, zeros, zeros, zeros - _BETTER * _UNMEASURED)
 
     def widened(self, groups: int) -> Self:
         """The same, with room for groups that have appeared since."""
@@ -82,20 +82,12 @@ class RunningRates(NamedTuple):
 
 
 def fairness_terms(
-    fairness: Fairness,
-    margins: Floats,
-    weights: LabelWeights,
-    groups: Bools,
-    past: RunningRates,
+    fairness: Fairness, margins: Floats, cells: Cells, past: RunningRates
 ) -> tuple[Term, RunningRates]:
     """The weighted term and penalty, averaged over groups. A row is flagged above margin 0."""
-    classes = np.array(weights)
-    if fairness.constraint == "dp":
-        classes = np.array([classes.sum(axis=0), np.zeros(len(margins))])
-    cells = _Cells(classes, groups.astype(np.float64))
     soft = sigmoid(margins)
 
-    past = past.widened(groups.shape[1])
+    past = past.widened(cells.groups)
     kept = 0.0 if fairness.literal else 0.5 ** (len(margins) / HALF_LIFE_ROWS)
     now = RunningRates(
         kept * past.rows + len(margins),
@@ -111,41 +103,25 @@ def fairness_terms(
     to_mean = per_mass * now.rows / len(margins)
 
     comparable = measured.all(axis=1, keepdims=True)
-    gaps = comparable * (now.flagged * per_mass * _SIDE).sum(axis=1, keepdims=True)
+    gaps = comparable * (now.flagged * per_mass * SIDE).sum(axis=1, keepdims=True)
     if fairness.literal:
         gaps = np.broadcast_to(gaps.sum(axis=0), gaps.shape)
     term = _convex_term(margins, cells, np.where(gaps >= 0, 1.0, -1.0), comparable * to_mean)
     value, gradient = (fairness.term or 0) * term.value, (fairness.term or 0) * term.gradient
 
     if fairness.penalty and fairness.constraint == "eod":
-        rates = np.where(measured, now.softly_flagged * per_mass, np.nan)
+        rates = np.where(measured, now.softly_flagged * per_mass, past.baseline)
         worse = _BETTER * (past.baseline - rates) > 0
         pull = -fairness.penalty * _BETTER * worse
-        value += float(np.nansum(pull * (to_mean * cells.sums(soft) - past.baseline)))
+        value += float(np.sum(pull * (to_mean * cells.sums(soft) - past.baseline)))
         gradient += cells.spread(pull * to_mean) * soft * (1 - soft)
         relax = 0.0 if fairness.literal else 1 - 0.5 ** (len(margins) / _BASELINE_HALF_LIFE_ROWS)
-        eased = past.baseline + relax * np.nan_to_num(rates - past.baseline)
-        now = now._replace(baseline=_BETTER * np.fmax(_BETTER * eased, _BETTER * rates))
-    return Term(value / groups.shape[1], gradient / groups.shape[1]), now
+        eased = past.baseline + relax * (rates - past.baseline)
+        now = now._replace(baseline=_BETTER * np.maximum(_BETTER * eased, _BETTER * rates))
+    return Term(value / cells.groups, gradient / cells.groups), now
 
 
-class _Cells(NamedTuple):
-    classes: Floats  # (class, row)
-    inside: Floats  # (row, group)
-
-    def sums(self, per_row: float | Floats | Bools) -> Floats:
-        weighted = self.classes * per_row
-        inside = weighted @ self.inside
-        return np.stack([inside, weighted.sum(axis=1, keepdims=True) - inside], axis=1)
-
-    def spread(self, per_cell: Floats) -> Floats:
-        """The transpose of `sums`: each row's weighted total over the cells that hold it."""
-        inside, outside = per_cell[:, 0], per_cell[:, 1]
-        totals = (inside - outside) @ self.inside.T + outside.sum(axis=1, keepdims=True)
-        return np.asarray((self.classes * totals).sum(axis=0))
-
-
-def _convex_term(margins: Floats, cells: _Cells, signs: Floats, to_mean: Floats) -> Term:
+def _convex_term(margins: Floats, cells: Cells, signs: Floats, to_mean: Floats) -> Term:
     """`EOd_kappa` where the gap is positive and `-EOd_delta` where it is not.
 
     As `delta(z) = 1 - kappa(-z)`, both are one form: `kappa(f)` on the side flagged more often,
@@ -153,7 +129,7 @@ def _convex_term(margins: Floats, cells: _Cells, signs: Floats, to_mean: Floats)
     """
     value, gradient = -float(to_mean.any(axis=1).sum()), np.zeros(len(margins))
     for direction in (1.0, -1.0):
-        row_weights = cells.spread(to_mean * (signs * _SIDE == direction))
+        row_weights = cells.spread(to_mean * (signs * SIDE == direction))
         kappa = np.maximum(direction * margins + 1, 0)
         value += float(row_weights @ kappa)
         gradient += direction * row_weights * (kappa > 0)

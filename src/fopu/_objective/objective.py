@@ -1,15 +1,17 @@
 """The one objective that every model minimises (Eq. 2, less the regulariser)."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fopu._arrays import Bools, Floats, State
+from fopu._arrays import Bools, Floats, State, restored
 from fopu._errors import FopuError
+from fopu._objective.cells import Cells
 from fopu._objective.fairness import HALF_LIFE_ROWS, Fairness, RunningRates, fairness_terms
 from fopu._objective.losses import LOSSES
 from fopu._objective.risks import Reports, Term, class_risks, report_likelihood
+from fopu._objective.steering import Steering
 from fopu._objective.weights import LabelWeights
 
 RISKS = ("likelihood", "pn", "upu", "nnpu")
@@ -30,13 +32,27 @@ class ObjectiveState(NamedTuple):
 
     negative_risk: float = 0.0  # a decayed sum, for nnPU's clamp
     rates: RunningRates = RunningRates.start()
+    steering: Steering = Steering.start()
 
     def state(self) -> State:
-        return {"negative_risk": self.negative_risk, "rates": self.rates._asdict()}
+        return {
+            "negative_risk": self.negative_risk,
+            "rates": self.rates._asdict(),
+            "steering": self.steering._asdict(),
+        }
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(float(state["negative_risk"]), RunningRates(**state["rates"]))
+        def checked(saved: State, start: Any) -> Any:
+            like = start(np.shape(saved["mass"])[-1])._asdict()
+            return {name: restored(saved[name], like=np.asarray(like[name])) for name in like}
+
+        rates = checked(state["rates"], RunningRates.start)
+        return cls(
+            float(state["negative_risk"]),
+            RunningRates(**rates | {"rows": float(rates["rows"])}),
+            Steering(**checked(state["steering"], Steering.start)),
+        )
 
 
 @dataclass(frozen=True)
@@ -63,14 +79,21 @@ class Objective:
         """The mean value over the round, its gradient in the scores, and the next state."""
         if len(scores) == 0:
             return 0.0, np.zeros(0), state
-        (value, gradient), negative_risk = self._risk(scores, evidence, state.negative_risk)
-        fairness, groups, rates = self.fairness, evidence.groups, state.rates
-        weighted = fairness.active and (fairness.term or fairness.penalty)
-        if weighted and groups is not None and groups.shape[1]:
-            weights = evidence.fairness_weights or evidence.weights
-            term, rates = fairness_terms(fairness, scores - evidence.cut, weights, groups, rates)
+        fairness, groups = self.fairness, evidence.groups
+        _, rates, steering = state
+        cells = None
+        if groups is not None and groups.shape[1] and fairness.constraint != "none":
+            cells = Cells.of(fairness.constraint, evidence.fairness_weights or evidence.weights, groups)
+
+        shifted = scores
+        if cells and fairness._adaptive_strength:
+            shifted = scores + steering.shifts(cells)
+            steering = steering.after(scores > evidence.cut, cells, fairness._adaptive_strength)
+        (value, gradient), negative_risk = self._risk(shifted, evidence, state.negative_risk)
+        if cells and fairness._uses_terms:
+            term, rates = fairness_terms(fairness, scores - evidence.cut, cells, rates)
             value, gradient = value + term.value, gradient + term.gradient
-        return value, gradient, ObjectiveState(negative_risk, rates)
+        return value, gradient, ObjectiveState(negative_risk, rates, steering)
 
     def _risk(self, scores: Floats, evidence: Evidence, past: float) -> tuple[Term, float]:
         if self.risk == "likelihood":

@@ -1,0 +1,161 @@
+"""One round: score the rows, take a step, count the scores."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from fopu._arrays import Bools, Features, Floats, State
+from fopu._engine.feedback import Feedback
+from fopu._engine.findings import summarize
+from fopu._engine.monitor import Monitor
+from fopu._engine.settings import Settings
+from fopu._groups import Membership
+from fopu._objective import Evidence, ObjectiveState, from_labels, from_samples
+from fopu._summary import Summary
+
+# Until so many rows, rounds of so many: early gradients are large and all point one way.
+_EARLY_ROUNDS = ((1000, 10), (8000, 50))
+_FULL_ROUND = 200
+_CORRECTIONS_PER_ROUND = 10
+
+
+class Engine:
+    """A learner, its objective, and the monitor of its held-out scores.
+
+    `visible_groups` are known when scoring, so thresholds close their gaps. Any other group shapes
+    the weights.
+    """
+
+    def __init__(self, width: int, settings: Settings, visible_groups: tuple[str, ...] = ()) -> None:
+        self.width, self.settings, self.visible_groups = width, settings, visible_groups
+        self.learner = settings.learner.build(width, settings.seed)
+        self.monitor = Monitor(settings, visible_groups)
+        self._objective = settings.objective()
+        self._heads: dict[int, ObjectiveState] = {}
+        self._stepped_rows = 0
+
+    @property
+    def rows(self) -> int:
+        return self.monitor.rows
+
+    @property
+    def threshold(self) -> float:
+        """The log-odds above which a row is flagged."""
+        estimates, cuts = self.monitor.current
+        return estimates.overall.slope * cuts.cut + estimates.overall.intercept
+
+    def learn(
+        self,
+        features: Features,
+        reported: Any,
+        groups: Membership | None = None,
+        *,
+        verdicts: Any = None,
+        review_chances: Any = None,
+        oracle: Any = None,
+        first_pass: bool = True,
+    ) -> Floats:
+        """Learn the rows in order, and return the score that each had before its round.
+
+        `oracle` gives the fairness terms true labels, as in the paper. Rows that were learned
+        before must come with `first_pass=False`, which keeps them out of the tally.
+        """
+        feedback = Feedback.of(len(features), reported, verdicts, review_chances)
+        members = self.monitor.members(groups, len(features))
+        labels = None if oracle is None else np.asarray(oracle)
+        held_out = np.empty(len(features))
+        for part in self._rounds(len(features)):
+            rows, said = features[part], feedback[part]
+            scores = held_out[part] = self.learner.scores(rows)
+            evidence = self._evidence(said, members[part])
+            if labels is not None:
+                evidence = evidence._replace(fairness_weights=from_labels(labels[part]))
+            self._step(rows, evidence, scores)
+            if first_pass:
+                self.monitor.count(scores, said, members[part])
+        return held_out
+
+    def relearn(self, features: Features, old: Feedback, new: Feedback, members: Bools) -> None:
+        """Take back the gradient that `old` feedback gave these rows, and apply that of `new`."""
+        for start in range(0, len(features), _CORRECTIONS_PER_ROUND):
+            part = slice(start, start + _CORRECTIONS_PER_ROUND)
+            before, after = (self._evidence(said[part], members[part]) for said in (old, new))
+
+            def change(
+                head: int, scores: Floats, before: Evidence = before, after: Evidence = after
+            ) -> tuple[float, Floats]:
+                state = self._heads.get(head, ObjectiveState())
+                was, now = (self._objective(scores, each, state) for each in (before, after))
+                return now[0] - was[0], now[1] - was[1]
+
+            self.learner.step(features[part], change, self.learner.scores(features[part]))
+
+    def scores(self, features: Features) -> Floats:
+        """The learner's own scores."""
+        return self.learner.scores(features)
+
+    def log_odds(self, scores: Floats, mentions: Bools | None = None) -> Floats:
+        """Calibrated log-odds of being positive, less the mean offset of the visible groups."""
+        estimates, cuts = self.monitor.current
+        if mentions is not None and mentions.any():
+            offsets = (mentions * cuts.offsets).sum(axis=1) / np.maximum(mentions.sum(axis=1), 1)
+            scores = scores - offsets
+        return estimates.overall.slope * scores + estimates.overall.intercept
+
+    def flags(self, scores: Floats, mentions: Bools | None = None) -> Bools:
+        return self.log_odds(scores, mentions) > self.threshold
+
+    def summary(self) -> Summary:
+        return summarize(self.monitor, self.settings)
+
+    def _rounds(self, rows: int) -> Iterator[slice]:
+        start = 0
+        while start < rows:
+            if (size := self.settings.round_size) is None:
+                done = self._stepped_rows
+                size = next((size for until, size in _EARLY_ROUNDS if done < until), _FULL_ROUND)
+                size -= done % size  # the same rounds, however the stream is cut into calls
+            yield slice(start, start + size)
+            start += size
+
+    def _evidence(self, feedback: Feedback, members: Bools) -> Evidence:
+        settings, fairness = self.settings, self.settings.fairness
+        weights, reports = feedback.weigh(*self.monitor.report_rates(members))
+        if settings.labels == "samples" and settings.prior:
+            weights = from_samples(feedback.reported, settings.prior)
+        groups = members if fairness._uses_terms else members[:, len(self.visible_groups) :]
+        return Evidence(weights, groups, reports, cut=0.0 if fairness.literal else self.monitor.cut)
+
+    def _step(self, rows: Features, evidence: Evidence, scores: Floats) -> None:
+        heads = dict(self._heads)  # kept only if the step succeeds
+
+        def criterion(head: int, scores: Floats) -> tuple[float, Floats]:
+            state = self._heads.get(head, ObjectiveState())
+            value, gradient, heads[head] = self._objective(scores, evidence, state)
+            return value, gradient
+
+        self.learner.step(rows, criterion, scores)
+        self._heads = heads
+        self._stepped_rows += len(scores)
+
+    def state(self) -> State:
+        return {
+            "width": self.width,
+            "settings": self.settings.state(),
+            "visible_groups": list(self.visible_groups),
+            "learner": self.learner.state(),
+            "heads": {str(head): state.state() for head, state in self._heads.items()},
+            "monitor": self.monitor.state(),
+            "stepped_rows": self._stepped_rows,
+        }
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        settings = Settings.restore(state["settings"])
+        engine = cls(int(state["width"]), settings, tuple(state["visible_groups"]))
+        engine.learner.restore(state["learner"])
+        engine.monitor.restore(state["monitor"])
+        engine._heads = {int(head): ObjectiveState.restore(s) for head, s in state["heads"].items()}
+        engine._stepped_rows = int(state["stepped_rows"])
+        return engine

@@ -1,0 +1,47 @@
+"""What a model has found, in plain data. `None` stands for what could not be measured."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the user should know. `kind` is for programs, `message` for people."""
+
+    kind: str
+    message: str
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class GroupSummary:
+    """A gap is the group's rate minus that of all other rows."""
+
+    name: str
+    rows: int
+    reports: int
+    report_rate: float | None
+    false_report_rate: float | None
+    threshold: float
+    flag_rate: float | None
+    flag_rate_gap: float | None
+    tpr_gap: float | None
+    fpr_gap: float | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Counts are of all rows learned. Rates are estimates, from recent rows scored unseen."""
+
+    rows: int
+    reports: int
+    verdicts: int
+    report_rate: float | None
+    false_report_rate: float | None
+    prevalence: float | None
+    threshold: float
+    flag_rate: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    groups: list[GroupSummary]
+    notices: list[Notice]

@@ -1,0 +1,215 @@
+"""Texts as folded tokens, with the usual disguises (s p a c i n g, l33t, looong words) undone."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._jit import kernel
+from fopu._text import folding
+from fopu._text.folding import (
+    CAPITAL,
+    CODE_POINT,
+    DIGIT,
+    INVISIBLE,
+    KIND_SHIFT,
+    LEET,
+    LETTER,
+    LONGEST_FOLD,
+    MARK,
+    SEPARATOR,
+    STOP,
+    SYMBOL,
+    UNSPACED,
+)
+from fopu._text.texts import Texts
+
+# A token's traits, as bits.
+OPENS_SENTENCE, SHOUTED, ONE_SIGN, PUNCTUATION = 1, 2, 4, 8
+
+HASH_START = np.uint64(0xCBF29CE484222325)
+_HASH_PRIME = np.uint64(0x100000001B3)
+_LOOKAHEAD = 6
+_BLANK = ord(" ") | SEPARATOR << KIND_SHIFT
+_EXCLAMATION = ord("!") | LEET << KIND_SHIFT
+_UNLEET = np.arange(128, dtype=np.uint32)
+_UNLEET[list(b"013457@$!")] = list(b"oieastasi")
+
+
+class Tokens(NamedTuple):
+    """A batch's tokens: words, and single signs (emoji, `!`, characters of unspaced scripts)."""
+
+    text_starts: NDArray[np.int64]  # each text's first token, and one past the last
+    starts: NDArray[np.int64]  # each token's first character, and one past the last
+    characters: NDArray[np.uint32]
+    hashes: NDArray[np.uint64]
+    traits: NDArray[np.uint8]
+    spans: NDArray[np.int32]  # (token, 2): where it stood, in the text's own characters
+
+
+def tokenize(texts: Texts) -> Tokens:
+    if len(unseen := _unseen_characters(texts.utf8, folding.TABLE)):
+        folding.fill(unseen)
+    return Tokens(*_tokenize(texts.offsets, texts.utf8, folding.TABLE))
+
+
+@kernel
+def extend_hash(state: np.uint64, value: int | np.unsignedinteger) -> np.uint64:
+    """One step of FNV-1a."""
+    return (state ^ np.uint64(value)) * _HASH_PRIME
+
+
+@kernel
+def _decode(utf8: NDArray[np.uint8], at: int) -> tuple[int, int]:
+    """The multi-byte character at `at`, and its length in bytes."""
+    lead = np.int64(utf8[at])
+    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    code_point = lead & (0x7F >> length)
+    for byte in utf8[at + 1 : at + length]:
+        code_point = code_point << 6 | byte & 0x3F
+    return min(int(code_point), 0x10FFFF), length
+
+
+@kernel
+def _unseen_characters(utf8: NDArray[np.uint8], table: NDArray[np.uint32]) -> NDArray[np.int64]:
+    unseen = set()
+    for at in range(len(utf8)):
+        if utf8[at] >= 0xC0:
+            code_point, _ = _decode(utf8, at)
+            if table[code_point, 0] == 0:
+                unseen.add(code_point)
+    return np.array(list(unseen), np.int64)
+
+
+@kernel
+def _fold(
+    utf8: NDArray[np.uint8],
+    table: NDArray[np.uint32],
+    folded: NDArray[np.uint32],
+    places: NDArray[np.int32],
+) -> int:
+    """Write one text's folded characters and their places in it, then some blanks."""
+    at = count = place = 0
+    while at < len(utf8):
+        if utf8[np.uint64(at)] < 0xC0:
+            folded[np.uint64(count)] = table[utf8[np.uint64(at)] & 0x7F, 0]
+            places[np.uint64(count)] = place
+            at += 1
+            count += 1
+        else:
+            code_point, length = _decode(utf8, at)
+            at += length
+            for part in range(LONGEST_FOLD):
+                entry = table[code_point, part]
+                if entry == 0 or entry >> KIND_SHIFT == INVISIBLE:
+                    break
+                folded[count], places[count] = entry, place
+                count += 1
+        place += 1
+    folded[count : count + _LOOKAHEAD] = _BLANK
+    return count
+
+
+@kernel
+def _is_alphanumeric(entry: np.uint32) -> bool:
+    return bool(entry >> KIND_SHIFT <= MARK)
+
+
+@kernel
+def _word_extent(folded: NDArray[np.uint32], first: int) -> tuple[int, int]:
+    """Where the word that opens at `first` ends, and its stride: 2 if it is s p e l l e d out."""
+    end = first + 1
+    while True:
+        while _is_alphanumeric(folded[np.uint64(end)]):
+            end += 1
+        if folded[end] >> KIND_SHIFT != LEET:
+            break
+        if folded[end] == _EXCLAMATION and not _is_alphanumeric(folded[end + 1]):
+            break
+        end += 1
+    if end > first + 1 or folded[end] >> KIND_SHIFT == UNSPACED:
+        return end, 1
+    last = first
+    while (
+        folded[last + 1] == folded[end]
+        and _is_alphanumeric(folded[last + 2])
+        and not _is_alphanumeric(folded[last + 3])
+    ):
+        last += 2
+    return (last + 1, 2) if last >= first + 4 else (end, 1)
+
+
+@kernel
+def _tokenize(
+    offsets: NDArray[np.int64], utf8: NDArray[np.uint8], table: NDArray[np.uint32]
+) -> tuple[
+    NDArray[np.int64],
+    NDArray[np.int64],
+    NDArray[np.uint32],
+    NDArray[np.uint64],
+    NDArray[np.uint8],
+    NDArray[np.int32],
+]:
+    growth = LONGEST_FOLD // 2  # only characters of two bytes or more fold to several
+    longest = 0
+    for text in range(len(offsets) - 1):
+        longest = max(longest, offsets[text + 1] - offsets[text])
+    folded = np.empty(growth * longest + _LOOKAHEAD, np.uint32)
+    places = np.empty(len(folded), np.int32)
+
+    room = growth * len(utf8) + 1  # pages that are never written cost nothing
+    text_starts, starts = np.zeros(len(offsets), np.int64), np.empty(room, np.int64)
+    characters, hashes = np.empty(room, np.uint32), np.empty(room, np.uint64)
+    traits, spans = np.empty(room, np.uint8), np.empty((room, 2), np.int32)
+    token = written = starts[0] = 0
+
+    for text in range(len(offsets) - 1):
+        count = _fold(utf8[offsets[text] : offsets[text + 1]], table, folded, places)
+        at, trait = 0, OPENS_SENTENCE
+        while at < count:
+            entry = folded[np.uint64(at)]
+            kind = entry >> KIND_SHIFT
+            end, stride = at + 1, 1
+            if kind == LETTER or kind == DIGIT or (kind == LEET and entry != _EXCLAMATION):
+                end, stride = _word_extent(folded, at)
+            elif kind == UNSPACED:
+                trait |= ONE_SIGN
+                while folded[end] >> KIND_SHIFT == MARK:
+                    end += 1
+            elif kind == SYMBOL or entry == _EXCLAMATION or entry & CODE_POINT == ord("?"):
+                trait |= ONE_SIGN | PUNCTUATION
+                while folded[end] == entry:
+                    end += 1
+            else:
+                trait |= OPENS_SENTENCE if kind == STOP else 0
+                at += 1
+                continue
+
+            letters = capitals = 0
+            for place in range(at, end, stride):
+                letters += folded[np.uint64(place)] >> KIND_SHIFT == LETTER
+                capitals += folded[np.uint64(place)] & CAPITAL != 0
+            state, last, repeats = HASH_START, np.uint32(0), 0
+            for place in range(at, end, stride):
+                character = np.uint32(folded[np.uint64(place)] & CODE_POINT)
+                if character <= ord("@") and letters:
+                    character = _UNLEET[character]
+                repeats = repeats + 1 if character == last else 0
+                if repeats < 2:
+                    characters[np.uint64(written)] = last = character
+                    state = extend_hash(state, character)
+                    written += 1
+            hashes[token], traits[token] = state, trait | (SHOUTED if capitals > 1 else 0)
+            spans[token, 0], spans[token, 1] = places[at], places[end - 1] + 1
+            token += 1
+            starts[token] = written
+            at, trait = end, OPENS_SENTENCE if kind == STOP or entry == _EXCLAMATION else 0
+        text_starts[text + 1] = token
+    return (
+        text_starts,
+        starts[: token + 1],
+        characters[:written],
+        hashes[:token],
+        traits[:token],
+        spans[:token],
+    )
