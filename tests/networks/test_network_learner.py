@@ -91,6 +91,7 @@ def test_the_recurrence_is_that_of_torchs_lstm():
     architecture = Architecture(LSTM(size=5, hedge=False), WIDTH, "tokens")
     flat = torch.from_numpy(architecture.initial_weights(0)) * 3
     weights = architecture.named(flat)
+    weights["head1"][:] = torch.arange(1, 6)
     reference = torch.nn.LSTM(32, 5, bias=False)
     order = np.arange(20).reshape(4, 5)[[0, 3, 1, 2]].ravel()  # torch has the forget gate second
     reference.weight_ih_l0.data = weights["layer1"].T[order].contiguous()
@@ -141,7 +142,7 @@ def test_divergence_names_the_setting_and_changes_nothing(poison):
     learner = learn(MLP(optimizer="ogd", rate=0.5).build(WIDTH, seed=0), features, labels)
     before = _modelfile.dumps(copy.deepcopy(learner.state()))
     features[:, 1] = poison
-    with pytest.raises(DivergenceError, match=r"MLP diverged in round 2 with ogd at rate=0\.5"):
+    with pytest.raises(DivergenceError, match=r"diverged with ogd at rate=0\.5"):
         learner.step(features, criterion_for(labels), np.zeros(len(labels)))
     assert _modelfile.dumps(learner.state()) == before
 

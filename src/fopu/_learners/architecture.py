@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import pack_padded_sequence
 
 from fopu._arrays import Bools, Features, SparseRows, Vectors
 from fopu._learners.networks import Network
@@ -83,13 +83,13 @@ class Architecture:
         gates = 1 if settings.kind == "mlp" else 4 if self._recurrent else 3
         for depth in range(settings.layers + 1):
             if depth:
-                yield _Block(f"layer{depth}", (width, gates * size), math.sqrt(6 / width))
+                yield _Block(f"layer{depth}", (width, gates * size), width**-0.5)
                 yield _Block(f"layer{depth}.bias", (gates * size,))
                 if self._recurrent:
                     yield _Block(f"layer{depth}.memory", (size, gates * size), size**-0.5)
                 width = size
             if settings.hedge or depth == settings.layers:
-                yield _Block(f"head{depth}", (width,), width**-0.5)
+                yield _Block(f"head{depth}", (width,))
                 yield _Block(f"head{depth}.bias", (1,))
 
     def _vector_layers(self, weights: Weights, features: Features) -> Iterator[Tensor]:
@@ -109,10 +109,9 @@ class Architecture:
         for depth in range(1, self._settings.layers + 1):
             sums = torch.addmm(weights[f"layer{depth}.bias"], units, weights[f"layer{depth}"])
             steps = sums.split_with_sizes(packed.batch_sizes.tolist())
-            units = torch.cat(list(_lstm_states(steps, weights[f"layer{depth}.memory"])))
-            padded, _ = pad_packed_sequence(PackedSequence(units, *packed[1:]), padding_value=-1)
-            # Each unit's peak, as one word anywhere can decide, and the last state forgets it.
-            yield padded.max(0).values
+            states = list(_lstm_states(steps, weights[f"layer{depth}.memory"]))
+            units = torch.cat(states)
+            yield _peaks(states)[packed.unsorted_indices]
 
 
 def _one_vector_a_row(weights: Weights, features: Features) -> Tensor:
@@ -140,6 +139,15 @@ def _lstm_states(steps: tuple[Tensor, ...], memory: Tensor) -> Iterator[Tensor]:
         going = len(sums)
         state, cell = _lstm_cell(torch.addmm(sums, state[:going], memory), cell[:going])
         yield state
+
+
+def _peaks(states: list[Tensor]) -> Tensor:
+    """Each unit's highest value, as one word anywhere can decide and the last state forgets it."""
+    peaks = states[-1]
+    for state in reversed(states[:-1]):
+        ended = len(state) - len(peaks)
+        peaks = state.maximum(functional.pad(peaks, (0, 0, 0, ended), value=-1.0))
+    return peaks
 
 
 def _lstm_cell(sums: Tensor, past: Tensor | None) -> tuple[Tensor, Tensor]:

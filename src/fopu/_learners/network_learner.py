@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from fopu._arrays import Features, Floats, State, Vectors, restored
-from fopu._errors import DivergenceError, FopuError
+from fopu._errors import FopuError
 from fopu._learners.architecture import Architecture, InputKind, input_kind
-from fopu._learners.base import Criterion
+from fopu._learners.base import Criterion, diverged
 from fopu._learners.hedge import reweigh
 from fopu._learners.networks import Network
 
@@ -48,7 +48,7 @@ class NetworkLearner:
         with np.errstate(all="ignore"):
             weights, moments = self._descend(gradient, len(features))
         if not (np.abs(weights).max() < _LARGEST_WEIGHT and np.isfinite(moments).all()):
-            raise self._divergence()
+            raise diverged(self.settings.optimizer, self._rate)
         self._weights, self._moments = weights, moments
         self.shares = reweigh(self.shares, losses, self.settings.discount)
         self._rounds += 1
@@ -73,10 +73,10 @@ class NetworkLearner:
             heads = architecture.head_scores(weights, features)
         scores = heads.detach().numpy().astype(np.float64)
         if not np.isfinite(scores).all():
-            raise self._divergence()
+            raise diverged(self.settings.optimizer, self._rate)
         losses, slopes = zip(*map(criterion, range(len(scores)), scores), strict=True)
         if not np.isfinite(losses).all():
-            raise self._divergence()
+            raise diverged(self.settings.optimizer, self._rate)
         mixed = torch.from_numpy(self.shares[:, None] * np.array(slopes)).float()
         gradient: Vectors = torch.autograd.grad(heads, weights, mixed)[0].numpy()
         if self.settings.l2:
@@ -94,13 +94,6 @@ class NetworkLearner:
         moments[np.abs(moments) < 1e-30] = 0  # subnormal numbers are slow
         mean, square = moments / (1 - kept**rounds)
         return self._weights - np.float32(self._rate) * mean / (np.sqrt(square) + 1e-8), moments
-
-    def _divergence(self) -> DivergenceError:
-        return DivergenceError(
-            f"The {self.settings.kind.upper()} diverged in round {self._rounds + 1} with "
-            f"{self.settings.optimizer} at rate={self._rate:g}. Lower the rate, or scale the "
-            "features."
-        )
 
     def state(self) -> State:
         if not self._rounds or self._architecture is None:
