@@ -10,12 +10,12 @@ from scipy.optimize import approx_fprime
 from fopu._experiments import regret, rivals
 from fopu._experiments.features import sample_rows
 from fopu._experiments.journal import Journal
-from fopu._experiments.metrics import measure
+from fopu._experiments.metrics import best_cut, f1, measure
 from fopu._experiments.plan import RIVALS, Cell, Choice, Plan
 from fopu._experiments.results import Results, Run
-from fopu._experiments.splits import Corpus, draw
+from fopu._experiments.splits import Corpus, draw, part
 from fopu._experiments.training import Fit
-from fopu._objective import Evidence, Fairness, Objective, from_labels, from_reports
+from fopu._objective import Evidence, Fairness, Objective, ObjectiveState, from_labels, from_reports
 
 
 def biased_corpus(rows=1500, seed=0):
@@ -48,6 +48,13 @@ def test_a_larger_sample_holds_a_smaller_one(rows, more, members):
     assert set(small) <= set(large)
 
 
+@given(st.lists(st.tuples(st.integers(-3, 3), st.booleans()), min_size=1, max_size=20))
+def test_no_cut_beats_the_best_one(rows):
+    scores, labels = map(np.array, zip(*rows, strict=True))
+    best = f1(scores > best_cut(scores, labels), labels)
+    assert best == pytest.approx(max(f1(scores > cut, labels) for cut in range(-4, 4)))
+
+
 def test_the_measures_worked_by_hand():
     labels = np.array([1, 1, 0, 0, 1, 1, 0, 0, 0, 0], bool)
     flagged = np.array([1, 0, 1, 0, 1, 1, 1, 0, 0, 0], bool)
@@ -77,6 +84,26 @@ def test_the_fairness_terms_narrow_a_planted_gap(blind):
     fair = Fit(replace(cell, fair=True), Choice(0.3, 0.1), 0, 0.5, 1)(corpus)
     assert fair["eod"] < plain["eod"] - 0.05
     assert fair["f1"] > 0.7
+
+
+def test_in_paper_mode_the_engine_adds_nothing_to_the_objective():
+    features, labels, group, _ = corpus = biased_corpus(100)
+    drawn = draw(labels, group, 0.5, seed=0)
+    fit = Fit(Cell("online", "linear", "nnpu", fair=True), Choice(0.5, 0.1), 0, 0.5, 1)
+    *_, ours = fit._online(part(corpus, drawn, drawn.training, blind=False))
+
+    objective = Objective(
+        "nnpu", "double_hinge", Fairness(term=0.1, penalty=0.1, literal=True), True
+    )
+    weights, state = np.zeros(5), ObjectiveState()
+    for t, rows in enumerate(drawn.training.reshape(-1, 20), 1):
+        inputs = np.column_stack([features[rows], np.ones(20)])
+        reports, truth = from_reports(drawn.reported[rows], 0.5), from_labels(labels[rows])
+        evidence = Evidence(reports, group[rows, None], fairness_weights=truth)
+        _, slopes, state = objective(inputs @ weights, evidence, state)
+        gradient = slopes @ inputs + 0.01 * np.append(weights[:4], 0)
+        weights -= gradient / (np.sqrt(t) / 0.5 + 1 / np.sqrt(20) + 0.01 * t)  # Eq. 4
+    np.testing.assert_allclose([*ours.weights, ours.intercept], weights, atol=1e-6)
 
 
 def test_a_fit_that_diverges_says_so_and_keeps_a_finite_model():
@@ -142,7 +169,7 @@ def test_the_growth_exponent_is_fitted_only_where_regret_keeps_its_sign():
 
 
 @pytest.mark.parametrize(
-    ("gaps", "f1", "verdict"),
+    ("gaps", "score", "verdict"),
     [
         ([0.10, 0.11, 0.12], 0.5, "holds"),
         ([0.10, 0.11, 0.12], 0.4, "costs F1"),
@@ -151,10 +178,10 @@ def test_the_growth_exponent_is_fitted_only_where_regret_keeps_its_sign():
         ([0.10, 0.11, np.nan], 0.5, "too few seeds"),
     ],
 )
-def test_the_verdict_on_the_papers_claim(gaps, f1, verdict):
+def test_the_verdict_on_the_papers_claim(gaps, score, verdict):
     cell = Cell("online", "mlp", "upu", fair=True)
     runs = {
-        cell: [Run(None, {"eod": gap, "f1": f1}) for gap in gaps],
+        cell: [Run(None, {"eod": gap, "f1": score}) for gap in gaps],
         cell.baseline: [Run(None, {"eod": 0.2, "f1": 0.5})] * 3,
     }
     assert Results(None, Plan(), runs).verdict(cell) == verdict

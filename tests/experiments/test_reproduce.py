@@ -45,7 +45,7 @@ def test_quick_writes_every_table_and_figure_and_a_stopped_run_resumes(
     monkeypatch.setattr(regret, "_MEASURED_ROUNDS", np.array([1, 10, 100, 110]))
     out = tmp_path / "out"
     command = ["reproduce", "--dataset", "news", "--data", data, "-o", out, "--quick"]
-    command += ["--jobs", 1, "--network-epochs", 4]
+    command += ["--jobs", 1, "--epochs", 4]
     run_cli(*command)
 
     rows = rows_of(out / "results.csv")
@@ -74,7 +74,7 @@ def test_two_processes_give_the_results_of_one(run_cli, data, tmp_path):
         run_cli(
             *("reproduce", "--dataset", "news", "--data", data, "-o", tmp_path / str(jobs)),
             *("--only", "linear", "--seeds", 3, "--search-seeds", 1, "--doc2vec-epochs", 5),
-            *("--jobs", jobs),
+            *("--epochs", 4, "--jobs", jobs),
         )
     one, two = (rows_of(tmp_path / jobs / "results.csv") for jobs in "12")
     assert one == two
@@ -91,7 +91,7 @@ def test_flipping_hidden_labels_changes_nothing_in_a_reports_cell(data, tmp_path
     hidden[drawn.test] = False
 
     def runs(labels):
-        plan = Plan(parts=("linear",), seeds=1, doc2vec_epochs=5)
+        plan = Plan(parts=("linear",), seeds=1, epochs=10, doc2vec_epochs=5)
         return runner.run_plan(replace(dataset, labels=labels), plan, tmp_path, 1, silent).runs
 
     honest, flipped = runs(dataset.labels), runs(dataset.labels ^ hidden)

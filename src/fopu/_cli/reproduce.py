@@ -41,10 +41,18 @@ def reproduce(
             metavar="PARTS",
         ),
     ] = None,
+    cut_at_zero: Annotated[
+        bool,
+        typer.Option(
+            "--cut-at-zero",
+            help="Flag scores above 0, as the paper does, rather than choose the cut on the "
+            "validation rows.",
+        ),
+    ] = False,
     seeds: Annotated[int | None, _count("Runs of each cell. [default: 10]")] = None,
     network_seeds: Annotated[int | None, _count("Fewer for offline networks and regret.")] = None,
     search_seeds: Annotated[int | None, _count("Search the grids on the first N seeds.")] = None,
-    network_epochs: Annotated[int | None, _count("Of offline networks. [default: 50]")] = None,
+    epochs: Annotated[int | None, _count("Of offline training. [default: 50]")] = None,
     doc2vec_epochs: Annotated[int | None, _count("Of Doc2Vec. [default: 100]")] = None,
     transformer_rows: Annotated[
         int | None, _count("Give BERT and DistilBERT a sample of the rows.", 100, 10**9)
@@ -61,10 +69,11 @@ def reproduce(
 
     chosen: dict[str, Any] = {
         "parts": only and tuple(part.strip().lower() for part in only.split(",")),
+        "cut_at_zero": cut_at_zero,
         "seeds": seeds,
         "network_seeds": network_seeds,
         "search_seeds": search_seeds,
-        "network_epochs": network_epochs,
+        "epochs": epochs,
         "doc2vec_epochs": doc2vec_epochs,
         "transformer_rows": transformer_rows,
     }

@@ -11,6 +11,16 @@ def f1(flagged: Bools, positive: Floats | Bools) -> float:
     return 2 * float(positive[flagged].sum()) / total if total else 0.0
 
 
+def best_cut(scores: Floats, positive: Floats | Bools) -> float:
+    """The score above which flagging gives the best F1."""
+    order = np.argsort(-scores)
+    ranked, found = scores[order], np.cumsum(positive[order])
+    f1_by_count = found / (np.arange(1, len(scores) + 1) + found[-1])
+    below = np.append(ranked[1:], ranked[-1] - 1)
+    last = int(np.argmax(np.where(ranked > below, f1_by_count, -1)))  # ties are flagged together
+    return float(ranked[last] + below[last]) / 2
+
+
 def measure(flagged: Bools, labels: Bools, group: Bools) -> dict[str, float]:
     def rate(rows: Bools) -> float:
         return float(flagged[rows].mean()) if rows.any() else np.nan

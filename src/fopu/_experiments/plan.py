@@ -19,7 +19,7 @@ RIVALS = ("group-upu", "robust-pu", "dist-pu")
 
 HIDDEN = 0.5  # the paper's gamma_u: the share of positives that are not reported
 ROUNDS = 200
-EPOCHS, BATCH_ROWS = 50, 1024
+BATCH_ROWS = 1024
 OFFLINE_RATE, OFFLINE_L2, ONLINE_L2 = 1e-3, 1e-4, 1e-2
 _TERMS = (0.01, 0.1, 1.0)
 _ONLINE_RATES = (0.01, 0.1, 1.0)
@@ -94,14 +94,15 @@ RIVAL_CELLS = tuple(Cell("offline", "mlp", risk) for risk in ("pn", *PU_RISKS, *
 
 @dataclass(frozen=True)
 class Plan:
-    """The defaults are the paper's. Every other value makes a run cheaper."""
+    """The counts are the paper's by default. Smaller ones make a run cheaper."""
 
     parts: tuple[str, ...] = (*MODELS, *STUDIES)
     seeds: int = 10
     network_seeds: int | None = None
     search_seeds: int | None = None
-    network_epochs: int = EPOCHS
+    epochs: int = 50
     doc2vec_epochs: int = 100
+    cut_at_zero: bool = False
     rows: int | None = None
     transformer_rows: int | None = None
 
@@ -118,12 +119,11 @@ class Plan:
         return list(dict.fromkeys(self._cells()))
 
     def seeds_of(self, cell: Cell) -> range:
-        return range(self.slow_seeds if _is_offline_network(cell) else self.seeds)
+        offline_network = cell.setting == "offline" and cell.model in ("mlp", "lstm")
+        return range(self.slow_seeds if offline_network else self.seeds)
 
     def epochs_of(self, cell: Cell) -> int:
-        if cell.setting == "online":
-            return 1
-        return self.network_epochs if _is_offline_network(cell) else EPOCHS
+        return self.epochs if cell.setting == "offline" else 1
 
     @property
     def slow_seeds(self) -> int:
@@ -140,7 +140,3 @@ class Plan:
             yield from SWEPT_CELLS
         if "rivals" in self.parts:
             yield from RIVAL_CELLS
-
-
-def _is_offline_network(cell: Cell) -> bool:
-    return cell.setting == "offline" and cell.model in ("mlp", "lstm")

@@ -16,7 +16,7 @@ from fopu._experiments.plan import HIDDEN, ONLINE_L2
 from fopu._experiments.splits import Corpus
 from fopu._groups import Membership
 from fopu._learners import Learner, Linear
-from fopu._learners.linear import LinearLearner
+from fopu._learners.linear_descent import DescentLearner
 from fopu._learners.networks import MLP
 from fopu._objective import Evidence, Fairness, Objective, ObjectiveState, from_labels, from_reports
 
@@ -77,15 +77,16 @@ class Regret:
 
 def offline_optimum(
     features: Vectors, evidence: Evidence, objective: Objective, l2: float
-) -> LinearLearner:
+) -> DescentLearner:
     """The linear model that minimises Eq. 2, by Adam on all the rows at once."""
 
     def criterion(head: int, scores: Floats) -> tuple[float, Floats]:
         return objective(scores, evidence, ObjectiveState())[:2]
 
-    best, least = Linear("adam").build(features.shape[1], 0), np.inf
+    width = features.shape[1]
+    best, least = DescentLearner(width, "adam", 0.0, l2, None), np.inf
     for rate, steps in _OPTIMUM_STEPS:
-        learner = Linear("adam", rate, l2).build(features.shape[1], 0)
+        learner = DescentLearner(width, "adam", rate, l2, None)
         learner.restore(best.state())
         for _ in range(steps):
             scores = learner.scores(features)
@@ -114,7 +115,7 @@ def _costs(learner: Learner, features: Vectors, evidence: Evidence) -> Floats:
     """The fairness term and, for a linear model, the whole of Eq. 2."""
     scores = learner.scores(features)
     fair, plain = (each(scores, evidence, ObjectiveState())[0] for each in (_FAIR, _PLAIN))
-    size = learner.weights @ learner.weights if isinstance(learner, LinearLearner) else np.nan
+    size = learner.weights @ learner.weights if isinstance(learner, DescentLearner) else np.nan
     return np.array([(fair - plain) / TERM, fair + ONLINE_L2 * size / 2])
 
 

@@ -139,8 +139,9 @@ class _Bench:
         return [self._recorded(job) for job in jobs]
 
     def _fits(self, cell: Cell, choice: Choice) -> list[Fit]:
+        epochs, cut_at_zero = self.plan.epochs_of(cell), self.plan.cut_at_zero
         return [
-            Fit(cell, choice, seed, self._report_rate(cell, seed), self.plan.epochs_of(cell))
+            Fit(cell, choice, seed, self._report_rate(cell, seed), epochs, cut_at_zero)
             for seed in self.plan.seeds_of(cell)
         ]
 

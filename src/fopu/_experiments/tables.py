@@ -71,7 +71,7 @@ def _opening(results: Results) -> Iterator[str]:
         if name != "parts" and getattr(plan, name) != getattr(Plan(), name)
     ]
     if reductions:
-        yield f"Unlike in the paper's protocol: {', '.join(reductions)}."
+        yield f"Changed from the defaults: {', '.join(reductions)}."
     runs = [run for runs in results.runs.values() for run in runs]
     if diverged := sum(run.outcome["diverged"] for run in runs):
         yield f"{diverged} of {len(runs)} runs diverged, and kept their best earlier checkpoint."

@@ -11,7 +11,7 @@ from fopu._arrays import State
 from fopu._engine import Engine, Settings
 from fopu._errors import DivergenceError
 from fopu._experiments import rivals
-from fopu._experiments.metrics import f1, measure
+from fopu._experiments.metrics import best_cut, f1, measure
 from fopu._experiments.plan import BATCH_ROWS, RIVALS, ROUNDS, Cell, Choice
 from fopu._experiments.splits import Corpus, Draw, Part, draw, part
 from fopu._groups import Membership
@@ -31,6 +31,7 @@ class Fit:
     seed: int
     report_rate: float
     epochs: int
+    cut_at_zero: bool = False
 
     def __call__(self, corpus: Corpus) -> State:
         return self.on(corpus, draw(corpus.labels, corpus.group, self.cell.hidden, self.seed))
@@ -41,21 +42,25 @@ class Fit:
         # A sample gets smaller batches, and so as many steps as the whole data set would.
         batch_rows = max(round(BATCH_ROWS * corpus.share), FEWEST_BATCH_ROWS)
         learner, selection = self._best(self._checkpoints(training, batch_rows), validation)
-        flagged = learner.scores(np.asarray(corpus.features[drawn.test])) > 0
-        return selection | measure(flagged, corpus.labels[drawn.test], corpus.group[drawn.test])
+        scores = learner.scores(np.asarray(corpus.features[drawn.test]))
+        labels, group = corpus.labels[drawn.test], corpus.group[drawn.test]
+        measured = measure(scores > selection["cut"], labels, group)
+        return measured | {"f1_at_zero": f1(scores > 0, labels)} | selection
 
     def _best(self, checkpoints: Iterator[Learner], validation: Part) -> tuple[Learner, State]:
-        """The checkpoint with the best F1. A fit that diverges keeps the best one before that."""
+        """The checkpoint and cut with the best F1. A fit that diverges keeps its best so far."""
         estimated = from_reports(validation.reported, self.report_rate).positive
         positive = estimated if validation.labels is None else validation.labels
         best = self.cell.learner(self.choice.rate).build(validation.features.shape[1], self.seed)
-        selection = {"validation_f1": 0.0, "checkpoint": 0, "diverged": False}
+        selection = {"validation_f1": 0.0, "checkpoint": 0, "cut": 0.0, "diverged": False}
         try:
             for number, learner in enumerate(checkpoints, 1):
-                score = f1(learner.scores(validation.features) > 0, positive)
+                scores = learner.scores(validation.features)
+                cut = 0.0 if self.cut_at_zero else best_cut(scores, positive)
+                score = f1(scores > cut, positive)
                 if score > selection["validation_f1"]:
                     best = copy.deepcopy(learner)
-                    selection |= {"validation_f1": score, "checkpoint": number}
+                    selection |= {"validation_f1": score, "checkpoint": number, "cut": cut}
         except DivergenceError:
             selection["diverged"] = True
         return best, selection
@@ -109,6 +114,6 @@ class Fit:
             labels if self.cell.risk == "pn" else training.reported[rows],
             Membership(("group",), training.group[rows, None]),
             oracle=labels,
-            first_pass=False,  # The rate is given and the cut is 0, so no tally is needed.
+            first_pass=False,  # The rate is given and the cut chosen later: no tally is needed.
         )
         return engine.learner
