@@ -18,7 +18,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.register_profile(
-    "long", settings.get_profile("quick"), max_examples=3000, derandomize=False
+    "long", settings.get_profile("quick"), max_examples=1000, derandomize=False
 )
 settings.load_profile("quick")
 

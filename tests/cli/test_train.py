@@ -25,7 +25,7 @@ def train(run_cli):
 @pytest.fixture
 def posts(forum, in_tmp_path):
     """Also written as posts.csv."""
-    table = forum.select(["text", "reported"])[:2500]
+    table = forum.select(["text", "reported"])[:2522]
     write_table("posts.csv", table)
     return table
 
@@ -58,8 +58,10 @@ def test_too_few_reports_are_not_passed_over(run_cli, posts):
 
 
 def test_the_command_learns_what_python_learns(train, posts, forum):
-    train("posts.csv")
-    expected = fopu.Moderator().learn(posts["text"], posts["reported"].to_numpy())
+    train(*["posts.csv"] * 4)
+    expected = fopu.Moderator()
+    for _ in range(4):
+        expected.learn(posts["text"], posts["reported"].to_numpy())
     texts = forum["text"][-200:]
     np.testing.assert_array_equal(fopu.load("model.fopu").score(texts), expected.score(texts))
 
@@ -73,11 +75,11 @@ def test_the_model_does_not_depend_on_the_format(train, posts, name):
 @pytest.mark.parametrize("flags", [[], ["--group-column", "side"]])
 def test_the_model_depends_on_neither_batches_nor_threads(train, posts, monkeypatch, flags):
     write_table("posts.csv", with_sides(posts))
-    expected = train("posts.csv", *flags)
+    expected = train("posts.csv", "posts.csv", *flags)
     monkeypatch.setattr("fopu._tables.batching.BATCH_ROWS", 400)
     for cores in (1, 5):
         monkeypatch.setattr("fopu._jobs.workers._usable_cores", lambda cores=cores: cores)
-        assert train("posts.csv", *flags) == expected
+        assert train("posts.csv", "posts.csv", *flags) == expected
 
 
 def test_resuming_equals_an_unbroken_run(train, forum):
@@ -192,7 +194,7 @@ def test_every_setting_reaches_the_model_file(run_cli, train, posts):
 
 
 def test_a_group_name_cannot_steer_the_terminal(run_cli, posts):
-    write_table("posts.csv", posts.append_column("side", [["\x1b[2J[red]", "b"] * 1250]))
+    write_table("posts.csv", posts.append_column("side", [["\x1b[2J[red]", "b"] * 1261]))
     trained = run_cli("train", "posts.csv", "-o", "model.fopu", "--group-column", "side")
     for said in (trained.out + trained.err, run_cli("inspect", "model.fopu").out):
         assert r"\x1b[2J[red]" in said

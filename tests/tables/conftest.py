@@ -1,5 +1,7 @@
 import pytest
+from hypothesis import assume
 
+from fopu import FopuWarning
 from fopu._tables import ReadOptions, Source
 
 
@@ -31,6 +33,20 @@ def read():
             ]
 
     return rows
+
+
+@pytest.fixture
+def unless_ambiguous():
+    """Drop a generated TSV file whose quotes can be read both ways, as the reader then says."""
+
+    def call(function, *arguments):
+        try:
+            return function(*arguments)
+        except FopuWarning as warning:
+            assume("is a whole row" not in str(warning))
+            raise
+
+    return call
 
 
 @pytest.fixture

@@ -76,14 +76,14 @@ cells = st.text(st.sampled_from('ab é😀,;\t"\r\n'), max_size=8)
     st.integers(4, 80),
 )
 def test_whatever_the_csv_module_writes_is_read_back(
-    file, block_bytes, rows, separator, quoting, size
+    file, block_bytes, unless_ambiguous, rows, separator, quoting, size
 ):
     block_bytes(size)
     rows = [(str(number), *row) for number, row in enumerate(rows)]
     content = io.StringIO()
     writer = csv.writer(content, delimiter=separator, quoting=quoting)
     writer.writerows([("id", "text", "note"), *rows])
-    table = read_table(file(content.getvalue()), ["text"])
+    table = unless_ambiguous(read_table, file(content.getvalue()), ["text"])
     assert [tuple(row.values()) for row in table.to_pylist()] == rows
 
 
@@ -117,7 +117,8 @@ def test_a_bad_row_is_named_by_its_line(file, read, block_bytes, row, problem):
 def test_literal_quotes_in_tsv_do_not_swallow_rows(file, read):
     rows = [("plain", "0")] * 300 + [('"opens', "1"), ("between", "0"), ('closes"', "1")]
     content = "text\treported\n" + "".join(f"{text}\t{flag}\n" for text, flag in rows)
-    assert read(file(content, "posts.tsv")) == rows
+    with pytest.warns(FopuWarning, match="quotes are read as part of the text"):
+        assert read(file(content, "posts.tsv")) == rows
 
 
 def test_one_column_keeps_an_empty_text_and_its_separators(file, read):

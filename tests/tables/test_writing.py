@@ -18,10 +18,10 @@ pieces = st.sampled_from([*'a1 é😀,;\t"\r\n\x01=-', "_x0041_"])
 
 
 @given(st.lists(st.lists(pieces, max_size=6).map("".join), min_size=1), st.sampled_from(SUFFIXES))
-def test_texts_survive_every_format(tmp_path, read, texts, suffix):
+def test_texts_survive_every_format(tmp_path, read, unless_ambiguous, texts, suffix):
     path = tmp_path / f"out{suffix}"
     write_table(path, pa.table({"id": range(len(texts)), "text": texts}))
-    assert read(path, "text") == [(text,) for text in texts]
+    assert unless_ambiguous(read, path, "text") == [(text,) for text in texts]
 
 
 @pytest.mark.parametrize(("suffix", "separator"), [(".csv", ","), (".tsv", "\t")])

@@ -51,5 +51,5 @@ def score(
             rows, flagged = score_files(moderator, source, column, output, workers, advance)
     tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
     for notice in moderator.summary().notices:
-        if notice.kind in ("few_reports", "no_signal"):
+        if notice.kind in ("few_reports", "no_signal", "flags_most", "flags_nothing"):
             warnings.warn(f"{model}: {notice.message}", FopuWarning, stacklevel=1)

@@ -27,13 +27,13 @@ def new_model(flags: Flags) -> Moderator:
         options["threshold"] = _THRESHOLDS[aims[0]](flags[aims[0]])
     if "lexicon" in flags:
         options["lexicon"] = _lexicon(flags["lexicon"])
-    learner = {"kind": flags.get("model", "linear")}
+    learner: Any = learner_settings(flags.get("model", "linear"))
     if "optimizer" in flags:
-        learner["optimizer"] = flags["optimizer"]
+        learner = replace(learner, optimizer=flags["optimizer"])
     fairness = Fairness(flags.get("fairness", "eod"))
     if "fairness-strength" in flags:
         fairness = replace(fairness, strength=flags["fairness-strength"])
-    return Moderator(learner=learner_settings(learner), fairness=fairness, **options)
+    return Moderator(learner=learner, fairness=fairness, **options)
 
 
 def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
@@ -65,8 +65,9 @@ def moderator_flags(model: Moderator) -> Flags:
 
 def learning_flags(settings: Settings) -> Flags:
     aim = settings.threshold
+    is_online = getattr(settings.learner, "hedge", True)
     flags = {
-        "model": settings.learner.kind,
+        "model": settings.learner.kind + ("" if is_online else "-offline"),
         "optimizer": getattr(settings.learner, "optimizer", None),
         "risk": settings.risk,
         "loss": settings.loss,

@@ -81,7 +81,10 @@ def train(
             "bert, distilbert, doc2vec, tokens, or a Hugging Face name or folder.",
         ),
     ] = None,
-    model: Annotated[str | None, _option("model", "linear|mlp|lstm", "Default: linear.")] = None,
+    model: Annotated[
+        str | None,
+        _option("model", "NAME", "linear (default), mlp, lstm, mlp-offline or lstm-offline."),
+    ] = None,
     optimizer: Annotated[
         str | None,
         _option("optimizer", "NAME", "adagrad (linear's default), adam (the networks') or ogd."),

@@ -66,7 +66,7 @@ class Columns:
 
     @property
     def label_names(self) -> list[str]:
-        reported = self.reported and self.reported.name
+        reported = self.reported.name if self.reported else None
         return list(filter(None, [reported, *self.groups, self.verdict, self.review_chance]))
 
     @property

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fopu._arrays import Floats
+from fopu._engine import Engine
 from fopu._errors import FopuError, FopuWarning
 from fopu._jobs.columns import REVIEW_COLUMNS, Columns, Labels
 from fopu._jobs.order import Order, mixed
@@ -65,7 +66,7 @@ def learn(
     """Workers read and encode; this thread learns from their batches in order."""
     prepare = partial(_prepare, model._reader, columns)
     for number in range(passes):
-        inputs = _in_learning_order(stretches, columns, reviews, model._engine.settings.seed)
+        inputs = _in_learning_order(stretches, columns, reviews, model._engine)
         empty_texts, first_empty = 0, None
         with closing(workers.map(prepare, inputs)) as lessons:
             for lesson in lessons:
@@ -123,20 +124,23 @@ def _learn_batch(model: Moderator, encoded: Encoded, labels: Labels, first_pass:
 
 
 def _in_learning_order(
-    stretches: Sequence[Stretch], columns: Columns, reviews: Reviews | None, seed: int
+    stretches: Sequence[Stretch], columns: Columns, reviews: Reviews | None, engine: Engine
 ) -> Iterator[Selection | Batch]:
+    """Batches end where the engine's rounds do, so that their size leaves no trace in the model."""
+    rows_before = engine._stepped_rows
     first_row = 0
     for stretch in stretches:
-        batches: Iterable[Batch] = (
-            batch for selection in stretch.selections for batch in selection.batches()
-        )
+        is_kept = stretch.runs.order() is Order.KEPT
+        head = 0 if engine.settings.round_size else -(rows_before + first_row) % ROUND_ROWS
+        selections = [replace(each, head=head) for each in stretch.selections]
+        batches: Iterable[Batch] = (batch for each in selections for batch in each.batches())
         if reviews is not None:
             batches = _with_reviews(batches, reviews, first_row, columns.text)
-        if stretch.runs.order() is not Order.KEPT:
-            tables = ((batch.table, columns.reports(batch)) for batch in batches)
-            yield from _as_batches(mixed(tables, stretch.runs, seed), stretch.selections[0])
+        if is_kept:
+            yield from selections if reviews is None else batches
         else:
-            yield from stretch.selections if reviews is None else batches
+            tables = ((batch.table, columns.reports(batch)) for batch in batches)
+            yield from _as_batches(mixed(tables, stretch.runs, engine.settings.seed), selections[0])
         first_row += stretch.runs.rows
 
 
@@ -155,5 +159,5 @@ def _with_reviews(
 def _as_batches(tables: Iterable[pa.Table], selection: Selection) -> Iterator[Batch]:
     numbers = count(1)
     chunks = ((table, np.fromiter(numbers, np.int64, len(table))) for table in tables)
-    for table, positions in in_rounds(chunks, selection.file.name):
+    for table, positions in in_rounds(chunks, selection.file.name, selection.head):
         yield Batch(table, selection.file.name, "reordered row", positions)

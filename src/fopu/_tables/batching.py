@@ -27,6 +27,7 @@ class Selection:
     file_number: int
     schema: pa.Schema
     own_names: dict[str, str]  # From the shared name to this file's, for the columns it has.
+    head: int = 0  # Rows to give first, on their own, to complete a round that was begun.
 
     @property
     def columns(self) -> list[str]:
@@ -37,7 +38,7 @@ class Selection:
         """All the file's rows, or those in `chunks`."""
         chunks = self.file.chunks(self.columns) if chunks is None else chunks
         conformed = ((self._conformed(table), lines) for table, lines in map(self._checked, chunks))
-        for table, positions in in_rounds(conformed, self.file.name):
+        for table, positions in in_rounds(conformed, self.file.name, self.head):
             yield Batch(table, self.file.name, self.file.unit, positions, self.file_number)
 
     def _conformed(self, table: pa.Table) -> pa.Table:
@@ -65,15 +66,17 @@ class Selection:
         return chunk
 
 
-def in_rounds(chunks: Iterable[Chunk], name: str) -> Iterator[Chunk]:
+def in_rounds(chunks: Iterable[Chunk], name: str, head: int = 0) -> Iterator[Chunk]:
     pending, positions = None, np.empty(0, np.int64)
     for table, more in chunks:
         pending = table if pending is None else pa.concat_tables([pending, table])
         positions = np.concatenate([positions, more])
-        while len(pending) >= (ROUND_ROWS if pending.nbytes > BATCH_BYTES else BATCH_ROWS):
-            rows = min(BATCH_ROWS, len(pending) // ROUND_ROWS * ROUND_ROWS)
+        while len(pending) >= (
+            head or (ROUND_ROWS if pending.nbytes > BATCH_BYTES else BATCH_ROWS)
+        ):
+            rows = head or min(BATCH_ROWS, len(pending) // ROUND_ROWS * ROUND_ROWS)
             yield pending[:rows].combine_chunks(), positions[:rows]
-            pending, positions = pending[rows:], positions[rows:]
+            pending, positions, head = pending[rows:], positions[rows:], 0
         if pending.nbytes > MAX_ROUND_BYTES:
             raise FopuError(
                 f"{name} has {len(pending)} consecutive rows that exceed the limit of "

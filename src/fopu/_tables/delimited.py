@@ -29,7 +29,7 @@ class DelimitedFile:
         self._encoding = options.encoding
         opening = Opening(self._blocks(), self.name)
         self._dialect = find_dialect(opening, options.separator, location.suffix, expect)
-        if self._dialect.separator == "\t" and has_literal_quotes(self._blocks()):
+        if self._dialect.separator == "\t" and has_literal_quotes(self._blocks(), self.name):
             self._dialect = replace(self._dialect, quoted=False)
         sample = opening.records(self._dialect)
         if not sample:  # Perhaps because the first record is bad.

@@ -2,13 +2,14 @@
 
 import csv
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import dropwhile, islice
 
-from fopu._errors import FopuError
+from fopu._errors import FopuError, FopuWarning
 from fopu._tables.base import MAX_ROW_BYTES, too_long
 from fopu._tables.layout import SAMPLE_ROWS, Record, names_found
 from fopu._tables.records import Dialect, RecordParser, regular_stretch
@@ -73,7 +74,7 @@ def find_dialect(
     return replace(max(dialects, key=fit), quoted=True)
 
 
-def has_literal_quotes(blocks: Iterator[bytes]) -> bool:
+def has_literal_quotes(blocks: Iterator[bytes], name: str) -> bool:
     """Tab-separated files come in two kinds: quoted like CSV, and with no quoting at all.
 
     The first lines that hold a quote tell which. In the second kind every line is a whole row.
@@ -89,12 +90,14 @@ def has_literal_quotes(blocks: Iterator[bytes]) -> bool:
     else:
         is_last = True
     tabs = [line.count(b"\t") for line in lines.splitlines() if line.strip()]
-    usual = Counter(tabs).most_common(1)[0][0] if tabs else 0
-    lines_are_rows = usual > 0 and set(tabs[tabs.index(usual) :]) == {usual}
+    lines_are_rows = len(set(dropwhile(lambda count: count == 0, tabs))) == 1  # Below any titles.
     stretch = regular_stretch(lines, Dialect("\t"), is_last)
     if stretch is None:
         return lines_are_rows or not re.search(rb'(^|[\t\n])"[^"]*[\t\n][^"]*"', lines)
-    return lines_are_rows and len(stretch.starts) < len(tabs)
+    if is_ambiguous := lines_are_rows and len(stretch.starts) < len(tabs):
+        message = f"Each line of {name} is a whole row, so its quotes are read as part of the text."
+        warnings.warn(message, FopuWarning, stacklevel=2)
+    return is_ambiguous
 
 
 def _is_padded(opening: Opening, separator: str) -> bool:
