@@ -24,7 +24,7 @@ def test_passes_every_check_of_scikit_learn():
 def test_a_grid_search_routes_several_group_columns_with_missing_values(table):
     rows = table(1500)
     groups = pd.DataFrame({"side": rows.group, "floor": pd.array([1, 2, None] * 500, "Int64")})
-    pipeline = make_pipeline(StandardScaler(), FOPUClassifier(passes=1))
+    pipeline = make_pipeline(StandardScaler(), FOPUClassifier())
     grid = {"fopuclassifier__threshold": np.array([0.999, 0.4])}
     search = GridSearchCV(pipeline, grid, scoring=pu_scorer(), cv=2, error_score="raise")
     with sklearn.config_context(enable_metadata_routing=True):
@@ -49,8 +49,8 @@ def test_a_grid_search_routes_several_group_columns_with_missing_values(table):
 )
 def test_every_kind_of_input_gives_the_same_model(table, matrix, column):
     rows = table(800)
-    expected = FOPUClassifier(passes=1).fit(rows.X, rows.reported, sensitive_features=rows.group)
-    model = FOPUClassifier(passes=1).fit(
+    expected = FOPUClassifier().fit(rows.X, rows.reported, sensitive_features=rows.group)
+    model = FOPUClassifier().fit(
         matrix(rows.X), column(rows.reported), sensitive_features=column(rows.group)
     )
     assert model.predict_proba(matrix(rows.X)) == pytest.approx(
@@ -61,7 +61,7 @@ def test_every_kind_of_input_gives_the_same_model(table, matrix, column):
 def test_coefficients_give_the_log_odds_in_the_features_own_units(table):
     rows = table(1500)
     X = rows.X * [1000, 1, 0.01, 1] + [5e4, 0, -3, 0]
-    model = FOPUClassifier(passes=1).fit(X, rows.reported)
+    model = FOPUClassifier().fit(X, rows.reported)
     assert X @ model.coef_[0] + model.intercept_ == pytest.approx(model.decision_function(X))
 
 
@@ -74,7 +74,7 @@ def test_a_stream_may_open_with_no_report_and_no_classes():
 def test_words_that_sort_the_wrong_way_round_get_a_warning(table):
     rows = table(600)
     with pytest.warns(FopuWarning, match="pass y == 'reported'"):
-        FOPUClassifier(passes=1).fit(rows.X, np.where(rows.reported, "reported", "unreported"))
+        FOPUClassifier().fit(rows.X, np.where(rows.reported, "reported", "unreported"))
 
 
 @pytest.mark.parametrize(

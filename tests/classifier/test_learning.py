@@ -38,7 +38,7 @@ def test_finds_the_positives_that_nobody_reported(table, settings):
 def test_networks_learn_too(table, need, learner):
     need(find_spec("torch"), "needs PyTorch")
     rows = table()
-    model = FOPUClassifier(learner, passes=1).fit(rows.X, rows.reported)
+    model = FOPUClassifier(learner).fit(rows.X, rows.reported)
     assert_finds_the_positives(model, table(seed=1))
     assert not hasattr(model, "coef_")
 

@@ -25,8 +25,9 @@ from fopu._summary import Summary
 from fopu._tally.policies import Threshold
 
 _MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
-_ROUNDS_PER_CHUNK = 20  # rows are scaled a chunk at a time, so X is never copied whole
-_LEAST_ROUNDS = 100
+_CHUNK_ROWS = 4000  # rows are scaled a chunk at a time, so X is never copied whole
+_BATCH_ROWS = 200
+_LEAST_BATCHES = 20
 
 
 class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -57,7 +58,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     passes
         How many times `fit` learns each row, on average. It takes them in random order.
     round_size
-        The most rows in one step.
+        The most rows in one step. By default it grows from 10 to 200.
     random_state
         Seeds the order of the rows and a network's first weights.
 
@@ -100,8 +101,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loss: str = "double_hinge",
         threshold: Threshold = 0.5,
         scale: bool = True,
-        passes: int = 3,
-        round_size: int = 200,
+        passes: int = 1,
+        round_size: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.learner = learner
@@ -257,15 +258,15 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores of new rows, and must describe the weights as they end up.
         """
         order = random.permutation(rows)
-        # Few rows are cut finer, since a handful of steps would teach little.
-        size = min(self.round_size, -(-rows // _LEAST_ROUNDS))
+        size = self.round_size or min(_BATCH_ROWS, -(-rows // _LEAST_BATCHES))
         for batch in gen_batches(rows, size):
             yield order[batch], True
             for _ in range(self.passes - 1):
                 yield order[random.randint(batch.stop, size=size)], False
 
     def _chunks(self, X: Any) -> Iterator[slice]:
-        yield from gen_batches(X.shape[0], self._engine.settings.round_size * _ROUNDS_PER_CHUNK)
+        round_size = self._engine.settings.round_size or 1
+        yield from gen_batches(X.shape[0], -(-_CHUNK_ROWS // round_size) * round_size)
 
     def _observe(self, X: Any) -> None:
         for rows in self._chunks(X):
