@@ -10,10 +10,7 @@ import pytest
 
 SCORED = ("--score", "score", "--threshold", 0.5, "--group-column", "side")
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @pytest.fixture

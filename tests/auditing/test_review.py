@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import fopu
 from fopu._auditing.review import PrioritySample, choose_reviews
 
 
@@ -68,3 +69,8 @@ def test_rows_with_a_label_or_no_score_are_not_drawn(world):
     drawn, chances = choose_reviews(rows.scores, rows.reported, {}, 500, labels=labels)
     assert sorted(drawn) == list(range(100, 200))
     assert (chances == 1).all()
+
+
+def test_auditing_the_reviewed_rows_alone_warns():
+    with pytest.warns(fopu.FopuWarning, match="uneven sample"):
+        fopu.audit(scores=[0.9, 0.1], labels=[1, 0], review_chances=[0.5, 0.01])

@@ -18,7 +18,7 @@ from fopu._errors import FopuError, FopuWarning
 if TYPE_CHECKING:
     from fopu._moderator import Moderator
 
-_SERIOUS = ("brigade", "trained rows", "not measurable", "unscored")
+_SERIOUS = ("brigade", "trained rows", "not measurable", "unscored", "only reviewed rows")
 
 
 def audit(

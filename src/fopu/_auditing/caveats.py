@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fopu._auditing.counts import Counts
+from fopu._auditing.counts import WEIGHT, Counts
 from fopu._auditing.inference import FEWEST_REPORTS, Comparison, Inference, reports_among
 from fopu._auditing.results import Estimate, Notice
 
@@ -66,6 +66,12 @@ def overall_notices(
             f"The threshold {counts.threshold:g} flags {which} row. Is it on the scores' scale?",
         )
     if everyone.fully_labelled:
+        if everyone.labels[WEIGHT].sum() > 1.5 * everyone.size:
+            yield Notice(
+                "only reviewed rows",
+                "Every row was drawn for review, so the figures describe that uneven sample. "
+                "Audit all the rows that it was drawn from, with the labels that there are.",
+            )
         return
     if not inference.measurable:
         cause = (

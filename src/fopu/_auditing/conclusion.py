@@ -135,9 +135,9 @@ class _Judge:
             return "cannot tell", "Its reports look like a brigade, so only a review can judge."
 
         limit, points = self.tolerance, f"{100 * self.tolerance:g} points"
-        found = {name.upper(): gap.values() or (0, -1, 1) for name, gap in ranges.items()}
+        found = {name: gap.values() or (0, -1, 1) for name, gap in ranges.items()}
         open_ = [name for name, (_, low, high) in found.items() if low < -limit or high > limit]
-        if shown := [name.upper() for name, gap in ranges.items() if is_gap(gap, limit)]:
+        if shown := [name for name, gap in ranges.items() if is_gap(gap, limit)]:
             return "gap", f"{_subject(shown)} {'are' if shown[1:] else 'is'} over {points}."
         if open_:
             return "cannot tell", f"{_subject(open_)} could be over {points}."
@@ -162,4 +162,6 @@ def _is_scant(table: Table) -> bool:
 
 
 def _subject(gaps: list[str]) -> str:
-    return f"The {' and '.join(gaps)} gap{'s' if gaps[1:] else ''}"
+    if len(gaps) > 1:
+        return "Both gaps"
+    return {"tpr": "The gap in abuse caught", "fpr": "The gap in false flags"}[gaps[0]]

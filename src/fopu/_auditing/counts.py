@@ -38,8 +38,8 @@ def score_bins(scores: Floats, threshold: float) -> NDArray[np.intp]:
 
 
 def _log_step(values: Floats) -> NDArray[np.intp]:
-    steps = (np.log(np.abs(values)) + _REACH) * _STEPS
-    return np.fmin(np.fmax(steps, 0), _SPAN - 1).astype(np.intp)
+    steps: Floats = (np.log(np.abs(values)) + _REACH) * _STEPS
+    return np.asarray(np.fmin(np.fmax(steps, 0), _SPAN - 1), np.intp)
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Histogram:
             label, weight = labels[known], weights[known]
             if self.labels is None:
                 self.labels = np.zeros((5, BINS, 2, 2))
-            amounts = (1.0, label, weight, weight * label, weight**2)
+            amounts = (np.ones(len(label)), label, weight, weight * label, weight**2)
             for layer, amount in zip(self.labels, amounts, strict=True):
                 np.add.at(layer.reshape(-1), cells[known], amount)
         if (dated := ~np.isnan(days)).any():
@@ -120,13 +120,13 @@ class Counts:
 
         bins = score_bins(scores, self.threshold)
         flagged = scores >= self.threshold if flagged is None else np.asarray(flagged, bool)
-        columns = 4 * bins + 2 * flagged + np.asarray(reported, bool), labels, 1 / chances, days
+        cells, weights = 4 * bins + 2 * flagged + np.asarray(reported, bool), 1 / chances
         np.minimum.at(self.lowest, bins[scored], scores[scored])
         self.unscored += int((~scored).sum())
-        self.overall.add(*(column[scored] for column in columns))
+        self.overall.add(cells[scored], labels[scored], weights[scored], days[scored])
         for name, members in groups.items():
             if len(rows := np.flatnonzero(members & scored)):
-                self._group(name).add(*(column[rows] for column in columns))
+                self._group(name).add(cells[rows], labels[rows], weights[rows], days[rows])
         return self
 
     def merge(self, other: "Counts") -> Self:

@@ -154,7 +154,7 @@ class CurveModel:
 
 
 def _sigmoid(values: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(values, -16, 16)))
+    return np.asarray(1 / (1 + np.exp(-np.clip(values, -16, 16))))
 
 
 def _binomial(shares: Floats, hits: Floats, misses: Floats) -> Floats:

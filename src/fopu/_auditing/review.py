@@ -87,7 +87,8 @@ class _Strata:
         return np.asarray(np.clip(wanted, 0, self._sizes))
 
     def chances(self, effort: float) -> Floats:
-        return self._spread * self.reviews(effort) / np.maximum(self._total_spread, 1e-9)
+        per_spread: Floats = self.reviews(effort) / np.maximum(self._total_spread, 1e-9)
+        return np.asarray(self._spread * per_spread)
 
 
 def _influence(by_flag: Floats) -> Floats:
