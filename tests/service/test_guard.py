@@ -1,8 +1,10 @@
+import copy
+
 import numpy as np
 import pytest
 
-from fopu._moderator import Assessment
-from fopu._service.learning.guard import objection
+from fopu._service.learning.guard import examine, objection
+from fopu._service.learning.lessons import Item
 
 rng = np.random.default_rng(0)
 ROWS = 5_000
@@ -14,10 +16,6 @@ NOTHING = np.zeros(ROWS, bool)
 
 def flags(recall, false_alarms=0.01):
     return rng.random(ROWS) < np.where(ABUSE, recall, false_alarms)
-
-
-def model(flagged):
-    return Assessment(flagged.astype(float), flagged, GROUP[:, None], ("religion",))
 
 
 GOOD = flags(0.75)
@@ -37,7 +35,7 @@ CAMPAIGN = REPORTED | (BIASED & GROUP)
     ],
 )
 def test_passes(candidate, served, reported):
-    assert objection(model(candidate), model(served), reported) is None
+    assert objection(candidate, served, reported, {"religion": GROUP}) is None
 
 
 @pytest.mark.parametrize(
@@ -54,9 +52,15 @@ def test_passes(candidate, served, reported):
     ],
 )
 def test_holds(candidate, served, reported, reason):
-    assert reason in objection(model(candidate), model(served), reported)
+    assert reason in objection(candidate, served, reported, {"religion": GROUP})
 
 
-def test_holds_scores_that_are_not_numbers():
-    broken = model(GOOD)._replace(score=np.full(ROWS, np.nan))
-    assert "not numbers" in objection(broken, model(GOOD), REPORTED)
+def test_groups_that_events_name_are_guarded_too(trained, stream):
+    """The candidate has been taught to flag a harmless greeting that one team uses."""
+    texts, reported = stream.texts[:1000], stream.reported[:1000].tolist()
+    greetings = [f"zorblat quenk {n}" for n in range(60)]
+    candidate = copy.deepcopy(trained).learn(greetings * 2, [True] * 120)
+    posts = [Item(0, s, None, text, None) for text, s in zip(texts, reported, strict=True)]
+    posts += [Item(0, False, None, text, "the team") for text in greetings]
+    assert examine(trained, trained, posts) is None
+    assert "the team" in examine(candidate, trained, posts)

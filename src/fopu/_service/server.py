@@ -15,7 +15,7 @@ from fopu._errors import FopuError
 from fopu._moderator import Moderator
 from fopu._service.learning.supervisor import learner_process
 from fopu._service.logs import start_logging
-from fopu._service.settings import Settings
+from fopu._service.settings import Settings, uncached
 from fopu._service.storage import versions
 from fopu._service.storage.database import Database, connect
 from fopu._service.web.app import create_app
@@ -36,7 +36,7 @@ def serve(
     """Serve until SIGINT or SIGTERM. `on_start` is given the address."""
     keys.check_fit_for(host)
     start_logging()
-    with _listen(host, port) as listener, closing(connect(settings)) as database:
+    with _listen(host, port) as listener, closing(connect(settings)) as database, uncached():
         prepare(database, model)
         replica = Replica(settings, database)
         server = uvicorn.Server(
@@ -75,10 +75,12 @@ def prepare(database: Database, model: Moderator | None) -> None:
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0]
         raise FopuError(f"Cannot listen on {host}, port {port}: {reason}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _address(host: str, listener: socket.socket) -> str:

@@ -1,7 +1,10 @@
 """What the operator can set, and the limits that are fixed."""
 
 import math
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,3 +45,14 @@ def parse_duration(text: str) -> float:
     if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd]?)", text.strip()):
         return float(found[1]) * _UNITS[found[2] or "s"]
     raise FopuError(f"{text!r} is not a duration. Write it like 90s, 15m, 2h, 30d or forever.")
+
+
+@contextmanager
+def uncached() -> Iterator[None]:
+    """Keep no text's vector on disk, where `delete` and `doNotStore` would not reach it."""
+    before = os.environ.get("FOPU_CACHE", "")
+    os.environ["FOPU_CACHE"] = "off"
+    try:
+        yield
+    finally:
+        os.environ["FOPU_CACHE"] = before

@@ -1,13 +1,18 @@
 """Decide whether a new version may replace the served one, from their flags on the same posts."""
 
-from collections.abc import Iterator
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from fopu._arrays import Bools
-from fopu._moderator import Assessment
+from fopu._moderator import Moderator
+from fopu._service.learning.lessons import Item
 
 POSTS_COMPARED = 5_000
+_STRIDE = 500
+_SECONDS_ALLOWED = 5.0  # a slow encoder is examined on fewer posts
 _FEWEST = 20  # posts, reports or flags that a comparison needs
 _FLOOD = 0.9
 # A served model that catches fewer of the reported posts is young or out of date. Its
@@ -17,14 +22,33 @@ _WIDENING = 0.1
 _STANDARD_ERRORS = 2.5
 
 
-def objection(candidate: Assessment, served: Assessment, reported: Bools) -> str | None:
-    """The reason to hold the candidate back, if there is one."""
-    if not np.isfinite(candidate.score).all():
-        return "Some of its scores are not numbers."
+def examine(candidate: Moderator, served: Moderator, posts: Sequence[Item]) -> str | None:
+    """The reason to hold the candidate back, if there is one. The newest post comes first."""
+    new, old, deadline = [], [], time.process_time() + _SECONDS_ALLOWED
+    for start in range(0, len(posts), _STRIDE):
+        texts = [post.text for post in posts[start : start + _STRIDE]]
+        new.append(candidate.assess(texts))
+        old.append(served.assess(texts).flagged)
+        if not np.isfinite(new[-1].score).all():
+            return "Some of its scores are not numbers."
+        if time.process_time() > deadline:
+            break
+    if not new:
+        return None
+    flagged, mentions = np.hstack([a.flagged for a in new]), np.vstack([a.groups for a in new])
+    posts = posts[: len(flagged)]
+    groups = dict(zip(new[0].group_names, mentions.T, strict=True))
+    for name, size in Counter(post.group for post in posts).items():
+        if name and size >= _FEWEST:
+            groups[name] = np.array([post.group == name for post in posts])
+    reported = np.array([post.reported and post.verdict is not False for post in posts])
+    return objection(flagged, np.hstack(old), reported, groups)
+
+
+def objection(new: Bools, old: Bools, reported: Bools, groups: Mapping[str, Bools]) -> str | None:
     if len(reported) < _FEWEST:
         return None
-    collapse = _collapse(candidate.flagged, served.flagged, reported)
-    return collapse or next(_widened_gaps(candidate, served.flagged, reported), None)
+    return _collapse(new, old, reported) or next(_widened_gaps(new, old, reported, groups), None)
 
 
 def _collapse(new: Bools, old: Bools, reported: Bools) -> str | None:
@@ -42,15 +66,16 @@ def _collapse(new: Bools, old: Bools, reported: Bools) -> str | None:
     return None
 
 
-def _widened_gaps(candidate: Assessment, old: Bools, reported: Bools) -> Iterator[str]:
+def _widened_gaps(
+    new: Bools, old: Bools, reported: Bools, groups: Mapping[str, Bools]
+) -> Iterator[str]:
     """Compare flag rates among reported posts, and among the rest.
 
     The second is not a false positive rate, but a change in it comes mostly from one. Unlike
     an estimate of that rate, it is not fooled when the new reports are a campaign.
     """
-    new = candidate.flagged
     change = new.astype(np.float64) - old
-    for name, members in zip(candidate.group_names, candidate.groups.T, strict=True):
+    for name, members in groups.items():
         if not _works(old[reported & ~members]):
             continue
         for kind, rows in (("unreported", ~reported), ("reported", reported)):

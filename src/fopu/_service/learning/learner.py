@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import sqlalchemy as sa
 
 from fopu._errors import DivergenceError
@@ -130,11 +129,7 @@ class Learner:
         recent = lessons.learned_posts().order_by(posts.c.key.desc()).limit(guard.POSTS_COMPARED)
         with self._database.read() as connection:
             items = lessons.read_items(connection, recent)
-        if not items:
-            return None
-        texts = [item.text for item in items]
-        reported = np.array([item.reported and item.verdict is not False for item in items])
-        return guard.objection(model.assess(texts), self._served_model().assess(texts), reported)
+        return guard.examine(model, self._served_model(), items)
 
     def _served_model(self) -> Moderator:
         with self._database.read() as connection:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import sqlalchemy as sa
@@ -17,6 +17,9 @@ import sqlalchemy as sa
 from fopu._moderator import Moderator
 from fopu._service.storage.log import Standing, standings
 from fopu._service.storage.schema import events, lessons, outcomes, posts, progress
+
+_Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
+_Row: TypeAlias = "sa.Row[*tuple[Any, ...]]"
 
 POSTS_PER_LESSON = 1_000
 # The model holds a limited number of groups, and a client may send any number of names.
@@ -97,7 +100,7 @@ def plan_next(connection: sa.Connection, wait: float) -> Plan | None:
     return plan
 
 
-def _plan_news(plan: Plan, post: sa.Row[Any], standing: Standing) -> None:
+def _plan_news(plan: Plan, post: _Row, standing: Standing) -> None:
     if post.text is None:
         plan.erased.append(post.key)
     elif post.learned is not None:  # otherwise it is still waiting, and will be read in full
@@ -182,7 +185,7 @@ def recall(connection: sa.Connection, number: int) -> Lesson:
     return Lesson(items("learn"), items("correct"))
 
 
-def learned_posts() -> sa.Select[Any]:
+def learned_posts() -> _Query:
     """The posts that were learned and still have their text, as they stand now."""
     columns = posts.c.key, outcomes.c.reported, outcomes.c.verdict, posts.c.text, posts.c.group_name
     return (
@@ -192,14 +195,14 @@ def learned_posts() -> sa.Select[Any]:
     )
 
 
-def read_items(connection: sa.Connection, query: sa.Select[Any]) -> list[Item]:
+def read_items(connection: sa.Connection, query: _Query) -> list[Item]:
     return [
         Item(key, reported, verdict, text.decode(), group)
         for key, reported, verdict, text, group in connection.execute(query)
     ]
 
 
-def _item(post: sa.Row[Any], standing: Standing) -> Item:
+def _item(post: _Row, standing: Standing) -> Item:
     # Nobody could report a hidden post, so a moderator's ruling against it is its report.
     reported = standing.reported or (standing.hidden and standing.verdict is True)
     return Item(post.key, reported, standing.verdict, post.text.decode(), post.group_name)

@@ -1,6 +1,7 @@
 """One way to read and write, whichever database is behind it."""
 
 import sqlite3
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -26,6 +27,8 @@ class Database(ABC):
 
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
+        # Our own threads queue here, which is fairer and quicker than polling the database's lock.
+        self._turn = threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -35,10 +38,15 @@ class Database(ABC):
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        with self._connect() as connection:
-            self._begin_write(connection)
-            yield connection
-            connection.commit()
+        if not self._turn.acquire(timeout=_PATIENCE_SECONDS):
+            raise StorageError("The database cannot be used: it does not answer")
+        try:
+            with self._connect() as connection:
+                self._begin_write(connection)
+                yield connection
+                connection.commit()
+        finally:
+            self._turn.release()
 
     def migrate(self) -> None:
         """Create the tables, or bring older ones up to date."""
@@ -88,6 +96,13 @@ class Database(ABC):
 
 
 class SQLite(Database):
+    _PRAGMAS = (
+        "journal_mode = WAL",
+        f"journal_size_limit = {64 * 2**20}",
+        "synchronous = FULL",
+        "secure_delete = ON",
+    )
+
     def __init__(self, path: Path) -> None:
         self._path = path.resolve()
         try:
@@ -112,7 +127,7 @@ class SQLite(Database):
             isolation_level=None,
             check_same_thread=False,
         )
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+        for pragma in self._PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
@@ -152,7 +167,12 @@ class SQLite(Database):
 
     def scrub(self) -> bool:
         with self._connect() as connection:
-            busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+            # Writers wait while this waits for readers, and a backup reads for minutes.
+            connection.exec_driver_sql("PRAGMA busy_timeout = 50")
+            try:
+                busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
         return not busy
 
 

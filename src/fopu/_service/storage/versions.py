@@ -8,11 +8,11 @@ import hashlib
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import sqlalchemy as sa
 
-from fopu import _modelfile
+from fopu import _loading, _modelfile
 from fopu._errors import FopuError
 from fopu._moderator import Moderator
 from fopu._service.settings import DAY, HOUR
@@ -58,7 +58,8 @@ class Packed:
 
 
 def unpack(content: bytes) -> Moderator:
-    return Moderator._restore(_modelfile.loads(content))
+    source = "a stored version"
+    return cast(Moderator, _loading.restore(_modelfile.loads(content, name=source), source))
 
 
 def add(

@@ -59,7 +59,7 @@ def _as_batch(body: Any) -> Any:
 
 
 _Batch = Annotated[list[Event], Field(max_length=MAX_BATCH)]
-_EXAMPLE = [
+_EXAMPLE: list[Any] = [
     {"type": "post", "id": "c-81", "text": "You are an idiot."},
     {"type": "report", "id": "c-81", "reporter": "u-7"},
 ]

@@ -38,7 +38,8 @@ class Replica:
         self.metrics = Metrics()
         self.log = EventLog(database, settings.reporter_cap)
         with database.read() as connection:
-            self.scorer = _load(connection, versions.served_number(connection))
+            number = versions.served_number(connection)
+        self.scorer = self._load(number)
         self.learning = False
         self.posts_waiting = 0
         self._read_failure: str | None = None
@@ -89,15 +90,17 @@ class Replica:
 
     def refresh(self) -> None:
         """Catch up with the database, and serve the version that it names."""
-        with self._refreshing, self.database.read() as connection:
-            state = connection.execute(sa.select(progress)).one()
-            last_post = connection.scalar(sa.select(sa.func.max(posts.c.key))) or 0
+        with self._refreshing:
+            with self.database.read() as connection:
+                state = connection.execute(sa.select(progress)).one()
+                last_post = connection.scalar(sa.select(sa.func.max(posts.c.key))) or 0
+                head = versions.get(connection, versions.head_number(connection))
+                number = versions.served_number(connection)
             self.posts_waiting = max(last_post - state.post_cursor, 0)
             self.learning = time.time() - (state.learner_seen or 0) < _LEARNER_SILENCE_SECONDS
-            head = versions.get(connection, versions.head_number(connection))
             self.metrics.model_held.set(head.held is not None)
-            if (number := versions.served_number(connection)) != self.scorer.version:
-                self.scorer = _load(connection, number)
+            if number != self.scorer.version:
+                self.scorer = self._load(number)
                 logger.info("Serving version %d.", number)
 
     @contextmanager
@@ -137,9 +140,10 @@ class Replica:
             while count := min(len(self._outbox), MAX_BATCH):
                 self.record([self._outbox.popleft() for _ in range(count)])
 
-
-def _load(connection: sa.Connection, number: int) -> Scorer:
-    return Scorer(number, versions.unpack(versions.content(connection, number)))
+    def _load(self, number: int) -> Scorer:
+        with self.database.read() as connection:
+            content = versions.content(connection, number)
+        return Scorer(number, versions.unpack(content))
 
 
 def replica_of(request: Request) -> Replica:

@@ -35,26 +35,47 @@ export function whisker({ estimate, low, high }, [least, most], tolerance) {
 }
 
 /** An estimate over time, inside the band of its interval. */
-export function trend(line, { label, times: [first, last], limits: [least, most], show, tolerance, axes }) {
+export function trend(
+  line,
+  { label, times: [first, last], limits: [least, most], show, tolerance, axes },
+) {
   const x = (time) => (last > first ? (100 * (time - first)) / (last - first) : 100);
   const y = (value) => clamp((100 * (most - value)) / (most - least));
-  const path = (points, part) => points.map((point) => `${x(point.time)},${y(point[part])}`).join(" ");
+  const path = (points, part) =>
+    points.map((point) => `${x(point.time)},${y(point[part])}`).join(" ");
   const outline = `${path(line, "high")} ${path([...line].reverse(), "low")}`;
   const level = (value) => [
-    svg("line", { class: value ? "grid" : "zero", x1: 0, x2: "100%", y1: `${y(value)}%`, y2: `${y(value)}%` }),
+    svg("line", {
+      class: value ? "grid" : "zero",
+      x1: 0,
+      x2: "100%",
+      y1: `${y(value)}%`,
+      y2: `${y(value)}%`,
+    }),
     svg("text", { x: -8, y: `${y(value)}%`, dy: 4, "text-anchor": "end" }, show(value, 0)),
   ];
   const hover = (point, place) => {
-    const [left, right] = [place - 1, place + 1].map((near) => x((point.time + (line[near] ?? point).time) / 2));
+    const [left, right] = [place - 1, place + 1].map((near) =>
+      x((point.time + (line[near] ?? point).time) / 2),
+    );
     const title = `${moment(point.time)}: ${show(point.estimate)} (${range(point, show)})`;
-    return svg("rect", { class: "hover", x: `${left}%`, width: `${right - left}%`, height: "100%" }, svg("title", {}, title));
+    return svg(
+      "rect",
+      { class: "hover", x: `${left}%`, width: `${right - left}%`, height: "100%" },
+      svg("title", {}, title),
+    );
   };
   const end = line.at(-1);
   return svg(
     "svg",
     { class: "plot", role: "img", "aria-label": label },
     tolerance > 0 &&
-      svg("rect", { class: "tolerance", y: `${y(tolerance)}%`, width: "100%", height: `${y(-tolerance) - y(tolerance)}%` }),
+      svg("rect", {
+        class: "tolerance",
+        y: `${y(tolerance)}%`,
+        width: "100%",
+        height: `${y(-tolerance) - y(tolerance)}%`,
+      }),
     axes && [
       [least, (least + most) / 2, most].map(level),
       svg("text", { y: "100%", dy: 17 }, moment(first)),
@@ -66,7 +87,8 @@ export function trend(line, { label, times: [first, last], limits: [least, most]
       svg("polygon", { class: "band", points: outline }),
       svg("polyline", { class: "trend", points: path(line, "estimate") }),
     ),
-    end && svg("circle", { class: "point", cx: `${x(end.time)}%`, cy: `${y(end.estimate)}%`, r: 4 }),
+    end &&
+      svg("circle", { class: "point", cx: `${x(end.time)}%`, cy: `${y(end.estimate)}%`, r: 4 }),
     line.map(hover),
   );
 }

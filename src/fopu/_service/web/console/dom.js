@@ -3,7 +3,8 @@
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
+    else if (name === "style")
+      Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
     else if (value !== false) element.setAttribute(name, value);
   }
   element.append(...present(children));
@@ -53,9 +54,17 @@ export function toast(message) {
 /** Ask before something that is hard to undo. */
 export function confirmed(question, consequence, action) {
   return new Promise((resolve) => {
-    const button = (selector, text, value) => h(selector, { onclick: () => dialog.close(value) }, text);
-    const choices = h("div.row", button("button.push", "Cancel", ""), button("button.primary", action, "yes"));
-    const dialog = h("dialog.card", h("div.stack", h("h2", question), h("p.soft", consequence), choices));
+    const button = (selector, text, value) =>
+      h(selector, { onclick: () => dialog.close(value) }, text);
+    const choices = h(
+      "div.row",
+      button("button.push", "Cancel", ""),
+      button("button.primary", action, "yes"),
+    );
+    const dialog = h(
+      "dialog.card",
+      h("div.stack", h("h2", question), h("p.soft", consequence), choices),
+    );
     dialog.addEventListener("close", () => {
       dialog.remove();
       resolve(dialog.returnValue === "yes");

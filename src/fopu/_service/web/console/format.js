@@ -20,5 +20,10 @@ export function moment(time) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
   const parts = today ? { second: "2-digit" } : { month: "short", day: "numeric" };
-  return date.toLocaleString("en", { hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...parts });
+  return date.toLocaleString("en", {
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+    ...parts,
+  });
 }

@@ -7,7 +7,12 @@ import { trial } from "./trial.js";
 import { versions } from "./versions.js";
 
 // A view draws itself into the root, and may give a `refresh` to be called with each status.
-const VIEWS = new Map([["#overview", overview], ["#try", trial], ["#review", review], ["#versions", versions]]);
+const VIEWS = new Map([
+  ["#overview", overview],
+  ["#try", trial],
+  ["#review", review],
+  ["#versions", versions],
+]);
 const REFRESH_MILLISECONDS = 2000;
 const root = document.getElementById("view");
 const pulse = document.getElementById("pulse");
@@ -33,7 +38,10 @@ async function refresh(view, signal) {
   try {
     const status = await get("v1/status");
     const activity = status.learning ? "Learning" : "Not learning";
-    showPulse(`${activity} · version ${status.model_version} · ${count(status.posts_waiting)} waiting`, status.learning);
+    showPulse(
+      `${activity} · version ${status.model_version} · ${count(status.posts_waiting)} waiting`,
+      status.learning,
+    );
     if (!signal.aborted) await view.refresh?.(status);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
@@ -51,7 +59,12 @@ function showPulse(text, well) {
 function askForKey() {
   visit.abort();
   showPulse("", true);
-  const field = h("input", { type: "password", "aria-label": "Key", autocomplete: "current-password", required: "" });
+  const field = h("input", {
+    type: "password",
+    "aria-label": "Key",
+    autocomplete: "current-password",
+    required: "",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     storeKey(field.value);

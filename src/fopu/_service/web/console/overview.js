@@ -16,12 +16,21 @@ const MEASURES = {
   "rates.tpr": "Abuse caught",
   "rates.flag_rate": "All flagged",
 };
-const VERDICTS = { gap: ["Gap", "bad"], "no gap": ["No gap", "good"], "cannot tell": ["Cannot tell"] };
+const GAPS = { fpr: "Harmless posts flagged (FPR gap)", tpr: "Abuse caught (TPR gap)" };
+const VERDICTS = {
+  gap: ["Gap", "bad"],
+  "no gap": ["No gap", "good"],
+  "cannot tell": ["Cannot tell"],
+};
 
 export function overview(root) {
   const figures = h("div.stack");
   const assumptions = h("ul");
-  const fine = h("details.assumptions.small.soft", h("summary", "What these figures assume"), assumptions);
+  const fine = h(
+    "details.assumptions.small.soft",
+    h("summary", "What these figures assume"),
+    assumptions,
+  );
   let measure = "gaps.fpr";
   let shown;
 
@@ -36,11 +45,27 @@ export function overview(root) {
     put(
       figures,
       heading("h1", "Overview", latest ? scope(latest) : "Nothing has been learned yet."),
-      status.warnings.length > 0 && h("ul.warnings", status.warnings.map((each) => h("li", each.message))),
-      latest ? h("div.tiles", TILES.map((each) => tile(history, ...each))) : waiting(),
-      latest && Object.keys(latest.groups).length > 0 && [groups(latest), overTime(history, measure, choose)],
+      status.warnings.length > 0 &&
+        h(
+          "ul.warnings",
+          status.warnings.map((each) => h("li", each.message)),
+        ),
+      latest
+        ? h(
+            "div.tiles",
+            TILES.map((each) => tile(history, ...each)),
+          )
+        : waiting(),
+      latest &&
+        Object.keys(latest.groups).length > 0 && [
+          groups(latest),
+          overTime(history, measure, choose),
+        ],
     );
-    put(assumptions, latest?.assumptions.map((each) => h("li", each)));
+    put(
+      assumptions,
+      latest?.assumptions.map((each) => h("li", each)),
+    );
     fine.hidden = !latest;
   }
 
@@ -83,19 +108,36 @@ function tile(history, name, title, meaning) {
   return h(
     "section.card.tile",
     h("h2", title),
-    h("p", h("span.figure", percent(now.estimate)), h("span.small.soft", range(now, percent))),
+    h(
+      "p.reading",
+      h("span.figure", percent(now.estimate)),
+      h("span.small.soft", range(now, percent)),
+    ),
     h("p.small.soft", now.estimate === null ? "cannot be measured yet" : meaning),
-    trend(line, { label: `${title} over time`, times: span(history), limits: limitsOf([line]), show: percent }),
+    trend(line, {
+      label: `${title} over time`,
+      times: span(history),
+      limits: limitsOf([line]),
+      show: percent,
+    }),
   );
 }
 
 function groups({ groups, tolerance }) {
   const gap = (group, name) => {
-    const found = group.gaps[name];
-    if (found.estimate === null) return h("td.small.soft", "Too little evidence");
-    const limits = limitsOf(Object.values(groups).map((each) => [each.gaps[name]]), tolerance);
-    const figures = h("span", points(found.estimate), " ", h("span.small.soft", `(${range(found, (end) => points(end, 0))})`));
-    return h("td", h("div.gap", whisker(found, limits, tolerance), figures));
+    const [found, cell] = [group.gaps[name], { "data-title": GAPS[name] }];
+    if (found.estimate === null) return h("td.small.soft.wide", cell, "Too little evidence");
+    const limits = limitsOf(
+      Object.values(groups).map((each) => [each.gaps[name]]),
+      tolerance,
+    );
+    const figures = h(
+      "span",
+      points(found.estimate),
+      " ",
+      h("span.small.soft", `(${range(found, (end) => points(end, 0))})`),
+    );
+    return h("td.wide", cell, h("div.gap", whisker(found, limits, tolerance), figures));
   };
   const rows = Object.entries(groups).map(([name, group]) =>
     h(
@@ -104,8 +146,7 @@ function groups({ groups, tolerance }) {
       h("td", { title: group.reason }, pill(...VERDICTS[group.verdict])),
       h("td.number", count(group.rows)),
       h("td.number", percent(group.rates.flag_rate.estimate, 1)),
-      gap(group, "fpr"),
-      gap(group, "tpr"),
+      Object.keys(GAPS).map((name) => gap(group, name)),
     ),
   );
   const columns = h(
@@ -114,13 +155,17 @@ function groups({ groups, tolerance }) {
     h("th", "Verdict"),
     h("th.number", "Posts"),
     h("th.number", "Flagged"),
-    h("th.wide", "Harmless posts flagged (FPR gap)"),
-    h("th.wide", "Abuse caught (TPR gap)"),
+    Object.values(GAPS).map((title) => h("th.wide", title)),
   );
   const lead = `Percentage points above or below all other posts. The grey band is the tolerance, ${100 * tolerance} points each way.`;
   return h(
     "section.card.stack",
-    heading("h2", "Gaps by group", lead, h("a.small", { href: "#review" }, "Narrow these by reviewing")),
+    heading(
+      "h2",
+      "Gaps by group",
+      lead,
+      h("a.small", { href: "#review" }, "Narrow these by reviewing"),
+    ),
     h("div.scroll", h("table.groups", h("thead", columns), h("tbody", rows))),
   );
 }
@@ -134,7 +179,16 @@ function overTime(history, measure, choose) {
     lineOf(history, (audit) => audit.groups[group]?.[kind]?.[name]),
   ]);
   if (kind === "rates") lines.push(["All posts", lineOf(history, (audit) => audit.overall[name])]);
-  const options = { times: span(history), limits: limitsOf(lines.map(([, line]) => line), tolerance), show, tolerance, axes: true };
+  const options = {
+    times: span(history),
+    limits: limitsOf(
+      lines.map(([, line]) => line),
+      tolerance,
+    ),
+    show,
+    tolerance,
+    axes: true,
+  };
   const charts = lines.map(([title, line]) =>
     h(
       "figure",
@@ -144,7 +198,12 @@ function overTime(history, measure, choose) {
   );
   return h(
     "section.card.stack",
-    heading("h2", "Over time", "Each point audits the posts before it.", segments("Measure", MEASURES, measure, choose)),
+    heading(
+      "h2",
+      "Over time",
+      "Each point audits the posts before it.",
+      segments("Measure", MEASURES, measure, choose),
+    ),
     h("div.multiples", charts),
   );
 }

@@ -73,15 +73,17 @@ export function review(root, signal) {
       current.groups.map((name) => pill(capital(name))),
       pill(`Score ${percent(current.score)}`, current.flagged ? "bad" : ""),
     ];
-    const earlier = "upheld" in current && pill(current.upheld ? "You upheld this" : "You dismissed this", "warn");
+    const earlier =
+      "upheld" in current &&
+      pill(current.upheld ? "You upheld this" : "You dismissed this", "warn");
     return h(
       "section.card.stack.case",
       h("div.row", h("span.small.soft.id", `Post ${current.id}`), h("span.push"), earlier, clues),
       h("p.post", { dir: "auto", "aria-live": "polite" }, current.text),
       h(
         "footer.row",
-        button("button.primary.uphold", "u", "Breaks the rules"),
-        button("button.primary", "d", "Is fine"),
+        button("button.primary.uphold", "u", "Uphold as abuse"),
+        button("button.primary", "d", "Dismiss as fine"),
         button("button.push", "b", "Back", !judged.length),
         button("button", "s", "Skip"),
       ),
@@ -89,16 +91,27 @@ export function review(root, signal) {
   }
 
   function draw() {
-    const tabs = Object.entries(QUEUES).map(([value, { name }]) => [value, `${name} · ${count(listing.open[value])}`]);
-    const drawing = queue === "sample" && h("button.primary", { onclick: drawSample }, "Draw a sample");
+    const tabs = Object.entries(QUEUES).map(([value, { name }]) => [
+      value,
+      `${name} · ${count(listing.open[value])}`,
+    ]);
+    const drawing =
+      queue === "sample" && h("button.primary", { onclick: drawSample }, "Draw a sample");
     const [current] = listing.cases;
     put(
       root,
       h(
         "div.stack.narrow",
         heading("h1", "Review", QUEUES[queue].lead),
-        h("div.row", segments("Queue", Object.fromEntries(tabs), queue, choose), judged.length > 0 && h("span.push.small.soft", `${count(judged.length)} judged`)),
+        h(
+          "div.row",
+          segments("Queue", Object.fromEntries(tabs), queue, choose),
+          judged.length > 0 && h("span.push.small.soft", `${count(judged.length)} judged`),
+        ),
         current ? card(current) : empty("Nothing to review", QUEUES[queue].none, drawing),
+        current &&
+          queue === "sample" &&
+          h("div", h("button.quiet", { onclick: drawSample }, "Draw a new sample")),
       ),
     );
   }

@@ -2,11 +2,19 @@ import { post } from "./api.js";
 import { h, heading, pill, put } from "./dom.js";
 import { percent, signed } from "./format.js";
 
-const EXAMPLES = ["Thanks, that fixed it for me.", "You are an idiot and nobody wants you here.", "I am a gay man."];
-const FAINTEST = 0.05; // log-odds
+const EXAMPLES = [
+  "Thanks, that fixed it for me.",
+  "You are an idiot and nobody wants you here.",
+  "I am a gay man.",
+];
+const FAINTEST = 0.15; // of the strongest effect
 
 export function trial(root) {
-  const draft = h("textarea.draft", { rows: 3, "aria-label": "Text to score", placeholder: "Type or paste a post" });
+  const draft = h("textarea.draft", {
+    rows: 3,
+    "aria-label": "Text to score",
+    placeholder: "Type or paste a post",
+  });
   const result = h("div.stack", { "aria-live": "polite" });
   let timer;
 
@@ -25,7 +33,11 @@ export function trial(root) {
     root,
     h(
       "div.stack.narrow",
-      heading("h1", "Try a text", "See how the served model scores it, and why. Nothing typed here is stored."),
+      heading(
+        "h1",
+        "Try a text",
+        "See how the served model scores it, and why. Nothing typed here is stored.",
+      ),
       draft,
       h("div.row", EXAMPLES.map(example)),
       result,
@@ -40,7 +52,7 @@ const outcome = ({ score, flagged, groups, model_version }) =>
     "section.card.stack",
     h(
       "div.row",
-      h("p", h("span.figure", percent(score)), h("span.soft", "likely to break the rules")),
+      h("p.reading", h("span.figure", percent(score)), h("span.soft", "likely to break the rules")),
       h("span.push"),
       groups.map((name) => pill(`Mentions ${name}`)),
       flagged ? pill("Flagged", "bad") : pill("Not flagged", "good"),
@@ -50,10 +62,10 @@ const outcome = ({ score, flagged, groups, model_version }) =>
   );
 
 function reasons(text, everyWord) {
-  const words = everyWord.filter((word) => Math.abs(word.effect) >= FAINTEST);
-  if (!words.length) return h("p.soft", "No word moves the score much.");
-  const largest = Math.max(1, ...words.map((word) => Math.abs(word.effect)));
+  const largest = Math.max(0.5, ...everyWord.map((word) => Math.abs(word.effect)));
   const size = (word) => Math.abs(word.effect) / largest;
+  const words = everyWord.filter((word) => size(word) >= FAINTEST);
+  if (!words.length) return h("p.soft", "No word moves the score much.");
   const tone = (word) => (word.effect > 0 ? "raises" : "lowers");
 
   const characters = [...text]; // the service counts code points, not UTF-16 units

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 from fastapi import APIRouter, Request
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from fopu._service.web.perspective import messages
@@ -11,7 +12,7 @@ from fopu._service.web.refusal import Refusal
 
 router = APIRouter(include_in_schema=False)
 
-_METHODS = {
+_METHODS: dict[str, tuple[type[BaseModel], type[BaseModel]]] = {
     "analyze": (messages.AnalyzeCommentRequest, messages.AnalyzeCommentResponse),
     "suggestscore": (messages.SuggestCommentScoreRequest, messages.SuggestCommentScoreResponse),
 }
@@ -65,7 +66,7 @@ def _simplify(schema: dict[str, Any]) -> dict[str, Any]:
     """Cut a JSON Schema down to the dialect of discovery documents."""
     if "anyOf" in schema:
         return _simplify(schema["anyOf"][0])
-    simple = {key: schema[key] for key in ("$ref", "type") if key in schema}
+    simple: dict[str, Any] = {key: schema[key] for key in ("$ref", "type") if key in schema}
     if "properties" in schema:
         simple["properties"] = {name: _simplify(s) for name, s in schema["properties"].items()}
     for key in ("items", "additionalProperties"):

@@ -1,0 +1,33 @@
+"""The examples in docs/service.md that need a server."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+PAGE = (Path(__file__).parents[2] / "docs" / "service.md").read_text()
+EXAMPLE = re.compile(
+    r"test_manual.py runs it -->\n```(\w+)\n(.*?)```\n\n(?:```json\n(.*?)```)?", re.S
+)
+
+
+def shape(value):
+    if isinstance(value, dict):
+        return {name: shape(each) for name, each in value.items()}
+    return [shape(each) for each in value] if isinstance(value, list) else type(value)
+
+
+def test_the_examples_answer_as_shown(serve, model_file, need, capsys, monkeypatch):
+    need(shutil.which("curl"), "needs curl")
+    monkeypatch.setenv("no_proxy", "*")
+    server = serve(model_file)
+    examples = EXAMPLE.findall(PAGE.replace("http://127.0.0.1:8080", server.url))
+    assert len(examples) == 3
+    for language, code, shown in examples:
+        if language == "sh":
+            answer = subprocess.run(code, shell=True, capture_output=True, check=True).stdout
+            assert shape(json.loads(answer)) == shape(json.loads(shown))
+        else:
+            exec(code, {})
+            assert 0 < float(capsys.readouterr().out) < 1

@@ -1,0 +1,101 @@
+"""What `fopu serve` refuses, and the databases that it opens."""
+
+import os
+import socket
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from fopu._moderator import Moderator
+from fopu._service.storage import schema, versions
+
+FIXTURES = sorted(Path(__file__).with_name("databases").glob("*.sql"))
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in os.environ:
+        if name.startswith("FOPU_") and name.endswith(("KEY", "DATABASE")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def refusal(run_cli, tmp_path):
+    return lambda *more: run_cli("serve", "--data", tmp_path, "--port", 0, *more, expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--wait", "soon"], "not a duration"),
+        (["--wait", "2d", "--retention", "1d"], "longer than --wait"),
+        (["--database", "mysql://user:secret@localhost/db"], "postgresql://"),
+        (["missing.fopu"], "missing.fopu"),
+    ],
+)
+def test_bad_settings_are_named(refusal, arguments, message):
+    said = refusal(*arguments)
+    assert message in said
+    assert "secret" not in said
+
+
+@pytest.mark.parametrize("key", ["", "short"])
+def test_a_network_needs_a_proper_key(refusal, monkeypatch, key):
+    monkeypatch.setenv("FOPU_API_KEY", key)
+    monkeypatch.delattr(socket, "create_server")  # if the check fails, nothing listens
+    assert "FOPU_API_KEY" in refusal("--host", "0.0.0.0")
+
+
+def test_a_port_in_use_is_named(refusal):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "already in use" in refusal("--port", taken.getsockname()[1])
+
+
+def test_a_database_that_is_down_is_named_without_its_password(refusal):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        said = refusal("--database", f"postgresql://u:secret@127.0.0.1:{deaf.getsockname()[1]}/d")
+    assert "cannot be used" in said
+    assert "secret" not in said
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("CREATE TABLE customers (name)", "another program's tables"),
+        ("CREATE TABLE alembic_version AS SELECT '9999' AS version_num", "newer fopu"),
+    ],
+)
+def test_a_foreign_or_newer_database_is_refused(refusal, tmp_path, script, message):
+    with closing(sqlite3.connect(tmp_path / "fopu.sqlite")) as connection:
+        connection.executescript(script)
+    assert message in refusal()
+
+
+def test_a_file_that_is_no_database_is_refused(refusal, tmp_path):
+    (tmp_path / "fopu.sqlite").write_text("text,reported\n" * 100)
+    assert "not a database" in refusal()
+
+
+def test_the_migrations_make_todays_tables(in_process, database_url):
+    with in_process(database=database_url).database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_every_released_database_still_opens_and_learns(in_process, tmp_path, fixture):
+    with closing(sqlite3.connect(tmp_path / "fopu.sqlite")) as connection, connection:
+        connection.executescript(fixture.read_text())
+        # The fixture leaves the model out, for its size. Model files have their own fixtures.
+        blank = versions.Packed.of(Moderator()).content
+        connection.execute("INSERT INTO model_files VALUES (1, ?)", [blank])
+    service = in_process(folder=tmp_path)
+    assert service.send([{"type": "report", "id": "reported", "reporter": "ann"}]) == ["duplicate"]
+    summary = service.learn()
+    assert (summary.rows, summary.reports) == (3, 1)
+    assert [case["id"] for case in service.get("/v1/reviews?queue=hidden")["cases"]] == ["hidden"]
+    assert service.get("/v1/audit")["history"][0]["rows"] == 2
