@@ -44,8 +44,9 @@ CONDITIONS = {
     "false reports + verdicts": Condition(false_share=0.25, verdicts_on="reports"),
     "1 in 10 + verdicts": Condition(rate=0.1, verdicts_on="suspects"),
 }
-STRENGTHS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
-BATCH_ROWS = 200
+STRENGTHS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0)
+BATCH_ROWS = 1000
+LATE_BATCH_ROWS = 200
 
 
 class Result(NamedTuple):
@@ -77,15 +78,17 @@ class Fopu:
         return Outcome(assessment.score, assessment.flagged, model.summary())
 
     def _learn(self, model: Moderator, stream: Stream) -> None:
-        encoded, groups = self._encoded[stream.rows], self._groups(stream.rows)
-        model._learn_encoded(encoded, stream.reported, groups=groups, verdicts=stream.verdicts)
+        for start in range(0, len(stream.rows), BATCH_ROWS):
+            rows, reported, verdicts = stream.part(slice(start, start + BATCH_ROWS))
+            groups = self._groups(rows)
+            model._learn_encoded(self._encoded[rows], reported, groups=groups, verdicts=verdicts)
 
     def _learn_before_the_reports(self, model: Moderator, stream: Stream, lag: int) -> None:
-        for start in range(0, len(stream.rows) + lag, BATCH_ROWS):
-            posted = stream.part(slice(start, start + BATCH_ROWS))
+        for start in range(0, len(stream.rows) + lag, LATE_BATCH_ROWS):
+            posted = stream.part(slice(start, start + LATE_BATCH_ROWS))
             if len(posted.rows):
                 self._learn(model, posted._replace(reported=np.zeros_like(posted.reported)))
-            due = stream.part(slice(max(start - lag, 0), max(start - lag + BATCH_ROWS, 0)))
+            due = stream.part(slice(max(start - lag, 0), max(start - lag + LATE_BATCH_ROWS, 0)))
             if len(rows := due.rows[due.reported]):
                 model.correct(self._corpus.texts.take(rows), groups=self._groups(rows))
 
@@ -158,8 +161,9 @@ def plot_tradeoff(sweep: dict[float, Result], peers: dict[str, Result], path: Pa
     axes = figure.subplots()
     points = [(result.gap, result.f1) for result in sweep.values()]
     axes.plot(*zip(*points, strict=True), "o-", label="fopu, by fairness strength")
-    for strength, point in zip(sweep, points, strict=True):
-        axes.annotate(f"{strength:g}", point, xytext=(4, 6), textcoords="offset points")
+    for place, (strength, point) in enumerate(zip(sweep, points, strict=True)):
+        offset = (0, -15) if place % 2 else (0, 7)  # by turns below and above, to stay legible
+        axes.annotate(f"{strength:g}", point, offset, textcoords="offset points", ha="center")
     for (name, result), marker in zip(peers.items(), "s^D", strict=False):
         axes.plot(result.gap, result.f1, marker, label=name)
     axes.set(xlabel="Gap, |ΔTPR| + |ΔFPR| (lower is fairer)", ylabel="F1 against true labels")
@@ -193,11 +197,14 @@ def run(options: argparse.Namespace) -> None:
     print_findings({name: by_method["fopu"] for name, by_method in results.items()})
 
     if USUAL in results:
-        sweep = {s: measure(partial(fopu, strength=s), CONDITIONS[USUAL]) for s in STRENGTHS}
+        default = results[USUAL].pop("fopu")
+        sweep = {
+            each: default if each == 1 else measure(partial(fopu, strength=each), CONDITIONS[USUAL])
+            for each in STRENGTHS
+        }
         rows = ([f"{strength:g}", result.f1, result.gap] for strength, result in sweep.items())
         print_table("Fairness strength", ["strength", "F1", "gap"], rows)
         if options.plot:
-            del results[USUAL]["fopu"]
             plot_tradeoff(sweep, results[USUAL], options.plot)
 
 

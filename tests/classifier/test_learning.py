@@ -57,8 +57,8 @@ def test_learns_from_separate_samples_of_any_sizes(table, positives):
 
 
 def test_learns_a_stream_in_small_batches(table):
-    rows, model = table(), FOPUClassifier()
-    for batch in np.array_split(np.arange(len(rows.X)), 120):
+    rows, model = table(20_000), FOPUClassifier()
+    for batch in np.array_split(np.arange(len(rows.X)), 250):
         model.partial_fit(rows.X[batch], rows.reported[batch])
     assert_finds_the_positives(model, table(seed=1))
 
