@@ -32,6 +32,11 @@ def test_scores_are_the_models(service, trained, stream, abusive, count):
     assert answer["results"][1]["groups"] == ["religion"]
 
 
+def test_half_an_emoji_is_scored_as_a_replacement_character(service):
+    answer = service.http.post("/v1/score", content='{"texts": ["cut \\ud83d"]}', headers=JSON)
+    assert answer.json() == service.score("cut \ufffd")
+
+
 def test_an_explanation_points_into_the_text(service, abusive):
     text = f"\U0001f600 {abusive}"
     words = service.post("/v1/explain", {"text": text})["words"]

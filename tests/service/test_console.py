@@ -149,7 +149,7 @@ def test_the_reference_lists_every_route_and_sends_requests(page, server):
     scoring = page.locator(".operation", has_text="/v1/score")
     scoring.locator("summary").click()
     scoring.get_by_role("button", name="Send").click()
-    expect(scoring.locator("pre")).to_contain_text(re.compile(r"(?s)^200.*model_version"))
+    expect(scoring.locator("pre")).to_contain_text(re.compile(r"^200.*model_version", re.S))
 
 
 def test_the_demo_learns_and_another_sites_page_can_do_nothing_to_it(browser, serve, tmp_path):

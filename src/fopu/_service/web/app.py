@@ -19,6 +19,7 @@ from fopu._service.web.keys import Keys
 from fopu._service.web.perspective import batch, comments, discovery
 from fopu._service.web.refusal import Problem, Refusal, Responses, describe
 from fopu._service.web.replica import Replica
+from fopu._service.web.shortcut import Shortcut
 
 _CONSOLE = Path(__file__).with_name("console")
 _DESCRIPTION = f"""\
@@ -77,6 +78,7 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.mount("/console", StaticFiles(directory=_CONSOLE))
     for kind in (Refusal, RequestValidationError, HTTPException, StorageError, NoSuchVersionError):
         app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Shortcut, replica=replica)
     app.add_middleware(
         Gate, keys=keys, rate_limit=replica.settings.rate_limit, metrics=replica.metrics
     )

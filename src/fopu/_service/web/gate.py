@@ -79,11 +79,11 @@ class Gate:
             headers = dict(scope["headers"])
             self._check_site(scope, headers)
             scope["rights"] = self._admit(scope, headers)
-            receive = await _buffered(receive, headers)
+            scope["body"] = await _read_body(receive, headers)
         except Refusal as refusal:
             await refusal.response(scope["path"])(scope, receive, send_safely)
         else:
-            await self._app(scope, receive, send_safely)
+            await self._app(scope, _replaying(scope["body"], receive), send_safely)
         finally:
             route = getattr(scope.get("route"), "path", None)
             known = route or (scope["path"] if scope["path"] in _NEEDS else "other")
@@ -142,7 +142,7 @@ def _offered_key(scope: Scope, headers: _Headers) -> bytes:
     return key.strip() if scheme.lower() == b"bearer" else b""
 
 
-async def _buffered(receive: Receive, headers: _Headers) -> Receive:
+async def _read_body(receive: Receive, headers: _Headers) -> bytes:
     """Read the body now, so that one without a stated length is cut off at the limit too."""
     chunks, size, more = [], 0, True
     stated = int(headers.get(b"content-length", 0))
@@ -155,7 +155,11 @@ async def _buffered(receive: Receive, headers: _Headers) -> Receive:
         more = message.get("more_body", False)
     if max(size, stated) > MAX_BODY_BYTES:
         raise Refusal(413, f"A body may hold at most {MAX_BODY_BYTES:,} bytes.")
-    waiting: list[Message] = [{"type": "http.request", "body": b"".join(chunks)}]
+    return b"".join(chunks)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    waiting: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:
         return waiting.pop() if waiting else await receive()

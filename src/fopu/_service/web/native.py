@@ -3,14 +3,14 @@
 import asyncio
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
 from fopu._service.events import Event, Text
 from fopu._service.settings import MAX_BATCH
 from fopu._service.storage.log import Receipt
 from fopu._service.web.refusal import STORAGE_DOWN
-from fopu._service.web.replica import ThisReplica, replica_of
+from fopu._service.web.replica import Replica, ThisReplica
 
 router = APIRouter(prefix="/v1")
 
@@ -78,9 +78,13 @@ class Receipts(BaseModel):
 
 
 @router.post("/score", tags=["Scoring"], response_model=Scores)
-async def score(body: Texts, request: Request) -> dict[str, Any]:
+async def score(body: Texts, replica: ThisReplica) -> dict[str, Any]:
     """Score texts. Nothing is stored, and this works while the database is down."""
-    version, results = await replica_of(request).score(body.texts)
+    return await scores_of(body, replica)
+
+
+async def scores_of(body: Texts, replica: Replica) -> dict[str, Any]:
+    version, results = await replica.score(body.texts)
     return {"model_version": version, "results": [result._asdict() for result in results]}
 
 

@@ -146,13 +146,9 @@ class Replica:
         return Scorer(number, versions.unpack(content))
 
 
-def replica_of(request: Request) -> Replica:
+async def _this_replica(request: Request) -> Replica:
     replica: Replica = request.app.state.replica
     return replica
-
-
-async def _this_replica(request: Request) -> Replica:
-    return replica_of(request)
 
 
 ThisReplica = Annotated[Replica, Depends(_this_replica)]

@@ -20,7 +20,7 @@ from fopu._service.web.perspective.messages import (
     SuggestCommentScoreResponse,
 )
 from fopu._service.web.refusal import Refusal
-from fopu._service.web.replica import Replica, ThisReplica, replica_of
+from fopu._service.web.replica import Replica, ThisReplica
 
 router = APIRouter(
     prefix="/v1alpha1",
@@ -38,10 +38,10 @@ _SENTENCE = re.compile(r".+?(?:[.!?]\s+|[\u3002\uff01\uff1f\n]\s*|\Z)", re.DOTAL
 
 @router.post("/comments:analyze", response_model_exclude_none=True)
 async def analyze(
-    body: AnalyzeCommentRequest, request: Request, response: Response
+    body: AnalyzeCommentRequest, replica: ThisReplica, request: Request, response: Response
 ) -> AnalyzeCommentResponse:
     """Score a comment. Unless `doNotStore` is set, a key that may send events also stores it."""
-    replica, text = replica_of(request), _comment_text(body)
+    text = _comment_text(body)
     thresholds = _wanted_attributes(body, replica)
     spans = list(_sentences(text)) if body.span_annotations else []
     version, (whole, *parts) = await replica.score([text, *(sentence for sentence, _, _ in spans)])
