@@ -31,9 +31,7 @@ class SparseRows:
         if isinstance(rows, slice):
             first, stop, _ = rows.indices(len(self))
             return SparseRows(self.starts[first : stop + 1], self.columns, self.values, self.width)
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        starts, entries = gathered(self.starts, rows)
         return SparseRows(starts, self.columns[entries], self.values[entries], self.width)
 
     @property
@@ -43,6 +41,17 @@ class SparseRows:
 
 # A row for each example: sparse, dense, or token numbers padded with 0 (for a sequence model).
 Features: TypeAlias = SparseRows | NDArray[Any]
+
+
+def gathered(
+    starts: NDArray[np.int64], rows: NDArray[np.intp]
+) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """For some rows of a ragged array: their new starts, and where their entries stand now."""
+    lengths = starts[rows + 1] - starts[rows]
+    new_starts = np.concatenate([[0], np.cumsum(lengths)])
+    return new_starts, np.repeat(starts[rows] - new_starts[:-1], lengths) + np.arange(
+        new_starts[-1]
+    )
 
 
 def sigmoid(scores: Floats) -> Floats:

@@ -20,7 +20,9 @@ def load(path: str | os.PathLike[str]) -> "Moderator | FOPUClassifier":
 def load_moderator(path: str | os.PathLike[str]) -> Moderator:
     model = load(path)
     if not isinstance(model, Moderator):
-        raise FopuError(f"{path} holds a FOPUClassifier, which reads numbers. This needs a text model.")
+        raise FopuError(
+            f"{path} holds a FOPUClassifier, which reads numbers. This needs a text model."
+        )
     return model
 
 

@@ -1,37 +1,53 @@
-"""From texts to everything that learning and scoring need of them."""
+"""From texts to all that learning and scoring need of them. Nothing here changes as a model learns,
+so batches can be read on any thread or machine.
+"""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._arrays import Features, SparseRows, State
+from fopu._arrays import Bools, Features, SparseRows, State
 from fopu._encoders import Hashed, Part, restore_part
+from fopu._encoders.hashed import BLIND, IN_CONTEXT, UNSEEN
+from fopu._encoders.joining import joined
+from fopu._engine import Passages
 from fopu._groups import Lexicon, Membership
-from fopu._jit import kernel
-from fopu._text import Texts, tokenize
-from fopu._text.tokens import HASH_START, extend_hash
+from fopu._text import Texts, Tokens, tokenize
+from fopu._text.tokens import sentences
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# How lexicon terms reach the model: as any other word, mainly with their neighbours, or not at all.
+Terms = Literal["plain", "in_context", "blind"]
+
+# Learning needs the sentences of only a sample of texts, and they double a text's cost.
+_ONE_TEXT_IN = np.uint64(8)
+_BLIND_STAND_IN = "person"
 
 
 @dataclass(frozen=True, slots=True)
 class Encoded:
     features: Features
+    passages: Passages | None
     mentions: Membership
-    keys: NDArray[np.uint64]
+    keys: NDArray[np.uint64]  # a hash of each text
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Encoded":
-        return Encoded(self.features[rows], self.mentions[rows], self.keys[rows])
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
+        passages = self.passages and self.passages[rows]
+        return type(self)(self.features[rows], passages, self.mentions[rows], self.keys[rows])
 
 
 @dataclass(frozen=True)
 class Reader:
-    parts: tuple[Part, ...]
+    parts: tuple[Part, ...]  # one encoder, or the hashed one and another
     lexicon: Lexicon | None
-    identity_blind: bool
+    terms: Terms
 
     @property
     def name(self) -> str:
@@ -42,57 +58,67 @@ class Reader:
         return sum(part.width for part in self.parts)
 
     @property
+    def identity_blind(self) -> bool:
+        return self.terms == "blind"
+
+    @property
     def needs_fit(self) -> bool:
-        return not all(getattr(part, "fitted", True) for part in self.parts)
+        return not getattr(self.parts[-1], "fitted", True)
 
     def fit(self, texts: Any) -> None:
-        import pyarrow as pa
+        """Give an encoder such as Doc2Vec its vocabulary, once."""
+        unfitted: Any = self.parts[-1]
+        unfitted.fit(self._strings(Texts.of(texts)))
 
-        for part in self.parts:
-            if not getattr(part, "fitted", True):
-                part.fit(pa.array(Texts.of(texts).strings(), pa.string()))
-
-    def read(self, texts: Any) -> Encoded:
+    def read(self, texts: Any, *, to_score: bool = False) -> Encoded:
         texts = Texts.of(texts)
-        tokens = tokenize(texts)
-        mentions = Membership.none(len(texts))
-        hidden = np.zeros(len(tokens.hashes), np.int32)
+        tokens, keys = tokenize(texts), texts.keys()
+        mentions, terms = Membership.none(len(texts)), None
         if self.lexicon:
             matches = self.lexicon._find(tokens)
             mentions = Membership(self.lexicon.names, self.lexicon._members(matches))
-            hidden = matches.lengths if self.identity_blind else hidden
-        part = self.parts[0]
-        if isinstance(part, Hashed):
-            features = part.rows(tokens, hidden)
-        else:
-            import pyarrow as pa
+            terms = None if self.terms == "plain" else matches.lengths
 
-            features = part.encode(pa.array(texts.strings(), pa.string()))
-        return Encoded(features, mentions, text_keys(texts))
+        first, last = self.parts[0], self.parts[-1]
+        if not isinstance(first, Hashed):
+            return Encoded(first.encode(self._strings(texts)), None, mentions, keys)
+        chosen = (
+            np.ones(len(keys), np.bool_)
+            if to_score
+            else (keys >> np.uint64(32)) % _ONE_TEXT_IN == 0
+        )
+        rows, passages = self._hash(first, tokens, terms, chosen)
+        if not isinstance(last, Hashed):
+            rows = joined(rows, last.encode(self._strings(texts)))
+        return Encoded(rows, passages, mentions, keys)
+
+    def _hash(
+        self, hashed: Hashed, tokens: Tokens, terms: NDArray[np.int32] | None, chosen: Bools
+    ) -> tuple[SparseRows, Passages]:
+        terms = np.zeros(len(tokens.hashes), np.int32) if terms is None else terms
+        whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
+        rows = hashed.rows(tokens, whole, terms, BLIND if self.identity_blind else IN_CONTEXT)
+        # Out of its context, a sentence is never held against the identity that it names.
+        return rows, Passages(hashed.rows(tokens, parts, terms, UNSEEN), starts, chosen)
+
+    def _strings(self, texts: Texts) -> "pa.Array":
+        import pyarrow as pa
+
+        strings = texts.strings()
+        if self.lexicon and self.identity_blind:
+            for row in np.flatnonzero(self.lexicon.match(texts).any(axis=1)):
+                strings[row] = self.lexicon._replace_terms(strings[row], _BLIND_STAND_IN)
+        return pa.array(strings, pa.large_string())
 
     def state(self) -> State:
         return {
             "encoders": [part.state() for part in self.parts],
-            "lexicon": self.lexicon and {"groups": list(self.lexicon.terms.items())},
-            "identity_blind": self.identity_blind,
+            "lexicon": self.lexicon and list(self.lexicon.terms.items()),
+            "terms": self.terms,
         }
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        lexicon = state["lexicon"] and Lexicon(dict(state["lexicon"]["groups"]))
-        return cls(tuple(map(restore_part, state["encoders"])), lexicon, bool(state["identity_blind"]))
-
-
-def text_keys(texts: Texts) -> NDArray[np.uint64]:
-    return _keys(texts.offsets, texts.utf8)
-
-
-@kernel
-def _keys(offsets: NDArray[np.int64], utf8: NDArray[np.uint8]) -> NDArray[np.uint64]:
-    keys = np.empty(len(offsets) - 1, np.uint64)
-    for text in range(len(keys)):
-        state = HASH_START
-        for at in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
-            state = extend_hash(state, utf8[at])
-        keys[text] = state
-    return keys
+        lexicon = Lexicon(dict(state["lexicon"])) if state["lexicon"] else None
+        first, *others = map(restore_part, state["encoders"])
+        return cls((first, *others[:1]), lexicon, state["terms"])

@@ -32,10 +32,8 @@ def encoder_parts(encoder: str | Part) -> tuple[Part, ...]:
 
 
 def restore_part(state: State) -> Part:
-    if state["kind"] == "hashed":
-        return Hashed(bool(state["characters"]), state["bits"])
-    if state["kind"] == "minilm":
-        return MiniLM()
+    if state["kind"] in ("hashed", "words", "minilm"):
+        return _named(state["kind"])
     part: Part = _class(state["kind"]).restore(state)
     return part
 

@@ -3,113 +3,146 @@
 Model files depend on these features: a change here needs a new format version.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fopu._arrays import SparseRows, State, Vectors
-from fopu._errors import FopuError
 from fopu._jit import kernel
 from fopu._text import Tokens
 from fopu._text.tokens import SHOUTED
 
-KN = np.array([1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.4, 50, 0.2])
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_JOIN = np.uint64(0xD6E8FEB86659FD93)
-_EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS = (np.uint64(key) for key in range(1, 6))
+_BITS = 19
+_SHIFT = np.uint64(64 - _BITS)
+_MIX, _JOIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+_EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS, _BLANK = (np.uint64(key) for key in range(1, 7))
+_STYLE_VALUE = 0.2
+
+
+class TermValues(NamedTuple):
+    """What a lexicon term's features are worth, where those of an ordinary word are worth 1.
+
+    A word has a dozen n-grams, which let it decide a score alone. A term has none.
+    """
+
+    word: float
+    pairs: float  # with its neighbours
+    any_word: float  # these two are the same for every term
+    any_pairs: float
+
+
+# "gay" counts for little, "are gay" and "so gay" for what the stream shows.
+IN_CONTEXT = TermValues(word=1.5, pairs=2.0, any_word=0.0, any_pairs=1.0)
+BLIND = TermValues(word=0.0, pairs=0.0, any_word=0.5, any_pairs=0.0)
+UNSEEN = TermValues(word=0.0, pairs=0.0, any_word=0.0, any_pairs=0.0)
 
 
 @dataclass(frozen=True)
 class Hashed:
-    """Words, pairs of words and, with `characters`, the 3- to 5-grams inside words."""
+    """Each word, and its pair with the word before. With `characters`, also its pair with the word
+    before that, and the 3- to 5-grams inside it. A feature counts once in a text.
+    """
 
     characters: bool = True
-    bits: int = 20
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.bits, int) or not 10 <= self.bits <= 24:
-            raise FopuError(f"bits must be from 10 to 24, not {self.bits!r}.")
+    width = 1 << _BITS
 
     @property
     def name(self) -> str:
         return "hashed" if self.characters else "words"
 
-    @property
-    def width(self) -> int:
-        return 1 << self.bits
-
-    def rows(self, tokens: Tokens, hidden: NDArray[np.int32], blind=False) -> SparseRows:
-        arrays = _rows(tokens.text_starts, tokens.starts, tokens.characters, tokens.hashes, tokens.traits, hidden, self.characters, self.bits, KN)
-        return SparseRows(*arrays, self.width)
+    def rows(
+        self,
+        tokens: Tokens,
+        ranges: NDArray[np.int64],
+        terms: NDArray[np.int32],
+        values: TermValues,
+    ) -> SparseRows:
+        """A row for each (first, stop) range of tokens. `terms` is the length of each term."""
+        words = tokens.starts, tokens.characters, tokens.hashes, tokens.traits
+        return SparseRows(*_rows(ranges, *words, terms, tuple(values), self.characters), self.width)
 
     def state(self) -> State:
-        return {"kind": "hashed", **asdict(self)}
+        return {"kind": self.name}
 
 
 @kernel
-def _rows(text_starts, starts, characters, hashes, traits, hidden, grams, bits, kn):
-    columns = np.empty(7 * len(hashes) + 3 * len(characters) + 4 * len(text_starts), np.int32)
-    values = np.empty(len(columns), np.float32)
-    rows = np.zeros(len(text_starts), np.int64)
-    seen = np.zeros(1 << bits, np.uint8)
-    shift = np.uint64(64 - bits)
-    n = 0
+def _rows(
+    ranges: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    characters: NDArray[np.uint32],
+    hashes: NDArray[np.uint64],
+    traits: NDArray[np.uint8],
+    terms: NDArray[np.int32],
+    term_values: tuple[float, ...],
+    with_characters: bool,
+) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
+    term_word, term_pairs, any_word, any_pairs = term_values
+    room = 1
+    for first, stop in ranges:
+        room += 2 + 6 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
+    row_starts = np.zeros(len(ranges) + 1, np.int64)
+    columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
+    seen = np.zeros(1 << _BITS >> 6, np.uint64)
+    one = np.uint64(1)
 
-    def put(key, value, n):
-        if value == 0:
-            return n
-        column = key * _MIX >> shift
-        columns[n] = column
-        values[n] = value
-        n += 1 - seen[column]
-        seen[column] = 1
-        return n
+    def put(key: np.uint64, value: float, count: np.uint64) -> np.uint64:
+        """Write a feature. Unless it is new to the row and worth something, the next overwrites it."""
+        column = key * _MIX >> _SHIFT
+        word, bit = column >> np.uint64(6), np.uint64(value != 0) << (column & np.uint64(63))
+        columns[count], values[count] = column, value
+        before = seen[word]
+        seen[word] = before | bit
+        return count + np.uint64(bit & ~before != 0)
 
-    for text in range(len(text_starts) - 1):
-        previous = before = _EDGE
-        gp = gb = _EDGE
-        skip = loud = 0
-        for token in range(text_starts[text], text_starts[text + 1]):
-            if skip:
-                skip -= 1
-                continue
-            word = hashes[token]
-            term = hidden[token] > 0
-            generic = _TERM if term else word
-            skip = max(hidden[token] - 1, 0)
-            n = put(word, kn[0] if term else 1.0, n)
-            n = put(previous * _JOIN + word, kn[2] if term or gp == _TERM else 1.0, n)
-            n = put(before * _JOIN * _JOIN + word, kn[3] if term or gb == _TERM else 1.0, n)
-            if term:
-                n = put(_TERM, kn[4], n)
-            if term or gp == _TERM:
-                n = put(gp * _JOIN + generic, kn[5], n)
-            if traits[token] & SHOUTED:
-                loud += not term
-                n = put(word * _JOIN + _SHOUT, kn[0] if term else 1.0, n)
-            before, previous = previous, word
-            gb, gp = gp, generic
-            v = kn[1] if term else 1.0
-            if grams:
-                one, two, three, four = np.uint64(32), np.uint64(0), np.uint64(0), np.uint64(0)
-                for at in range(starts[token], starts[token + 1] + 1):
-                    c = np.uint64(characters[at] if at < starts[token + 1] else 32)
-                    five, four, three, two, one = four * _JOIN + c, three * _JOIN + c, two * _JOIN + c, one * _JOIN + c, c
-                    k = at - starts[token]
-                    if k >= 1:
-                        n = put(three, v, n)
-                    if k >= 2:
-                        n = put(four, v, n)
-                    if k >= 3:
-                        n = put(five, v, n)
-        z = ((n - rows[text] + kn[7]) / 300) ** -kn[6] / np.sqrt(300)
-        for entry in range(rows[text], n):
-            seen[columns[entry]] = 0
-            values[entry] *= z
-        length = text_starts[text + 1] - text_starts[text] + 1
-        for key in (_LENGTH * _JOIN + np.uint64(np.log2(length) * 1.5), _LOUDNESS * _JOIN + np.uint64(np.sqrt(loud / length) * 5)):
-            columns[n], values[n] = key * _MIX >> shift, kn[8]
-            n += 1
-        rows[text + 1] = n
-    return rows, columns[:n], values[:n]
+    count = np.uint64(0)
+    for row, (first, stop) in enumerate(ranges):
+        last = second_last = _EDGE
+        since_term, words, shouted, token = 3, 1, 0, first
+        while token < stop:
+            word, is_term = hashes[token], terms[token] > 0
+            since_term = 0 if is_term else since_term + 1
+            count = put(word, term_word if is_term else 1.0, count)
+            count = put(last * _JOIN + word, term_pairs if since_term < 2 else 1.0, count)
+            if with_characters:
+                near = since_term == 0 or since_term == 2
+                count = put(second_last * _JOIN * _JOIN + word, term_pairs if near else 1.0, count)
+            if is_term:
+                count = put(last * _JOIN + _TERM, any_pairs, put(_TERM, any_word, count))
+            else:
+                if since_term == 1:
+                    count = put(_TERM * _JOIN + word, any_pairs, count)
+                if traits[token] & SHOUTED:
+                    count = put(word * _JOIN + _SHOUT, 1.0, count)
+                    shouted += 1
+            if with_characters and not is_term:
+                # The hashes of the last 1 to 5 characters, with a blank at each end of the word.
+                start, end = np.uint64(starts[token]), np.uint64(starts[token + 1])
+                gram1 = np.uint64(characters[start])
+                gram2 = gram3 = gram4 = _BLANK * _JOIN + gram1
+                for at in range(start + one, end + one):
+                    new = np.uint64(characters[at]) if at < end else _BLANK
+                    gram5, gram4 = gram4 * _JOIN + new, gram3 * _JOIN + new
+                    gram3, gram2, gram1 = gram2 * _JOIN + new, gram1 * _JOIN + new, new
+                    # Early in a word the longer ones repeat the shorter, and so are dropped.
+                    count = put(gram5, 1.0, put(gram4, 1.0, put(gram3, 1.0, count)))
+            second_last, last = last, word
+            words += 1
+            token += max(terms[token], 1)
+
+        # Between the L2 norm, under which a few words say too much, and none.
+        begin = np.uint64(row_starts[row])
+        scale = np.float32(0.565 * (np.float64(count - begin) + 50) ** -0.4)
+        for entry in range(begin, count):
+            seen[np.uint32(columns[entry]) >> 6] = 0
+            values[entry] *= scale
+        for style, level in (
+            (_LENGTH, 1.5 * np.log2(words)),
+            (_LOUDNESS, 5 * np.sqrt(shouted / words)),
+        ):
+            columns[count] = (style * _JOIN + np.uint64(level)) * _MIX >> _SHIFT
+            values[count] = _STYLE_VALUE
+            count += one
+        row_starts[row + 1] = count
+    return row_starts, columns[:count], values[:count]

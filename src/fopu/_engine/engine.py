@@ -9,28 +9,39 @@ from fopu._arrays import Bools, Features, Floats, State
 from fopu._engine.feedback import Feedback
 from fopu._engine.findings import summarize
 from fopu._engine.monitor import Monitor
+from fopu._engine.passages import Passages
 from fopu._engine.settings import Settings
 from fopu._groups import Membership
+from fopu._learners.base import Restartable
 from fopu._objective import Evidence, ObjectiveState, from_labels, from_samples
 from fopu._summary import Summary
 
 # Until so many rows, rounds of so many: early gradients are large and all point one way.
-_EARLY_ROUNDS = ((1000, 10), (8000, 50))
+_EARLY_ROUNDS = ((4000, 10), (12_000, 50))
 _FULL_ROUND = 200
 _CORRECTIONS_PER_ROUND = 10
+_MOST_FEATURES = 1 << 26
 
 
 class Engine:
     """A learner, its objective, and the monitor of its held-out scores.
 
-    `visible_groups` are known when scoring, so thresholds close their gaps. Any other group shapes
-    the weights.
+    `visible_groups` are known when scoring, so thresholds close their gaps, unless `offsets` is
+    off. Any other group shapes the weights.
     """
 
-    def __init__(self, width: int, settings: Settings, visible_groups: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        width: int,
+        settings: Settings,
+        visible_groups: tuple[str, ...] = (),
+        *,
+        offsets: bool = True,
+    ) -> None:
         self.width, self.settings, self.visible_groups = width, settings, visible_groups
         self.learner = settings.learner.build(width, settings.seed)
-        self.monitor = Monitor(settings, visible_groups)
+        self.monitor = Monitor(settings, visible_groups, offsets)
+        self._offsets = offsets
         self._objective = settings.objective()
         self._heads: dict[int, ObjectiveState] = {}
         self._stepped_rows = 0
@@ -42,7 +53,7 @@ class Engine:
     @property
     def threshold(self) -> float:
         """The log-odds above which a row is flagged."""
-        estimates, cuts = self.monitor.current
+        estimates, cuts, _ = self.monitor.current
         return estimates.overall.slope * cuts.cut + estimates.overall.intercept
 
     def learn(
@@ -61,20 +72,51 @@ class Engine:
         `oracle` gives the fairness terms true labels, as in the paper. Rows that were learned
         before must come with `first_pass=False`, which keeps them out of the tally.
         """
-        feedback = Feedback.of(len(features), reported, verdicts, review_chances)
-        members = self.monitor.members(groups, len(features))
+        said = Feedback.of(len(features), reported, verdicts, review_chances)
+        return self.learn_from(features, said, groups, oracle=oracle, first_pass=first_pass)[0]
+
+    def learn_from(
+        self,
+        features: Features,
+        feedback: Feedback,
+        groups: Membership | None,
+        *,
+        passages: Passages | None = None,
+        oracle: Any = None,
+        first_pass: bool = True,
+    ) -> tuple[Floats, Floats]:
+        """As `learn`. Also returns how often the tally had halved when each row entered it."""
+        monitor = self.monitor
+        members = monitor.members(groups, len(features))
         labels = None if oracle is None else np.asarray(oracle)
-        held_out = np.empty(len(features))
+        held_out, halvings = np.zeros((2, len(features)))
         for part in self._rounds(len(features)):
             rows, said = features[part], feedback[part]
             scores = held_out[part] = self.learner.scores(rows)
+            if passages and first_pass:
+                sample = passages[part]
+                peaks = self._peaks(sample)[sample.chosen]
             evidence = self._evidence(said, members[part])
             if labels is not None:
                 evidence = evidence._replace(fairness_weights=from_labels(labels[part]))
             self._step(rows, evidence, scores)
             if first_pass:
-                self.monitor.count(scores, said, members[part])
-        return held_out
+                if passages:
+                    monitor.peaks.add(peaks, scores[sample.chosen] > monitor.cut)
+                monitor.count(scores, said, members[part])
+                halvings[part] = monitor.halvings
+                if monitor.drift_row == monitor.rows and isinstance(self.learner, Restartable):
+                    self.learner.restart()
+        return held_out, halvings
+
+    def batches(self, rows: int, about: int) -> Iterator[slice]:
+        """Cut `rows` into batches that split no round. Learn each before asking for the next."""
+        size, start = self.settings.round_size or _FULL_ROUND, 0
+        while start < rows:
+            begun = 0 if self.settings.round_size else self._stepped_rows % size
+            stop = start + size * max(about // size, 1) - begun
+            yield slice(start, stop)
+            start = stop
 
     def relearn(self, features: Features, old: Feedback, new: Feedback, members: Bools) -> None:
         """Take back the gradient that `old` feedback gave these rows, and apply that of `new`."""
@@ -91,13 +133,16 @@ class Engine:
 
             self.learner.step(features[part], change, self.learner.scores(features[part]))
 
-    def scores(self, features: Features) -> Floats:
-        """The learner's own scores."""
-        return self.learner.scores(features)
+    def scores(self, features: Features, passages: Passages | None = None) -> Floats:
+        """The learner's own scores, raised where one of a row's `passages` is far worse."""
+        scores = self.learner.scores(features)
+        if passages is None or not len(passages.features):
+            return scores
+        return np.maximum(scores, self._peaks(passages) - self.monitor.current.passage_margin)
 
     def log_odds(self, scores: Floats, mentions: Bools | None = None) -> Floats:
         """Calibrated log-odds of being positive, less the mean offset of the visible groups."""
-        estimates, cuts = self.monitor.current
+        estimates, cuts, _ = self.monitor.current
         if mentions is not None and mentions.any():
             offsets = (mentions * cuts.offsets).sum(axis=1) / np.maximum(mentions.sum(axis=1), 1)
             scores = scores - offsets
@@ -109,13 +154,19 @@ class Engine:
     def summary(self) -> Summary:
         return summarize(self.monitor, self.settings)
 
+    def _peaks(self, passages: Passages) -> Floats:
+        some = len(passages.features)
+        return passages.peaks(self.learner.scores(passages.features) if some else np.zeros(0))
+
     def _rounds(self, rows: int) -> Iterator[slice]:
         start = 0
         while start < rows:
             if (size := self.settings.round_size) is None:
-                done = self._stepped_rows
-                size = next((size for until, size in _EARLY_ROUNDS if done < until), _FULL_ROUND)
-                size -= done % size  # the same rounds, however the stream is cut into calls
+                age = self._stepped_rows - self.monitor.drift_row
+                size = next((size for until, size in _EARLY_ROUNDS if age < until), _FULL_ROUND)
+                size -= (
+                    self._stepped_rows % size
+                )  # the same rounds, however the stream is cut into calls
             yield slice(start, start + size)
             start += size
 
@@ -144,6 +195,7 @@ class Engine:
             "width": self.width,
             "settings": self.settings.state(),
             "visible_groups": list(self.visible_groups),
+            "offsets": self._offsets,
             "learner": self.learner.state(),
             "heads": {str(head): state.state() for head, state in self._heads.items()},
             "monitor": self.monitor.state(),
@@ -153,7 +205,10 @@ class Engine:
     @classmethod
     def restore(cls, state: State) -> Self:
         settings = Settings.restore(state["settings"])
-        engine = cls(int(state["width"]), settings, tuple(state["visible_groups"]))
+        if not 0 < (width := int(state["width"])) <= _MOST_FEATURES:
+            raise ValueError(f"it claims {width} features")
+        visible = tuple(state["visible_groups"])
+        engine = cls(width, settings, visible, offsets=bool(state["offsets"]))
         engine.learner.restore(state["learner"])
         engine.monitor.restore(state["monitor"])
         engine._heads = {int(head): ObjectiveState.restore(s) for head, s in state["heads"].items()}

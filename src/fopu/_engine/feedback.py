@@ -46,12 +46,19 @@ class Feedback:
     def judged(self) -> Bools:
         return self.verdicts != NO_VERDICT
 
+    def updated(self, news: "Feedback") -> "Feedback":
+        """A report is never taken back; a newer verdict replaces an older."""
+        verdicts = np.where(news.judged, news.verdicts, self.verdicts)
+        return Feedback(np.maximum(self.reported, news.reported), verdicts, self.chances)
+
     def outcomes(self) -> NDArray[np.uint8]:
         """Each row's place in the tally.
 
         Only a random draw says what a row's like are. Moderators choose their own cases, so all
         that the tally takes from their verdicts is that a dismissed report was none.
         """
+        if not self.judged.any():
+            return self.reported.astype(np.uint8)
         review = np.where(self.verdicts == 1, REVIEWED_POSITIVE, REVIEWED_CLEAN)
         return (self._standing_reports() + self._drawn() * review).astype(np.uint8)
 

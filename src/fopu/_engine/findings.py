@@ -9,7 +9,7 @@ from fopu._arrays import Floats, sigmoid
 from fopu._engine.monitor import Monitor
 from fopu._engine.settings import Settings
 from fopu._summary import GroupSummary, Notice, Summary
-from fopu._tally import Estimates, PrecisionTarget
+from fopu._tally import PrecisionTarget
 from fopu._tally.thresholds import class_counts, sums_at
 
 _FEWEST_GROUP_ROWS, _FEWEST_GROUP_REPORTS = 30, 10
@@ -26,7 +26,7 @@ DOUBTS = {
 
 
 def summarize(monitor: Monitor, settings: Settings) -> Summary:
-    estimates, cuts = monitor.current
+    estimates, cuts, _ = monitor.current
     curve, sure = estimates.overall, estimates.doubt is None
     classes = class_counts(monitor.tally.counts, estimates)
     sizes = classes[:, :, 0]
@@ -39,7 +39,11 @@ def summarize(monitor: Monitor, settings: Settings) -> Summary:
 
     def group(slot: int, name: str) -> GroupSummary:
         rows, reports, _ = monitor.totals[slot].astype(int).tolist()
-        own, rest, rest_size = estimates.groups[slot - 1], everyone - flagged[slot], sizes[0] - sizes[slot]
+        own, rest, rest_size = (
+            estimates.groups[slot - 1],
+            everyone - flagged[slot],
+            sizes[0] - sizes[slot],
+        )
         enough_rows = min(rows, monitor.rows - rows) >= _FEWEST_GROUP_ROWS
         measured = sure and enough_rows and reports >= _FEWEST_GROUP_REPORTS
         gaps = _share(flagged[slot], sizes[slot]) - _share(rest, rest_size)
@@ -75,21 +79,20 @@ def summarize(monitor: Monitor, settings: Settings) -> Summary:
         groups=[group(slot, name) for slot, name in enumerate(monitor.names, 1)],
         notices=[],
     )
-    notices = [*alarms(monitor, estimates), *_remarks(summary, settings)]
+    notices = [*alarms(monitor), *_remarks(summary, settings)]
     if estimates.doubt:
         notices.insert(0, Notice(estimates.doubt, DOUBTS[estimates.doubt]))
     return replace(summary, notices=notices)
 
 
-def alarms(monitor: Monitor, estimates: Estimates) -> Iterator[Notice]:
+def alarms(monitor: Monitor) -> Iterator[Notice]:
     """What has happened to the stream."""
-    for name, curve, brigaded in zip(monitor.names, estimates.groups, estimates.brigaded, strict=True):
-        if brigaded:
-            message = (
-                f"Reports on the group {name!r} look like a campaign: about {curve.false_rate:.0%} "
-                "of its harmless rows get reported. The model discounts them."
-            )
-            yield Notice("brigade", message, name)
+    for name, false_rate in monitor.campaigns.items():
+        message = (
+            f"Reports on the group {name!r} look like a campaign: about {false_rate:.0%} of its "
+            "harmless rows get reported. The model discounts them."
+        )
+        yield Notice("brigade", message, name)
     if monitor.drift_row and monitor.rows - monitor.drift_row < _DRIFT_NOTICE_ROWS:
         message = (
             f"The stream changed shortly before row {monitor.drift_row:,}: what gets reported is no "
@@ -101,12 +104,18 @@ def alarms(monitor: Monitor, estimates: Estimates) -> Iterator[Notice]:
 def _remarks(summary: Summary, settings: Settings) -> Iterator[Notice]:
     if (summary.flag_rate or 0) > 0.5:
         yield Notice("flags_most", f"The model flags most rows ({summary.flag_rate:.0%}).")
-    rate, false_rate, prevalence = summary.report_rate, summary.false_report_rate, summary.prevalence
+    rate, false_rate, prevalence = (
+        summary.report_rate,
+        summary.false_report_rate,
+        summary.prevalence,
+    )
     if rate is None or false_rate is None or prevalence is None:
         return
     if summary.precision is None:
         strict = isinstance(settings.threshold, PrecisionTarget)
-        cause = "no threshold reaches the precision target" if strict else "its threshold is too high"
+        cause = (
+            "no threshold reaches the precision target" if strict else "its threshold is too high"
+        )
         yield Notice("flags_nothing", f"The model flags almost nothing: {cause}.")
     if rate < _RARE_REPORTS:
         message = f"Only about 1 positive in {1 / rate:.0f} gets reported, so estimates are rough."
@@ -119,7 +128,9 @@ def _remarks(summary: Summary, settings: Settings) -> Iterator[Notice]:
         )
         yield Notice("false_reports", message)
     for group in summary.groups:
-        if group.report_rate and abs(np.log(group.report_rate / rate)) > np.log(_NOTABLE_RATE_RATIO):
+        if group.report_rate and abs(np.log(group.report_rate / rate)) > np.log(
+            _NOTABLE_RATE_RATIO
+        ):
             message = (
                 f"Positives in the group {group.name!r} get reported about {group.report_rate:.0%} "
                 f"of the time, against {rate:.0%} overall. The model allows for that."

@@ -1,11 +1,13 @@
 """What the stream has shown so far: the tally, the estimates that follow from it, and drift."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fopu._arrays import Bools, Floats, State, restored
 from fopu._engine.feedback import Feedback
+from fopu._engine.passages import PeakTally
 from fopu._engine.settings import Settings
 from fopu._groups import Membership
 from fopu._groups.membership import check_group_count
@@ -20,11 +22,19 @@ _ROWS_BETWEEN_DRIFT_CHECKS = 1000
 _LEAST_ROWS_BETWEEN_DRIFTS = 5000
 
 
+class Current(NamedTuple):
+    estimates: Estimates
+    cuts: Cuts
+    passage_margin: float
+
+
 class Monitor:
-    def __init__(self, settings: Settings, visible_groups: tuple[str, ...]) -> None:
-        self._settings, self._visible = settings, len(visible_groups)
+    """With `offsets`, each visible group gets a threshold of its own."""
+
+    def __init__(self, settings: Settings, visible_groups: tuple[str, ...], offsets: bool) -> None:
+        self._settings, self._visible, self._offsets = settings, len(visible_groups), offsets
         self.names: list[str] = []
-        self.tally, self._recent = Tally(), Tally()
+        self.tally, self._recent, self.peaks = Tally(), Tally(), PeakTally()
         self.totals = np.zeros((1, 3))  # rows, reports and verdicts: of all, then of each group
         self.halvings = 0.0  # of the tally's counts, so far
         self.drift_row = 0
@@ -36,16 +46,17 @@ class Monitor:
         return int(self.totals[0, 0])
 
     @cached_property
-    def current(self) -> tuple[Estimates, Cuts]:
+    def current(self) -> Current:
         """For scoring. Learning makes do with figures that are refreshed now and then."""
         estimates, fairness = self._estimate(), self._settings.fairness
-        return estimates, fair_cuts(
+        cuts = fair_cuts(
             self.tally.counts[: 1 + self._visible],
             estimates._replace(groups=estimates.groups[: self._visible]),
             self._settings.threshold,
             fairness.constraint,
-            fairness._adaptive_strength,
+            fairness._adaptive_strength * self._offsets,
         )
+        return Current(estimates, cuts, np.inf if estimates.doubt else self.peaks.margin(cuts.cut))
 
     def members(self, groups: Membership | None, rows: int) -> Bools:
         """Membership with a column for every group so far, in the tally's order."""
@@ -68,7 +79,7 @@ class Monitor:
         rows = len(scores)
         self._fade(rows / self._span(*_HALF_LIFE))
         self._recent.counts *= 0.5 ** (rows / RECENT_HALF_LIFE_ROWS)
-        self._recent.add(scores, feedback.outcomes(), members[:, :0], np.ones(rows))
+        self._recent.add(scores, feedback.outcomes(), np.zeros((rows, 0), np.bool_), np.ones(rows))
         self._add(scores, feedback, members, np.ones(rows), 1)
         if self.rows % _ROWS_BETWEEN_DRIFT_CHECKS < rows:
             self._check_drift()
@@ -99,6 +110,7 @@ class Monitor:
 
     def _fade(self, halvings: float) -> None:
         self.tally.counts *= 0.5**halvings
+        self.peaks.counts *= 0.5**halvings
         self.halvings += halvings
 
     def _check_drift(self) -> None:
@@ -117,6 +129,13 @@ class Monitor:
         estimates = self._estimate()
         curves = (estimates.overall, *estimates.groups)
         self._use_rates(np.array([(curve.rate, curve.false_rate) for curve in curves]))
+        self.campaigns = {
+            name: curve.false_rate
+            for name, curve, brigaded in zip(
+                self.names, estimates.groups, estimates.brigaded, strict=True
+            )
+            if brigaded
+        }
         self.cut = plain_cut(self.tally.counts, estimates, self._settings.threshold)
         self._next_refresh = self.rows + int(self._span(*_REFRESH))
 
@@ -138,6 +157,8 @@ class Monitor:
             "names": list(self.names),
             "tally": self.tally.counts,
             "recent": self._recent.counts,
+            "peaks": self.peaks.counts,
+            "campaigns": self.campaigns,
             "totals": self.totals,
             "halvings": self.halvings,
             "drift_row": self.drift_row,
@@ -150,7 +171,12 @@ class Monitor:
         self._admit(tuple(map(str, state["names"])))
         self.tally = Tally(restored(state["tally"], like=self.tally.counts).clip(0))
         self._recent = Tally(restored(state["recent"], like=self._recent.counts).clip(0))
+        self.peaks = PeakTally(restored(state["peaks"], like=self.peaks.counts).clip(0))
+        self.campaigns = {name: float(rate) for name, rate in state["campaigns"].items()}
         self.totals = restored(state["totals"], like=self.totals)
-        self._use_rates(restored(state["rates"], like=self.totals[: len(state["rates"]) or 1, :2]))
+        rates = restored(state["rates"], like=self.totals[: len(state["rates"]) or 1, :2])
+        if not ((rates[:, 1] >= 0) & (rates[:, 1] < rates[:, 0]) & (rates[:, 0] <= 1)).all():
+            raise ValueError("its report rates are out of range")
+        self._use_rates(rates)
         self.halvings, self.cut = float(state["halvings"]), float(state["cut"])
         self.drift_row, self._next_refresh = int(state["drift_row"]), int(state["next_refresh"])

@@ -40,7 +40,9 @@ class Settings:
             raise FopuError(f"The prior lies between 0 and 1, not {self.prior}.")
         if self.labels == "samples" and self.prior is None:
             raise FopuError("Separate positive and unlabeled samples need the prior.")
-        if self.round_size is not None and not (isinstance(self.round_size, int) and self.round_size > 0):
+        if self.round_size is not None and not (
+            isinstance(self.round_size, int) and self.round_size > 0
+        ):
             raise FopuError(f"A round holds at least one row, not {self.round_size!r}.")
 
     @property

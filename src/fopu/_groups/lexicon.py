@@ -55,7 +55,9 @@ class Lexicon:
         except UnicodeDecodeError as error:
             raise FopuError(f"Cannot read the lexicon {path}: save it as UTF-8.") from error
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            hint = 'It is TOML, with a line such as age = ["teenager*", "old people"] for each group'
+            hint = (
+                'It is TOML, with a line such as age = ["teenager*", "old people"] for each group'
+            )
             raise FopuError(f"Cannot read the lexicon {path}: {error}. {hint}.") from error
         except (OSError, FopuError) as error:
             reason = getattr(error, "strerror", None) or error
@@ -86,6 +88,11 @@ class Lexicon:
                 spans += [(start, end, name) for i, name in enumerate(self.names) if bits >> i & 1]
         return spans
 
+    def _replace_terms(self, text: str, stand_in: str) -> str:
+        for start, end in sorted({span[:2] for span in self.spans(text)}, reverse=True):
+            text = text[:start] + stand_in + text[end:]
+        return text
+
     def _find(self, tokens: Tokens) -> Matches:
         return self._trie.find(tokens)
 
@@ -104,7 +111,9 @@ class Lexicon:
 
 
 def _checked(name: str, terms: object) -> tuple[str, ...]:
-    listed = tuple(terms) if isinstance(terms, Iterable) and not isinstance(terms, str | dict) else ()
+    listed = (
+        tuple(terms) if isinstance(terms, Iterable) and not isinstance(terms, str | dict) else ()
+    )
     if not listed or not all(isinstance(term, str) for term in listed):
         raise FopuError(f"The group {name!r} needs a list of terms.")
     return tuple(term.strip() for term in listed)

@@ -44,7 +44,9 @@ def build_trie(terms_by_group: Sequence[Sequence[str]]) -> Trie:
     stem: dict[int, int] = defaultdict(int)
     for (term, bit), start, end in zip(terms, [0, *ends], ends, strict=False):
         if start == end or "*" in term.removesuffix("*"):
-            raise FopuError(f"{term!r} is no lexicon term: give words, with at most a `*` at the end.")
+            raise FopuError(
+                f"{term!r} is no lexicon term: give words, with at most a `*` at the end."
+            )
         if term.endswith("*") and term.isascii() and end - start < _FIRST_LOOK:
             raise FopuError(f"{term!r} would match too much: put three letters before the `*`.")
         (stem if term.endswith("*") else whole)[int(prefixes[end - 1])] |= 1 << bit
@@ -127,5 +129,7 @@ def _find(
                     groups[text] |= found
                 state = extend_hash(state, _BETWEEN_WORDS)
                 token += 1
-                alive = alive and token < text_starts[text + 1] and not traits[token] & OPENS_SENTENCE
+                alive = (
+                    alive and token < text_starts[text + 1] and not traits[token] & OPENS_SENTENCE
+                )
     return groups, lengths, term_groups

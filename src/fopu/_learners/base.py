@@ -1,7 +1,7 @@
 """What the engine asks of a model."""
 
 from collections.abc import Callable
-from typing import ClassVar, Protocol, TypeAlias
+from typing import ClassVar, Protocol, TypeAlias, runtime_checkable
 
 from fopu._arrays import Features, Floats, State
 from fopu._errors import DivergenceError
@@ -23,6 +23,12 @@ class Learner(Protocol):
     def state(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
+
+
+@runtime_checkable
+class Restartable(Protocol):
+    def restart(self) -> None:
+        """The stream has changed: take large steps again."""
 
 
 class LearnerSettings(Protocol):

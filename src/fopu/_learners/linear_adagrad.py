@@ -25,7 +25,8 @@ _ROWS_BETWEEN_SWEEPS = 8000
 _GROWTH = 4.0
 _SPARSE = 0.55
 _AVERAGE_HALF_LIFE_ROWS = 1500
-_AVERAGE_SHARE = 0.03  # of the rows so far, while that is less
+_AVERAGE_SHARE = 0.05  # of the rows so far, while that is less
+_KEPT_AT_RESTART = 0.5
 _LARGEST_STEP = 1e6
 
 
@@ -69,9 +70,16 @@ class AdaGradLearner:
         rate, growth = (self._rate * _SPARSE, _GROWTH) if sparse else (self._rate, 0.0)
         _update(self._table, touched, rate, growth, self._lag_scale)
         gradient[-1] = slopes.sum()
-        _update(self._table, np.array([len(weights) - 1], np.uint32), self._rate, 0.0, self._lag_scale)
+        _update(
+            self._table, np.array([len(weights) - 1], np.uint32), self._rate, 0.0, self._lag_scale
+        )
         self._project()
         self._age(len(slopes))
+
+    def restart(self) -> None:
+        self._table[:, _WEIGHT] = _KEPT_AT_RESTART * self._averages(self._table)
+        self._table[:, _LAG] = self._table[:, _SQUARES] = 0
+        self._rows = 0
 
     def _averages(self, table: Vectors) -> Vectors:
         return table[..., _WEIGHT] - np.float32(self._lag_scale) * table[..., _LAG]
@@ -93,7 +101,11 @@ class AdaGradLearner:
             self._lag_scale = 1.0
 
     def state(self) -> State:
-        return {"table": self._table[:, :_GRADIENT], "lag_scale": self._lag_scale, "rows": self._rows}
+        return {
+            "table": self._table[:, :_GRADIENT],
+            "lag_scale": self._lag_scale,
+            "rows": self._rows,
+        }
 
     def restore(self, state: State) -> None:
         kept = self._table[:, :_GRADIENT]

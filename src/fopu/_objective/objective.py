@@ -11,7 +11,7 @@ from fopu._objective.cells import Cells
 from fopu._objective.fairness import HALF_LIFE_ROWS, Fairness, RunningRates, fairness_terms
 from fopu._objective.losses import LOSSES
 from fopu._objective.risks import Reports, Term, class_risks, report_likelihood
-from fopu._objective.steering import Steering
+from fopu._objective.steering import Steering, steer
 from fopu._objective.weights import LabelWeights
 
 RISKS = ("likelihood", "pn", "upu", "nnpu")
@@ -79,21 +79,22 @@ class Objective:
         """The mean value over the round, its gradient in the scores, and the next state."""
         if len(scores) == 0:
             return 0.0, np.zeros(0), state
+        (value, gradient), negative_risk = self._risk(scores, evidence, state.negative_risk)
+        state = state._replace(negative_risk=negative_risk)
         fairness, groups = self.fairness, evidence.groups
-        _, rates, steering = state
-        cells = None
-        if groups is not None and groups.shape[1] and fairness.constraint != "none":
-            cells = Cells.of(fairness.constraint, evidence.fairness_weights or evidence.weights, groups)
+        constrained = fairness._uses_terms or fairness._adaptive_strength
+        if groups is None or not groups.shape[1] or not constrained:
+            return value, gradient, state
 
-        shifted = scores
-        if cells and fairness._adaptive_strength:
-            shifted = scores + steering.shifts(cells)
-            steering = steering.after(scores > evidence.cut, cells, fairness._adaptive_strength)
-        (value, gradient), negative_risk = self._risk(shifted, evidence, state.negative_risk)
-        if cells and fairness._uses_terms:
-            term, rates = fairness_terms(fairness, scores - evidence.cut, cells, rates)
-            value, gradient = value + term.value, gradient + term.gradient
-        return value, gradient, ObjectiveState(negative_risk, rates, steering)
+        cells = Cells.of(fairness.constraint, evidence.fairness_weights or evidence.weights, groups)
+        margins = scores - evidence.cut
+        if fairness._uses_terms:
+            term, rates = fairness_terms(fairness, margins, cells, state.rates)
+            state = state._replace(rates=rates)
+        else:
+            term, steering = steer(fairness._adaptive_strength, margins, cells, state.steering)
+            state = state._replace(steering=steering)
+        return value + term.value, gradient + term.gradient, state
 
     def _risk(self, scores: Floats, evidence: Evidence, past: float) -> tuple[Term, float]:
         if self.risk == "likelihood":

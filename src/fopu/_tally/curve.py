@@ -43,7 +43,9 @@ class Fit(NamedTuple):
     evidence: float  # the log of the marginal likelihood, by Laplace's approximation
 
 
-def fit(counts: Floats, belief: Curve, spread: tuple[float, ...], start: Curve | None = None) -> Fit:
+def fit(
+    counts: Floats, belief: Curve, spread: tuple[float, ...], start: Curve | None = None
+) -> Fit:
     """The likeliest curve, under a normal prior around `belief` on the unbounded scale."""
     point, precision = (start or belief).unbounded(), np.array(spread) ** -2.0
     evidence = _climb(point, counts, CENTRES, belief.unbounded(), precision)

@@ -13,4 +13,6 @@ def has_drifted(recent: Floats, usual: Floats) -> bool:
     """Compares rankings, so late reports or a change in how often people report set off nothing."""
     before, now = separation(usual)[0], separation(recent)[0]
     error = np.sqrt(before * (1 - before) / (reports_of(recent).sum() + 1)) / 2
-    return reports_of(recent).sum() >= 10 and bool(before - now > max(_LEAST_DROP, _LEAST_ERRORS * error))
+    return reports_of(recent).sum() >= 10 and bool(
+        before - now > max(_LEAST_DROP, _LEAST_ERRORS * error)
+    )

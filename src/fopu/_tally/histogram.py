@@ -33,7 +33,11 @@ class Tally:
         self, scores: Floats, outcomes: NDArray[np.uint8], groups: Bools, weights: Floats
     ) -> None:
         self.widen(groups.shape[1])
-        _add(self.counts, np.searchsorted(EDGES[1:-1], scores), outcomes, groups, weights)
+        _add(self.counts, bins_of(scores), outcomes, groups, weights)
+
+
+def bins_of(scores: Floats) -> NDArray[np.intp]:
+    return EDGES[1:-1].searchsorted(scores)
 
 
 def rows_of(counts: Floats) -> Floats:
@@ -64,7 +68,11 @@ def separation(counts: Floats) -> tuple[float, float]:
 
 @kernel
 def _add(
-    counts: Floats, bins: NDArray[np.intp], outcomes: NDArray[np.uint8], groups: Bools, weights: Floats
+    counts: Floats,
+    bins: NDArray[np.intp],
+    outcomes: NDArray[np.uint8],
+    groups: Bools,
+    weights: Floats,
 ) -> None:
     for row in range(len(bins)):
         for slot in range(1 + groups.shape[1]):

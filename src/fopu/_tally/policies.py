@@ -33,11 +33,15 @@ Threshold: TypeAlias = Literal["f1"] | float | FlagBudget | PrecisionTarget
 
 def check_threshold(threshold: object) -> None:
     if threshold != "f1" and not isinstance(threshold, FlagBudget | PrecisionTarget):
-        _check_share("A threshold is 'f1', a FlagBudget, a PrecisionTarget or a number. That", threshold)
+        _check_share(
+            "A threshold is 'f1', a FlagBudget, a PrecisionTarget or a number. That", threshold
+        )
 
 
 def saved_threshold(threshold: Threshold) -> State | str | float:
-    return vars(threshold).copy() if isinstance(threshold, FlagBudget | PrecisionTarget) else threshold
+    return (
+        vars(threshold).copy() if isinstance(threshold, FlagBudget | PrecisionTarget) else threshold
+    )
 
 
 def restored_threshold(saved: State | Literal["f1"] | float) -> Threshold:

@@ -9,11 +9,12 @@ from fopu._tally.estimates import Estimates
 from fopu._tally.histogram import EDGES, above, rows_of
 from fopu._tally.policies import FlagBudget, PrecisionTarget, Threshold
 
-_PRICE = 0.3  # at strength 1, the F1 that is worth giving up to close a group's gap of 1
+_PRICE = 2.0  # at strength 1, the F1 that is worth giving up to close a group's gap of 1
 _LARGEST_OFFSET = 2.0
-_OFFSET_COST = 0.002
+_OFFSET_COST = 0.01
 _HALF_TRUSTED_POSITIVES = 10.0
-_BLUR = 4.0
+_BLUR = 1.0
+_POW = 0.5
 
 
 class Cuts(NamedTuple):
@@ -85,9 +86,9 @@ def fair_cuts(
         gap = np.sqrt((inside - outside) ** 2 + noise).sum(axis=0)
         evidence = min(cells[1].min(), max(cells[3].min(), 0))
         price = strength * _PRICE * evidence / (evidence + _HALF_TRUSTED_POSITIVES)
-        gain = f1_change - price * gap - _OFFSET_COST * (slope * offsets) ** 2
+        gain = f1_change - price * gap - (_OFFSET_COST * price + 1e-3) * (slope * offsets) ** 2
         chosen.append(offsets[gain.argmax(axis=1)])
-        worth += gain.max(axis=1) / np.sqrt(groups)
+        worth += gain.max(axis=1) / groups**_POW
     best = int(worth.argmax())
     return Cuts(float(cuts[best]), np.array(chosen)[:, best])
 

@@ -55,7 +55,9 @@ def _fold(character: str) -> list[int]:
     capital = CAPITAL if plain.isupper() else 0
     parts = [_undisguised(part) for part in unicodedata.normalize("NFKD", plain.casefold())]
     kinds = [(part, _kind(part)) for part in parts]
-    entries = [ord(part) | capital | kind << KIND_SHIFT for part, kind in kinds if kind != INVISIBLE]
+    entries = [
+        ord(part) | capital | kind << KIND_SHIFT for part, kind in kinds if kind != INVISIBLE
+    ]
     return entries[:LONGEST_FOLD] or [INVISIBLE << KIND_SHIFT]
 
 

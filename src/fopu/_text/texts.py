@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._errors import FopuError
+from fopu._jit import kernel
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +63,29 @@ class Texts:
         offsets = self.offsets[first : stop + 1]
         return type(self)(offsets - offsets[0], self.utf8[offsets[0] : offsets[-1]])
 
+    def keys(self) -> NDArray[np.uint64]:
+        """A 64-bit hash of each text's bytes."""
+        return _keys(self.offsets, self.utf8)
+
     def strings(self) -> list[str]:
         data = self.utf8.tobytes()
         return [data[start:end].decode(errors="replace") for start, end in pairwise(self.offsets)]
+
+
+@kernel
+def _keys(offsets: NDArray[np.int64], utf8: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    keys = np.empty(len(offsets) - 1, np.uint64)
+    for text in range(len(keys)):
+        at, end = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
+        key = end - at
+        while at < end:  # eight bytes to a multiplication
+            chunk = np.uint64(0)
+            for place in range(at, min(at + np.uint64(8), end)):
+                chunk = chunk << np.uint64(8) | np.uint64(utf8[place])
+            key = (key ^ key >> np.uint64(32) ^ chunk) * np.uint64(0x9E3779B97F4A7C15)
+            at += np.uint64(8)
+        keys[text] = key
+    return keys
 
 
 def _utf8(text: object) -> bytes:

@@ -25,7 +25,7 @@ from fopu._text.folding import (
 from fopu._text.texts import Texts
 
 # A token's traits, as bits.
-OPENS_SENTENCE, SHOUTED, ONE_SIGN, PUNCTUATION = 1, 2, 4, 8
+OPENS_SENTENCE, SHOUTED = 1, 2
 
 HASH_START = np.uint64(0xCBF29CE484222325)
 _HASH_PRIME = np.uint64(0x100000001B3)
@@ -51,6 +51,27 @@ def tokenize(texts: Texts) -> Tokens:
     if len(unseen := _unseen_characters(texts.utf8, folding.TABLE)):
         folding.fill(unseen)
     return Tokens(*_tokenize(texts.offsets, texts.utf8, folding.TABLE))
+
+
+@kernel
+def sentences(
+    text_starts: NDArray[np.int64], traits: NDArray[np.uint8], chosen: NDArray[np.bool_]
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """The (first, stop) tokens of each text; those of the sentences of each `chosen` text that has
+    several; and where each text's sentences start among these.
+    """
+    texts = np.empty((len(chosen), 2), np.int64)
+    parts, starts = np.empty((len(traits), 2), np.int64), np.zeros(len(chosen) + 1, np.int64)
+    count = 0
+    for text in range(len(chosen)):
+        first = texts[text, 0] = text_starts[text]
+        stop = texts[text, 1] = text_starts[text + 1]
+        for token in range(first + 1, stop + 1 if chosen[text] else first):
+            if traits[token] & OPENS_SENTENCE if token < stop else first > texts[text, 0]:
+                parts[count, 0], parts[count, 1] = first, token
+                first, count = token, count + 1
+        starts[text + 1] = count
+    return texts, parts[:count], starts
 
 
 @kernel
@@ -173,11 +194,9 @@ def _tokenize(
             if kind == LETTER or kind == DIGIT or (kind == LEET and entry != _EXCLAMATION):
                 end, stride = _word_extent(folded, at)
             elif kind == UNSPACED:
-                trait |= ONE_SIGN
                 while folded[end] >> KIND_SHIFT == MARK:
                     end += 1
             elif kind == SYMBOL or entry == _EXCLAMATION or entry & CODE_POINT == ord("?"):
-                trait |= ONE_SIGN | PUNCTUATION
                 while folded[end] == entry:
                     end += 1
             else:

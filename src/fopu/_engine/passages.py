@@ -1,0 +1,62 @@
+"""The guard against padding: friendly sentences around an insult dilute its score.
+
+So a text scores at least what its worst sentence does, less a margin. A fixed margin will not do:
+where no single sentence makes a text positive, one in every long text would pass it by chance. The
+margin is the least at which the guard adds only a few flags to an honest stream.
+"""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._arrays import Bools, Floats, SparseRows, gathered
+from fopu._tally.histogram import BINS, EDGES, above, bins_of
+
+_SHARE_OF_FLAGGED, _SHARE_OF_UNFLAGGED = 0.06, 0.008
+_LEAST_MARGIN = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Passages:
+    """The sentences of the `chosen` rows. A row of one sentence needs none."""
+
+    features: SparseRows
+    starts: NDArray[np.int64]  # each row's first passage, and one past the last
+    chosen: Bools
+
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
+        if isinstance(rows, slice):
+            first, stop, _ = rows.indices(len(self.chosen))
+            starts = self.starts[first : stop + 1]
+            features = self.features[starts[0] : starts[-1]]
+            return type(self)(features, starts - starts[0], self.chosen[rows])
+        starts, entries = gathered(self.starts, rows)
+        return type(self)(self.features[entries], starts, self.chosen[rows])
+
+    def peaks(self, scores: Floats) -> Floats:
+        """The highest of each row's passage `scores`."""
+        peaks = np.full(len(self.chosen), -np.inf)
+        some = self.starts[1:] > self.starts[:-1]
+        peaks[some] = np.maximum.reduceat(scores, self.starts[:-1][some])
+        return peaks
+
+
+@dataclass
+class PeakTally:
+    """The peaks of a sample of rows: those of unflagged rows, then those of flagged ones."""
+
+    counts: Floats = field(default_factory=lambda: np.zeros((2, BINS)))
+
+    def add(self, peaks: Floats, flagged: Bools) -> None:
+        np.add.at(self.counts, (flagged.astype(np.intp), bins_of(peaks)), 1)
+
+    def margin(self, cut: float) -> float:
+        """Infinite, and so no guard, until the sample can show how often it would misfire."""
+        unflagged, flagged = self.counts.sum(axis=1)
+        allowed = min(_SHARE_OF_FLAGGED * flagged, _SHARE_OF_UNFLAGGED * unflagged)
+        if allowed < 1:
+            return np.inf
+        least_peak = EDGES[np.argmax(above(self.counts[0]) <= allowed)]
+        return max(float(least_peak) - cut, _LEAST_MARGIN)
