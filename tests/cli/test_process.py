@@ -36,7 +36,7 @@ def test_help_loads_nothing_slow():
 
 
 def test_training_and_scoring_load_only_what_they_need():
-    slow = {"pandas.core", "sklearn", "scipy.stats", "openpyxl", "torch", "distributed"}
+    slow = {"pandas.core", "sklearn", "scipy.linalg.blas", "openpyxl", "torch", "distributed"}
     assert not imported_by("train", "posts.csv", "-o", "model.fopu") & slow
     assert not imported_by("score", "model.fopu", "posts.csv") & slow
 

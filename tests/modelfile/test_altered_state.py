@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import fopu
 from fopu import _modelfile
-from fopu._encoders import Hashed
 
 REMOVED = object()
 VALUES = [REMOVED, None, True, -1, 0, 7, 10**12, 10**400, 0.5, 1e308, float("nan"), "x", [], {}]
@@ -31,7 +30,7 @@ ARRAY_EDITS = {
 
 @pytest.fixture(scope="module")
 def saved(forum):
-    model = fopu.Moderator(encoder=Hashed(bits=12), lexicon=fopu.Lexicon({"faith": ["muslim"]}))
+    model = fopu.Moderator(lexicon=fopu.Lexicon({"faith": ["muslim"]}))
     model.learn(forum["text"], forum["reported"].to_numpy())
     return _modelfile.loads(_modelfile.dumps(model._state()))
 
@@ -44,9 +43,9 @@ def places(node, path=()):
 
 
 def altered(state, path, change):
-    parent = state = copy.deepcopy(state)
+    parent = state = copy.copy(state)
     for key in path[:-1]:
-        parent = parent[key]
+        parent[key] = parent = copy.copy(parent[key])
     if change is REMOVED:
         del parent[path[-1]]
     elif callable(change):

@@ -1,5 +1,7 @@
 """The `fopu` command. Each command imports what is slow inside its function, so help is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -60,6 +62,12 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 0 when done, 1 if a check failed and 2 for bad input."""
+    owns_process = arguments is None
+    if owns_process:
+        # Imports make many objects and no garbage. Looking for it, then and as the process
+        # ends, would take much of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         with _plain_warnings(), _clean_up_on_termination():
             try:
@@ -68,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 sys.stdout.flush()
     except SystemExit as stop:
         status = int(stop.code or 0)
-        if status > _SIGNALLED and arguments is None:
+        if status > _SIGNALLED and owns_process:
             os._exit(status)  # All is cleaned up, and a thread may be minutes from done.
         return status
     except BrokenPipeError:

@@ -8,6 +8,7 @@ import typer
 
 from fopu._cli import options
 from fopu._cli.printing import progress_bar, tell
+from fopu._cli.startup import load_lightly
 from fopu._errors import FopuWarning
 
 
@@ -36,14 +37,13 @@ def score(
     Writes the rows in order, with `score` (the probability of being positive) and `flagged`.
     For example: fopu score model.fopu new.csv -o scored.csv
     """
+    load_lightly()
     from fopu._cli.findings import counted
     from fopu._cluster import open_workers
     from fopu._jobs.scoring import score_files
-    from fopu._jobs.workers import keep_pandas_unloaded
     from fopu._loading import load_moderator
     from fopu._tables import ReadOptions, Source
 
-    keep_pandas_unloaded()
     moderator = load_moderator(model)
     with Source(files, ReadOptions(encoding, separator, header), [text]) as source:
         column = source.find(text, "--text")

@@ -8,6 +8,7 @@ import typer
 
 from fopu._cli import options
 from fopu._cli.printing import progress_bar, say, tell
+from fopu._cli.startup import load_lightly
 from fopu._errors import FopuError, FopuWarning
 
 if TYPE_CHECKING:
@@ -111,13 +112,12 @@ def train(
     It needs a column of texts and one that says which were reported; an unreported post may still
     be abusive. For example: fopu train comments.csv -o model.fopu
     """
+    load_lightly()
     from fopu._atomic import atomic_path
     from fopu._cli.findings import describe
     from fopu._jobs.columns import Columns
-    from fopu._jobs.workers import keep_pandas_unloaded
     from fopu._tables import ReadOptions, Source
 
-    keep_pandas_unloaded()
     if late and (resume is None or review or passes > 1):
         raise FopuError("--late needs --resume MODEL, and goes with neither --review nor --passes.")
     _check_output(output, files)
