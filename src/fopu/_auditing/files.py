@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fopu._arrays import Floats
@@ -77,7 +78,7 @@ class Reading:
             labels=batch.verdicts(self.label) if self.label else blank,
             review_chances=batch.numbers(self.review_chance) if self.review_chance else blank,
             texts=texts,
-            dates=to_days(batch.table[self.date].combine_chunks()) if self.date else None,
+            dates=_days(batch, self.date) if self.date else None,
             missing_groups=membership.rows_with_a_blank(columns),
             mentioned=list(mentions),
         )
@@ -150,6 +151,11 @@ class Job:
                     each.shown.update(batch.table.slice(row, 1).to_pylist()[0])
             first_row += len(batch)
         return drawn
+
+
+def _days(batch: Batch, column: str) -> NDArray[np.datetime64]:
+    values = batch.table[column].combine_chunks()
+    return to_days(values if pa.types.is_temporal(values.type) else batch.strings(column))
 
 
 def _describe(
