@@ -61,27 +61,35 @@ class Result(NamedTuple):
 
 
 class Fopu:
-    """fopu with its default settings. The corpus is encoded once for all runs."""
+    """fopu with its default settings. Runs share one encoding of the corpus."""
 
     def __init__(self, corpus: Corpus, group_from_column: bool) -> None:
         self._corpus = corpus
-        self._encoded = Moderator()._reader.read(corpus.texts)
+        self._reading = None
         self._sides = np.where(corpus.group, "group", "rest") if group_from_column else None
 
     def __call__(self, stream: Stream, lag: int = 0, strength: float = 1.0) -> Outcome:
         model = Moderator(fairness=Fairness(strength=strength))
+        self._encode_for(model)
         if lag:
             self._learn_before_the_reports(model, stream, lag)
         else:
             self._learn(model, stream)
-        assessment = model._assess_encoded(self._encoded)
+        assessment = model._assess_encoded(self._to_score)
         return Outcome(assessment.score, assessment.flagged, model.summary())
+
+    def _encode_for(self, model: Moderator) -> None:
+        """With fairness off, a model reads identity terms differently."""
+        if model._reader.state() != self._reading:
+            self._reading = model._reader.state()
+            self._to_learn = model._reader.read(self._corpus.texts)
+            self._to_score = model._reader.read(self._corpus.texts, to_score=True)
 
     def _learn(self, model: Moderator, stream: Stream) -> None:
         for start in range(0, len(stream.rows), BATCH_ROWS):
             rows, reported, verdicts = stream.part(slice(start, start + BATCH_ROWS))
             groups = self._groups(rows)
-            model._learn_encoded(self._encoded[rows], reported, groups=groups, verdicts=verdicts)
+            model._learn_encoded(self._to_learn[rows], reported, groups=groups, verdicts=verdicts)
 
     def _learn_before_the_reports(self, model: Moderator, stream: Stream, lag: int) -> None:
         for start in range(0, len(stream.rows) + lag, LATE_BATCH_ROWS):
