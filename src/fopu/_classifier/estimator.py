@@ -47,7 +47,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The share of positives that are reported, or of rows that are positive. Give at most one;
         by default they are estimated.
     risk
-        "likelihood", "upu", "nnpu" or "pn". By default "likelihood", or "upu" for samples.
+        "likelihood", "upu", "nnpu" or "pn".
     loss
         For the last three risks: "double_hinge", "logistic", "sigmoid" or "square".
     threshold
@@ -97,7 +97,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels: Literal["reports", "samples", "true"] = "reports",
         report_rate: float | None = None,
         prior: float | None = None,
-        risk: str | None = None,
+        risk: str = "likelihood",
         loss: str = "double_hinge",
         threshold: Threshold = 0.5,
         scale: bool = True,
@@ -225,7 +225,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise FopuError(f"passes is a whole number from 1, not {self.passes!r}.")
         return Settings(
             learner=learner_settings(self.learner),
-            risk=self.risk or ("upu" if self.labels == "samples" else "likelihood"),
+            risk=self.risk,
             loss=self.loss,
             fairness=fairness_settings(self.fairness),
             labels=self.labels,
