@@ -24,6 +24,7 @@ MAX_FILE_BYTES = 2 << 30
 MAX_HEADER_BYTES = 16 << 20
 MAX_DEPTH = 32
 
+_MOST_DIGITS = 100
 _LENGTH_BYTES = 8
 _OPENING = b'{"__metadata__":{"fopu":'
 
@@ -66,7 +67,7 @@ def loads(content: bytes, *, name: str = "The model") -> State:
     _check_opening(content, name)
     try:
         header = json.loads(content[_LENGTH_BYTES : _LENGTH_BYTES + _header_length(content)])
-        record = json.loads(header["__metadata__"]["fopu"])
+        record = json.loads(header["__metadata__"]["fopu"], parse_int=_bounded_integer)
         _check_version(record["format"], name)
         # safetensors checks every claimed shape against the bytes at hand before it allocates.
         arrays = safetensors.numpy.load(content)
@@ -100,6 +101,13 @@ def _check_version(version: int, name: str) -> None:
         )
     if version != FORMAT_VERSION:
         raise _damaged(name)
+
+
+def _bounded_integer(digits: str) -> int:
+    """JSON sets no bound, but arithmetic on a huge setting would overflow long after loading."""
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError("an integer is too large")
+    return int(digits)
 
 
 def _damaged(name: str) -> FopuError:

@@ -106,6 +106,11 @@ def test_deep_nesting_is_refused():
             _modelfile.loads(content)
 
 
+def test_an_integer_too_large_for_arithmetic_is_refused():
+    with pytest.raises(FopuError, match="damaged"):
+        _modelfile.loads(_modelfile.dumps({"rate": 10**400}))
+
+
 def test_a_key_that_would_not_come_back_is_a_programming_error():
     with pytest.raises(TypeError, match="must be strings"):
         _modelfile.dumps({"heads": {0: 1.0}})
