@@ -15,8 +15,8 @@ def test_the_demo_shows_what_each_idea_buys(run_cli, tmp_path, monkeypatch):
 
     assert "synthetic" in outcome.out
     assert outcome.err == ""
-    naive, plain, _ = figures(outcome.out, "Posts it believes")
-    assert naive < 7 < plain < 14  # the truth is about 11%
+    naive, plain, fair = figures(outcome.out, "Posts it believes")
+    assert naive < 8.5 < min(plain, fair) <= max(plain, fair) < 14  # the truth is about 11%
     assert min(figures(outcome.out, "F1")[1:]) > 0.75
     _, plain_gap, fair_gap = figures(outcome.out, "Fairness gap")
     assert fair_gap < plain_gap / 2
