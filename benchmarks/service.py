@@ -181,7 +181,7 @@ def throughput(model, texts, reported, count):
         yield f"The {name}'s peak memory in each quarter of them", f"{', '.join(peaks)} MB"
 
 
-def stream_late(service, texts, reported, pace, rng):
+def stream_late(service, texts, reported, wait, pace, rng):
     """Reports lag their posts, a tenth of them come twice, and every batch is shuffled."""
     rows = np.flatnonzero(reported)
     rows = np.concatenate([rows, rng.choice(rows, len(rows) // 10)])
@@ -191,6 +191,8 @@ def stream_late(service, texts, reported, pace, rng):
         events = [post(row, texts[row]) for row in range(start, min(start + 500, len(texts)))]
         events += map(report, rows[(arrivals >= start) & (arrivals < start + 500)])
         time.sleep(max(began + start / pace - time.perf_counter(), 0))
+        while not wait and service.posts_learned() < start:  # or a slow learner would be the wait
+            time.sleep(0.05)
         service.send(rng.permutation(events).tolist())
     saved = """SELECT post_cursor = (SELECT max(key) FROM posts)
                AND event_cursor = (SELECT max(key) FROM events)
@@ -206,8 +208,8 @@ def parity(model, texts, reported, unseen, labels, pace, rng):
 
     yield f"`fopu train` on {len(texts):,} posts", f"F1 {f1(model):.3f}"
     for wait in (2 * MEAN_LAG / pace, 0):
-        with serving("--wait", wait, "--checkpoint-every", 3) as service:
-            stream_late(service, texts, reported, pace, rng)
+        with serving("--wait", wait, "--checkpoint-every", 10) as service:
+            stream_late(service, texts, reported, wait, pace, rng)
             served = service.get("/v1/models")["served"]
             download = model.with_name("served.fopu")
             download.write_bytes(service.http.get(f"/v1/models/{served}/file").content)

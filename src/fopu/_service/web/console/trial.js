@@ -78,7 +78,8 @@ function reasons(text, everyWord) {
       between(word.start, word.end),
     ),
   ]);
-  const strongest = [...words].sort((a, b) => size(b) - size(a)).slice(0, 8);
+  const distinct = new Map(words.map((word) => [word.word.toLowerCase(), word]));
+  const strongest = [...distinct.values()].sort((a, b) => size(b) - size(a)).slice(0, 8);
   const bars = strongest
     .sort((a, b) => b.effect - a.effect)
     .map((word) => [
