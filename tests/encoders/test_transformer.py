@@ -71,6 +71,17 @@ def test_pickled_weights_are_refused(tmp_path):
         Transformer(tmp_path / "model").encode(pa.array(TEXTS))
 
 
+def test_a_folder_that_lacks_weights_or_a_tokenizer_is_refused(tmp_path):
+    model, _ = write_model(tmp_path / "whole")
+    model.save_pretrained(tmp_path / "wordless")
+    with pytest.raises(FopuError, match="tokenizer"):
+        Transformer(tmp_path / "wordless").encode(pa.array(TEXTS))
+    model.config.n_layers = 2
+    model.config.save_pretrained(tmp_path / "whole")
+    with pytest.raises(FopuError, match="no weights for"):
+        Transformer(tmp_path / "whole").encode(pa.array(TEXTS))
+
+
 def test_batches_hold_every_row_once_and_keep_to_the_budget():
     lengths = [9, 2, 0, 30, 2, 3, 9]
     assert list(transformer._batches_by_length(lengths, 18)) == [[1, 4, 5], [0, 6], [3]]

@@ -32,7 +32,7 @@ _FEWEST_USES = 2
 _MOST_WORDS = 100_000
 _MOST_CHARACTERS = 50_000
 _MOST_REMEMBERED_STRINGS = 1_000_000
-_LIMITS = {"width": 1024, "window": 100, "epochs": 1000}
+_LIMITS = {"width": (1, 1024), "window": (1, 100), "epochs": (1, 1000), "seed": (0, 2**31)}
 # spaCy peels punctuation off one mark at a time, in time that is quadratic in a long run of it.
 _LONG_RUN = re.compile(r"(\S{64})(?=\S)")
 _TOKENIZING = threading.Lock()
@@ -58,10 +58,10 @@ class Doc2Vec:
     _words: "_Words | None" = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        for name, most in _LIMITS.items():
+        for name, (least, most) in _LIMITS.items():
             value = getattr(self, name)
-            if not isinstance(value, int) or not 1 <= value <= most:
-                raise FopuError(f"{name} must be a whole number from 1 to {most}, not {value!r}.")
+            if not isinstance(value, int) or not least <= value <= most:
+                raise FopuError(f"{name} must be from {least} to {most:,}, not {value!r}.")
 
     @property
     def name(self) -> str:
@@ -107,7 +107,7 @@ class Doc2Vec:
         )
 
     def state(self) -> State:
-        settings = {name: getattr(self, name) for name in (*_LIMITS, "seed")}
+        settings = {name: getattr(self, name) for name in _LIMITS}
         return {"kind": "doc2vec", **settings, "words": self._words and self._words.state()}
 
     @classmethod

@@ -87,21 +87,7 @@ class _Network:
         transformers = require("transformers", "transformers")
         self.source = source
         self._device, self.dtype = _best_hardware(self._torch)
-        transformers.logging.set_verbosity_error()  # Else it lists the unused pretraining head.
-        transformers.logging.disable_progress_bar()
-        try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                source, trust_remote_code=False
-            )
-            model = transformers.AutoModel.from_pretrained(
-                source, trust_remote_code=False, use_safetensors=True, dtype=self.dtype
-            )
-        except Exception as error:  # The Hub client and each file format raise their own.
-            reason = str(error).strip().partition("\n")[0]
-            raise FopuError(
-                f"The encoder {source!r} could not be loaded from the Hugging Face Hub or from a "
-                f"folder with safetensors weights: {reason}"
-            ) from error
+        self._tokenizer, model = _pretrained(transformers, source, self.dtype)
         self.version = _version(source)
         self.width = int(model.config.hidden_size)
         self._positions = getattr(model.config, "max_position_embeddings", None) or np.inf
@@ -137,6 +123,35 @@ class _Network:
 
 
 _load = lru_cache(maxsize=2)(_Network)
+
+
+def _pretrained(transformers: Any, source: str, dtype: Any) -> tuple[Any, Any]:
+    """The tokenizer and the model. Transformers would make up whatever part a folder lacks."""
+    failure = f"The encoder {source!r} could not be loaded"
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # Else it lists the unused pretraining head.
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        model, loading = transformers.AutoModel.from_pretrained(
+            source,
+            trust_remote_code=False,
+            use_safetensors=True,
+            dtype=dtype,
+            output_loading_info=True,
+        )
+    except Exception as error:  # The Hub client and each file format raise their own.
+        reason = str(error).strip().partition("\n")[0]
+        raise FopuError(
+            f"{failure} from the Hugging Face Hub or a folder with safetensors weights: {reason}"
+        ) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
+        raise FopuError(f"{failure}: it has no weights for {missing[0]}.")
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise FopuError(f"{failure}: it has no tokenizer files.")
+    return tokenizer, model
 
 
 def _batches_by_length(lengths: list[int], budget: int) -> Iterator[list[int]]:

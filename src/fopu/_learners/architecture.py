@@ -49,6 +49,7 @@ class Architecture:
         self._recurrent = settings.kind == "lstm" and reads == "tokens"
         self._blocks = list(self._layout(width))
         self._sizes = [math.prod(block.shape) for block in self._blocks]
+        self.size = sum(self._sizes)
 
     def initial_weights(self, seed: int) -> Vectors:
         spreads = np.repeat([block.spread for block in self._blocks], self._sizes)

@@ -43,7 +43,7 @@ class NetworkLearner:
 
     def step(self, features: Features, criterion: Criterion, scores: Floats) -> None:
         if not self._rounds:
-            self._start(input_kind(features))
+            self._weights = self._start(input_kind(features)).initial_weights(self._seed)
         losses, gradient = self._backpropagate(features, criterion)
         with np.errstate(all="ignore"):
             weights, moments = self._descend(gradient, len(features))
@@ -53,11 +53,12 @@ class NetworkLearner:
         self.shares = reweigh(self.shares, losses, self.settings.discount)
         self._rounds += 1
 
-    def _start(self, reads: InputKind) -> None:
-        self._architecture = Architecture(self.settings, self._width, reads)
-        self._weights = self._architecture.initial_weights(self._seed)
+    def _start(self, reads: InputKind) -> Architecture:
+        self._architecture = architecture = Architecture(self.settings, self._width, reads)
         moments = len(_ADAM_KEPT) if self.settings.optimizer == "adam" else 0
-        self._moments = np.zeros((moments, len(self._weights)), np.float32)
+        self._weights = np.zeros(architecture.size, np.float32)
+        self._moments = np.zeros((moments, architecture.size), np.float32)
+        return architecture
 
     def _reading(self, features: Features) -> Architecture:
         assert self._architecture is not None
@@ -107,7 +108,7 @@ class NetworkLearner:
         }
 
     def restore(self, state: State) -> None:
-        self._rounds = int(state["rounds"])
+        self._rounds = max(int(state["rounds"]), 0)
         if not self._rounds:
             self.shares = np.full(len(self.shares), 1 / len(self.shares))
             return
