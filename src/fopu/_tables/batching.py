@@ -37,7 +37,7 @@ class Selection:
     def batches(self, chunks: Iterable[Chunk] | None = None) -> Iterator[Batch]:
         """All the file's rows, or those in `chunks`."""
         chunks = self.file.chunks(self.columns) if chunks is None else chunks
-        conformed = ((self._conformed(table), lines) for table, lines in map(self._checked, chunks))
+        conformed = (self._checked((self._conformed(table), lines)) for table, lines in chunks)
         for table, positions in in_rounds(conformed, self.file.name, self.head):
             yield Batch(table, self.file.name, self.file.unit, positions, self.file_number)
 
