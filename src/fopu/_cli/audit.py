@@ -7,6 +7,7 @@ import typer
 
 from fopu._cli import auditing, options
 from fopu._cli.printing import progress_bar, tell
+from fopu._cli.startup import load_lightly
 from fopu._errors import FopuError
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ def audit(
 
     Give --model or --score twice to compare two models.
     """
+    load_lightly(kernels=bool(model))
     from fopu import _rendering
     from fopu._auditing.conclusion import check_settings
     from fopu._tables import ReadOptions

@@ -81,10 +81,8 @@ class Request:
         from fopu._auditing.files import Job
         from fopu._auditing.sheet import COLUMNS, read_reviews
         from fopu._cluster import open_workers
-        from fopu._jobs.workers import keep_pandas_unloaded
         from fopu._tables import Source
 
-        keep_pandas_unloaded()
         text = [self.text] if self.models or self.lexicon else []
         expected = [*text, self.label or self.reported, *self.scores, *self.groups]
         with Source(files, options, expect=expected) as source:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from fopu._cli.printing import say
+from fopu._cli.startup import load_lightly
 from fopu._errors import FopuError
 
 _LONGEST_INPUT = 1_000_000
@@ -21,6 +22,7 @@ def explain(
     words: Annotated[int, typer.Option(metavar="N", min=1, help="How many words to list.")] = 10,
 ) -> None:
     """Show which words raised or lowered a post's score."""
+    load_lightly()
     from fopu._loading import load_moderator
 
     moderator = load_moderator(model)

@@ -7,6 +7,7 @@ import typer
 
 from fopu._cli import auditing, options
 from fopu._cli.printing import progress_bar, tell
+from fopu._cli.startup import load_lightly
 from fopu._errors import FopuError
 
 Sheet = Annotated[
@@ -40,6 +41,7 @@ def review(
 
     Fill in the sheet's verdict column, then give it to fopu audit with --review.
     """
+    load_lightly(kernels=bool(model))
     from fopu._auditing.conclusion import TOLERANCE, check_settings
     from fopu._auditing.review import ReviewPlan, check_size
     from fopu._auditing.sheet import holds_verdicts, write_sheet
