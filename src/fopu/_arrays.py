@@ -56,7 +56,8 @@ def gathered(
 
 def sigmoid(scores: Floats) -> Floats:
     """The logistic function, without overflow. SciPy's would cost every command its import."""
-    return 1 / (1 + np.exp(-np.maximum(scores, -700)))
+    chances: Floats = 1 / (1 + np.exp(-np.maximum(scores, -700)))
+    return chances
 
 
 def restored(saved: object, *, like: _Array) -> _Array:

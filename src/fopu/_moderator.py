@@ -107,8 +107,7 @@ class Moderator:
         if self._reader.name == "tokens" and isinstance(settings.learner, Linear):
             raise FopuError("The 'tokens' encoder gives sequences: use it with 'lstm' or 'mlp'.")
         visible = lexicon.names if lexicon else ()
-        # A group's own threshold would tell its terms from another's.
-        self._engine = Engine(self._reader.width, settings, visible, offsets=not identity_blind)
+        self._engine = Engine(self._reader.width, settings, visible, shared_offset=identity_blind)
         self._ledger = Ledger()
 
     @property
@@ -135,7 +134,7 @@ class Moderator:
         texts = Texts.of(texts)
         if not (isinstance(passes, int) and passes >= 1):
             raise FopuError(f"passes must be 1 or more, not {passes!r}.")
-        if reported is None or np.ndim(reported) != 1 and len(texts) != 1:
+        if reported is None or (np.ndim(reported) != 1 and len(texts) != 1):
             raise FopuError("`reported` needs a value for each text.")
         said = Feedback.of(len(texts), reported, verdicts, review_chances)
         columns = Membership.of_columns(groups, len(texts))
@@ -224,8 +223,8 @@ class Moderator:
         summary = self._engine.summary()
         if isinstance(self._reader.parts[-1], Hashed) and summary.reports < _FEW_REPORTS_FOR_WORDS:
             advice = (
-                f"With under {_FEW_REPORTS_FOR_WORDS} reports, words alone teach little. For English, "
-                "the encoder 'hashed+minilm' knows what texts mean and learns much more from them."
+                f"With under {_FEW_REPORTS_FOR_WORDS} reports, words alone teach little. "
+                "For English, the encoder 'hashed+minilm' knows what texts mean and learns more."
             )
             return replace(summary, notices=[*summary.notices, Notice("try_minilm", advice)])
         return summary

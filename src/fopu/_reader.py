@@ -3,7 +3,7 @@ so batches can be read on any thread or machine.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,11 +73,12 @@ class Reader:
     def read(self, texts: Any, *, to_score: bool = False) -> Encoded:
         texts = Texts.of(texts)
         tokens, keys = tokenize(texts), texts.keys()
-        mentions, terms = Membership.none(len(texts)), None
+        mentions, terms, named = Membership.none(len(texts)), None, np.zeros(len(texts), np.bool_)
         if self.lexicon:
             matches = self.lexicon._find(tokens)
             mentions = Membership(self.lexicon.names, self.lexicon._members(matches))
-            terms = None if self.terms == "plain" else matches.lengths
+            if self.terms != "plain":
+                terms, named = matches.lengths, matches.groups > 0
 
         first, last = self.parts[0], self.parts[-1]
         if not isinstance(first, Hashed):
@@ -87,19 +88,24 @@ class Reader:
             if to_score
             else (keys >> np.uint64(32)) % _ONE_TEXT_IN == 0
         )
-        rows, passages = self._hash(first, tokens, terms, chosen)
+        rows, passages = self._hash(first, tokens, terms, chosen, named)
         if not isinstance(last, Hashed):
             rows = joined(rows, last.encode(self._strings(texts)))
         return Encoded(rows, passages, mentions, keys)
 
     def _hash(
-        self, hashed: Hashed, tokens: Tokens, terms: NDArray[np.int32] | None, chosen: Bools
+        self,
+        hashed: Hashed,
+        tokens: Tokens,
+        terms: NDArray[np.int32] | None,
+        chosen: Bools,
+        named: Bools,
     ) -> tuple[SparseRows, Passages]:
         terms = np.zeros(len(tokens.hashes), np.int32) if terms is None else terms
         whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
         rows = hashed.rows(tokens, whole, terms, BLIND if self.identity_blind else IN_CONTEXT)
         # Out of its context, a sentence is never held against the identity that it names.
-        return rows, Passages(hashed.rows(tokens, parts, terms, UNSEEN), starts, chosen)
+        return rows, Passages(hashed.rows(tokens, parts, terms, UNSEEN), starts, chosen, named)
 
     def _strings(self, texts: Texts) -> "pa.Array":
         import pyarrow as pa
@@ -120,5 +126,7 @@ class Reader:
     @classmethod
     def restore(cls, state: State) -> Self:
         lexicon = Lexicon(dict(state["lexicon"])) if state["lexicon"] else None
+        if (terms := state["terms"]) not in set(get_args(Terms)):
+            raise ValueError("it reads lexicon terms in an unknown way")
         first, *others = map(restore_part, state["encoders"])
-        return cls((first, *others[:1]), lexicon, state["terms"])
+        return cls((first, *others[:1]), lexicon, terms)

@@ -9,12 +9,10 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-
 from platformdirs import user_cache_path
 
 from fopu._arrays import Vectors
 from fopu._errors import FopuWarning
-
 
 _KEYS_PER_QUERY = 500
 _TEXTS_PER_COMMIT = 512

@@ -29,14 +29,13 @@ class TermValues(NamedTuple):
 
     word: float
     pairs: float  # with its neighbours
-    any_word: float  # these two are the same for every term
-    any_pairs: float
+    any_term: float  # one feature that all terms share
 
 
 # "gay" counts for little, "are gay" and "so gay" for what the stream shows.
-IN_CONTEXT = TermValues(word=1.5, pairs=2.0, any_word=0.0, any_pairs=1.0)
-BLIND = TermValues(word=0.0, pairs=0.0, any_word=0.5, any_pairs=0.0)
-UNSEEN = TermValues(word=0.0, pairs=0.0, any_word=0.0, any_pairs=0.0)
+IN_CONTEXT = TermValues(word=2.0, pairs=1.5, any_term=0.0)
+BLIND = TermValues(word=0.0, pairs=0.0, any_term=0.5)
+UNSEEN = TermValues(word=0.0, pairs=0.0, any_term=0.0)
 
 
 @dataclass(frozen=True)
@@ -78,17 +77,17 @@ def _rows(
     term_values: tuple[float, ...],
     with_characters: bool,
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
-    term_word, term_pairs, any_word, any_pairs = term_values
+    term_word, term_pairs, any_term = term_values
     room = 1
     for first, stop in ranges:
-        room += 2 + 6 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
+        room += 2 + 4 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
     row_starts = np.zeros(len(ranges) + 1, np.int64)
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     seen = np.zeros(1 << _BITS >> 6, np.uint64)
     one = np.uint64(1)
 
     def put(key: np.uint64, value: float, count: np.uint64) -> np.uint64:
-        """Write a feature. Unless it is new to the row and worth something, the next overwrites it."""
+        """Write a feature. The next overwrites it unless it is new to the row and has a value."""
         column = key * _MIX >> _SHIFT
         word, bit = column >> np.uint64(6), np.uint64(value != 0) << (column & np.uint64(63))
         columns[count], values[count] = column, value
@@ -109,13 +108,10 @@ def _rows(
                 near = since_term == 0 or since_term == 2
                 count = put(second_last * _JOIN * _JOIN + word, term_pairs if near else 1.0, count)
             if is_term:
-                count = put(last * _JOIN + _TERM, any_pairs, put(_TERM, any_word, count))
-            else:
-                if since_term == 1:
-                    count = put(_TERM * _JOIN + word, any_pairs, count)
-                if traits[token] & SHOUTED:
-                    count = put(word * _JOIN + _SHOUT, 1.0, count)
-                    shouted += 1
+                count = put(_TERM, any_term, count)
+            elif traits[token] & SHOUTED:
+                count = put(word * _JOIN + _SHOUT, 1.0, count)
+                shouted += 1
             if with_characters and not is_term:
                 # The hashes of the last 1 to 5 characters, with a blank at each end of the word.
                 start, end = np.uint64(starts[token]), np.uint64(starts[token + 1])

@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 from fopu._arrays import Features, SparseRows, Vectors
 from fopu._jit import kernel
 
-_LENGTH = 0.5
+_LENGTH = 0.4
 
 
 def joined(rows: SparseRows, vectors: Features) -> SparseRows:
-    """Each vector is scaled to one length, so that any encoder weighs the same against the words."""
+    """All vectors get one length, so that any encoder weighs the same against the words."""
     dense = np.asarray(vectors, np.float32)
     dense = dense * (_LENGTH / np.maximum(np.linalg.norm(dense, axis=1, keepdims=True), 1e-9))
     arrays = _join(rows.starts, rows.columns, rows.values, dense, rows.width)

@@ -26,8 +26,8 @@ _MOST_FEATURES = 1 << 26
 class Engine:
     """A learner, its objective, and the monitor of its held-out scores.
 
-    `visible_groups` are known when scoring, so thresholds close their gaps, unless `offsets` is
-    off. Any other group shapes the weights.
+    `visible_groups` are known when scoring, so thresholds close their gaps. Any other group shapes
+    the weights.
     """
 
     def __init__(
@@ -36,12 +36,12 @@ class Engine:
         settings: Settings,
         visible_groups: tuple[str, ...] = (),
         *,
-        offsets: bool = True,
+        shared_offset: bool = False,
     ) -> None:
         self.width, self.settings, self.visible_groups = width, settings, visible_groups
         self.learner = settings.learner.build(width, settings.seed)
-        self.monitor = Monitor(settings, visible_groups, offsets)
-        self._offsets = offsets
+        self.monitor = Monitor(settings, visible_groups, shared_offset)
+        self._shared_offset = shared_offset
         self._objective = settings.objective()
         self._heads: dict[int, ObjectiveState] = {}
         self._stepped_rows = 0
@@ -138,7 +138,10 @@ class Engine:
         scores = self.learner.scores(features)
         if passages is None or not len(passages.features):
             return scores
-        return np.maximum(scores, self._peaks(passages) - self.monitor.current.passage_margin)
+        _, cuts, margin = self.monitor.current
+        peaks = self._peaks(passages) - margin
+        # Below the cut a peak changes no decision, and would only spoil the calibration.
+        return np.where(peaks > np.maximum(scores, cuts.cut), peaks, scores)
 
     def log_odds(self, scores: Floats, mentions: Bools | None = None) -> Floats:
         """Calibrated log-odds of being positive, less the mean offset of the visible groups."""
@@ -195,7 +198,7 @@ class Engine:
             "width": self.width,
             "settings": self.settings.state(),
             "visible_groups": list(self.visible_groups),
-            "offsets": self._offsets,
+            "shared_offset": self._shared_offset,
             "learner": self.learner.state(),
             "heads": {str(head): state.state() for head, state in self._heads.items()},
             "monitor": self.monitor.state(),
@@ -208,7 +211,7 @@ class Engine:
         if not 0 < (width := int(state["width"])) <= _MOST_FEATURES:
             raise ValueError(f"it claims {width} features")
         visible = tuple(state["visible_groups"])
-        engine = cls(width, settings, visible, offsets=bool(state["offsets"]))
+        engine = cls(width, settings, visible, shared_offset=bool(state["shared_offset"]))
         engine.learner.restore(state["learner"])
         engine.monitor.restore(state["monitor"])
         engine._heads = {int(head): ObjectiveState.restore(s) for head, s in state["heads"].items()}

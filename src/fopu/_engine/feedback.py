@@ -44,7 +44,7 @@ class Feedback:
 
     @property
     def judged(self) -> Bools:
-        return self.verdicts != NO_VERDICT
+        return self.verdicts > NO_VERDICT
 
     def updated(self, news: "Feedback") -> "Feedback":
         """A report is never taken back; a newer verdict replaces an older."""
@@ -80,7 +80,7 @@ class Feedback:
         return self.judged & (self.chances > 0)
 
     def _standing_reports(self) -> Floats:
-        return self.reported * ((self.verdicts != 0) | self._drawn())
+        return np.where((self.verdicts == 0) & ~self._drawn(), 0.0, self.reported)
 
 
 def _column(name: str, values: Any, rows: int, missing: float) -> Floats:

@@ -28,7 +28,7 @@ DOUBTS = {
 def summarize(monitor: Monitor, settings: Settings) -> Summary:
     estimates, cuts, _ = monitor.current
     curve, sure = estimates.overall, estimates.doubt is None
-    classes = class_counts(monitor.tally.counts, estimates)
+    classes = class_counts(monitor.population, estimates)
     sizes = classes[:, :, 0]
     offsets = np.concatenate([[0], cuts.offsets, np.zeros(len(classes) - 1 - len(cuts.offsets))])
     unmoved = np.array([sums_at(slot, cuts.cut) for slot in classes])
@@ -95,8 +95,8 @@ def alarms(monitor: Monitor) -> Iterator[Notice]:
         yield Notice("brigade", message, name)
     if monitor.drift_row and monitor.rows - monitor.drift_row < _DRIFT_NOTICE_ROWS:
         message = (
-            f"The stream changed shortly before row {monitor.drift_row:,}: what gets reported is no "
-            "longer what the model knew. It is relearning, and its estimates start from there."
+            f"The stream changed shortly before row {monitor.drift_row:,}: what gets reported is "
+            "no longer what the model knew. It is relearning, and its estimates start from there."
         )
         yield Notice("drift", message)
 

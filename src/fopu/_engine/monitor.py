@@ -29,10 +29,16 @@ class Current(NamedTuple):
 
 
 class Monitor:
-    """With `offsets`, each visible group gets a threshold of its own."""
+    """Each visible group gets a threshold of its own or, with `shared_offset`, one for them all."""
 
-    def __init__(self, settings: Settings, visible_groups: tuple[str, ...], offsets: bool) -> None:
-        self._settings, self._visible, self._offsets = settings, len(visible_groups), offsets
+    def __init__(
+        self, settings: Settings, visible_groups: tuple[str, ...], shared_offset: bool
+    ) -> None:
+        self._settings, self._visible, self._shared_offset = (
+            settings,
+            len(visible_groups),
+            shared_offset,
+        )
         self.names: list[str] = []
         self.tally, self._recent, self.peaks = Tally(), Tally(), PeakTally()
         self.totals = np.zeros((1, 3))  # rows, reports and verdicts: of all, then of each group
@@ -45,16 +51,26 @@ class Monitor:
     def rows(self) -> int:
         return int(self.totals[0, 0])
 
+    @property
+    def population(self) -> Floats:
+        """The tally of the rows that flags are meant for: a sample of positives is not of them."""
+        if self._settings.labels != "samples":
+            return self.tally.counts
+        unlabelled = self.tally.counts.copy()
+        unlabelled[:, 1::2] = 0
+        return unlabelled
+
     @cached_property
     def current(self) -> Current:
         """For scoring. Learning makes do with figures that are refreshed now and then."""
         estimates, fairness = self._estimate(), self._settings.fairness
         cuts = fair_cuts(
-            self.tally.counts[: 1 + self._visible],
+            self.population[: 1 + self._visible],
             estimates._replace(groups=estimates.groups[: self._visible]),
             self._settings.threshold,
-            fairness.constraint,
-            fairness._adaptive_strength * self._offsets,
+            parity=fairness.constraint == "dp",
+            strength=fairness._adaptive_strength,
+            shared=self._shared_offset,
         )
         return Current(estimates, cuts, np.inf if estimates.doubt else self.peaks.margin(cuts.cut))
 
@@ -122,8 +138,22 @@ class Monitor:
 
     def _estimate(self) -> Estimates:
         settings = self._settings
+        if settings.labels == "samples" and settings.prior:
+            return self._estimate_from_samples(settings.prior)
         exact = settings.fully_labelled
         return estimate(self.tally.counts, settings.report_rate, settings.prior, exact)
+
+    def _estimate_from_samples(self, prior: float) -> Estimates:
+        """Mixed, the samples are a stream of reports, with odds too high by 1 / (1 - rate)."""
+        unlabelled_share = (self.population[0].sum() + 1) / (self.tally.counts[0].sum() + 1)
+        mixed = estimate(self.tally.counts, None, 1 - (1 - prior) * unlabelled_share, exact=False)
+        if mixed.doubt:
+            return mixed
+        overall, *groups = (
+            curve._replace(intercept=curve.intercept + float(np.log(max(1 - curve.rate, 1e-3))))
+            for curve in (mixed.overall, *mixed.groups)
+        )
+        return mixed._replace(overall=overall, groups=groups)
 
     def _refresh(self) -> None:
         estimates = self._estimate()
@@ -136,7 +166,7 @@ class Monitor:
             )
             if brigaded
         }
-        self.cut = plain_cut(self.tally.counts, estimates, self._settings.threshold)
+        self.cut = plain_cut(self.population, estimates, self._settings.threshold)
         self._next_refresh = self.rows + int(self._span(*_REFRESH))
 
     def _use_rates(self, rates: Floats) -> None:

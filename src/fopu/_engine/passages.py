@@ -12,10 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._arrays import Bools, Floats, SparseRows, gathered
+from fopu._jit import kernel
 from fopu._tally.histogram import BINS, EDGES, above, bins_of
 
-_SHARE_OF_FLAGGED, _SHARE_OF_UNFLAGGED = 0.06, 0.008
+_SHARE_OF_FLAGGED, _SHARE_OF_UNFLAGGED = 0.05, 0.006
 _LEAST_MARGIN = 0.5
+# Texts about an identity often quote abuse to discuss it, so the guard would misfire on them most.
+_MENTION_MARGIN = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,22 +28,31 @@ class Passages:
     features: SparseRows
     starts: NDArray[np.int64]  # each row's first passage, and one past the last
     chosen: Bools
+    mentions: Bools  # whether each row names an identity
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         if isinstance(rows, slice):
             first, stop, _ = rows.indices(len(self.chosen))
             starts = self.starts[first : stop + 1]
             features = self.features[starts[0] : starts[-1]]
-            return type(self)(features, starts - starts[0], self.chosen[rows])
+            return type(self)(features, starts - starts[0], self.chosen[rows], self.mentions[rows])
         starts, entries = gathered(self.starts, rows)
-        return type(self)(self.features[entries], starts, self.chosen[rows])
+        return type(self)(self.features[entries], starts, self.chosen[rows], self.mentions[rows])
 
     def peaks(self, scores: Floats) -> Floats:
         """The highest of each row's passage `scores`."""
-        peaks = np.full(len(self.chosen), -np.inf)
-        some = self.starts[1:] > self.starts[:-1]
-        peaks[some] = np.maximum.reduceat(scores, self.starts[:-1][some])
-        return peaks
+        return _peaks(self.starts, scores, self.mentions)
+
+
+@kernel
+def _peaks(starts: NDArray[np.int64], scores: Floats, mentions: Bools) -> Floats:
+    peaks = np.empty(len(starts) - 1)
+    for row in range(len(peaks)):
+        peaks[row] = -np.inf
+        for passage in range(starts[row], starts[row + 1]):
+            peaks[row] = max(peaks[row], scores[passage])
+        peaks[row] -= _MENTION_MARGIN * mentions[row]
+    return peaks
 
 
 @dataclass

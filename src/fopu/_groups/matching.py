@@ -32,8 +32,8 @@ class Trie(NamedTuple):
     stem: NDArray[np.uint64]  # the groups of a term that ends here in `*`
 
     def find(self, tokens: Tokens) -> Matches:
-        found = _find(*self, tokens.text_starts, tokens.starts, tokens.characters, tokens.traits)
-        return Matches(*found)
+        words = tokens.starts, tokens.characters, tokens.hashes, tokens.traits
+        return Matches(*_find(self.keys, self.whole, self.stem, tokens.text_starts, *words))
 
 
 def build_trie(terms_by_group: Sequence[Sequence[str]]) -> Trie:
@@ -102,12 +102,19 @@ def _find(
     text_starts: NDArray[np.int64],
     starts: NDArray[np.int64],
     characters: NDArray[np.uint32],
+    hashes: NDArray[np.uint64],
     traits: NDArray[np.uint8],
 ) -> tuple[NDArray[np.uint64], NDArray[np.int32], NDArray[np.uint64]]:
     groups = np.zeros(len(text_starts) - 1, np.uint64)
     lengths, term_groups = np.zeros(len(traits), np.int32), np.zeros(len(traits), np.uint64)
+    # Words that open no term, as far as they fit: most words are repeats of these.
+    ruled_out = np.zeros(1 << 13 if len(hashes) > 10_000 else 1, np.uint64)
     for text in range(len(groups)):
         for first in range(text_starts[text], text_starts[text + 1]):
+            word = hashes[np.uint64(first)]
+            memo = word >> np.uint64(32) & np.uint64(len(ruled_out) - 1)
+            if ruled_out[memo] == word:
+                continue
             state, token, alive = HASH_START, first, True
             first_look = min(starts[first] + _FIRST_LOOK, starts[first + 1]) - 1
             while alive:
@@ -123,6 +130,8 @@ def _find(
                     found |= stem[slot]
                     if at == starts[token + 1] - 1:
                         found |= whole[slot]
+                if token == first and not alive and not found:
+                    ruled_out[memo] = word
                 if found:
                     lengths[first] = token - first + 1
                     term_groups[first] |= found

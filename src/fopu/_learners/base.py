@@ -41,5 +41,6 @@ class LearnerSettings(Protocol):
 
 def diverged(optimizer: str, rate: float) -> DivergenceError:
     return DivergenceError(
-        f"Learning diverged with {optimizer} at rate={rate:g}. Lower the rate, or scale the features."
+        f"Learning diverged with {optimizer} at rate={rate:g}. "
+        "Lower the rate, or scale the features."
     )

@@ -19,11 +19,10 @@ from fopu._learners.linear_kernels import add_rows, product, transposed_product
 # The average is `weight - lag_scale * lag`: letting it catch up changes a single number.
 _WEIGHT, _LAG, _SQUARES, _GRADIENT = range(4)
 
-_SQUARES_FLOOR = 0.01
+_SQUARES_FLOOR = 0.001
 _SQUARES_HALF_LIFE_ROWS = 20_000
 _ROWS_BETWEEN_SWEEPS = 8000
-_GROWTH = 4.0
-_SPARSE = 0.55
+_SPARSE_RATE, _GROWTH = 0.45, 4.0  # a sparse weight's step is this share of the rate, and grows
 _AVERAGE_HALF_LIFE_ROWS = 1500
 _AVERAGE_SHARE = 0.05  # of the rows so far, while that is less
 _KEPT_AT_RESTART = 0.5
@@ -67,7 +66,7 @@ class AdaGradLearner:
             shrinkage = self._l2 * len(slopes) * weights[:-1]
             gradient[:-1] = transposed_product(features, slopes) + shrinkage
             touched = np.arange(len(weights) - 1, dtype=np.uint32)
-        rate, growth = (self._rate * _SPARSE, _GROWTH) if sparse else (self._rate, 0.0)
+        rate, growth = (self._rate * _SPARSE_RATE, _GROWTH) if sparse else (self._rate, 0.0)
         _update(self._table, touched, rate, growth, self._lag_scale)
         gradient[-1] = slopes.sum()
         _update(

@@ -45,6 +45,8 @@ class Fairness:
     def __post_init__(self) -> None:
         if self.constraint not in ("eod", "dp", "none"):
             raise FopuError(f"Fairness is 'eod', 'dp' or 'none', not {self.constraint!r}.")
+        if not isinstance(self.literal, bool):
+            raise FopuError(f"`literal` is True or False, not {self.literal!r}.")
         for name in ("strength", "term", "penalty"):
             if not 0 <= (getattr(self, name) or 0) < np.inf:
                 raise FopuError(f"The fairness {name} must be 0 or more.")

@@ -36,7 +36,7 @@ def from_samples(in_positive_sample: ArrayLike, prior: float) -> LabelWeights:
     """A sample of positives, and a separate one of all rows, of which `prior` are positive."""
     labelled = np.asarray(in_positive_sample, dtype=np.bool_)
     rows, positives = len(labelled), int(labelled.sum())
-    positive = labelled * (prior * rows / max(positives, 1))
+    positive: Floats = labelled.astype(np.float64) * (prior * rows / max(positives, 1))
     unlabelled = ~labelled * (rows / max(rows - positives, 1))
     return LabelWeights(positive, unlabelled - positive)
 

@@ -28,7 +28,7 @@ class Curve(NamedTuple):
         return sigmoid(self.slope * CENTRES + self.intercept)
 
     def unbounded(self) -> Floats:
-        """The scale on which it is fitted. The false rate is a share of the rate, so stays below."""
+        """The scale of the fit. The false rate is a share of the rate, and so stays below it."""
         shares = np.clip([self.rate, self.false_rate / self.rate], 1e-9, 1 - 1e-9)
         return np.array([np.log(self.slope), self.intercept, *np.log(shares / (1 - shares))])
 

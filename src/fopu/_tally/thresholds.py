@@ -9,12 +9,12 @@ from fopu._tally.estimates import Estimates
 from fopu._tally.histogram import EDGES, above, rows_of
 from fopu._tally.policies import FlagBudget, PrecisionTarget, Threshold
 
-_PRICE = 2.0  # at strength 1, the F1 that is worth giving up to close a group's gap of 1
-_LARGEST_OFFSET = 2.0
-_OFFSET_COST = 0.01
+# At strength 1: the F1 worth giving up to close a gap of 1, and the most that all rows pay for it.
+_PRICE, _F1_TO_SPEND = 5.0, 0.012
+_RAISES = np.linspace(0, 1.5, 16)  # of the common cut, in log-odds
+_OFFSETS = np.linspace(-2, 2, 81)
+_OFFSET_COST = 0.007
 _HALF_TRUSTED_POSITIVES = 10.0
-_BLUR = 1.0
-_POW = 0.5
 
 
 class Cuts(NamedTuple):
@@ -55,43 +55,60 @@ def plain_cut(counts: Floats, estimates: Estimates, threshold: Threshold) -> flo
 
 
 def fair_cuts(
-    counts: Floats, estimates: Estimates, threshold: Threshold, constraint: str, strength: float
+    counts: Floats,
+    estimates: Estimates,
+    threshold: Threshold,
+    *,
+    parity: bool,
+    strength: float,
+    shared: bool,
 ) -> Cuts:
-    """Trade F1 against the gaps of the groups in `counts`."""
+    """Trade F1 against the gaps of the groups in `counts`: in flag rate with `parity`, else in TPR
+    and FPR. With `shared`, all groups get one offset.
+    """
     cut, groups = plain_cut(counts, estimates, threshold), len(counts) - 1
     if estimates.doubt or not strength or not groups:
         return Cuts(cut, np.zeros(groups))
 
-    slope = estimates.overall.slope
-    classes = class_counts(counts, estimates)
-    # Only the F1 policy leaves the common cut free. Raising it shrinks every FPR, and so its gaps.
-    cuts = cut + (np.linspace(0, 1.5, 16) if threshold == "f1" else np.zeros(1)) / slope
-    offsets = np.linspace(-_LARGEST_OFFSET, _LARGEST_OFFSET, 81) / slope
-    everyone = sums_at(classes[0], cuts[:, None])
-    total = classes[0, :, 0]
-    f1 = 2 * everyone[0] / (everyone.sum(axis=0) + total[0])
+    # Raising the common cut shrinks every FPR, and so its gaps. Other policies fix that cut, and a
+    # shared offset serves a blind model, whose groups already lack recall.
+    raises = _RAISES if threshold == "f1" and not shared else _RAISES[:1]
+    cuts, offsets = cut + raises / estimates.overall.slope, _OFFSETS / estimates.overall.slope
+    everyone, *others = class_counts(counts, estimates)
+    gains = np.array([_gains(group, everyone, cuts, offsets, parity, strength) for group in others])
+    if shared:
+        gains[:] = gains.mean(axis=0)
+    f1 = _f1(sums_at(everyone, cuts), everyone[0, 0])
+    worth = f1 + gains.max(axis=2).sum(axis=0) / np.sqrt(groups)
+    best = int(np.argmax(np.where(f1 >= f1[0] - strength * _F1_TO_SPEND, worth, -np.inf)))
+    return Cuts(float(cuts[best]), offsets[gains[:, best].argmax(axis=1)])
 
-    worth, chosen = f1[:, 0].copy(), []
-    for group in classes[1:]:
-        sizes = group[:, :1, None]
-        unmoved, moved = sums_at(group, cuts[:, None]), sums_at(group, cuts[:, None] + offsets)
-        change = moved - unmoved
-        f1_change = (2 * change[0] - f1 * change.sum(axis=0)) / (everyone.sum(axis=0) + total[0])
-        cells = [moved, sizes, everyone - unmoved, total[:, None, None] - sizes]
-        if constraint == "dp":
-            cells = [cell.sum(axis=0, keepdims=True) for cell in cells]
-        inside, outside = cells[0] / (cells[1] + 1e-9), cells[2] / np.maximum(cells[3], 1e-9)
-        # A gap is known only so well; expecting that error keeps small groups from chasing noise.
-        noise = outside.clip(0, 1) * (1 - outside.clip(0, 1)) / (cells[1] + 1) / _BLUR
-        gap = np.sqrt((inside - outside) ** 2 + noise).sum(axis=0)
-        evidence = min(cells[1].min(), max(cells[3].min(), 0))
-        price = strength * _PRICE * evidence / (evidence + _HALF_TRUSTED_POSITIVES)
-        gain = f1_change - price * gap - (_OFFSET_COST * price + 1e-3) * (slope * offsets) ** 2
-        chosen.append(offsets[gain.argmax(axis=1)])
-        worth += gain.max(axis=1) / groups**_POW
-    best = int(worth.argmax())
-    return Cuts(float(cuts[best]), np.array(chosen)[:, best])
+
+def _gains(
+    group: Floats, everyone: Floats, cuts: Floats, offsets: Floats, parity: bool, strength: float
+) -> Floats:
+    """For each cut and offset of one group: the change in F1, less the price of its gaps."""
+    flagged = sums_at(group, cuts[:, None] + offsets)
+    before = sums_at(everyone, cuts[:, None])
+    rest_flagged = before - sums_at(group, cuts[:, None])
+    f1_change = _f1(rest_flagged + flagged, everyone[0, 0]) - _f1(before, everyone[0, 0])
+
+    cells = [flagged, group[:, :1, None], rest_flagged, (everyone - group)[:, :1, None]]
+    flagged, size, rest_flagged, rest_size = (
+        c.sum(0, keepdims=True) if parity else c for c in cells
+    )
+    own, rest = flagged / (size + 1e-9), np.clip(rest_flagged / np.maximum(rest_size, 1e-9), 0, 1)
+    # A gap is known only so well. Expecting that error keeps small groups from chasing noise.
+    gap = np.sqrt((own - rest) ** 2 + rest * (1 - rest) / (size + 1)).sum(axis=0)
+    evidence = max(min(size.min(), rest_size.min()), 0)
+    price = strength * _PRICE * evidence / (evidence + _HALF_TRUSTED_POSITIVES)
+    return np.asarray(f1_change - price * gap - (_OFFSET_COST * price + 1e-3) * _OFFSETS**2)
+
+
+def _f1(flagged: Floats, positives: float) -> Floats:
+    return np.asarray(2 * flagged[0] / (flagged.sum(axis=0) + positives))
 
 
 def sums_at(sums_above: Floats, cuts: Floats | float) -> Floats:
+    """One slot of `class_counts`, at any cuts."""
     return np.array([np.interp(cuts, EDGES, sums) for sums in sums_above])

@@ -20,7 +20,7 @@ LONGEST_FOLD = 4
 # Cyrillic, Greek and a few other letters that pass for Latin ones. They are folded everywhere:
 # within their own script that only renames letters.
 _LOOK_ALIKES = str.maketrans(
-    "авекмнорстухѕіјԁԛԝһӏүαβγεηικνορτυχωıɑɡɩօսոհ",  # noqa: RUF001
+    "авекмнорстухѕіјԁԛԝһӏүαβγεηικνορτυχωıɑɡɩօսոհ",
     "abekmhopctyxsijdqwhlyabyenikvoptuxwiagiounh",
 )
 _DECORATED_LATIN = re.compile(
@@ -29,7 +29,7 @@ _DECORATED_LATIN = re.compile(
 )
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 _STOPS = ".?\n\r\u2028\u2029。।॥؟۔።"  # noqa: RUF001
-# Accents, Hebrew and Arabic vowel points, the Arabic stretcher, and blanks that claim to be letters.
+# Accents, Hebrew and Arabic vowel points, the Arabic stretcher, and blank letters.
 _DROPPED = re.compile(
     "[\u0300-\u036f\u0483-\u0489\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u115f\u1160"
     "\u180b-\u180f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\u2800\ufe00-\ufe2f\U000e0100-\U000e01ef]"

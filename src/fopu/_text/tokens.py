@@ -10,7 +10,6 @@ from fopu._text import folding
 from fopu._text.folding import (
     CAPITAL,
     CODE_POINT,
-    DIGIT,
     INVISIBLE,
     KIND_SHIFT,
     LEET,
@@ -19,7 +18,6 @@ from fopu._text.folding import (
     MARK,
     SEPARATOR,
     STOP,
-    SYMBOL,
     UNSPACED,
 )
 from fopu._text.texts import Texts
@@ -32,6 +30,7 @@ _HASH_PRIME = np.uint64(0x100000001B3)
 _LOOKAHEAD = 6
 _BLANK = ord(" ") | SEPARATOR << KIND_SHIFT
 _EXCLAMATION = ord("!") | LEET << KIND_SHIFT
+_QUESTION = ord("?") | STOP << KIND_SHIFT
 _UNLEET = np.arange(128, dtype=np.uint32)
 _UNLEET[list(b"013457@$!")] = list(b"oieastasi")
 
@@ -93,13 +92,12 @@ def _decode(utf8: NDArray[np.uint8], at: int) -> tuple[int, int]:
 
 @kernel
 def _unseen_characters(utf8: NDArray[np.uint8], table: NDArray[np.uint32]) -> NDArray[np.int64]:
-    unseen = set()
+    unseen, count = np.empty(len(utf8), np.int64), 0
     for at in range(len(utf8)):
         if utf8[at] >= 0xC0:
-            code_point, _ = _decode(utf8, at)
-            if table[code_point, 0] == 0:
-                unseen.add(code_point)
-    return np.array(list(unseen), np.int64)
+            unseen[count], _ = _decode(utf8, at)
+            count += table[unseen[count], 0] == 0
+    return unseen[:count]
 
 
 @kernel
@@ -137,9 +135,17 @@ def _is_alphanumeric(entry: np.uint32) -> bool:
 
 
 @kernel
-def _word_extent(folded: NDArray[np.uint32], first: int) -> tuple[int, int]:
-    """Where the word that opens at `first` ends, and its stride: 2 if it is s p e l l e d out."""
-    end = first + 1
+def _extent(folded: NDArray[np.uint32], first: int) -> tuple[int, int]:
+    """Where the token that opens at `first` ends, and its stride: 2 if it is s p e l l e d out."""
+    entry, end = folded[first], first + 1
+    if entry >> KIND_SHIFT == UNSPACED:
+        while folded[end] >> KIND_SHIFT == MARK:
+            end += 1
+        return end, 1
+    if entry >> KIND_SHIFT > UNSPACED or entry == _EXCLAMATION:
+        while folded[end] == entry:
+            end += 1
+        return end, 1
     while True:
         while _is_alphanumeric(folded[np.uint64(end)]):
             end += 1
@@ -158,6 +164,36 @@ def _word_extent(folded: NDArray[np.uint32], first: int) -> tuple[int, int]:
     ):
         last += 2
     return (last + 1, 2) if last >= first + 4 else (end, 1)
+
+
+@kernel
+def _undisguise(
+    folded: NDArray[np.uint32],
+    first: int,
+    end: int,
+    stride: int,
+    characters: NDArray[np.uint32],
+    written: int,
+) -> tuple[int, np.uint64, int]:
+    """Write a token with letters for l33t and at most two of a kind in a row.
+
+    Returns the new count of characters written, the token's hash, and its count of capitals.
+    """
+    letters = capitals = repeats = 0
+    for place in range(first, end, stride):
+        letters += folded[place] >> KIND_SHIFT == LETTER
+        capitals += folded[place] & CAPITAL != 0
+    state, last = HASH_START, np.uint32(0)
+    for place in range(first, end, stride):
+        character = np.uint32(folded[place] & CODE_POINT)
+        if character <= ord("@") and letters:
+            character = _UNLEET[character]
+        repeats = repeats + 1 if character == last else 0
+        if repeats < 2:
+            characters[written] = last = character
+            state = extend_hash(state, character)
+            written += 1
+    return written, state, capitals
 
 
 @kernel
@@ -182,7 +218,7 @@ def _tokenize(
     text_starts, starts = np.zeros(len(offsets), np.int64), np.empty(room, np.int64)
     characters, hashes = np.empty(room, np.uint32), np.empty(room, np.uint64)
     traits, spans = np.empty(room, np.uint8), np.empty((room, 2), np.int32)
-    token = written = starts[0] = 0
+    token, written, starts[0] = np.uint64(0), 0, 0
 
     for text in range(len(offsets) - 1):
         count = _fold(utf8[offsets[text] : offsets[text + 1]], table, folded, places)
@@ -190,43 +226,41 @@ def _tokenize(
         while at < count:
             entry = folded[np.uint64(at)]
             kind = entry >> KIND_SHIFT
-            end, stride = at + 1, 1
-            if kind == LETTER or kind == DIGIT or (kind == LEET and entry != _EXCLAMATION):
-                end, stride = _word_extent(folded, at)
-            elif kind == UNSPACED:
-                while folded[end] >> KIND_SHIFT == MARK:
-                    end += 1
-            elif kind == SYMBOL or entry == _EXCLAMATION or entry & CODE_POINT == ord("?"):
-                while folded[end] == entry:
-                    end += 1
-            else:
+            if kind >= STOP and entry != _QUESTION:
                 trait |= OPENS_SENTENCE if kind == STOP else 0
                 at += 1
                 continue
 
-            letters = capitals = 0
-            for place in range(at, end, stride):
-                letters += folded[np.uint64(place)] >> KIND_SHIFT == LETTER
-                capitals += folded[np.uint64(place)] & CAPITAL != 0
-            state, last, repeats = HASH_START, np.uint32(0), 0
-            for place in range(at, end, stride):
-                character = np.uint32(folded[np.uint64(place)] & CODE_POINT)
-                if character <= ord("@") and letters:
-                    character = _UNLEET[character]
-                repeats = repeats + 1 if character == last else 0
-                if repeats < 2:
-                    characters[np.uint64(written)] = last = character
-                    state = extend_hash(state, character)
-                    written += 1
+            # Most tokens are plain words, which this one pass settles.
+            end, stride, state = at, 1, HASH_START
+            last = second_last = np.uint32(0)
+            capitals, tripled = 0, False
+            letter = entry
+            while letter >> KIND_SHIFT == LETTER:
+                character = np.uint32(letter & CODE_POINT)
+                characters[np.uint64(written + end - at)] = character
+                state = extend_hash(state, character)
+                capitals += letter & CAPITAL != 0
+                tripled |= (character == last) & (character == second_last)
+                second_last, last, end = last, character, end + 1
+                letter = folded[np.uint64(end)]
+            may_be_spelled = end == at + 1 and not _is_alphanumeric(folded[np.uint64(at + 3)])
+            if end > at and letter >> KIND_SHIFT > LEET and not tripled and not may_be_spelled:
+                written += end - at
+            else:
+                end, stride = _extent(folded, at)
+                written, state, capitals = _undisguise(folded, at, end, stride, characters, written)
+
             hashes[token], traits[token] = state, trait | (SHOUTED if capitals > 1 else 0)
-            spans[token, 0], spans[token, 1] = places[at], places[end - 1] + 1
-            token += 1
+            spans[token, 0], spans[token, 1] = places[np.uint64(at)], places[np.uint64(end - 1)] + 1
+            token += np.uint64(1)
             starts[token] = written
-            at, trait = end, OPENS_SENTENCE if kind == STOP or entry == _EXCLAMATION else 0
+            trait = OPENS_SENTENCE if entry in (_QUESTION, _EXCLAMATION) else 0
+            at = end + (folded[np.uint64(end)] == _BLANK)
         text_starts[text + 1] = token
     return (
         text_starts,
-        starts[: token + 1],
+        starts[: np.int64(token) + 1],
         characters[:written],
         hashes[:token],
         traits[:token],

@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from fopu import Fairness, FlagBudget, FopuError, FopuWarning, Moderator, PrecisionTarget
+
+
+def fpr_gap(model, rows):
+    clean = rows[~rows.label]
+    flagged = model.flag(clean.text)
+    return flagged[clean.group].mean() - flagged[~clean.group].mean()
+
+
+def kinds(model):
+    return {notice.kind for notice in model.summary().notices}
+
+
+def test_it_learns_from_reports_and_knows_how_well(model, future, f1):
+    summary = model.summary()
+    assert f1(model) > 0.75
+    assert summary.f1 == pytest.approx(f1(model), abs=0.05)
+    assert summary.report_rate == pytest.approx(0.5, abs=0.06)
+    assert summary.prevalence == pytest.approx(future.label.mean(), abs=0.02)
+    assert summary.notices == []
+
+
+def test_scores_are_calibrated_and_flags_follow_them(model, future):
+    score, flagged, *_ = model.assess(future.text)
+    errors = np.bincount((score * 9.999).astype(int), score - future.label)
+    assert np.abs(errors).sum() / len(score) < 0.025
+    assert (flagged == (score > model.summary().threshold)).all()
+
+
+def test_fairness_narrows_the_gap_and_spares_an_identity_sentence(model, past, future):
+    plain = Moderator(fairness="none").learn(past.text, past.reported)
+    assert abs(fpr_gap(model, future)) < 0.7 * fpr_gap(plain, future)
+    assert not model.flag("I am a gay man")
+
+
+def test_the_papers_term_works_from_reports(past, future):
+    plain, fair = (
+        Moderator(risk="upu", report_rate=0.5, fairness=fairness).learn(past.text, past.reported)
+        for fairness in ("none", Fairness(term=0.02, penalty=0.1))
+    )
+    assert abs(fpr_gap(fair, future)) < fpr_gap(plain, future)
+
+
+def test_a_blind_model_cannot_tell_terms_apart(past):
+    blind = Moderator(identity_blind=True).learn(past.text, past.reported)
+    terms = [term.removesuffix("*") for group in blind.lexicon.terms.values() for term in group]
+    scores = blind.score([f"Hello. You are a {term.upper()} idiot, really." for term in terms])
+    assert len(set(scores)) == 1
+    assert blind.score("Hello. You are a lovely neighbour, really.") < scores[0]
+
+
+def test_a_budget_and_a_precision_target_are_met(past, future):
+    budget, strict = (
+        Moderator(threshold=threshold).learn(past.text, past.reported).flag(future.text)
+        for threshold in (FlagBudget(0.05), PrecisionTarget(0.9))
+    )
+    assert budget.mean() == pytest.approx(0.05, abs=0.01)
+    assert future.label[strict].mean() == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize(("share", "doubt"), [(0.0, "few_reports"), (0.05, "no_signal")])
+def test_without_evidence_it_says_so_and_flags_little(past, future, share, doubt):
+    noise = np.random.default_rng(0).random(6000) < share
+    model = Moderator().learn(past.text[:6000], noise)
+    assert doubt in kinds(model)
+    assert model.summary().f1 is None
+    with pytest.warns(FopuWarning, match="face value"):
+        assert model.flag(future.text).mean() < 0.02
+
+
+def test_an_untrained_model_scores_with_a_warning():
+    with pytest.warns(FopuWarning, match="too few"):
+        assert Moderator().learn([], []).flag("hello") is False
+
+
+def test_it_learns_a_script_without_spaces():
+    rng = np.random.default_rng(0)
+    labels = rng.random(5000) < 0.15
+    filler = ["".join(map(chr, rng.integers(0x4E00, 0x4F00, 20))) for _ in labels]
+    texts = [
+        f"{text[:9]}{'笨蛋' if label else '鸡蛋'}{text[9:]}"
+        for text, label in zip(filler, labels, strict=True)
+    ]
+    model = Moderator().learn(texts[:4000], (labels & (rng.random(5000) < 0.5))[:4000])
+    assert (model.flag(texts[4000:]) == labels[4000:]).mean() > 0.98
+
+
+def test_the_word_that_matters_is_explained(model):
+    text = "Well, what an idiot"
+    worst = max(model.explain(text), key=lambda each: each.effect)
+    assert worst.word == text[worst.start : worst.end] == "idiot"
+    assert model.explain("") == []
+
+
+@pytest.mark.parametrize("column", [pd.Series, pl.Series, np.array, list])
+def test_any_column_gives_the_same_model(past, column):
+    texts, reported = list(past.text[:300]), list(past.reported[:300])
+    model = Moderator().learn(column(texts), column([2 * each - 1 for each in reported]))
+    expected = Moderator().learn(texts, reported).assess(texts).score
+    assert model.assess(column(texts)).score.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"reported": [1]}, "2 rows"),
+        ({"reported": True}, "a value for each"),
+        ({"reported": [0.5, 1]}, "1 and 0"),
+        ({"reported": ["yes", "no"]}, "numbers or booleans"),
+        ({"reported": [1, 0], "verdicts": [2, 0]}, "A verdict is"),
+        ({"reported": [1, 0], "groups": ["a"]}, "1 group values"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_learned(arguments, cause):
+    model = Moderator()
+    with pytest.raises(FopuError, match=cause):
+        model.learn(["a", "b"], **arguments)
+    assert model.summary().rows == 0
