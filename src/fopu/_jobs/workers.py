@@ -7,8 +7,6 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
-import pyarrow as pa
-
 from fopu._tables import Batch, Selection
 
 Result = TypeVar("Result")
@@ -51,22 +49,6 @@ class Threads:
             working.shutdown(wait=False, cancel_futures=True)
             reading.shutdown(cancel_futures=True)
             batches.close()
-
-
-def keep_pandas_unloaded() -> None:
-    """Spare a command a third of a second: PyArrow imports pandas, once, just to recognise it."""
-    refusal = _NoPandas()
-    sys.meta_path.insert(0, refusal)
-    try:
-        pa.array([])
-    finally:
-        sys.meta_path.remove(refusal)
-
-
-class _NoPandas:
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
 
 
 def _batches_of(inputs: Iterable[Selection | Batch]) -> Generator[Batch, None, None]:
