@@ -44,7 +44,7 @@ class Engine:
         self._shared_offset = shared_offset
         self._objective = settings.objective()
         self._heads: dict[int, ObjectiveState] = {}
-        self._stepped_rows = 0
+        self.stepped_rows = 0
 
     @property
     def rows(self) -> int:
@@ -113,7 +113,7 @@ class Engine:
         """Cut `rows` into batches that split no round. Learn each before asking for the next."""
         size, start = self.settings.round_size or _FULL_ROUND, 0
         while start < rows:
-            begun = 0 if self.settings.round_size else self._stepped_rows % size
+            begun = 0 if self.settings.round_size else self.stepped_rows % size
             stop = start + size * max(about // size, 1) - begun
             yield slice(start, stop)
             start = stop
@@ -165,10 +165,10 @@ class Engine:
         start = 0
         while start < rows:
             if (size := self.settings.round_size) is None:
-                age = self._stepped_rows - self.monitor.drift_row
+                age = self.stepped_rows - self.monitor.drift_row
                 size = next((size for until, size in _EARLY_ROUNDS if age < until), _FULL_ROUND)
                 size -= (
-                    self._stepped_rows % size
+                    self.stepped_rows % size
                 )  # the same rounds, however the stream is cut into calls
             yield slice(start, start + size)
             start += size
@@ -191,7 +191,7 @@ class Engine:
 
         self.learner.step(rows, criterion, scores)
         self._heads = heads
-        self._stepped_rows += len(scores)
+        self.stepped_rows += len(scores)
 
     def state(self) -> State:
         return {
@@ -202,7 +202,7 @@ class Engine:
             "learner": self.learner.state(),
             "heads": {str(head): state.state() for head, state in self._heads.items()},
             "monitor": self.monitor.state(),
-            "stepped_rows": self._stepped_rows,
+            "stepped_rows": self.stepped_rows,
         }
 
     @classmethod
@@ -215,5 +215,5 @@ class Engine:
         engine.learner.restore(state["learner"])
         engine.monitor.restore(state["monitor"])
         engine._heads = {int(head): ObjectiveState.restore(s) for head, s in state["heads"].items()}
-        engine._stepped_rows = int(state["stepped_rows"])
+        engine.stepped_rows = int(state["stepped_rows"])
         return engine

@@ -128,9 +128,8 @@ def _remarks(summary: Summary, settings: Settings) -> Iterator[Notice]:
         )
         yield Notice("false_reports", message)
     for group in summary.groups:
-        if group.report_rate and abs(np.log(group.report_rate / rate)) > np.log(
-            _NOTABLE_RATE_RATIO
-        ):
+        beyond_chance = max(np.log(_NOTABLE_RATE_RATIO), 3 / np.sqrt(group.reports + 1))
+        if group.report_rate and abs(np.log(group.report_rate / rate)) > beyond_chance:
             message = (
                 f"Positives in the group {group.name!r} get reported about {group.report_rate:.0%} "
                 f"of the time, against {rate:.0%} overall. The model allows for that."

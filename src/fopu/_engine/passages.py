@@ -18,7 +18,7 @@ from fopu._tally.histogram import BINS, EDGES, above, bins_of
 _SHARE_OF_FLAGGED, _SHARE_OF_UNFLAGGED = 0.05, 0.006
 _LEAST_MARGIN = 0.5
 # Texts about an identity often quote abuse to discuss it, so the guard would misfire on them most.
-_MENTION_MARGIN = 3.0
+_MENTION_MARGIN = 4.5
 
 
 @dataclass(frozen=True, slots=True)

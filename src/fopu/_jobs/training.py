@@ -127,7 +127,7 @@ def _in_learning_order(
     stretches: Sequence[Stretch], columns: Columns, reviews: Reviews | None, engine: Engine
 ) -> Iterator[Selection | Batch]:
     """Batches end where the engine's rounds do, so that their size leaves no trace in the model."""
-    rows_before = engine._stepped_rows
+    rows_before = engine.stepped_rows
     first_row = 0
     for stretch in stretches:
         is_kept = stretch.runs.order() is Order.KEPT

@@ -13,8 +13,8 @@ from fopu._arrays import Floats, sigmoid
 from fopu._objective.cells import SIDE, Cells
 from fopu._objective.risks import Term
 
-_HALF_LIFE_ROWS = 4000
-_GAIN = 10.0  # at strength 1
+_HALF_LIFE_ROWS = 5000
+_GAIN = 4.0  # at strength 1; much more, and the gaps overshoot
 _LARGEST_PRESSURE = 4.0
 _HALF_TRUSTED_ROWS = 20.0
 

@@ -13,11 +13,12 @@ from fopu._tally.curve import FIXED, Curve, fit
 from fopu._tally.histogram import rows_of
 
 _FEWEST_ROWS = 5
-_SLOPE_SHARE, _SHIFT_SHARE = 0.72, 0.9
-_SHAPE_SPREADS, _LOOSE_SHAPE_SPREADS = (0.15, 0.35), (0.4, 1.5)
+_SLOPE_SHARE, _SHIFT_SHARE = 0.72, 0.8
+_SHAPE_SPREADS, _LOOSE_SHAPE_SPREADS = (0.2, 0.45), (0.4, 1.5)
 _OWN_RATE_SPREAD, _BRIGADE_SPREADS = 1.0, (0.3, 1.0)
 _PREVALENCE_SPREAD, _MOST_DISBELIEF = 1.3, 6.0
 _ABSORBED_SHARE = 0.7
+_LOOSE_CURVE_LEAD = 3.0
 
 # Against a group that is reported like the rest. A campaign is discounted on less evidence than it
 # takes to name it: once the model has learned one, it looks like abuse and the evidence is gone.
@@ -60,13 +61,14 @@ def group_curve(
 
     fresh = belief._replace(false_rate=_USUAL_BRIGADE * belief.rate)
     half_learned = fresh._replace(slope=overall.slope, intercept=overall.intercept - 1)
-    brigade = max(
-        account(fresh, *_SHAPE_SPREADS, *_BRIGADE_SPREADS),
-        account(half_learned, *_LOOSE_SHAPE_SPREADS, *_BRIGADE_SPREADS),
-    )
-    notable = brigade.curve.false_rate > overall.false_rate + _LEAST_BRIGADE * overall.rate
-    if notable and brigade.support + _BRIGADE_LOG_ODDS > honest_support:
-        return brigade.curve, brigade.support + _ALARM_LOG_ODDS > honest_support
+    tight = account(fresh, *_SHAPE_SPREADS, *_BRIGADE_SPREADS)
+    loose = account(half_learned, *_LOOSE_SHAPE_SPREADS, *_BRIGADE_SPREADS)
+    # Either is evidence of a campaign, but the loose curve is a poor base for a threshold.
+    curve = loose.curve if loose.support > tight.support + _LOOSE_CURVE_LEAD else tight.curve
+    lead = max(tight.support, loose.support) - honest_support
+    notable = curve.false_rate > overall.false_rate + _LEAST_BRIGADE * overall.rate
+    if notable and lead + _BRIGADE_LOG_ODDS > 0:
+        return curve, lead + _ALARM_LOG_ODDS > 0
     if even.support == honest_support:
         return even.curve, False
     # Until the difference in reporting showed, the model was learning it as one in positives.

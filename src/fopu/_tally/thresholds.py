@@ -10,11 +10,11 @@ from fopu._tally.histogram import EDGES, above, rows_of
 from fopu._tally.policies import FlagBudget, PrecisionTarget, Threshold
 
 # At strength 1: the F1 worth giving up to close a gap of 1, and the most that all rows pay for it.
-_PRICE, _F1_TO_SPEND = 5.0, 0.012
+_PRICE, _F1_TO_SPEND = 25.0, 0.027
 _RAISES = np.linspace(0, 1.5, 16)  # of the common cut, in log-odds
 _OFFSETS = np.linspace(-2, 2, 81)
 _OFFSET_COST = 0.007
-_HALF_TRUSTED_POSITIVES = 10.0
+_TRUSTED_POSITIVES = 30.0
 
 
 class Cuts(NamedTuple):
@@ -101,7 +101,7 @@ def _gains(
     # A gap is known only so well. Expecting that error keeps small groups from chasing noise.
     gap = np.sqrt((own - rest) ** 2 + rest * (1 - rest) / (size + 1)).sum(axis=0)
     evidence = max(min(size.min(), rest_size.min()), 0)
-    price = strength * _PRICE * evidence / (evidence + _HALF_TRUSTED_POSITIVES)
+    price = strength * _PRICE * (evidence / (evidence + _TRUSTED_POSITIVES)) ** 2
     return np.asarray(f1_change - price * gap - (_OFFSET_COST * price + 1e-3) * _OFFSETS**2)
 
 

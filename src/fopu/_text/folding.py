@@ -43,7 +43,7 @@ _filling = threading.Lock()
 def fill(code_points: NDArray[np.int64]) -> None:
     """Add these characters to `TABLE`."""
     with _filling:
-        for code_point in np.unique(code_points).tolist():
+        for code_point in set(code_points.tolist()):
             entries = _fold(chr(code_point))
             # Back to front: other threads take a first entry to mean that the rest is there.
             for place in reversed(range(len(entries))):
