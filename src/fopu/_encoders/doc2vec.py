@@ -154,7 +154,7 @@ class _Words:
         """Word numbers, each as often as it should be drawn as a wrong answer."""
         shares = np.cumsum(self.counts**_NOISE_EXPONENT)
         places = (np.arange(_NOISE_TABLE_SIZE) + 0.5) / _NOISE_TABLE_SIZE * shares[-1]
-        return np.searchsorted(shares, places).astype(np.int32)
+        return np.asarray(np.searchsorted(shares, places), np.int32)
 
     @cached_property
     def digest(self) -> str:

@@ -173,7 +173,7 @@ def _best_hardware(torch: Any) -> tuple[str, Any]:
         return "cuda", torch.bfloat16 if native else torch.float32
     if torch.backends.mps.is_available():
         return "mps", torch.float32
-    features = getattr(torch.cpu, "get_capabilities", dict)()
+    features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
     return "cpu", torch.bfloat16 if native else torch.float32
 

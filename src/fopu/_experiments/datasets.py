@@ -80,7 +80,10 @@ class Dataset:
 
     def digest(self) -> str:
         rows = self.rows
-        content = rows.tobytes() if self.tabular else "\0".join(rows.to_pylist()).encode()
+        if isinstance(rows, np.ndarray):
+            content = rows.tobytes()
+        else:
+            content = "\0".join(rows.to_pylist()).encode()
         return hashlib.sha256(content + self.labels.tobytes() + self.group.tobytes()).hexdigest()
 
 

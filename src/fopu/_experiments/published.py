@@ -5,7 +5,7 @@ In it `label`, `leaning` (to the right) and `sex` (female) are true or false.
 
 import math
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -106,5 +106,5 @@ def _adult_row(line: str) -> tuple[object, ...]:
     return tuple(parse(field.strip()) for parse, field in fields)
 
 
-def _table(names: tuple[str, ...], rows: list[tuple[object, ...]]) -> pa.Table:
+def _table(names: tuple[str, ...], rows: Sequence[tuple[object, ...]]) -> pa.Table:
     return pa.table({name: [row[at] for row in rows] for at, name in enumerate(names)})

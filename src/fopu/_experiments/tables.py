@@ -26,7 +26,8 @@ _METRICS = {"f1": "F1", "dp": "ΔDP", "eod": "ΔEOd", "recall": "recall"}
 _LEGEND = f"""\
 Each figure is a mean ± standard deviation over seeds, on the test rows. `labels` is what the
 fairness terms read. `none` and `oracle` rows are given the true prior and are selected on true
-labels, as in the paper. `reports` rows, and their baseline `none, blind`, see neither.
+labels, as in the paper. `reports` rows, and their baseline `none, blind`, see neither. Unless
+`cut_at_zero` is set, selection includes the cut, which the paper fixes at 0.
 
 A change is against the baseline, paired by seed, ± half of its 95% interval. The paper's claim
 *holds* where the interval for ΔEOd lies below 0 and the mean F1 falls by at most {F1_TOLERANCE}.
