@@ -74,12 +74,12 @@ def test_examples_run(page, samples, tmp_path, in_tmp_path, monkeypatch):
 def test_the_flags_shown_exist(page):
     text = page.read_text().replace("\\\n", " ")
     for command, rest in re.findall(rf"\bfopu ({'|'.join(COMMANDS)})\b([^`|&;#\n]*)", text):
-        assert set(re.findall(r"(?<= )--[a-z][a-z-]*", rest)) <= flags_of(command), rest
+        assert set(re.findall(r"(?<= )--[a-z][a-z0-9-]*", rest)) <= flags_of(command), rest
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_flag_is_documented(command):
-    documented = set(re.findall(r"-[-a-z]+", "".join(page.read_text() for page in PAGES)))
+    documented = set(re.findall(r"-[-a-z0-9]+", "".join(page.read_text() for page in PAGES)))
     for option in COMMANDS[command].params:
         if option.opts[0].startswith("-"):
             assert documented & set(option.opts), option.opts

@@ -54,10 +54,10 @@ def trained(fairness):
 
 
 def test_a_network_learns_from_reports_alone_and_the_gap_narrows():
-    rate, accuracy, gap = trained("eod")
+    rate, accuracy, gap = trained(Fairness(strength=3))
     assert rate == pytest.approx(0.5, abs=0.08)
     assert accuracy > 0.9
-    assert gap < 0.85 * trained("none")[2]
+    assert gap < 0.7 * trained("none")[2]
 
 
 def test_the_running_figures_are_saved_and_change_only_in_training_mode():

@@ -162,11 +162,13 @@ class Engine:
         return passages.peaks(self.learner.scores(passages.features) if some else np.zeros(0))
 
     def _rounds(self, rows: int) -> Iterator[slice]:
+        # Plain gradient descent does not shorten its steps for a small round's noise.
+        early = () if self.settings.learner.optimizer == "ogd" else _EARLY_ROUNDS
         start = 0
         while start < rows:
             if (size := self.settings.round_size) is None:
                 age = self.stepped_rows - self.monitor.drift_row
-                size = next((size for until, size in _EARLY_ROUNDS if age < until), _FULL_ROUND)
+                size = next((size for until, size in early if age < until), _FULL_ROUND)
                 size -= (
                     self.stepped_rows % size
                 )  # the same rounds, however the stream is cut into calls

@@ -36,6 +36,9 @@ class LearnerSettings(Protocol):
 
     kind: ClassVar[str]
 
+    @property
+    def optimizer(self) -> str: ...
+
     def build(self, width: int, seed: int) -> Learner: ...
 
 
