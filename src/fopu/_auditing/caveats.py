@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fopu._auditing.counts import WEIGHT, Counts
 from fopu._auditing.inference import FEWEST_REPORTS, Comparison, Inference, reports_among
-from fopu._auditing.results import Estimate, Notice
+from fopu._auditing.results import Estimate
+from fopu._summary import Notice
 
 _REVIEW = "`fopu review` picks the rows whose labels would settle it."
 # Short texts such as "Thanks!" recur, so some new rows always match learned ones.

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from fopu._errors import FopuError
+from fopu._summary import Notice
 
 SCHEMA_VERSION = 1
 
@@ -31,15 +32,6 @@ class Estimate:
         if self.estimate is None or self.low is None or self.high is None:
             return None
         return self.estimate, self.low, self.high
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something that bears on how far to trust the figures."""
-
-    kind: str
-    message: str
-    group: str | None = None
 
 
 @dataclass(frozen=True)

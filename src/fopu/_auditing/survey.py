@@ -13,7 +13,8 @@ from fopu._auditing.conclusion import conclude
 from fopu._auditing.counts import Counts
 from fopu._auditing.membership import named_columns
 from fopu._auditing.probes import Prober
-from fopu._auditing.results import Audit, Example, Notice
+from fopu._auditing.results import Audit, Example
+from fopu._summary import Notice
 
 if TYPE_CHECKING:
     from fopu._moderator import Moderator

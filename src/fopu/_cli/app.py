@@ -127,5 +127,5 @@ def _clean_up_on_termination() -> Iterator[None]:
 
 def _discard_output() -> None:
     """Python flushes once more as it exits, and would complain of a closed pipe or a full disk."""
-    if sys.stdout is not None and sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if (stdout := sys.__stdout__) is not None and stdout is sys.stdout:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())
