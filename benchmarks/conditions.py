@@ -44,7 +44,7 @@ CONDITIONS = {
     "false reports + verdicts": Condition(false_share=0.25, verdicts_on="reports"),
     "1 in 10 + verdicts": Condition(rate=0.1, verdicts_on="suspects"),
 }
-STRENGTHS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0)
+STRENGTHS = (0.0, 0.3, 1.0, 3.0)
 BATCH_ROWS = 1000
 LATE_BATCH_ROWS = 200
 
@@ -170,7 +170,7 @@ def plot_tradeoff(sweep: dict[float, Result], peers: dict[str, Result], path: Pa
     points = [(result.gap, result.f1) for result in sweep.values()]
     axes.plot(*zip(*points, strict=True), "o-", label="fopu, by fairness strength")
     for place, (strength, point) in enumerate(zip(sweep, points, strict=True)):
-        offset = (0, -15) if place % 2 else (0, 7)  # by turns below and above, to stay legible
+        offset = (0, 7) if place < 2 else (-11, -4)  # the stronger settings crowd together
         axes.annotate(f"{strength:g}", point, offset, textcoords="offset points", ha="center")
     for (name, result), marker in zip(peers.items(), "s^D", strict=False):
         axes.plot(result.gap, result.f1, marker, label=name)
