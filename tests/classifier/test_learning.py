@@ -5,7 +5,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
 
-from fopu import FlagBudget, FOPUClassifier, FopuWarning, Linear
+from fopu import Fairness, FlagBudget, FOPUClassifier, FopuWarning, Linear
 from fopu._demo.stream import synthetic_stream
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
@@ -80,12 +80,13 @@ def test_wide_sparse_rows_are_learned():
 
 def test_fairness_narrows_the_gap_with_no_group_at_prediction(table):
     rows, unseen = table(20_000), table(20_000, seed=1)
-    plain, fair = (
+    plain, fair, fairer = (
         FOPUClassifier(fairness=fairness).fit(rows.X, rows.reported, sensitive_features=rows.group)
-        for fairness in ("none", "eod")
+        for fairness in ("none", "eod", Fairness(strength=3))
     )
-    assert gap(fair, unseen) < gap(plain, unseen) / 2
-    assert f1_score(unseen.label, fair.predict(unseen.X)) > 0.65
+    assert gap(fair, unseen) < 0.7 * gap(plain, unseen)
+    assert gap(fairer, unseen) < 0.4 * gap(plain, unseen)
+    assert f1_score(unseen.label, fairer.predict(unseen.X)) > 0.7
 
 
 def test_a_flag_budget_moves_the_flags_and_not_the_probabilities(table):

@@ -99,7 +99,7 @@ def test_each_threshold_meets_its_aim():
 def test_an_offset_undoes_a_bias(parity):
     stream = Stream(bias=1.5)
     cuts = fair_cuts(
-        stream.counts, stream.estimate(), "f1", parity=parity, strength=1, shared=False
+        stream.counts, stream.estimate(), "f1", visible=1, parity=parity, strength=1, shared=False
     )
     assert cuts.offsets[0] == pytest.approx(1.5, abs=0.7)
 
@@ -112,6 +112,6 @@ def test_any_tally_gives_finite_figures(cells):
     tally = Tally()
     tally.add(scores, outcomes.astype(np.uint8), (weights % 2 == 0)[:, None], weights)
     found = estimate(tally.counts, None, None, exact=False)
-    cut, offsets = fair_cuts(tally.counts, found, "f1", parity=False, strength=1, shared=False)
+    cut, offsets = fair_cuts(tally.counts, found, "f1", visible=1, parity=False, strength=1, shared=False)
     assert np.isfinite([cut, *offsets, *found.overall, *found.groups[0]]).all()
     assert 0 <= found.overall.false_rate < found.overall.rate <= 1

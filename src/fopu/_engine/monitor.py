@@ -65,9 +65,10 @@ class Monitor:
         """For scoring. Learning makes do with figures that are refreshed now and then."""
         estimates, fairness = self._estimate(), self._settings.fairness
         cuts = fair_cuts(
-            self.population[: 1 + self._visible],
-            estimates._replace(groups=estimates.groups[: self._visible]),
+            self.population,
+            estimates,
             self._settings.threshold,
+            visible=self._visible,
             parity=fairness.constraint == "dp",
             strength=fairness._adaptive_strength,
             shared=self._shared_offset,

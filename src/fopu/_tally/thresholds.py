@@ -11,7 +11,7 @@ from fopu._tally.policies import FlagBudget, PrecisionTarget, Threshold
 
 # At strength 1: the F1 worth giving up to close a gap of 1, and the most that all rows pay for it.
 _PRICE, _F1_TO_SPEND = 25.0, 0.027
-_RAISES = np.linspace(0, 1.5, 16)  # of the common cut, in log-odds
+_SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.linspace(-2, 2, 81)
 _OFFSET_COST = 0.007
 _TRUSTED_POSITIVES = 30.0
@@ -59,29 +59,33 @@ def fair_cuts(
     estimates: Estimates,
     threshold: Threshold,
     *,
+    visible: int,
     parity: bool,
     strength: float,
     shared: bool,
 ) -> Cuts:
     """Trade F1 against the gaps of the groups in `counts`: in flag rate with `parity`, else in TPR
-    and FPR. With `shared`, all groups get one offset.
+    and FPR. Only the first `visible` groups get an offset; with `shared`, the same one.
     """
     cut, groups = plain_cut(counts, estimates, threshold), len(counts) - 1
     if estimates.doubt or not strength or not groups:
-        return Cuts(cut, np.zeros(groups))
+        return Cuts(cut, np.zeros(visible))
 
-    # Raising the common cut shrinks every FPR, and so its gaps. Other policies fix that cut, and a
-    # shared offset serves a blind model, whose groups already lack recall.
-    raises = _RAISES if threshold == "f1" and not shared else _RAISES[:1]
-    cuts, offsets = cut + raises / estimates.overall.slope, _OFFSETS / estimates.overall.slope
+    # A higher common cut shrinks every FPR, and so its gaps; a lower one does so for missed
+    # positives. Other policies fix that cut, and a shared offset serves a blind model, whose groups
+    # already lack recall.
+    shifts = _SHIFTS if threshold == "f1" and not shared else np.zeros(1)
+    cuts, offsets = cut + shifts / estimates.overall.slope, _OFFSETS / estimates.overall.slope
     everyone, *others = class_counts(counts, estimates)
     gains = np.array([_gains(group, everyone, cuts, offsets, parity, strength) for group in others])
+    gains[visible:, :, _OFFSETS != 0] = -np.inf
     if shared:
-        gains[:] = gains.mean(axis=0)
+        gains[:visible] = gains[:visible].mean(axis=0)
     f1 = _f1(sums_at(everyone, cuts), everyone[0, 0])
     worth = f1 + gains.max(axis=2).sum(axis=0) / np.sqrt(groups)
-    best = int(np.argmax(np.where(f1 >= f1[0] - strength * _F1_TO_SPEND, worth, -np.inf)))
-    return Cuts(float(cuts[best]), offsets[gains[:, best].argmax(axis=1)])
+    affordable = f1 >= f1[len(f1) // 2] - strength * _F1_TO_SPEND
+    best = int(np.argmax(np.where(affordable, worth, -np.inf)))
+    return Cuts(float(cuts[best]), offsets[gains[:visible, best].argmax(axis=1)])
 
 
 def _gains(
