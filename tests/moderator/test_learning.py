@@ -38,6 +38,12 @@ def test_fairness_narrows_the_gap_and_spares_an_identity_sentence(model, past, f
     assert not model.flag("I am a gay man")
 
 
+@pytest.mark.parametrize("one_in", [1, 5])
+def test_a_text_of_unknown_words_is_not_flagged(past, one_in):
+    model = Moderator().learn(past.text, past.reported & (np.arange(len(past)) % one_in == 0))
+    assert model.score(["", "谢谢", "qzx vbn"]).max() < 0.8 * model.summary().threshold
+
+
 def test_the_papers_term_works_from_reports(past, future):
     plain, fair = (
         Moderator(risk="upu", report_rate=0.5, fairness=fairness).learn(past.text, past.reported)

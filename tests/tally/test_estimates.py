@@ -33,6 +33,13 @@ class Stream:
     def estimate(self, rate=None, prior=None):
         return estimate(self.counts, rate, prior, exact=False)
 
+    def gap(self, cut):
+        flagged = self.scores > cut
+        return sum(
+            abs(flagged[rows & self.group].mean() - flagged[rows & ~self.group].mean())
+            for rows in (self.labels, ~self.labels)
+        )
+
     def f1(self, cut):
         flagged = self.scores > cut
         return 2 * (flagged & self.labels).sum() / (flagged.sum() + self.labels.sum())
@@ -104,6 +111,17 @@ def test_an_offset_undoes_a_bias(parity):
     assert cuts.offsets[0] == pytest.approx(1.5, abs=0.7)
 
 
+@pytest.mark.parametrize("bias", [1.5, -1.5])
+def test_the_common_cut_narrows_the_gap_of_a_group_without_an_offset(bias):
+    stream = Stream(bias=bias)
+    counts, found = stream.counts, stream.estimate()
+    cut, offsets = fair_cuts(counts, found, "f1", visible=0, parity=False, strength=1, shared=False)
+    assert not len(offsets)
+    plain = plain_cut(counts, found, "f1")
+    assert stream.gap(cut) < stream.gap(plain)
+    assert stream.f1(cut) > stream.f1(plain) - 0.04
+
+
 @given(
     st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(0, 5), st.integers(1, 500)), max_size=12)
 )
@@ -112,6 +130,8 @@ def test_any_tally_gives_finite_figures(cells):
     tally = Tally()
     tally.add(scores, outcomes.astype(np.uint8), (weights % 2 == 0)[:, None], weights)
     found = estimate(tally.counts, None, None, exact=False)
-    cut, offsets = fair_cuts(tally.counts, found, "f1", visible=1, parity=False, strength=1, shared=False)
+    cut, offsets = fair_cuts(
+        tally.counts, found, "f1", visible=1, parity=False, strength=1, shared=False
+    )
     assert np.isfinite([cut, *offsets, *found.overall, *found.groups[0]]).all()
     assert 0 <= found.overall.false_rate < found.overall.rate <= 1

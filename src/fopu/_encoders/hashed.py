@@ -33,7 +33,7 @@ class TermValues(NamedTuple):
 
 
 # "gay" counts for little, "are gay" and "so gay" for what the stream shows.
-IN_CONTEXT = TermValues(word=2.0, pairs=1.5, any_term=0.0)
+IN_CONTEXT = TermValues(word=1.4, pairs=4.0, any_term=0.0)
 BLIND = TermValues(word=0.0, pairs=0.0, any_term=0.5)
 UNSEEN = TermValues(word=0.0, pairs=0.0, any_term=0.0)
 

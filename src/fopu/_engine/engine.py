@@ -169,9 +169,8 @@ class Engine:
             if (size := self.settings.round_size) is None:
                 age = self.stepped_rows - self.monitor.drift_row
                 size = next((size for until, size in early if age < until), _FULL_ROUND)
-                size -= (
-                    self.stepped_rows % size
-                )  # the same rounds, however the stream is cut into calls
+                # The same rounds, however the stream is cut into calls.
+                size -= self.stepped_rows % size
             yield slice(start, start + size)
             start += size
 
@@ -181,7 +180,9 @@ class Engine:
         if settings.labels == "samples" and settings.prior:
             weights = from_samples(feedback.reported, settings.prior)
         groups = members if fairness._uses_terms else members[:, len(self.visible_groups) :]
-        return Evidence(weights, groups, reports, cut=0.0 if fairness.literal else self.monitor.cut)
+        lift = self.monitor.lift
+        cut = -lift if fairness.literal else self.monitor.cut
+        return Evidence(weights, groups, reports, cut=cut, lift=lift)
 
     def _step(self, rows: Features, evidence: Evidence, scores: Floats) -> None:
         heads = dict(self._heads)  # kept only if the step succeeds

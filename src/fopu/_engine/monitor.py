@@ -1,31 +1,28 @@
 """What the stream has shown so far: the tally, the estimates that follow from it, and drift."""
 
+import math
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from fopu._arrays import Bools, Floats, State, restored
+from fopu._engine.current import Current
 from fopu._engine.feedback import Feedback
 from fopu._engine.passages import PeakTally
 from fopu._engine.settings import Settings
 from fopu._groups import Membership
 from fopu._groups.membership import check_group_count
-from fopu._tally import Cuts, Estimates, Tally, estimate, fair_cuts, plain_cut
+from fopu._tally import Estimates, Tally, estimate, fair_cuts, plain_cut
 from fopu._tally.drift import RECENT_HALF_LIFE_ROWS, has_drifted
 
 # Both as a share of the rows since the start or the last drift, within bounds. The tally forgets
 # because its older scores came from a worse model.
-_HALF_LIFE = (0.3, 500, 40_000)
+_HALF_LIFE = (0.5, 500, 40_000)
 _REFRESH = (0.08, 100, 16_000)
 _ROWS_BETWEEN_DRIFT_CHECKS = 1000
 _LEAST_ROWS_BETWEEN_DRIFTS = 5000
-
-
-class Current(NamedTuple):
-    estimates: Estimates
-    cuts: Cuts
-    passage_margin: float
+# Steps go by this until the report rate shows. Taking rare reports at face value would waste them.
+_FIRST_GUESS_OF_PREVALENCE = 0.1
 
 
 class Monitor:
@@ -34,11 +31,8 @@ class Monitor:
     def __init__(
         self, settings: Settings, visible_groups: tuple[str, ...], shared_offset: bool
     ) -> None:
-        self._settings, self._visible, self._shared_offset = (
-            settings,
-            len(visible_groups),
-            shared_offset,
-        )
+        self._settings, self._shared_offset = settings, shared_offset
+        self._visible = len(visible_groups)
         self.names: list[str] = []
         self.tally, self._recent, self.peaks = Tally(), Tally(), PeakTally()
         self.totals = np.zeros((1, 3))  # rows, reports and verdicts: of all, then of each group
@@ -59,6 +53,22 @@ class Monitor:
         unlabelled = self.tally.counts.copy()
         unlabelled[:, 1::2] = 0
         return unlabelled
+
+    @property
+    def lift(self) -> float:
+        """What the likelihood adds to each score: the log of the estimated prevalence.
+
+        So a row of unknown words counts as an average one. And a new estimate of the report rate
+        leaves the weights, and the tally's older scores, as good as before.
+        """
+        if self._settings.risk != "likelihood":
+            return 0.0
+        return math.log(self._reported_share / self._rates[0, 0])
+
+    @property
+    def _reported_share(self) -> float:
+        rows, reports, _ = self.totals[0]
+        return float((reports + 1) / (rows + 1 / _FIRST_GUESS_OF_PREVALENCE))
 
     @cached_property
     def current(self) -> Current:
@@ -142,7 +152,8 @@ class Monitor:
         if settings.labels == "samples" and settings.prior:
             return self._estimate_from_samples(settings.prior)
         exact = settings.fully_labelled
-        return estimate(self.tally.counts, settings.report_rate, settings.prior, exact)
+        at_zero = self._reported_share if settings.risk == "likelihood" else None
+        return estimate(self.tally.counts, settings.report_rate, settings.prior, exact, at_zero)
 
     def _estimate_from_samples(self, prior: float) -> Estimates:
         """Mixed, the samples are a stream of reports, with odds too high by 1 / (1 - rate)."""
@@ -159,7 +170,10 @@ class Monitor:
     def _refresh(self) -> None:
         estimates = self._estimate()
         curves = (estimates.overall, *estimates.groups)
-        self._use_rates(np.array([(curve.rate, curve.false_rate) for curve in curves]))
+        rates = np.array([(curve.rate, curve.false_rate) for curve in curves])
+        if estimates.doubt and self._settings.fits_the_rate:
+            rates[:, 0] = min(self._reported_share / _FIRST_GUESS_OF_PREVALENCE, 1)
+        self._use_rates(rates)
         self.campaigns = {
             name: curve.false_rate
             for name, curve, brigaded in zip(
@@ -196,6 +210,7 @@ class Monitor:
             "rates": self._rates,
             "cut": self.cut,
             "next_refresh": self._next_refresh,
+            "current": self.current.state(),
         }
 
     def restore(self, state: State) -> None:
@@ -211,3 +226,4 @@ class Monitor:
         self._use_rates(rates)
         self.halvings, self.cut = float(state["halvings"]), float(state["cut"])
         self.drift_row, self._next_refresh = int(state["drift_row"]), int(state["next_refresh"])
+        self.current = Current.restore(state["current"], len(self.names), self._visible)

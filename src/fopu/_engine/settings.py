@@ -49,6 +49,12 @@ class Settings:
     def fully_labelled(self) -> bool:
         return self.labels == "true" or self.risk == "pn"
 
+    @property
+    def fits_the_rate(self) -> bool:
+        """Whether the likelihood is learned under a report rate that is itself being estimated."""
+        is_known = self.report_rate or self.prior or self.fully_labelled
+        return self.risk == "likelihood" and not is_known
+
     def objective(self) -> Objective:
         return Objective(self.risk, self.loss, self.fairness, self.fairness.literal)
 

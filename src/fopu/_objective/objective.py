@@ -25,6 +25,7 @@ class Evidence(NamedTuple):
     reports: Reports | None = None  # for the likelihood
     fairness_weights: LabelWeights | None = None  # where the fairness terms read other labels
     cut: float | Floats = 0.0  # the score above which a row is flagged
+    lift: float = 0.0  # what the likelihood adds to each score
 
 
 class ObjectiveState(NamedTuple):
@@ -100,7 +101,7 @@ class Objective:
         if self.risk == "likelihood":
             if evidence.reports is None:
                 raise FopuError("The likelihood needs reports; use 'upu' or 'nnpu' for samples.")
-            return report_likelihood(scores, evidence.reports), past
+            return report_likelihood(scores + evidence.lift, evidence.reports), past
         positive, negative = class_risks(scores, evidence.weights, LOSSES[self.loss])
         kept = 0.0 if self.literal else 0.5 ** (len(scores) / HALF_LIFE_ROWS)
         running = kept * past + negative.value * len(scores)

@@ -29,18 +29,29 @@ class Estimates(NamedTuple):
     doubt: Doubt | None
 
 
-def estimate(counts: Floats, rate: float | None, prior: float | None, exact: bool) -> Estimates:
-    """`rate` and `prior` are the user's, if given. With `exact`, reports are the true labels."""
+def estimate(
+    counts: Floats,
+    rate: float | None,
+    prior: float | None,
+    exact: bool,
+    reported_at_zero: float | None = None,
+) -> Estimates:
+    """`rate` and `prior` are the user's, if given. With `exact`, reports are the true labels.
+
+    `reported_at_zero` is the chance of a report that a score of 0 stands for. Without it, scores
+    are meant as log-odds.
+    """
     reports, rows = reports_of(counts[0]).sum(), counts[0].sum()
     if exact:
         rate = 1.0
     elif prior:
         rate = float(np.clip((reports + prior) / (prior * (rows + 1)), _LEAST_RATE, 1))
     if doubt := _doubt(counts[0]):
-        curve = Curve(1.0, 0.0, rate or 1.0, 0.0)
+        curve = _expected(rate or 1.0, 0.0, reported_at_zero)
         return Estimates(curve, [curve] * (len(counts) - 1), [False] * (len(counts) - 1), doubt)
 
-    overall = _overall(counts[0], rate, no_false_reports=exact or prior is not None)
+    no_false_reports = exact or prior is not None
+    overall = _overall(counts[0], rate, no_false_reports, reported_at_zero)
     groups = [group_curve(group, counts[0], overall, exact) for group in counts[1:]]
     return Estimates(overall, [curve for curve, _ in groups], [alarm for _, alarm in groups], None)
 
@@ -52,7 +63,14 @@ def _doubt(counts: Floats) -> Doubt | None:
     return "no_signal" if auc < max(_LEAST_AUC, 0.5 + _LEAST_AUC_ERRORS * error) else None
 
 
-def _overall(counts: Floats, rate: float | None, no_false_reports: bool) -> Curve:
+def _expected(rate: float, false_rate: float, reported_at_zero: float | None) -> Curve:
+    intercept = float(np.log(reported_at_zero / rate)) if reported_at_zero else 0.0
+    return Curve(1.0, intercept, rate, false_rate)
+
+
+def _overall(
+    counts: Floats, rate: float | None, no_false_reports: bool, reported_at_zero: float | None
+) -> Curve:
     reports, rows = reports_of(counts), rows_of(counts)
     ceiling = rate or _top_rate(reports, rows)
     false_rate = (
@@ -64,7 +82,7 @@ def _overall(counts: Floats, rate: float | None, no_false_reports: bool) -> Curv
         FIXED if rate else _RATE_SPREAD,
         FIXED if no_false_reports else _FALSE_SPREAD,
     )
-    return fit(counts, Curve(1.0, 0.0, ceiling, false_rate), spread).curve
+    return fit(counts, _expected(ceiling, false_rate, reported_at_zero), spread).curve
 
 
 def _top_rate(reports: Floats, rows: Floats) -> float:
