@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -55,6 +56,7 @@ def test_minilm_knows_meaning_and_ignores_the_batch(monkeypatch):
     vectors = MiniLM().encode(pa.array(texts))
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.2
     assert MiniLM().encode(pa.array(texts[:1])).tolist() == vectors[:1].tolist()
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 @pytest.mark.parametrize("encoder", ["minilm", "hashed+minilm"])

@@ -1,5 +1,6 @@
 """Sentence vectors from all-MiniLM-L6-v2, on ONNX Runtime."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,7 @@ def _compute(texts: list[str]) -> Vectors:
 
 @cache
 def _model() -> tuple[Any, Any]:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # else it sends usage data to its makers
     runtime, tokenizers = require("onnxruntime", "minilm"), require("tokenizers", "minilm")
     tokenizer = tokenizers.Tokenizer.from_file(_download("tokenizer.json"))
     tokenizer.no_padding()
