@@ -15,7 +15,7 @@ def sparse(dense):
 
 
 def step(learner, rows, slopes):
-    learner.step(rows, lambda head, scores: (0.0, slopes(scores)), learner.scores(rows))
+    learner.step(rows, lambda head, scores: (0.0, slopes(scores)))
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse])

@@ -24,7 +24,7 @@ def criterion_for(labels):
 
 def learn(learner, features, labels, rounds=1):
     for _ in range(rounds):
-        learner.step(features, criterion_for(labels), learner.scores(features))
+        learner.step(features, criterion_for(labels))
     return learner
 
 
@@ -61,7 +61,7 @@ def test_one_round_of_hedge_backpropagation_worked_by_hand():
     assert learner.scores(x) == pytest.approx([0.25 * 0.5 + 0.75 * -1])
 
     objective, evidence = Objective("pn", "double_hinge"), Evidence(from_labels([1]))
-    learner.step(x, lambda _, f: objective(f, evidence, ObjectiveState())[:2], learner.scores(x))
+    learner.step(x, lambda _, f: objective(f, evidence, ObjectiveState())[:2])
 
     # Weighed by the shares, the slopes are -0.125 and -0.375. Round 4 divides by sqrt(4) + 1.
     gradient = np.array([-0.125 * 2, -0.125, 0.375 * 2, 0.375, -0.375 * 1, -0.375])
@@ -143,7 +143,7 @@ def test_divergence_names_the_setting_and_changes_nothing(poison):
     before = _modelfile.dumps(copy.deepcopy(learner.state()))
     features[:, 1] = poison
     with pytest.raises(DivergenceError, match=r"diverged with ogd at rate=0\.5"):
-        learner.step(features, criterion_for(labels), np.zeros(len(labels)))
+        learner.step(features, criterion_for(labels))
     assert _modelfile.dumps(learner.state()) == before
 
 

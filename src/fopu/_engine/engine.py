@@ -91,15 +91,14 @@ class Engine:
         labels = None if oracle is None else np.asarray(oracle)
         held_out, halvings = np.zeros((2, len(features)))
         for part in self._rounds(len(features)):
-            rows, said = features[part], feedback[part]
-            scores = held_out[part] = self.learner.scores(rows)
+            said = feedback[part]
             if passages and first_pass:
                 sample = passages[part]
                 peaks = self._peaks(sample)[sample.chosen]
             evidence = self._evidence(said, members[part])
             if labels is not None:
                 evidence = evidence._replace(fairness_weights=from_labels(labels[part]))
-            self._step(rows, evidence, scores)
+            scores = held_out[part] = self._step(features[part], evidence)
             if first_pass:
                 if passages:
                     monitor.peaks.add(peaks, scores[sample.chosen] > monitor.cut)
@@ -131,7 +130,7 @@ class Engine:
                 was, now = (self._objective(scores, each, state) for each in (before, after))
                 return now[0] - was[0], now[1] - was[1]
 
-            self.learner.step(features[part], change, self.learner.scores(features[part]))
+            self.learner.step(features[part], change)
 
     def scores(self, features: Features, passages: Passages | None = None) -> Floats:
         """The learner's own scores, raised where one of a row's `passages` is far worse."""
@@ -184,7 +183,7 @@ class Engine:
         cut = -lift if fairness.literal else self.monitor.cut
         return Evidence(weights, groups, reports, cut=cut, lift=lift)
 
-    def _step(self, rows: Features, evidence: Evidence, scores: Floats) -> None:
+    def _step(self, rows: Features, evidence: Evidence) -> Floats:
         heads = dict(self._heads)  # kept only if the step succeeds
 
         def criterion(head: int, scores: Floats) -> tuple[float, Floats]:
@@ -192,9 +191,10 @@ class Engine:
             value, gradient, heads[head] = self._objective(scores, evidence, state)
             return value, gradient
 
-        self.learner.step(rows, criterion, scores)
+        scores = self.learner.step(rows, criterion)
         self._heads = heads
         self.stepped_rows += len(scores)
+        return scores
 
     def state(self) -> State:
         return {

@@ -93,7 +93,7 @@ def offline_optimum(
             value = criterion(0, scores)[0] + l2 * float(learner.weights @ learner.weights) / 2
             if value < least:
                 best, least = copy.deepcopy(learner), value
-            learner.step(features, criterion, scores)
+            learner.step(features, criterion)
     return best
 
 

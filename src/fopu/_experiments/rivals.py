@@ -172,4 +172,4 @@ def _plus(first: ValueAndSlopes, weight: float, second: ValueAndSlopes) -> Value
 
 
 def _step(learner: Learner, features: Vectors, loss: Callable[[Floats], ValueAndSlopes]) -> None:
-    learner.step(features, lambda _, scores: loss(scores), learner.scores(features))
+    learner.step(features, lambda _, scores: loss(scores))

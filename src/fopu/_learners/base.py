@@ -17,8 +17,8 @@ class Learner(Protocol):
     def scores(self, features: Features) -> Floats:
         """A real score for each row, whatever else is in the batch."""
 
-    def step(self, features: Features, criterion: Criterion, scores: Floats) -> None:
-        """Learn one round, given its current `scores`. On `DivergenceError` nothing has changed."""
+    def step(self, features: Features, criterion: Criterion) -> Floats:
+        """Learn a round, and return its earlier scores. A `DivergenceError` changes nothing."""
 
     def state(self) -> State: ...
 

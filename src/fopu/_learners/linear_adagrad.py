@@ -49,12 +49,16 @@ class AdaGradLearner:
     def scores(self, features: Features) -> Floats:
         if not isinstance(features, SparseRows):
             return product(features, self.weights) + self.intercept
-        rows = features.starts, features.columns, features.values
-        return _average_scores(*rows, self._table, self._lag_scale)
+        return self._sparse_scores(features)[0]
 
-    def step(self, features: Features, criterion: Criterion, scores: Floats) -> None:
+    def step(self, features: Features, criterion: Criterion) -> Floats:
         weights, gradient = self._table[:, _WEIGHT], self._table[:, _GRADIENT]
-        _, slopes = criterion(0, product(features, weights[:-1]) + weights[-1])
+        if isinstance(features, SparseRows):
+            scores, unaveraged = self._sparse_scores(features)
+        else:
+            scores = self.scores(features)
+            unaveraged = product(features, weights[:-1]) + weights[-1]
+        _, slopes = criterion(0, unaveraged)
         slopes = slopes * len(slopes)  # summed, so that a row counts the same in any round
         if not np.isfinite(slopes).all() or self._rate > _LARGEST_STEP:
             raise diverged("adagrad", self._rate)
@@ -74,11 +78,15 @@ class AdaGradLearner:
         )
         self._project()
         self._age(len(slopes))
+        return scores
 
     def restart(self) -> None:
         self._table[:, _WEIGHT] = _KEPT_AT_RESTART * self._averages(self._table)
         self._table[:, _LAG] = self._table[:, _SQUARES] = 0
         self._rows = 0
+
+    def _sparse_scores(self, rows: SparseRows) -> tuple[Floats, Floats]:
+        return _scores(rows.starts, rows.columns, rows.values, self._table, self._lag_scale)
 
     def _averages(self, table: Vectors) -> Vectors:
         return table[..., _WEIGHT] - np.float32(self._lag_scale) * table[..., _LAG]
@@ -115,22 +123,23 @@ class AdaGradLearner:
 
 
 @kernel
-def _average_scores(
+def _scores(
     starts: NDArray[np.int64],
     columns: NDArray[np.int32],
     values: Vectors,
     table: Vectors,
     lag_scale: float,
-) -> Floats:
-    scores = np.empty(len(starts) - 1)
+) -> tuple[Floats, Floats]:
+    """Under the averaged weights and under the latest, in one pass over the table."""
+    scores, unaveraged = np.empty(len(starts) - 1), np.empty(len(starts) - 1)
     for row in range(len(scores)):
         total, lag = np.float64(table[-1, _WEIGHT]), np.float64(table[-1, _LAG])
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             column = np.uint32(columns[entry])
             total += table[column, _WEIGHT] * values[entry]
             lag += table[column, _LAG] * values[entry]
-        scores[row] = total - lag_scale * lag
-    return scores
+        scores[row], unaveraged[row] = total - lag_scale * lag, total
+    return scores, unaveraged
 
 
 @kernel

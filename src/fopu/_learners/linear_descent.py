@@ -31,7 +31,8 @@ class DescentLearner:
     def scores(self, features: Features) -> Floats:
         return product(features, self.weights) + self.intercept
 
-    def step(self, features: Features, criterion: Criterion, scores: Floats) -> None:
+    def step(self, features: Features, criterion: Criterion) -> Floats:
+        scores = self.scores(features)
         _, slopes = criterion(0, scores)
         rounds = self._rounds + 1
         with np.errstate(all="ignore"):  # overflow is caught below
@@ -53,6 +54,7 @@ class DescentLearner:
         if not (np.abs(weights).max() < _LARGEST_WEIGHT and (moments < 1e38).all()):
             raise diverged(self._optimizer, self._rate)
         self._weights[:], self._moments[:], self._rounds = weights, moments, rounds
+        return scores
 
     def state(self) -> State:
         return {"weights": self._weights, "moments": self._moments, "rounds": self._rounds}

@@ -41,7 +41,8 @@ class NetworkLearner:
                 scores[start : start + step] = self.shares @ heads.numpy()
         return scores
 
-    def step(self, features: Features, criterion: Criterion, scores: Floats) -> None:
+    def step(self, features: Features, criterion: Criterion) -> Floats:
+        scores = self.scores(features)
         if not self._rounds:
             self._weights = self._start(input_kind(features)).initial_weights(self._seed)
         losses, gradient = self._backpropagate(features, criterion)
@@ -52,6 +53,7 @@ class NetworkLearner:
         self._weights, self._moments = weights, moments
         self.shares = reweigh(self.shares, losses, self.settings.discount)
         self._rounds += 1
+        return scores
 
     def _start(self, reads: InputKind) -> Architecture:
         self._architecture = architecture = Architecture(self.settings, self._width, reads)

@@ -28,6 +28,7 @@ OPENS_SENTENCE, SHOUTED = 1, 2
 HASH_START = np.uint64(0xCBF29CE484222325)
 _HASH_PRIME = np.uint64(0x100000001B3)
 _LOOKAHEAD = 6
+_ASCII_STRIDE = 256  # bytes that one vectorised look can pass over
 _BLANK = ord(" ") | SEPARATOR << KIND_SHIFT
 _EXCLAMATION = ord("!") | LEET << KIND_SHIFT
 _QUESTION = ord("?") | STOP << KIND_SHIFT
@@ -93,10 +94,14 @@ def _decode(utf8: NDArray[np.uint8], at: int) -> tuple[int, int]:
 @kernel
 def _unseen_characters(utf8: NDArray[np.uint8], table: NDArray[np.uint32]) -> NDArray[np.int64]:
     unseen, count = np.empty(len(utf8), np.int64), 0
-    for at in range(len(utf8)):
-        if utf8[at] >= 0xC0:
-            unseen[count], _ = _decode(utf8, at)
-            count += table[unseen[count], 0] == 0
+    for start in range(0, len(utf8), _ASCII_STRIDE):
+        stop, bits = min(start + _ASCII_STRIDE, len(utf8)), np.uint8(0)
+        for at in range(np.uint64(start), np.uint64(stop)):
+            bits |= utf8[at]
+        for at in range(start, stop if bits >= 0x80 else start):
+            if utf8[at] >= 0xC0:
+                unseen[count], _ = _decode(utf8, at)
+                count += table[unseen[count], 0] == 0
     return unseen[:count]
 
 
