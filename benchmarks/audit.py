@@ -1,7 +1,7 @@
 """How often the audit's intervals hold the truth, how wide they are, and how fast it runs.
 
-    python benchmarks/audit.py coverage ../shared/data/wiki.parquet
-    python benchmarks/audit.py review ../shared/data/wiki.parquet
+    python benchmarks/audit.py coverage wiki.parquet
+    python benchmarks/audit.py review wiki.parquet
     python benchmarks/audit.py speed
 
 The file needs the columns `text` and `label`. Reports are simulated from the labels, and the audit
@@ -207,13 +207,15 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("part", choices=["coverage", "review", "speed"])
-    parser.add_argument("file", nargs="?", default="../shared/data/wiki.parquet")
+    parser.add_argument("file", nargs="?", help="needed for coverage and review")
     parser.add_argument("--draws", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--processes", type=int, default=None)
     arguments = parser.parse_args()
     if arguments.part == "speed":
         speed()
+    elif arguments.file is None:
+        parser.error(f"{arguments.part} needs a labelled file")
     else:
         intervals(COVERAGE if arguments.part == "coverage" else REVIEW, arguments)
 

@@ -1,6 +1,6 @@
 """Measure `fopu serve` on loopback while it learns.
 
-    python benchmarks/service.py ../shared/data/wiki.parquet
+    python benchmarks/service.py wiki.parquet
 
 The file needs `text` and a true `label`. Labels only simulate the reports and mark the result.
 """

@@ -25,7 +25,7 @@ Terms = Literal["plain", "in_context", "blind"]
 
 # Learning needs the sentences of only a sample of texts, and they double a text's cost.
 _ONE_TEXT_IN = np.uint64(8)
-_BLIND_STAND_IN = "person"
+_STAND_IN = "person"
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,9 +111,11 @@ class Reader:
         import pyarrow as pa
 
         strings = texts.strings()
-        if self.lexicon and self.identity_blind:
+        # Beside hashed words, which weigh each term in its context, a vector would count it again.
+        left_to_words = self.terms == "in_context" and len(self.parts) > 1
+        if self.lexicon and (self.identity_blind or left_to_words):
             for row in np.flatnonzero(self.lexicon.match(texts).any(axis=1)):
-                strings[row] = self.lexicon._replace_terms(strings[row], _BLIND_STAND_IN)
+                strings[row] = self.lexicon._replace_terms(strings[row], _STAND_IN)
         return pa.array(strings, pa.large_string())
 
     def state(self) -> State:

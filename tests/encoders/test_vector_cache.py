@@ -65,3 +65,11 @@ def test_a_blind_model_is_blind_through_minilm_too(encoder, forum):
     model.learn(forum["text"][:150], forum["reported"][:150])
     gay, muslim, other = model.assess(["I am gay.", "I am Muslim.", "I am an idiot."]).score
     assert gay == muslim != other
+
+
+@pytest.mark.parametrize(("fairness", "alike"), [("eod", True), ("none", False)])
+def test_a_fair_model_leaves_identity_terms_to_the_hashed_words(fairness, alike):
+    reader = Moderator(encoder="hashed+minilm", fairness=fairness)._reader
+    rows = reader.read(["a gay man", "a Muslim man"]).features
+    first, second = (rows.values[stop - MiniLM.width : stop] for stop in rows.starts[1:])
+    assert (first == second).all() == alike
