@@ -122,6 +122,7 @@ def test_adult_reads_both_files_and_keeps_sex_out_of_the_features(tmp_path):
     [
         ("wiki", [["text", "label"], ["a", 1], ["b", ""]], "line 3.*true label"),
         ("wiki", [["text", "label"], ["a", 1], ["b", 1]], "the same label"),
+        ("wiki", [["text", "label"], ["", 1], ["", 0]], "Every text .* is empty"),
         ("wiki", [["text", "reported"], ["a", 1], ["b", 0]], "no column 'label'"),
         ("news", [["text", "label", "leaning"], ["a", 1, "left"], ["b", 0, "up"]], "right or left"),
         ("imdb", [["text", "label"]], "one of wiki"),

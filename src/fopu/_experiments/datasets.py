@@ -106,6 +106,8 @@ def load_dataset(name: str, data: Path | None, downloads: Path) -> Dataset:
     if source == "adult":
         return Dataset(name, _adult_vectors(table), labels, np.asarray(table["sex"]), "women")
     texts = table["text"].cast(pa.large_string()).fill_null("").combine_chunks()
+    if not pc.max(pc.binary_length(texts)).as_py():
+        raise FopuError(f"Every text of {data} is empty.")
     if source == "nela":
         right = np.asarray(table["leaning"])
         return Dataset(name, texts, labels, right, "right-leaning outlets")
