@@ -57,9 +57,10 @@ def steps(encoder: str, posts: pa.Table) -> list[str]:
     encoded = model._reader.read(texts)
     encoding = len(posts) / (time.perf_counter() - start)
     repeats = max(20_000 // len(posts), 1)
-    start = time.perf_counter()
-    for _ in range(repeats):
-        model._learn_encoded(encoded, reported)
+    for _ in range(2):  # The first time gets past the small rounds that a model starts with.
+        start = time.perf_counter()
+        for _ in range(repeats):
+            model._learn_encoded(encoded, reported)
     learning = repeats * len(posts) / (time.perf_counter() - start)
     return [
         f"`{encoder}`",
