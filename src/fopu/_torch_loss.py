@@ -118,8 +118,10 @@ class _Relay:
     def scores(self, features: Features) -> Floats:
         return np.asarray(features)
 
-    def step(self, features: Features, criterion: Criterion, scores: Floats) -> None:
+    def step(self, features: Features, criterion: Criterion) -> Floats:
+        scores = self.scores(features)
         self.value, self.gradient = criterion(0, scores)
+        return scores
 
     def state(self) -> State:
         return {}
