@@ -7,6 +7,8 @@ command starts quickly and no extra is needed before it is used.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fopu import _old_pickles
+
 if TYPE_CHECKING:
     from fopu._auditing import Audit, audit
     from fopu._classifier import FOPUClassifier
@@ -62,7 +64,7 @@ _HOMES = {
     "_moderator": ("Moderator",),
     "_objective": ("Fairness",),
     "_rendering": ("write_report",),
-    "_scorer": ("pu_scorer",),
+    "_scorer": ("pu_scorer", "pu_score"),  # a pickled scorer refers to the second
     "_tally": ("FlagBudget", "PrecisionTarget"),
     "_torch_loss": ("FairPULoss",),
 }
@@ -77,3 +79,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return list(__all__)
+
+
+_old_pickles.answer_old_imports()

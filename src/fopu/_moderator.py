@@ -17,6 +17,7 @@ from fopu._groups import Lexicon, Membership
 from fopu._learners import LearnerSettings, Linear, learner_settings
 from fopu._ledger import Ledger
 from fopu._objective import Fairness
+from fopu._public import public
 from fopu._reader import Encoded, Reader, Terms
 from fopu._summary import Notice, Summary
 from fopu._tally import Threshold
@@ -41,6 +42,7 @@ class WordEffect(NamedTuple):
     effect: float  # how much higher the log-odds are than without this word
 
 
+@public
 class Moderator:
     """A fair text classifier that learns online, from reports alone.
 
@@ -232,6 +234,13 @@ class Moderator:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all that scoring and further learning need. `fopu.load` opens it."""
         _modelfile.save(path, self._state())
+
+    def __getstate__(self) -> bytes:
+        """A pickle holds the model file, so that later releases open it."""
+        return _modelfile.dumps(self._state())
+
+    def __setstate__(self, content: bytes) -> None:
+        vars(self).update(vars(self._restore(_modelfile.loads(content, name="The pickle"))))
 
     def _learn_encoded(
         self,

@@ -8,6 +8,7 @@ from sklearn.metrics import make_scorer
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from fopu._errors import FopuError
+from fopu._public import public
 
 
 def pu_scorer(*, report_rate: float | None = None, prior: float | None = None) -> Any:
@@ -41,6 +42,7 @@ def pu_scorer(*, report_rate: float | None = None, prior: float | None = None) -
     return make_scorer(pu_score, report_rate=report_rate, prior=prior)
 
 
+@public
 def pu_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -13,6 +13,7 @@ from fopu._errors import DivergenceError, FopuError, require
 from fopu._groups import Membership
 from fopu._learners import Criterion
 from fopu._objective import Fairness
+from fopu._public import public
 from fopu._summary import Summary
 
 require("torch", "networks")
@@ -20,6 +21,7 @@ require("torch", "networks")
 import torch  # noqa: E402
 
 
+@public
 class FairPULoss(torch.nn.Module):
     """A risk for reports in place of labels, plus the fairness terms.
 
@@ -99,6 +101,14 @@ class FairPULoss(torch.nn.Module):
     def summary(self) -> Summary:
         """The estimated report rate, prevalence, F1 and gaps so far."""
         return self._engine.summary()
+
+    def __getstate__(self) -> State:
+        """`torch.save` of a whole module then holds the versioned state, as `state_dict` does."""
+        return vars(self) | {"_engine": self.get_extra_state()}
+
+    def __setstate__(self, attributes: State) -> None:
+        super().__setstate__(attributes)  # type: ignore[no-untyped-call]
+        self.set_extra_state(attributes["_engine"])
 
     def get_extra_state(self) -> torch.Tensor:
         return torch.frombuffer(

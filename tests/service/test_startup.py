@@ -1,8 +1,11 @@
 """What `fopu serve` refuses, and the databases that it opens."""
 
+import json
+import math
 import os
 import socket
 import sqlite3
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -99,3 +102,20 @@ def test_every_released_database_still_opens_and_learns(in_process, tmp_path, fi
     assert (summary.rows, summary.reports) == (3, 1)
     assert [case["id"] for case in service.get("/v1/reviews?queue=hidden")["cases"]] == ["hidden"]
     assert service.get("/v1/audit")["history"][0]["rows"] == 2
+
+
+def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(in_process, tmp_path, stream):
+    stored = Path(__file__).parents[1] / "release" / "19fd98a"
+    listed = json.loads((stored / "scores.json").read_text("utf-8"))
+    expected = listed["service-data.tar.gz"]
+    with tarfile.open(stored / "service-data.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    service = in_process(folder=tmp_path / "fopu-data", retention=math.inf)
+    answer = service.post("/v1/score", {"texts": listed["texts"]})
+    assert answer["model_version"] == expected["model_version"]
+    assert [each["score"] for each in answer["results"]] == pytest.approx(expected["scores"])
+    assert service.query("SELECT count(*) FROM posts") == [(expected["posts"],)]
+    rows = service.learn().rows
+    service.send(stream.events(5000, 5400))
+    service.checkpoint()
+    assert service.get("/v1/status")["summary"]["rows"] == rows + 400

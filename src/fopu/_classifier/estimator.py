@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fopu import _modelfile
+from fopu import _modelfile, _old_pickles
 from fopu._arrays import Bools, Floats, State, sigmoid
 from fopu._classifier import labels as targets
 from fopu._classifier.scaling import Scaler
@@ -20,6 +20,7 @@ from fopu._errors import FopuError, FopuWarning
 from fopu._groups import Membership
 from fopu._learners import LearnerSettings, Linear, learner_settings
 from fopu._objective import Fairness
+from fopu._public import public
 from fopu._scorer import pu_score
 from fopu._summary import Summary
 from fopu._tally.policies import Threshold
@@ -30,6 +31,7 @@ _BATCH_ROWS = 200
 _LEAST_BATCHES = 20
 
 
+@public
 class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Fair online learning from positive and unlabeled rows.
 
@@ -211,6 +213,23 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         at_centre = self._engine.log_odds(np.array([self._linear_learner().intercept]))
         return np.asarray(at_centre - self.coef_ @ self._scaler.centre)
 
+    def __getstate__(self) -> State:
+        """A pickle holds what was learned as a model file does, so that later releases open it."""
+        attributes: State = super().__getstate__().copy()
+        if self.__sklearn_is_fitted__():
+            parts = {name: attributes.pop(f"_{name}").state() for name in ("engine", "scaler")}
+            attributes["_learned"] = _modelfile.dumps(parts)
+        else:
+            attributes.pop("_scaler", None)
+        return attributes
+
+    def __setstate__(self, attributes: State) -> None:
+        super().__setstate__({name: it for name, it in attributes.items() if name != "_learned"})
+        if "_learned" in attributes:
+            self._restore_parts(_modelfile.loads(attributes["_learned"], name="The pickle"))
+        elif "_engine" in attributes:
+            self._restore_parts(_old_pickles.format_1_state(self._engine, self._scaler))
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_engine")
 
@@ -303,14 +322,19 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def _restore(cls, state: State) -> Self:
-        engine = Engine.restore(state["engine"])
-        chosen = {name: value for name, value in vars(engine.settings).items() if name != "seed"}
+        chosen = vars(Settings.restore(state["engine"]["settings"])).copy()
+        del chosen["seed"]
         model = cls(**chosen, **{name: state[name] for name in ("scale", "passes", "random_state")})
-        model._engine, model._scaler = engine, Scaler.restore(state["scaler"], engine.width)
-        model.classes_, model.n_features_in_ = targets.two_classes(state["classes"]), engine.width
+        model._restore_parts(state)
+        model.classes_ = targets.two_classes(state["classes"])
+        model.n_features_in_ = model._engine.width
         if state["feature_names"]:
             model.feature_names_in_ = np.array(state["feature_names"], dtype=object)
         return model
+
+    def _restore_parts(self, state: State) -> None:
+        self._engine = Engine.restore(state["engine"])
+        self._scaler = Scaler.restore(state["scaler"], self._engine.width)
 
 
 def _plain(value: Any) -> Any:

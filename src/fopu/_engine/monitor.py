@@ -226,4 +226,5 @@ class Monitor:
         self._use_rates(rates)
         self.halvings, self.cut = float(state["halvings"]), float(state["cut"])
         self.drift_row, self._next_refresh = int(state["drift_row"]), int(state["next_refresh"])
-        self.current = Current.restore(state["current"], len(self.names), self._visible)
+        if state["current"] is not None:
+            self.current = Current.restore(state["current"], len(self.names), self._visible)

@@ -14,12 +14,14 @@ import numpy as np
 from fopu._arrays import Bools
 from fopu._errors import FopuError
 from fopu._groups.matching import Matches, build_trie
+from fopu._public import public
 from fopu._text import Texts, Tokens, tokenize
 
 MOST_GROUPS = 64
 MOST_BYTES = 1_000_000
 
 
+@public
 class Lexicon:
     """Named groups of terms. A text belongs to each group whose terms it uses.
 
@@ -99,6 +101,9 @@ class Lexicon:
     def _members(self, matches: Matches) -> Bools:
         bits = matches.groups.astype("<u8", copy=False).view(np.uint8).reshape(-1, 8)
         return np.unpackbits(bits, axis=1, count=len(self._terms), bitorder="little").view(np.bool_)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._terms,)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Lexicon) and self._terms == other._terms

@@ -7,12 +7,14 @@ from typing import ClassVar, Literal
 from fopu._errors import FopuError
 from fopu._learners.linear_adagrad import AdaGradLearner
 from fopu._learners.linear_descent import DescentLearner
+from fopu._public import public
 
 LinearLearner = AdaGradLearner | DescentLearner
 
 _DEFAULT_RATES = {"adagrad": 0.7, "ogd": 1.0, "adam": 0.001}
 
 
+@public
 @dataclass(frozen=True)
 class Linear:
     """A linear model.

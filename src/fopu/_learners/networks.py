@@ -7,6 +7,7 @@ import numpy as np
 
 from fopu._errors import FopuError, require
 from fopu._learners.base import Learner
+from fopu._public import public
 
 _LIMITS = {"layers": 16, "size": 1024}
 
@@ -45,6 +46,7 @@ class Network:
         return NetworkLearner(self, width, seed)
 
 
+@public
 @dataclass(frozen=True)
 class MLP(Network):
     """A multilayer perceptron with ReLU units.
@@ -72,6 +74,7 @@ class MLP(Network):
     size: int = 64
 
 
+@public
 @dataclass(frozen=True)
 class LSTM(Network):
     """An LSTM, with the same parameters as `MLP`.

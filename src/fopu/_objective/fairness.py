@@ -9,6 +9,7 @@ from fopu._arrays import Floats, sigmoid
 from fopu._errors import FopuError
 from fopu._objective.cells import SIDE, Cells
 from fopu._objective.risks import Term
+from fopu._public import public
 
 HALF_LIFE_ROWS = 4000
 _LEAST_CELL_ROWS = 10.0
@@ -17,6 +18,7 @@ _BASELINE_HALF_LIFE_ROWS = 4 * HALF_LIFE_ROWS
 _BETTER = np.array([1.0, -1.0])[:, None, None]  # a higher TPR, a lower FPR
 
 
+@public
 @dataclass(frozen=True)
 class Fairness:
     """Which gaps between each group and all other rows to close, and how hard.

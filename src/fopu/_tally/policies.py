@@ -5,8 +5,10 @@ from typing import Literal, TypeAlias
 
 from fopu._arrays import State
 from fopu._errors import FopuError
+from fopu._public import public
 
 
+@public
 @dataclass(frozen=True)
 class FlagBudget:
     """Flag about this share of all rows."""
@@ -17,6 +19,7 @@ class FlagBudget:
         _check_share("A flag budget", self.share)
 
 
+@public
 @dataclass(frozen=True)
 class PrecisionTarget:
     """Flag as much as possible while an estimated `precision` of the flags are right."""
