@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fopu._scorer import pu_score
+from fopu._models.scorer import pu_score
 
 LOGISTIC_C = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 NNPU_RATES = (3.0, 10.0, 30.0, 100.0)

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fopu._errors import FopuError
-from fopu._groups import Lexicon
-from fopu._tables import Source
+from fopu._base.errors import FopuError
+from fopu._files.tables import Source
+from fopu._text.lexicon import Lexicon
 
 VERDICTS = 1000
 

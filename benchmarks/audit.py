@@ -25,8 +25,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fopu._auditing import Counts, conclude
-from fopu._auditing.review import choose_reviews
+from fopu._audit import Counts, conclude
+from fopu._audit.review import choose_reviews
 
 SEXUALITY = "gay|lesbian|bisexual|homosexual|straight|heterosexual"
 FLAGGED_SHARE = 0.09
@@ -166,7 +166,7 @@ def intervals(conditions, arguments):
 
 
 def write_scored_rows(path, rows):
-    from fopu._tables import open_writer
+    from fopu._files.tables import open_writer
 
     rng, size = np.random.default_rng(0), 100_000
     with open_writer(path) as writer:

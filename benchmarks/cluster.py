@@ -17,8 +17,8 @@ from _commands import Cost, reported_posts, run_fopu
 from _trials import print_table
 
 import fopu
-from fopu._cluster.connection import local_cluster
-from fopu._tables import write_table
+from fopu._files.cluster.connection import local_cluster
+from fopu._files.tables import write_table
 
 ROWS_PER_FILE = 200
 BILLION_A_DAY = 1e9 / 86_400

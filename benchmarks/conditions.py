@@ -27,7 +27,7 @@ from _trials import (
 from platformdirs import user_cache_path
 
 from fopu import Fairness, Moderator
-from fopu._errors import FopuError, FopuWarning
+from fopu._base.errors import FopuError, FopuWarning
 
 USUAL = "half reported"
 CONDITIONS = {

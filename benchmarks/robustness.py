@@ -17,7 +17,7 @@ import numpy as np
 from _trials import Condition, Corpus, Stream, f1, gap, print_table, splits
 
 from fopu import Moderator
-from fopu._errors import FopuError, FopuWarning
+from fopu._base.errors import FopuError, FopuWarning
 
 FOLDS = 3
 CHECKPOINTS = (1000, 2000, 5000, 10_000, 15_000)

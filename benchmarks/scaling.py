@@ -14,7 +14,7 @@ import pyarrow as pa
 from _commands import reported_posts, run_fopu
 from _trials import print_table
 
-from fopu._tables import write_table
+from fopu._files.tables import write_table
 
 MEMORY_CAP = 2 << 30
 

@@ -25,7 +25,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import precision_recall_curve
 
 import fopu
-from fopu._tables import write_table
+from fopu._files.tables import write_table
 
 VOWPAL_FLAGS = ["--quiet", "-b", "20", "--ngram", "2", "--loss_function", "logistic"]
 VOWPAL_SYNTAX = re.compile(r"\W+")

@@ -72,7 +72,7 @@ def run_cli(capsys):
 @pytest.fixture(scope="session")
 def forum():
     """Synthetic posts: text, reported, label and date."""
-    from fopu._demo.stream import synthetic_stream
+    from fopu._cli.demo.stream import synthetic_stream
 
     return synthetic_stream(4500, seed=1)
 

@@ -17,7 +17,7 @@ import typer
 
 import fopu
 from fopu._cli.app import app
-from fopu._tables import write_table
+from fopu._files.tables import write_table
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -7,25 +7,25 @@ command starts quickly and no extra is needed before it is used.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fopu import _old_pickles
+from fopu._models import old_pickles
 
 if TYPE_CHECKING:
-    from fopu._auditing import Audit, audit
-    from fopu._classifier import FOPUClassifier
-    from fopu._encoders.doc2vec import Doc2Vec
-    from fopu._encoders.tokens import Tokens
-    from fopu._encoders.transformer import Transformer
-    from fopu._errors import FopuError, FopuWarning
-    from fopu._groups import Lexicon
-    from fopu._learners import Linear
-    from fopu._learners.networks import LSTM, MLP
-    from fopu._loading import load
-    from fopu._moderator import Moderator
-    from fopu._objective import Fairness
-    from fopu._rendering import write_report
-    from fopu._scorer import pu_scorer
-    from fopu._tally import FlagBudget, PrecisionTarget
-    from fopu._torch_loss import FairPULoss as FairPULoss
+    from fopu._audit import Audit, audit
+    from fopu._audit.rendering import write_report
+    from fopu._base.errors import FopuError, FopuWarning
+    from fopu._core.learners import Linear
+    from fopu._core.learners.networks import LSTM, MLP
+    from fopu._core.objective import Fairness
+    from fopu._core.tally import FlagBudget, PrecisionTarget
+    from fopu._models.classifier import FOPUClassifier
+    from fopu._models.loading import load
+    from fopu._models.moderator import Moderator
+    from fopu._models.scorer import pu_scorer
+    from fopu._models.torch_loss import FairPULoss as FairPULoss
+    from fopu._text.encoders.doc2vec import Doc2Vec
+    from fopu._text.encoders.tokens import Tokens
+    from fopu._text.encoders.transformer import Transformer
+    from fopu._text.lexicon import Lexicon
 
 # FairPULoss is public too. It is left out so that `from fopu import *` works without PyTorch.
 __all__ = [
@@ -51,22 +51,22 @@ __all__ = [
 ]
 
 _HOMES = {
-    "_auditing": ("Audit", "audit"),
-    "_classifier": ("FOPUClassifier",),
-    "_encoders.doc2vec": ("Doc2Vec",),
-    "_encoders.tokens": ("Tokens",),
-    "_encoders.transformer": ("Transformer",),
-    "_errors": ("FopuError", "FopuWarning"),
-    "_groups": ("Lexicon",),
-    "_learners": ("Linear",),
-    "_learners.networks": ("LSTM", "MLP"),
-    "_loading": ("load",),
-    "_moderator": ("Moderator",),
-    "_objective": ("Fairness",),
-    "_rendering": ("write_report",),
-    "_scorer": ("pu_scorer", "pu_score"),  # a pickled scorer refers to the second
-    "_tally": ("FlagBudget", "PrecisionTarget"),
-    "_torch_loss": ("FairPULoss",),
+    "_audit": ("Audit", "audit"),
+    "_models.classifier": ("FOPUClassifier",),
+    "_text.encoders.doc2vec": ("Doc2Vec",),
+    "_text.encoders.tokens": ("Tokens",),
+    "_text.encoders.transformer": ("Transformer",),
+    "_base.errors": ("FopuError", "FopuWarning"),
+    "_text.lexicon": ("Lexicon",),
+    "_core.learners": ("Linear",),
+    "_core.learners.networks": ("LSTM", "MLP"),
+    "_models.loading": ("load",),
+    "_models.moderator": ("Moderator",),
+    "_core.objective": ("Fairness",),
+    "_audit.rendering": ("write_report",),
+    "_models.scorer": ("pu_scorer", "pu_score"),  # a pickled scorer refers to the second
+    "_core.tally": ("FlagBudget", "PrecisionTarget"),
+    "_models.torch_loss": ("FairPULoss",),
 }
 
 
@@ -81,4 +81,4 @@ def __dir__() -> list[str]:
     return list(__all__)
 
 
-_old_pickles.answer_old_imports()
+old_pickles.answer_old_imports()

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fopu._demo.stream import synthetic_stream
-from fopu._tables import write_table
+from fopu._cli.demo.stream import synthetic_stream
+from fopu._files.tables import write_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 

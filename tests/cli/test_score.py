@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fopu
-from fopu._tables import read_table, write_table
+from fopu._files.tables import read_table, write_table
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import fopu
-from fopu._tables import read_table, write_table
+from fopu._files.tables import read_table, write_table
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -76,9 +76,9 @@ def test_the_model_does_not_depend_on_the_format(train, posts, name):
 def test_the_model_depends_on_neither_batches_nor_threads(train, posts, monkeypatch, flags):
     write_table("posts.csv", with_sides(posts))
     expected = train("posts.csv", "posts.csv", *flags)
-    monkeypatch.setattr("fopu._tables.batching.BATCH_ROWS", 400)
+    monkeypatch.setattr("fopu._files.tables.batching.BATCH_ROWS", 400)
     for cores in (1, 5):
-        monkeypatch.setattr("fopu._jobs.workers._usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr("fopu._files.jobs.workers._usable_cores", lambda cores=cores: cores)
         assert train("posts.csv", "posts.csv", *flags) == expected
 
 

@@ -19,8 +19,8 @@ import psycopg
 import pytest
 from fastapi.testclient import TestClient
 
-from fopu._demo.stream import synthetic_stream
-from fopu._moderator import Moderator
+from fopu._cli.demo.stream import synthetic_stream
+from fopu._models.moderator import Moderator
 from fopu._service.learning.learner import Learner
 from fopu._service.server import prepare
 from fopu._service.settings import Settings

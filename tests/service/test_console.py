@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fopu._loading import load_moderator
+from fopu._models.loading import load_moderator
 
 KEY = "a-key-for-everything"
 HOSTILE = '<img src="x" onerror="window.hacked=1"><script>window.hacked=1</script>'

@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from fopu._moderator import Moderator
+from fopu._models.moderator import Moderator
 from fopu._service.learning import lessons
 from fopu._service.settings import Settings
 from fopu._service.storage import versions

@@ -13,7 +13,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from fopu._moderator import Moderator
+from fopu._models.moderator import Moderator
 from fopu._service.storage import schema, versions
 
 FIXTURES = sorted(Path(__file__).with_name("databases").glob("*.sql"))
@@ -105,7 +105,7 @@ def test_every_released_database_still_opens_and_learns(in_process, tmp_path, fi
 
 
 def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(in_process, tmp_path, stream):
-    stored = Path(__file__).parents[1] / "release" / "19fd98a"
+    stored = Path(__file__).parents[1] / "models" / "release" / "19fd98a"
     listed = json.loads((stored / "scores.json").read_text("utf-8"))
     expected = listed["service-data.tar.gz"]
     with tarfile.open(stored / "service-data.tar.gz") as archive:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fopu._loading import load_moderator
-from fopu._moderator import Moderator
+from fopu._models.loading import load_moderator
+from fopu._models.moderator import Moderator
 from fopu._service.learning.learner import SupersededError
 from fopu._service.server import prepare
 from fopu._service.settings import DAY, HOUR

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fopu import FopuError, Lexicon
-from fopu._groups import Membership
+from fopu._core.membership import Membership
 
 
 @pytest.mark.parametrize(

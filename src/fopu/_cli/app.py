@@ -13,9 +13,10 @@ from typing import Annotated
 
 import typer
 
-from fopu._cli import audit, demo, explain, inspect, rebuild, reproduce, review, score, serve, train
+from fopu._base.errors import FopuError, FopuWarning
+from fopu._cli import audit, explain, inspect, rebuild, reproduce, review, score, serve, train
+from fopu._cli.demo.command import demo
 from fopu._cli.printing import tell
-from fopu._errors import FopuError, FopuWarning
 
 BAD_INPUT = 2
 _SIGNALLED = 128  # Plus the signal's number, as shells report it.
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(demo.demo)
+app.command()(demo)
 app.command()(train.train)
 app.command()(score.score)
 app.command()(inspect.inspect)

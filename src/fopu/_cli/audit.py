@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fopu._base.errors import FopuError
 from fopu._cli import auditing, options
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import load_lightly
-from fopu._errors import FopuError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from fopu._auditing import Audit
-    from fopu._auditing.files import Candidate
+    from fopu._audit import Audit
+    from fopu._audit.files import Candidate
 
 Label = Annotated[
     str | None,
@@ -77,9 +77,9 @@ def audit(
     Give --model or --score twice to compare two models.
     """
     load_lightly(kernels=bool(model))
-    from fopu import _rendering
-    from fopu._auditing.conclusion import check_settings
-    from fopu._tables import ReadOptions
+    from fopu._audit import rendering
+    from fopu._audit.conclusion import check_settings
+    from fopu._files.tables import ReadOptions
 
     request = auditing.Request(
         models=model or (),
@@ -97,7 +97,7 @@ def audit(
         date=date,
     )
     check_settings(report_rate, tolerance, seed)
-    if len(request.models) + len(request.scores) > _rendering.MOST_MODELS:
+    if len(request.models) + len(request.scores) > rendering.MOST_MODELS:
         raise FopuError("An audit compares at most two models.")
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise FopuError(f"--fail-above is a share from 0 to 1, such as 0.05, not {fail_above}.")
@@ -114,12 +114,12 @@ def audit(
     }
 
     if json:
-        _rendering.write_json(audits, json)
+        rendering.write_json(audits, json)
     if html:
         source = ", ".join(Path(file).name for file in files[:3]) + ", …" * (len(files) > 3)
-        _rendering.write_report(audits, html, source=source, examples=not no_examples)
+        rendering.write_report(audits, html, source=source, examples=not no_examples)
     if Path("-") not in (json, html):
-        _rendering.print_audit(audits)
+        rendering.print_audit(audits)
     for name, found in audits.items():
         for notice in found.notices:
             tell(f"Warning{f' ({name})' * (len(audits) > 1)}: {notice.message}")
@@ -136,7 +136,7 @@ def _names(candidates: "Sequence[Candidate]") -> list[str]:
 
 
 def _failures(audits: "dict[str, Audit]", limit: float) -> "Iterator[str]":
-    from fopu._auditing.conclusion import is_gap
+    from fopu._audit.conclusion import is_gap
 
     for model, found in audits.items():
         gaps = {

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fopu._errors import FopuError
+from fopu._base.errors import FopuError
 
 if TYPE_CHECKING:
-    from fopu._auditing.files import Candidate, Job, Reading
-    from fopu._groups import Lexicon
-    from fopu._tables import ReadOptions, Source
+    from fopu._audit.files import Candidate, Job, Reading
+    from fopu._files.tables import ReadOptions, Source
+    from fopu._text.lexicon import Lexicon
 
 _DATE_COLUMNS = ("date", "created_at", "timestamp")
 
@@ -78,10 +78,10 @@ class Request:
 
     @contextmanager
     def open(self, files: Sequence[str], options: "ReadOptions") -> Iterator["Job"]:
-        from fopu._auditing.files import Job
-        from fopu._auditing.sheet import COLUMNS, read_reviews
-        from fopu._cluster import open_workers
-        from fopu._tables import Source
+        from fopu._audit.files import Job
+        from fopu._audit.sheet import COLUMNS, read_reviews
+        from fopu._files.cluster import open_workers
+        from fopu._files.tables import Source
 
         text = [self.text] if self.models or self.lexicon else []
         expected = [*text, self.label or self.reported, *self.scores, *self.groups]
@@ -96,8 +96,8 @@ class Request:
                 yield Job(source, reading, reviews, workers)
 
     def _reading(self, source: "Source") -> "Reading":
-        from fopu._auditing.files import Reading
-        from fopu._tables import ReportedColumn
+        from fopu._audit.files import Reading
+        from fopu._files.tables import ReportedColumn
 
         candidates = list(self._candidates(source))
         needs_text = self.models or self.lexicon or self.text != "text"
@@ -122,10 +122,10 @@ class Request:
         )
 
     def _candidates(self, source: "Source") -> Iterator["Candidate"]:
-        from fopu._auditing.files import Candidate
+        from fopu._audit.files import Candidate
 
         for path in self.models:
-            from fopu._loading import load_moderator
+            from fopu._models.loading import load_moderator
 
             model = load_moderator(path)
             yield Candidate(path.name, model.summary().threshold, model)
@@ -137,7 +137,7 @@ class Request:
         if not self.lexicon and (self.groups or (first.model and first.model.lexicon)):
             return None
 
-        from fopu._groups import Lexicon
+        from fopu._text.lexicon import Lexicon
 
         if self.lexicon in (None, "identity"):
             return Lexicon.identity()

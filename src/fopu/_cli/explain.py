@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from fopu._base.errors import FopuError
 from fopu._cli.printing import say
 from fopu._cli.startup import load_lightly
-from fopu._errors import FopuError
 
 _LONGEST_INPUT = 1_000_000
 _LONGEST_WORD = 30
@@ -23,7 +23,7 @@ def explain(
 ) -> None:
     """Show which words raised or lowered a post's score."""
     load_lightly()
-    from fopu._loading import load_moderator
+    from fopu._models.loading import load_moderator
 
     moderator = load_moderator(model)
     if text == "-":

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from fopu._cli.printing import printable
-from fopu._summary import GroupSummary, Summary
+from fopu._core.summary import GroupSummary, Summary
 
 _NAME_WIDTH = 28
 

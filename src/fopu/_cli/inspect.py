@@ -19,8 +19,8 @@ def inspect(
     load_lightly()
     from fopu._cli.findings import describe
     from fopu._cli.settings import learning_flags, moderator_flags
-    from fopu._loading import load
-    from fopu._moderator import Moderator
+    from fopu._models.loading import load
+    from fopu._models.moderator import Moderator
 
     loaded = load(model)
     summary, settings = loaded._engine.summary(), loaded._engine.settings

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fopu._base.errors import require
 from fopu._cli.printing import progress_bar, say, tell
-from fopu._errors import require
 
 
 def _count(meaning: str, least: int = 1, most: int = 1000) -> Any:
@@ -62,10 +62,10 @@ def reproduce(
     """Run the paper's experiments, and write its tables and figures."""
     for module in ("matplotlib", "torch"):
         require(module, "reproduce")
-    from fopu._experiments.datasets import load_dataset
-    from fopu._experiments.plan import Plan
-    from fopu._experiments.report import write_results
-    from fopu._experiments.runner import run_plan
+    from fopu._paper.datasets import load_dataset
+    from fopu._paper.plan import Plan
+    from fopu._paper.report import write_results
+    from fopu._paper.runner import run_plan
 
     chosen: dict[str, Any] = {
         "parts": only and tuple(part.strip().lower() for part in only.split(",")),

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from fopu._base.errors import FopuError
 from fopu._cli import auditing, options
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import load_lightly
-from fopu._errors import FopuError
 
 Sheet = Annotated[
     Path, typer.Option("-o", "--output", metavar="SHEET", help="Where to write: .xlsx or .csv.")
@@ -42,10 +42,10 @@ def review(
     Fill in the sheet's verdict column, then give it to fopu audit with --review.
     """
     load_lightly(kernels=bool(model))
-    from fopu._auditing.conclusion import TOLERANCE, check_settings
-    from fopu._auditing.review import ReviewPlan, check_size
-    from fopu._auditing.sheet import holds_verdicts, write_sheet
-    from fopu._tables import ReadOptions
+    from fopu._audit.conclusion import TOLERANCE, check_settings
+    from fopu._audit.review import ReviewPlan, check_size
+    from fopu._audit.sheet import holds_verdicts, write_sheet
+    from fopu._files.tables import ReadOptions
 
     request = auditing.Request(
         models=model or (),

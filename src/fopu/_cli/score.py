@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from fopu._base.errors import FopuWarning
 from fopu._cli import options
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import load_lightly
-from fopu._errors import FopuWarning
 
 
 def score(
@@ -39,10 +39,10 @@ def score(
     """
     load_lightly()
     from fopu._cli.findings import counted
-    from fopu._cluster import open_workers
-    from fopu._jobs.scoring import score_files
-    from fopu._loading import load_moderator
-    from fopu._tables import ReadOptions, Source
+    from fopu._files.cluster import open_workers
+    from fopu._files.jobs.scoring import score_files
+    from fopu._files.tables import ReadOptions, Source
+    from fopu._models.loading import load_moderator
 
     moderator = load_moderator(model)
     with Source(files, ReadOptions(encoding, separator, header), [text]) as source:

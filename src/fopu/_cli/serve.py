@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fopu._errors import require
+from fopu._base.errors import require
 
 DEFAULT_DATA = Path("fopu-data")
 
@@ -74,7 +74,7 @@ def serve(
     set one for each kind of work.
     """
     require_server()
-    from fopu._loading import load_moderator
+    from fopu._models.loading import load_moderator
     from fopu._service import server
     from fopu._service.settings import Settings, parse_duration
     from fopu._service.web.keys import Keys

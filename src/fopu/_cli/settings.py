@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from fopu._engine import Settings
-from fopu._errors import FopuError
-from fopu._groups import Lexicon
-from fopu._learners import learner_settings
-from fopu._moderator import Moderator
-from fopu._objective import Fairness
-from fopu._tally import FlagBudget, PrecisionTarget
+from fopu._base.errors import FopuError
+from fopu._core.learners import learner_settings
+from fopu._core.objective import Fairness
+from fopu._core.settings import Settings
+from fopu._core.tally import FlagBudget, PrecisionTarget
+from fopu._models.moderator import Moderator
+from fopu._text.lexicon import Lexicon
 
 # By the flag's name, without its dashes. A flag that was not given is absent.
 Flags: TypeAlias = dict[str, Any]

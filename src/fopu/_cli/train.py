@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fopu._base.errors import FopuError, FopuWarning
 from fopu._cli import options
 from fopu._cli.printing import progress_bar, say, tell
 from fopu._cli.startup import load_lightly
-from fopu._errors import FopuError, FopuWarning
 
 if TYPE_CHECKING:
-    from fopu._jobs.columns import Columns
-    from fopu._moderator import Moderator
-    from fopu._tables import Source
+    from fopu._files.jobs.columns import Columns
+    from fopu._files.tables import Source
+    from fopu._models.moderator import Moderator
 
 
 def _option(name: str, metavar: str | None, help: str, *aliases: str, **more: Any) -> Any:
@@ -113,10 +113,10 @@ def train(
     be abusive. For example: fopu train comments.csv -o model.fopu
     """
     load_lightly()
-    from fopu._atomic import atomic_path
+    from fopu._base.atomic import atomic_path
     from fopu._cli.findings import describe
-    from fopu._jobs.columns import Columns
-    from fopu._tables import ReadOptions, Source
+    from fopu._files.jobs.columns import Columns
+    from fopu._files.tables import ReadOptions, Source
 
     if late and (resume is None or review or passes > 1):
         raise FopuError("--late needs --resume MODEL, and goes with neither --review nor --passes.")
@@ -170,7 +170,7 @@ def _check_output(output: Path, files: list[str]) -> None:
 
 def _starting_model(resume: Path | None, flags: dict[str, Any], columns: "Columns") -> "Moderator":
     from fopu._cli.settings import check_unchanged, new_model
-    from fopu._loading import load_moderator
+    from fopu._models.loading import load_moderator
 
     given = {name: value for name, value in flags.items() if value is not None}
     if resume is None:
@@ -194,10 +194,10 @@ def _learn(
     sheets: list[Path],
     cluster: str | None,
 ) -> None:
-    from fopu._cluster import open_workers
-    from fopu._jobs.order import Order
-    from fopu._jobs.survey import survey
-    from fopu._jobs.training import fit_encoder, learn
+    from fopu._files.cluster import open_workers
+    from fopu._files.jobs.order import Order
+    from fopu._files.jobs.survey import survey
+    from fopu._files.jobs.training import fit_encoder, learn
 
     if columns.review_chance and source.find_optional("fingerprint"):
         raise FopuError(
@@ -206,7 +206,7 @@ def _learn(
         )
     reviews = None
     if sheets:
-        from fopu._auditing.sheet import read_reviews
+        from fopu._audit.sheet import read_reviews
 
         reviews = read_reviews(sheets)
     with open_workers(cluster) as workers:
@@ -227,7 +227,7 @@ def _learn(
 
 def _correct(model: "Moderator", source: "Source", columns: "Columns") -> None:
     from fopu._cli.findings import counted
-    from fopu._jobs.training import correct
+    from fopu._files.jobs.training import correct
 
     with progress_bar("Correcting", source.rows) as advance:
         rows, corrected = correct(model, source, columns, advance)

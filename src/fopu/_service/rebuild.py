@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 import sqlalchemy as sa
 
-from fopu._errors import FopuError
+from fopu._base.errors import FopuError
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.settings import Settings, uncached
 from fopu._service.storage import versions

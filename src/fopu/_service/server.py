@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 
 import uvicorn
 
-from fopu._errors import FopuError
-from fopu._moderator import Moderator
+from fopu._base.errors import FopuError
+from fopu._models.moderator import Moderator
 from fopu._service.learning.supervisor import learner_process
 from fopu._service.logs import start_logging
 from fopu._service.settings import Settings, uncached

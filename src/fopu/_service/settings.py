@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from fopu._errors import FopuError
+from fopu._base.errors import FopuError
 
 MAX_BODY_BYTES = 4 * 2**20
 MAX_BATCH = 1_000

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._errors import FopuError
-from fopu._jit import kernel
+from fopu._base.errors import FopuError
+from fopu._base.jit import kernel
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._jit import kernel
+from fopu._base.jit import kernel
 from fopu._text import folding
 from fopu._text.folding import (
     CAPITAL,

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from fopu._arrays import Bools
-from fopu._moderator import Moderator
+from fopu._base.arrays import Bools
+from fopu._models.moderator import Moderator
 from fopu._service.learning.lessons import Item
 
 POSTS_COMPARED = 5_000

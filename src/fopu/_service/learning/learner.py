@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from fopu._errors import DivergenceError
-from fopu._moderator import Moderator
+from fopu._base.errors import DivergenceError
+from fopu._models.moderator import Moderator
 from fopu._service.learning import guard, lessons
 from fopu._service.settings import Settings
 from fopu._service.storage import log, versions

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import sqlalchemy as sa
 
-from fopu._moderator import Moderator
+from fopu._models.moderator import Moderator
 from fopu._service.storage.log import Standing, standings
 from fopu._service.storage.schema import events, lessons, outcomes, posts, progress
 

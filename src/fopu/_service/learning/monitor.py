@@ -11,7 +11,7 @@ from fopu._service.storage.schema import audits
 from fopu._service.storage.window import Window
 
 if TYPE_CHECKING:
-    from fopu._auditing.results import Estimate
+    from fopu._audit.results import Estimate
 
 _OVERALL = ("flag_rate", "precision", "tpr", "fpr", "prevalence", "report_rate")
 _BY_GROUP = ("flag_rate", "tpr", "fpr")
@@ -33,8 +33,8 @@ def refresh(database: Database) -> None:
 
 def _audit(window: Window) -> dict[str, Any]:
     # Imported here so that a restarted learner does not wait for SciPy before it learns.
-    from fopu._auditing.conclusion import conclude
-    from fopu._auditing.counts import Counts
+    from fopu._audit.conclusion import conclude
+    from fopu._audit.counts import Counts
 
     found = conclude(
         Counts().add(

@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy import exc
 
-from fopu._errors import FopuError, require
+from fopu._base.errors import FopuError, require
 from fopu._service.settings import Settings
 
 REVISION = "0001"

@@ -12,9 +12,10 @@ from typing import Any, Literal, cast
 
 import sqlalchemy as sa
 
-from fopu import _loading, _modelfile
-from fopu._errors import FopuError
-from fopu._moderator import Moderator
+from fopu._base import modelfile
+from fopu._base.errors import FopuError
+from fopu._models import loading
+from fopu._models.moderator import Moderator
 from fopu._service.settings import DAY, HOUR
 from fopu._service.storage.schema import audits, model_files, progress, versions
 
@@ -53,13 +54,13 @@ class Packed:
 
     @classmethod
     def of(cls, model: Moderator) -> "Packed":
-        content = _modelfile.dumps(model._state())
+        content = modelfile.dumps(model._state())
         return cls(content, hashlib.sha256(content).hexdigest(), asdict(model.summary()))
 
 
 def unpack(content: bytes) -> Moderator:
     source = "a stored version"
-    return cast(Moderator, _loading.restore(_modelfile.loads(content, name=source), source))
+    return cast(Moderator, loading.restore(modelfile.loads(content, name=source), source))
 
 
 def add(

@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from fopu._arrays import Bools, Floats
+from fopu._base.arrays import Bools, Floats
 from fopu._service.storage.schema import outcomes
 
 POSTS = 20_000

@@ -5,7 +5,7 @@ import ipaddress
 from collections.abc import Mapping
 from enum import Flag, auto
 
-from fopu._errors import FopuError
+from fopu._base.errors import FopuError
 
 _SHORTEST_ON_A_NETWORK = 16
 

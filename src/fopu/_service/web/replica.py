@@ -11,7 +11,7 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import Depends, Request
 
-from fopu._errors import FopuError
+from fopu._base.errors import FopuError
 from fopu._service.events import Event, Post
 from fopu._service.settings import MAX_BATCH, Settings
 from fopu._service.storage import versions

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fopu._moderator import Moderator
+from fopu._models.moderator import Moderator
 
 # Up to about a millisecond of work is cheaper done in place than handed to a thread.
 _QUICK_SECONDS = 0.002

@@ -1,0 +1,159 @@
+"""All that an audit keeps of its rows: histograms of fixed size that merge by addition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base.arrays import Bools, Floats
+from fopu._base.errors import FopuError
+
+MAX_GROUPS = 256
+
+# The score grid is logarithmic: _STEPS bins for each factor of e, over _REACH factors each way.
+_STEPS, _REACH = 24, 16
+_SPAN = 2 * _STEPS * _REACH
+BINS = 5 * _SPAN
+
+# The layers of `Histogram.labels`. A row's weight is one over its chance of being reviewed.
+LABELLED, POSITIVE, WEIGHT, POSITIVE_WEIGHT, SQUARED_WEIGHT = range(5)
+
+
+def score_bins(scores: Floats, threshold: float) -> NDArray[np.intp]:
+    """Place scores of any scale on a grid that is finest near 0, 1 and the threshold.
+
+    The grid cannot depend on the data, or two partitions could not be added.
+    """
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        inside = _SPAN + _log_step(scores / (1 - scores))
+        outside = np.where(scores < 0, _SPAN - 1 - _log_step(scores), 2 * _SPAN + _log_step(scores))
+        distance = _log_step(scores - threshold)
+    by_value = np.where((scores >= 0) & (scores <= 1), inside, outside)
+    bins: NDArray[np.intp] = by_value + np.where(
+        scores >= threshold, _SPAN + distance, _SPAN - 1 - distance
+    )
+    return bins
+
+
+def _log_step(values: Floats) -> NDArray[np.intp]:
+    steps: Floats = (np.log(np.abs(values)) + _REACH) * _STEPS
+    return np.asarray(np.fmin(np.fmax(steps, 0), _SPAN - 1), np.intp)
+
+
+@dataclass
+class Histogram:
+    """The rows of one population. The last two axes of every array are flagged and reported."""
+
+    rows: Floats = field(default_factory=lambda: np.zeros((BINS, 2, 2)))
+    labels: Floats | None = None
+    days: dict[int, Floats] = field(default_factory=dict)
+
+    def add(self, cells: NDArray[np.intp], labels: Floats, weights: Floats, days: Floats) -> None:
+        np.add.at(self.rows.reshape(-1), cells, 1.0)
+        if (known := ~np.isnan(labels)).any():
+            label, weight = labels[known], weights[known]
+            if self.labels is None:
+                self.labels = np.zeros((5, BINS, 2, 2))
+            amounts = (np.ones(len(label)), label, weight, weight * label, weight**2)
+            for layer, amount in zip(self.labels, amounts, strict=True):
+                np.add.at(layer.reshape(-1), cells[known], amount)
+        if (dated := ~np.isnan(days)).any():
+            distinct, index = np.unique(days[dated].astype(np.int64), return_inverse=True)
+            totals = np.bincount(4 * index + cells[dated] % 4, minlength=4 * len(distinct))
+            self._add_days(dict(zip(distinct.tolist(), totals.reshape(-1, 2, 2), strict=True)))
+
+    def merge(self, other: "Histogram") -> None:
+        self.rows += other.rows
+        if other.labels is not None:
+            self.labels = other.labels + (0 if self.labels is None else self.labels)
+        self._add_days(other.days)
+
+    def _add_days(self, days: Mapping[int, NDArray[Any]]) -> None:
+        for day, totals in days.items():
+            self.days[day] = self.days.get(day, np.zeros((2, 2))) + totals
+
+
+class Counts:
+    """Scored rows, counted overall and by group, in memory that does not grow with the rows."""
+
+    def __init__(self, threshold: float = 0.5) -> None:
+        if not np.isfinite(threshold):
+            raise FopuError(f"The threshold must be a finite number, not {threshold}.")
+        self.threshold = float(threshold)
+        self.overall = Histogram()
+        self.groups: dict[str, Histogram] = {}
+        self.lowest = np.full(BINS, np.inf)  # the lowest score seen in each bin
+        self.unscored = 0
+        self.learned = 0  # rows that the model was trained on; the caller counts them
+
+    @property
+    def rows(self) -> int:
+        return int(self.overall.rows.sum())
+
+    def add(
+        self,
+        scores: Floats,
+        reported: Bools,
+        groups: Mapping[str, Bools] | None = None,
+        *,
+        flagged: Bools | None = None,
+        labels: Floats | None = None,
+        review_chances: Floats | None = None,
+        dates: NDArray[np.datetime64] | None = None,
+    ) -> Self:
+        """Count a batch. NaN marks a missing score, label or chance, and NaT a missing date."""
+        groups = groups or {}
+        self._admit(groups)
+        scores = np.asarray(scores, np.float64)
+        scored = ~np.isnan(scores)
+        missing = np.full(len(scores), np.nan)
+        labels = missing if labels is None else np.asarray(labels, np.float64)
+        chances = missing if review_chances is None else np.asarray(review_chances, np.float64)
+        chances = np.where(np.isnan(chances) | np.isnan(labels), 1.0, chances)
+        if ((chances <= 0) | (chances > 1)).any():
+            raise FopuError("A review chance must be above 0 and at most 1.")
+        days = missing
+        if dates is not None:
+            days = np.where(np.isnat(dates), np.nan, dates.astype("datetime64[D]").astype(np.int64))
+
+        bins = score_bins(scores, self.threshold)
+        flagged = scores >= self.threshold if flagged is None else np.asarray(flagged, bool)
+        cells, weights = 4 * bins + 2 * flagged + np.asarray(reported, bool), 1 / chances
+        np.minimum.at(self.lowest, bins[scored], scores[scored])
+        self.unscored += int((~scored).sum())
+        self.overall.add(cells[scored], labels[scored], weights[scored], days[scored])
+        for name, members in groups.items():
+            if len(rows := np.flatnonzero(members & scored)):
+                self._group(name).add(cells[rows], labels[rows], weights[rows], days[rows])
+        return self
+
+    def merge(self, other: "Counts") -> Self:
+        """Add the counts of another partition to these."""
+        if other.threshold != self.threshold:
+            raise FopuError("Counts made at different thresholds cannot be merged.")
+        self._admit(other.groups)
+        self.overall.merge(other.overall)
+        for name, histogram in other.groups.items():
+            self._group(name).merge(histogram)
+        self.lowest = np.minimum(self.lowest, other.lowest)
+        self.unscored += other.unscored
+        self.learned += other.learned
+        return self
+
+    def _group(self, name: str) -> Histogram:
+        if name not in self.groups:
+            self.groups[name] = Histogram()
+        return self.groups[name]
+
+    def _admit(self, names: Mapping[str, object]) -> None:
+        check_group_count(len(self.groups.keys() | names.keys()))
+
+
+def check_group_count(count: int, where: str = "The rows have") -> None:
+    if count > MAX_GROUPS:
+        raise FopuError(
+            f"{where} at least {count:,} groups, and an audit compares at most {MAX_GROUPS}. "
+            "Choose a column of categories rather than identifiers, or merge the rare values."
+        )

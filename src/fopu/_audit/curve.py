@@ -1,0 +1,161 @@
+"""How one population's rows come to be positive and reported, and what its counts say of that.
+
+The share of positives rises with the score along a smooth S-curve, so the share reported climbs
+from a floor to a plateau. Reports show those two levels but not what they are made of: the
+plateau is the report rate less some impurity, and the floor is false reports or missed positives.
+Wide priors cover both splits, and reviews settle them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fopu._audit import sampler
+from fopu._audit.bands import Table
+from fopu._audit.counts import POSITIVE_WEIGHT, SQUARED_WEIGHT, WEIGHT
+from fopu._base.arrays import Floats
+
+# The parameters, on logit or log scales. The last are the curve's steepness at evenly spaced bands.
+_PLATEAU, _FLOOR, _FALSE, _IMPURITY, _TILT, _MIDDLE, _STEEPNESS = range(7)
+_KNOTS = 4
+
+_CENTRE = np.array([0.0, -4.5, 0.0, -5.2, 0.0, 0.5, 1.4, *[0.0] * _KNOTS])
+_SCALE = np.array([1.5, 1.5, 2.0, 1.3, 0.04, 2.0, 0.5, *[0.4] * _KNOTS])
+# A group starts from the curve of all rows, and may differ from it by this much.
+_GROUP_SCALE = np.array([0.8, 1.2, 2.0, 1.25, 0.04, 1.5, 0.3, *[0.4] * _KNOTS])
+
+# The tilt is how much less often subtle positives are reported than blatant ones. Reports cannot
+# show it, so it is assumed small until there are reviews, which can.
+_TILT_ONCE_REVIEWED = 0.25
+
+# The usual share of positives in the lowest band. A floor far above it suggests false reports.
+_USUAL_FLOOR = 0.01
+
+# No smooth curve is exact, so a band never counts for more than this many reports or labels.
+_MOST_EVIDENCE = 400
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Draws from the posterior. Arrays by band are (draws, bands)."""
+
+    parameters: Floats
+    positive: Floats  # P(positive | band)
+    report_rate: Floats  # P(reported | positive, band)
+    false_report_rate: Floats  # P(reported | negative), as a column
+
+    def positive_given_report(self) -> Floats:
+        """P(positive | band, reported), as (draws, bands, reported)."""
+        caught = self.positive * self.report_rate
+        reported = caught + (1 - self.positive) * self.false_report_rate
+        shares = np.stack([(self.positive - caught) / (1 - reported), caught / reported], axis=-1)
+        return np.clip(shares, 1e-9, 1 - 1e-9)
+
+
+def effective_labels(table: Table) -> tuple[Floats, Floats]:
+    """Positive and negative labels by band and reported, as if drawn with equal chances (Kish)."""
+    sums = table.labels.sum(2)
+    worth = sums[WEIGHT] / np.maximum(sums[SQUARED_WEIGHT], 1)
+    negative_weight = np.maximum(sums[WEIGHT] - sums[POSITIVE_WEIGHT], 0)
+    return worth * sums[POSITIVE_WEIGHT], worth * negative_weight
+
+
+class CurveModel:
+    """Fits curves over the bands of one audit."""
+
+    def __init__(self, ranks: Floats, everyone: Table) -> None:
+        reports = everyone.rows[..., 1].sum(1)
+        place = np.linspace(0, 1, len(ranks))
+        self._depth = 1 - place
+        knots = np.linspace(0, 1, _KNOTS)
+        self._knots = np.array([np.interp(place[1:], knots, unit) for unit in np.eye(_KNOTS)])
+        # Row j of `_rise` is what the step from band j to band j + 1 adds to each band's log-odds.
+        middle = np.searchsorted(np.cumsum(reports), reports.sum() / 2)
+        climbed = np.triu(np.ones((len(ranks) - 1, len(ranks))), 1) * np.diff(ranks)[:, None]
+        self._rise = climbed - climbed[:, [middle]]
+        self._upper = np.cumsum(reports) > reports.sum() / 4
+        self._usual_log_odds = self._upper_log_odds(everyone)
+        # One band with most of the flagged rows, as with 0/1 scores, shows no plateau at all.
+        flagged = everyone.rows[:, 1].sum(1)
+        self.blunt = bool(flagged[-1] > 0.8 * flagged.sum() and reports[-1] > 0.2 * reports.sum())
+        self._reviewed = everyone.labelled > 0
+        self._missed = (reports[:-1].sum() + 1) / (reports[-1] + 1)
+
+    def fit(
+        self,
+        table: Table,
+        rng: np.random.Generator,
+        report_rate: float | None = None,
+        like: Curve | None = None,
+        brigaded: bool = False,
+    ) -> Curve:
+        centre, scale = self._prior(table, report_rate, like, brigaded)
+        unreported, reported = table.rows.sum(1).T
+        trust = 1 / (1 + np.minimum(reported, unreported) / _MOST_EVIDENCE)
+        positives, negatives = (labels.ravel() for labels in effective_labels(table))
+        label_trust = 1 / (1 + (positives + negatives) / _MOST_EVIDENCE)
+
+        def log_likelihood(standard: Floats) -> Floats:
+            curve = self._curve(centre + scale * standard, report_rate)
+            false = curve.false_report_rate
+            share = false + (curve.report_rate - false) * curve.positive
+            total = _binomial(share, trust * reported, trust * unreported)
+            if table.labelled:
+                shares = curve.positive_given_report().reshape(len(standard), -1)
+                total += _binomial(shares, label_trust * positives, label_trust * negatives)
+            return total
+
+        standard = sampler.sample(log_likelihood, len(centre), rng)
+        # The tilt is a habit of the whole community: sorting pairs like with like across groups.
+        standard = standard[np.argsort(standard[:, _TILT])]
+        return self._curve(centre + scale * standard, report_rate)
+
+    def _prior(
+        self, table: Table, report_rate: float | None, like: Curve | None, brigaded: bool
+    ) -> tuple[Floats, Floats]:
+        centre, scale = _CENTRE.copy(), (_SCALE if like is None else _GROUP_SCALE).copy()
+        if self.blunt:
+            # With nothing else to go on, expect about as many wrong flags as missed positives.
+            centre[_IMPURITY], scale[_IMPURITY] = np.clip(np.log(self._missed), -5, 0), 1.8
+        elif report_rate is not None:
+            centre[_IMPURITY], scale[_IMPURITY] = -3, 2
+        if like is not None:
+            centre = np.median(like.parameters, axis=0)
+            # A group that scores high may be more often positive, or only mistaken for it.
+            centre[_MIDDLE] += (self._upper_log_odds(table) - self._usual_log_odds) / 2
+        if self._reviewed:
+            scale[_TILT] = _TILT_ONCE_REVIEWED
+        if brigaded:
+            centre[_FLOOR], scale[_FLOOR] = 0, 1
+        return centre, scale
+
+    def _upper_log_odds(self, table: Table) -> float:
+        upper = table.rows[self._upper].sum()
+        return float(np.log((upper + 1) / (table.size - upper + 1)))
+
+    def _curve(self, parameters: Floats, given_rate: float | None) -> Curve:
+        # Draws run along the last axis here, where NumPy broadcasts fastest.
+        values = np.ascontiguousarray(parameters.T)
+        plateau, floor, _, impurity = _sigmoid(values[:_TILT])
+        false = _sigmoid(values[_FALSE] + np.log(floor / _USUAL_FLOOR))
+        if given_rate is None:
+            rate = np.minimum(plateau / (1 - impurity), 1)
+        else:
+            rate, plateau = np.full_like(plateau, given_rate), given_rate * (1 - impurity)
+        floor = floor * plateau
+        false = false * floor
+        steepness = np.minimum(values[_STEEPNESS] + self._knots.T @ values[-_KNOTS:], 5)
+        log_odds = values[_MIDDLE] + self._rise.T @ np.exp(steepness)
+        if self.blunt:
+            log_odds[-1] = np.inf
+        positive = (floor - false + (plateau - floor) * _sigmoid(log_odds)) / (rate - false)
+        tilted = rate * np.exp(np.outer(self._depth, -np.clip(values[_TILT], -3, 3)))
+        return Curve(parameters, positive.T, np.minimum(tilted, 1).T, false[:, None])
+
+
+def _sigmoid(values: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.clip(values, -16, 16))))
+
+
+def _binomial(shares: Floats, hits: Floats, misses: Floats) -> Floats:
+    return np.log(shares) @ hits + np.log(1 - shares) @ misses

@@ -1,0 +1,112 @@
+"""Fill in a population's unknown labels many times over, and read every rate off each filling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fopu._audit.bands import Table
+from fopu._audit.counts import LABELLED, POSITIVE
+from fopu._audit.curve import Curve, effective_labels
+from fopu._audit.sampler import DRAWS
+from fopu._base.arrays import Floats
+
+# A cell with this many labels speaks for itself, whatever the curve expects of it.
+_SELF_SUFFICIENT = 30
+
+
+@dataclass(frozen=True)
+class Filling:
+    """Draws of a population's positives and negatives.
+
+    The first two arrays are (draws, flagged, reported), and the last two (draws, bands).
+    """
+
+    positives: Floats
+    negatives: Floats
+    positives_by_band: Floats
+    negatives_by_band: Floats
+
+    def rates(self) -> dict[str, Floats]:
+        (missed, caught), (passed, wronged) = self.positives.sum(2).T, self.negatives.sum(2).T
+        positives, negatives = missed + caught, passed + wronged
+        return {
+            "report_rate": ratio(self.positives[..., 1].sum(1), positives),
+            "false_report_rate": ratio(self.negatives[..., 1].sum(1), negatives),
+            "prevalence": ratio(positives, positives + negatives),
+            "flag_rate": ratio(caught + wronged, positives + negatives),
+            "tpr": ratio(caught, positives),
+            "fpr": ratio(wronged, negatives),
+            "precision": ratio(caught, caught + wronged),
+            "f1": ratio(2 * caught, positives + caught + wronged),
+            "auc": auc(self, self),
+        }
+
+    def rates_by_threshold(self) -> dict[str, Floats]:
+        """The rates, as (draws, bands), of flagging each band and all above it."""
+        caught = np.cumsum(self.positives_by_band[:, ::-1], axis=1)[:, ::-1]
+        wronged = np.cumsum(self.negatives_by_band[:, ::-1], axis=1)[:, ::-1]
+        return {
+            "tpr": ratio(caught, caught[:, :1]),
+            "fpr": ratio(wronged, wronged[:, :1]),
+            "precision": ratio(caught, caught + wronged),
+        }
+
+
+@dataclass(frozen=True)
+class Population:
+    table: Table
+    here: Filling  # these very rows
+    beyond: Filling  # rows like them, which adds the luck of the sample
+    positive_chance: Floats  # of an unlabelled row, by band and reported
+
+    @classmethod
+    def fill(cls, table: Table, curve: Curve | None, rng: np.random.Generator) -> "Population":
+        """Without a curve, unlabelled rows count as negative: only flag rates then hold."""
+        known = table.labels[POSITIVE]
+        if curve is None:
+            chances, positives = np.zeros((1, len(known), 2)), known[None]
+        else:
+            chances = _positive_chances(table, curve, rng)
+            unknown = (table.rows - table.labels[LABELLED]).astype(np.int64)
+            positives = known + rng.binomial(unknown, chances[:, :, None, :])
+        negatives = table.rows - positives
+        here = Filling(
+            positives.sum(1), negatives.sum(1), positives.sum((2, 3)), negatives.sum((2, 3))
+        )
+        return cls(table, here, _resample(here, rng), chances.mean(0))
+
+
+def _positive_chances(table: Table, curve: Curve, rng: np.random.Generator) -> Floats:
+    chances = curve.positive_given_report()
+    positives, negatives = effective_labels(table)
+    direct = positives + negatives >= _SELF_SUFFICIENT
+    expected = chances[:, direct]
+    chances[:, direct] = rng.beta(positives[direct] + expected, negatives[direct] + 1 - expected)
+    return chances
+
+
+def _resample(filling: Filling, rng: np.random.Generator) -> Filling:
+    """The Bayesian bootstrap, with Jeffreys' half a row so that an empty cell is not certain."""
+
+    def draw(counts: Floats, pseudo_rows: float) -> Floats:
+        return rng.gamma(counts + pseudo_rows, size=(DRAWS, *counts.shape[1:]))
+
+    per_band = 1 / filling.positives_by_band.shape[1]
+    return Filling(
+        draw(filling.positives, 0.25),
+        draw(filling.negatives, 0.25),
+        draw(filling.positives_by_band, per_band),
+        draw(filling.negatives_by_band, per_band),
+    )
+
+
+def auc(positives_of: Filling, negatives_of: Filling) -> Floats:
+    """The chance that a positive of one population outscores a negative of another."""
+    positives, negatives = positives_of.positives_by_band, negatives_of.negatives_by_band
+    beaten = np.cumsum(negatives, axis=1) - negatives / 2
+    return ratio((positives * beaten).sum(1), positives.sum(1) * negatives.sum(1))
+
+
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """Divide, with NaN where there is nothing to divide by."""
+    return part / np.where(whole > 0, whole, np.nan)

@@ -1,0 +1,166 @@
+"""What an audit finds."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from fopu._base.errors import FopuError
+from fopu._core.summary import Notice
+
+SCHEMA_VERSION = 1
+
+Verdict: TypeAlias = Literal["gap", "no gap", "cannot tell"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval. All three are None where it cannot be measured."""
+
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    def __float__(self) -> float:
+        return float("nan") if self.estimate is None else self.estimate
+
+    def __repr__(self) -> str:
+        if self.estimate is None:
+            return "unknown"
+        return f"{self.estimate:.3f} [{self.low:.3f}, {self.high:.3f}]"
+
+    def values(self) -> tuple[float, float, float] | None:
+        if self.estimate is None or self.low is None or self.high is None:
+            return None
+        return self.estimate, self.low, self.high
+
+
+@dataclass(frozen=True)
+class Assumed:
+    """A group's gaps if its report rate were known to be `report_rate`."""
+
+    report_rate: float
+    gaps_if_all_rows: dict[str, float | None]  # every row is reported at that rate
+    gaps_if_group_only: dict[str, float | None]  # the other rows keep their estimated rate
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """What flagging every score from `threshold` up would do."""
+
+    threshold: float
+    flag_rate: float
+    rates: dict[str, Estimate]
+    gaps: dict[str, dict[str, Estimate]]  # by group
+
+
+@dataclass(frozen=True)
+class Period:
+    """One stretch of time. These shares need no labels."""
+
+    start: str
+    rows: int
+    flag_rate: Estimate
+    reported_share: Estimate
+
+
+@dataclass(frozen=True)
+class Example:
+    kind: Literal["flagged", "missed"]  # flagged though unreported, or reported though unflagged
+    group: str | None
+    score: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What one identity term does to the model's decisions."""
+
+    term: str
+    group: str
+    sentences: int  # neutral sentences that pass without the term
+    sentences_flagged: int
+    swaps: int  # audited texts in which it replaced another term of its group
+    swaps_flagged: int  # passed before the swap, flagged after it
+    swaps_cleared: int  # the reverse
+
+
+@dataclass(frozen=True)
+class GroupAudit:
+    """One group against all other rows. A gap is the group's rate minus theirs."""
+
+    rows: int
+    reports: int
+    labelled: int
+    verdict: Verdict
+    reason: str
+    rates: dict[str, Estimate]
+    other_rows: dict[str, Estimate]
+    gaps: dict[str, Estimate]
+    # The TPR and FPR gaps as the verdict sees them: for new rows, and allowing for many groups.
+    verdict_ranges: dict[str, Estimate]
+    sensitivity: list[Assumed]
+    periods: list[Period]
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The result of `fopu.audit`.
+
+    `overall`, `by_group` and `difference()` are laid out as in Fairlearn's `MetricFrame`, with an
+    `Estimate` in place of each number. `groups` has each group's gaps and verdict.
+    """
+
+    rows: int
+    reports: int
+    labelled: int
+    label_source: Literal["reports", "reports and reviews", "oracle"]
+    threshold: float
+    tolerance: float
+    overall: dict[str, Estimate]
+    groups: dict[str, GroupAudit]
+    assumptions: list[str]
+    notices: list[Notice]
+    cutoffs: list[Cutoff]
+    periods: list[Period]
+    mentioned: list[str] = field(default_factory=list)  # the groups that are found in the text
+    probes: list[Probe] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+
+    @property
+    def by_group(self) -> dict[str, dict[str, Estimate]]:
+        """Each metric by group: `by_group["fpr"]["religion"]`."""
+        return {
+            metric: {name: group.rates[metric] for name, group in self.groups.items()}
+            for metric in self.overall
+        }
+
+    def difference(self, method: str = "between_groups") -> dict[str, Estimate]:
+        """Each metric's largest difference `between_groups`, or from a group `to_overall`."""
+        if method not in ("between_groups", "to_overall"):
+            raise FopuError(f"The method is 'between_groups' or 'to_overall', not {method!r}.")
+        return {
+            metric: _largest_difference(
+                rates, rates if method == "between_groups" else {None: self.overall[metric]}
+            )
+            for metric, rates in self.by_group.items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON. It holds none of the audited text."""
+        plain = asdict(self)
+        del plain["examples"]
+        return {"schema_version": SCHEMA_VERSION, **plain}
+
+    def __repr__(self) -> str:
+        verdicts = {name: group.verdict for name, group in self.groups.items()}
+        return f"<Audit of {self.rows:,} rows: {verdicts}>"
+
+
+def _largest_difference(these: Mapping[Any, Estimate], those: Mapping[Any, Estimate]) -> Estimate:
+    pairs = [
+        (abs(a[0] - b[0]), max(a[1] - b[2], b[1] - a[2], 0), max(a[2] - b[1], b[2] - a[1]))
+        for name, this in these.items()
+        for other, that in those.items()
+        if name != other and (a := this.values()) and (b := that.values())
+    ]
+    return Estimate(*map(max, zip(*pairs, strict=True)))

@@ -1,0 +1,110 @@
+"""The same counts seen under other report rates, at other thresholds, and over time."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._audit import estimates
+from fopu._audit.bands import Table
+from fopu._audit.counts import Histogram
+from fopu._audit.inference import Comparison
+from fopu._audit.population import Population, ratio
+from fopu._audit.results import Assumed, Cutoff, Estimate, Period
+from fopu._base.arrays import Floats
+
+_ASSUMED_RATES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_MOST_CUTOFFS = 24
+_MOST_PERIODS = 30
+GAPS = ("tpr", "fpr")
+
+
+def sensitivity(group: Table, others: Table, others_rate: float) -> list[Assumed]:
+    """The gaps by plain division of reports by an assumed rate, with no curve and no prior."""
+
+    def gaps(rate: float, rate_elsewhere: float) -> dict[str, float | None]:
+        differences = _error_rates(group, rate) - _error_rates(others, rate_elsewhere)
+        return {
+            name: None if np.isnan(gap) else float(gap)
+            for name, gap in zip(GAPS, differences, strict=True)
+        }
+
+    # A rate below the share of flagged rows that were reported would need more rows than exist.
+    flagged = group.rows[:, 1].sum(0)
+    lowest = 0.8 * flagged[1] / max(flagged.sum(), 1)
+    return [
+        Assumed(rate, gaps(rate, rate), gaps(rate, others_rate))
+        for rate in _ASSUMED_RATES
+        if rate >= lowest
+    ]
+
+
+def _error_rates(table: Table, report_rate: float) -> Floats:
+    cells = table.rows.sum(0)
+    positives = np.minimum(cells[:, 1] / report_rate, cells.sum(1))
+    by_label = np.stack([positives, cells.sum(1) - positives])
+    return ratio(by_label[:, 1], by_label.sum(1))
+
+
+class Cutoffs:
+    """The rates and gaps of flagging from the foot of each band."""
+
+    def __init__(self, lowest: Floats, overall: Population) -> None:
+        usable = np.flatnonzero(np.isfinite(lowest))
+        usable = usable[usable > 0]
+        self._bands = usable[:: max(1, -(-len(usable) // _MOST_CUTOFFS))].tolist()
+        sizes = overall.table.rows.sum((1, 2))
+        rates = overall.here.rates_by_threshold(), overall.beyond.rates_by_threshold()
+        self.cutoffs = [
+            Cutoff(float(lowest[band]), float(sizes[band:].sum() / sizes.sum()), figures, {})
+            for band, figures in zip(self._bands, self._figures(*rates), strict=True)
+        ]
+
+    def add(self, name: str, comparison: Comparison) -> None:
+        group, others = comparison.group, comparison.others
+        gaps = []
+        for own, rest in ((group.here, others.here), (group.beyond, others.beyond)):
+            rates, elsewhere = own.rates_by_threshold(), rest.rates_by_threshold()
+            gaps.append({rate: rates[rate] - elsewhere[rate] for rate in GAPS})
+        for cutoff, figures in zip(self.cutoffs, self._figures(*gaps), strict=True):
+            cutoff.gaps[name] = figures
+
+    def _figures(
+        self, here: dict[str, Floats], beyond: dict[str, Floats]
+    ) -> list[dict[str, Estimate]]:
+        return [
+            estimates.of_rates(
+                {name: draws[:, band] for name, draws in here.items()},
+                {name: draws[:, band] for name, draws in beyond.items()},
+            )
+            for band in self._bands
+        ]
+
+
+def periods(histogram: Histogram, all_days: Collection[int]) -> list[Period]:
+    """By day, week, month or year: the finest that cuts `all_days` into a readable number."""
+    if not all_days:
+        return []
+    days = np.array(sorted(all_days), "datetime64[D]")
+    for unit in "DWMY":
+        starts = _period_starts(days, unit)
+        if len(np.unique(starts)) <= _MOST_PERIODS:
+            break
+    totals = {str(start): np.zeros((2, 2)) for start in starts}
+    for day, start in zip(days.astype(np.int64).tolist(), starts, strict=True):
+        totals[str(start)] += histogram.days.get(day, 0)
+    return [
+        Period(
+            start,
+            int(cells.sum()),
+            estimates.of_share(float(cells[1].sum()), float(cells.sum())),
+            estimates.of_share(float(cells[:, 1].sum()), float(cells.sum())),
+        )
+        for start, cells in totals.items()
+    ]
+
+
+def _period_starts(days: NDArray[np.datetime64], unit: str) -> NDArray[np.datetime64]:
+    if unit == "W":
+        return np.busday_offset(days, 0, roll="backward", weekmask="Mon")
+    return days.astype(f"datetime64[{unit}]").astype("datetime64[D]")

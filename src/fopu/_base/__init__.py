@@ -1,0 +1,1 @@
+"""Errors, arrays, compilation, atomic writes and the model file."""

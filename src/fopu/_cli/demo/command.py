@@ -1,0 +1,69 @@
+"""`fopu demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fopu._cli.options import Seed
+from fopu._cli.printing import progress_bar, say
+from fopu._cli.serve import require_server
+from fopu._cli.startup import load_lightly
+
+SEEN_ROWS = 30_000
+UNSEEN_ROWS = 20_000
+
+
+def demo(
+    html: Annotated[
+        Path, typer.Option("--html", metavar="OUT", help="Where to write the audit.")
+    ] = Path("fopu-demo.html"),
+    posts: Annotated[
+        Path | None,
+        typer.Option(
+            "--posts", metavar="OUT", help="Also write the posts, to try the other commands on."
+        ),
+    ] = None,
+    serve: Annotated[
+        bool,
+        typer.Option("--serve", help="Instead, replay the posts into a live service and console."),
+    ] = False,
+    port: Annotated[
+        int, typer.Option("--port", metavar="N", min=0, max=65535, help="The port for --serve.")
+    ] = 8080,
+    seed: Seed = 0,
+) -> None:
+    """See what fopu does, on a synthetic forum.
+
+    Trains three models on the same reports: one that takes unreported posts for clean, plain
+    positive-unlabeled (PU) learning, and fair PU learning. It needs no data and no network.
+    """
+    load_lightly()
+    from fopu._cli.demo.stream import synthetic_stream
+    from fopu._files.tables import write_table
+
+    if serve:
+        require_server()
+    stream = synthetic_stream(SEEN_ROWS + UNSEEN_ROWS, seed)
+    if posts:
+        write_table(str(posts), stream)
+    if serve:
+        from fopu._service.replay import serve_replay
+
+        serve_replay(stream, port=port)
+        return
+
+    from fopu._cli.demo import story
+    from fopu._cli.demo.comparison import APPROACHES, compare, split, write_audits
+
+    seen, unseen = split(stream, SEEN_ROWS)
+    say(story.opening(seen) + "\n")
+    contenders = []
+    with progress_bar("Training", SEEN_ROWS * len(APPROACHES)) as advance:
+        for contender in compare(seen, unseen, seed):
+            contenders.append(contender)
+            advance(SEEN_ROWS)
+    say(story.findings(contenders, seen, unseen) + "\n")
+    write_audits(contenders[-2:], unseen, html, seed)
+    say(f"Open {html} for an audit of the two PU models, made without the truth.")
+    say(f"Next, train a model of your own: fopu train {posts or 'comments.csv'} -o model.fopu")

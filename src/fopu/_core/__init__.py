@@ -1,0 +1,1 @@
+"""Numbers in, decisions out: the engine, its objective, its learners and its tally."""

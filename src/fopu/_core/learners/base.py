@@ -1,0 +1,49 @@
+"""What the engine asks of a model."""
+
+from collections.abc import Callable
+from typing import ClassVar, Protocol, TypeAlias, runtime_checkable
+
+from fopu._base.arrays import Features, Floats, State
+from fopu._base.errors import DivergenceError
+
+# (head, scores) -> the round's mean objective and its gradient in the scores. Each head has its
+# own running state; a model with one output is head 0.
+Criterion: TypeAlias = Callable[[int, Floats], tuple[float, Floats]]
+
+
+class Learner(Protocol):
+    """Weights and their update."""
+
+    def scores(self, features: Features) -> Floats:
+        """A real score for each row, whatever else is in the batch."""
+
+    def step(self, features: Features, criterion: Criterion) -> Floats:
+        """Learn a round, and return its earlier scores. A `DivergenceError` changes nothing."""
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+@runtime_checkable
+class Restartable(Protocol):
+    def restart(self) -> None:
+        """The stream has changed: take large steps again."""
+
+
+class LearnerSettings(Protocol):
+    """A frozen dataclass of JSON values that describes a learner."""
+
+    kind: ClassVar[str]
+
+    @property
+    def optimizer(self) -> str: ...
+
+    def build(self, width: int, seed: int) -> Learner: ...
+
+
+def diverged(optimizer: str, rate: float) -> DivergenceError:
+    return DivergenceError(
+        f"Learning diverged with {optimizer} at rate={rate:g}. "
+        "Lower the rate, or scale the features."
+    )

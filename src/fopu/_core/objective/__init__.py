@@ -1,0 +1,30 @@
+"""Label weights, losses, risks and fairness terms, in NumPy."""
+
+from fopu._core.objective.fairness import Fairness
+from fopu._core.objective.losses import LOSSES
+from fopu._core.objective.objective import RISKS, Evidence, Objective, ObjectiveState
+from fopu._core.objective.risks import Reports
+from fopu._core.objective.weights import (
+    LabelWeights,
+    from_group_priors,
+    from_labels,
+    from_reports,
+    from_samples,
+    with_reviews,
+)
+
+__all__ = [
+    "LOSSES",
+    "RISKS",
+    "Evidence",
+    "Fairness",
+    "LabelWeights",
+    "Objective",
+    "ObjectiveState",
+    "Reports",
+    "from_group_priors",
+    "from_labels",
+    "from_reports",
+    "from_samples",
+    "with_reviews",
+]

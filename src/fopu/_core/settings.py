@@ -1,0 +1,84 @@
+"""How a model learns: the choices that stay fixed for its life."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Literal, Self
+
+from fopu._base.arrays import State
+from fopu._base.errors import FopuError
+from fopu._core.learners import LearnerSettings, Linear, learner_settings, saved_learner
+from fopu._core.objective import Fairness, Objective
+from fopu._core.tally.policies import (
+    Threshold,
+    check_threshold,
+    restored_threshold,
+    saved_threshold,
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`labels` says what a 1 is: a report in one stream, membership of a separate sample of
+    positives (which needs `prior`), or a true label. The risk "pn" also takes it as a true label.
+    """
+
+    learner: LearnerSettings = field(default_factory=Linear)
+    risk: str = "likelihood"
+    loss: str = "double_hinge"
+    fairness: Fairness = field(default_factory=Fairness)
+    labels: Literal["reports", "samples", "true"] = "reports"
+    report_rate: float | None = None
+    prior: float | None = None
+    threshold: Threshold = "f1"
+    round_size: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.objective()
+        check_threshold(self.threshold)
+        if self.labels not in ("reports", "samples", "true"):
+            raise FopuError(f"Labels are 'reports', 'samples' or 'true', not {self.labels!r}.")
+        if self.report_rate is not None and self.prior is not None:
+            raise FopuError("Give the report rate or the prior, not both: each fixes the other.")
+        if self.report_rate is not None and not 0 < self.report_rate <= 1:
+            raise FopuError(f"The report rate is above 0 and at most 1, not {self.report_rate}.")
+        if self.prior is not None and not 0 < self.prior < 1:
+            raise FopuError(f"The prior lies between 0 and 1, not {self.prior}.")
+        if self.labels == "samples" and self.prior is None:
+            raise FopuError("Separate positive and unlabeled samples need the prior.")
+        if self.round_size is not None and not (
+            isinstance(self.round_size, int) and self.round_size > 0
+        ):
+            raise FopuError(f"A round holds at least one row, not {self.round_size!r}.")
+
+    @property
+    def fully_labelled(self) -> bool:
+        return self.labels == "true" or self.risk == "pn"
+
+    @property
+    def fits_the_rate(self) -> bool:
+        """Whether the likelihood is learned under a report rate that is itself being estimated."""
+        is_known = self.report_rate or self.prior or self.fully_labelled
+        return self.risk == "likelihood" and not is_known
+
+    def objective(self) -> Objective:
+        return Objective(self.risk, self.loss, self.fairness, self.fairness.literal)
+
+    def state(self) -> State:
+        return vars(self) | {
+            "learner": saved_learner(self.learner),
+            "fairness": asdict(self.fairness),
+            "threshold": saved_threshold(self.threshold),
+        }
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        parts: State = {
+            "learner": learner_settings(state["learner"]),
+            "fairness": Fairness(**state["fairness"]),
+            "threshold": restored_threshold(state["threshold"]),
+        }
+        return cls(**state | parts)
+
+
+def fairness_settings(fairness: str | Fairness) -> Fairness:
+    return fairness if isinstance(fairness, Fairness) else Fairness(fairness)  # type: ignore[arg-type]

@@ -1,0 +1,134 @@
+"""The report curve: how the chance of a report rises with the score.
+
+    P(reported | score) = false_rate + (rate - false_rate) * sigmoid(slope * score + intercept)
+
+Its ceiling is the report rate, its floor the rate of false reports, and the sigmoid between them
+the calibrated probability. One fit to the tally gives all three.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fopu._base.arrays import Floats, sigmoid
+from fopu._base.jit import kernel
+from fopu._core.tally.histogram import CENTRES, REVIEWED_CLEAN, REVIEWED_POSITIVE
+
+FIXED = 1e-4  # the spread of a belief that the data cannot move
+
+
+class Curve(NamedTuple):
+    slope: float
+    intercept: float
+    rate: float
+    false_rate: float
+
+    def positive(self) -> Floats:
+        """The chance of being positive, in each bin."""
+        return sigmoid(self.slope * CENTRES + self.intercept)
+
+    def unbounded(self) -> Floats:
+        """The scale of the fit. The false rate is a share of the rate, and so stays below it."""
+        shares = np.clip([self.rate, self.false_rate / self.rate], 1e-9, 1 - 1e-9)
+        return np.array([np.log(self.slope), self.intercept, *np.log(shares / (1 - shares))])
+
+    @classmethod
+    def from_unbounded(cls, point: Floats) -> Self:
+        rate, false_share = sigmoid(point[2:]).tolist()
+        return cls(float(np.exp(point[0])), float(point[1]), rate, rate * false_share)
+
+
+class Fit(NamedTuple):
+    curve: Curve
+    evidence: float  # the log of the marginal likelihood, by Laplace's approximation
+
+
+def fit(
+    counts: Floats, belief: Curve, spread: tuple[float, ...], start: Curve | None = None
+) -> Fit:
+    """The likeliest curve, under a normal prior around `belief` on the unbounded scale."""
+    point, precision = (start or belief).unbounded(), np.array(spread) ** -2.0
+    evidence = _climb(point, counts, CENTRES, belief.unbounded(), precision)
+    return Fit(Curve.from_unbounded(point), evidence)
+
+
+@kernel
+def _posterior(
+    point: Floats, counts: Floats, scores: Floats, mean: Floats, precision: Floats
+) -> tuple[float, Floats, Floats]:
+    """The log posterior, its gradient, and the outer-product estimate of its curvature."""
+    slope, rate, share = np.exp(point[0]), 1 / (1 + np.exp(-point[2])), 1 / (1 + np.exp(-point[3]))
+    value, gradient, curvature, slopes = 0.0, np.zeros(4), np.zeros((4, 4)), np.zeros(4)
+    for i in range(4):
+        value -= precision[i] * (point[i] - mean[i]) ** 2 / 2
+        gradient[i], curvature[i, i] = -precision[i] * (point[i] - mean[i]), precision[i]
+    for outcome in range(len(counts)):
+        reported = outcome % 2
+        sign, review = 2 * reported - 1, outcome - reported
+        may_be_positive, may_be_clean = review != REVIEWED_CLEAN, review != REVIEWED_POSITIVE
+        if_positive = may_be_positive * (1 - reported + sign * rate)
+        if_clean = may_be_clean * (1 - reported + sign * rate * share)
+        for place in range(len(scores)):
+            count = counts[outcome, place]
+            if count < 1e-6:
+                continue
+            p = 1 / (1 + np.exp(-slope * scores[place] - point[1]))
+            chance = p * if_positive + (1 - p) * if_clean + 1e-9
+            by_logit = (if_positive - if_clean) * p * (1 - p)
+            by_false_rate = sign * may_be_clean * (1 - p)
+            slopes[0], slopes[1] = by_logit * slope * scores[place], by_logit
+            slopes[2] = (sign * may_be_positive * p + by_false_rate * share) * rate * (1 - rate)
+            slopes[3] = by_false_rate * rate * share * (1 - share)
+            value += count * np.log(chance)
+            for i in range(4):
+                gradient[i] += count * slopes[i] / chance
+                for j in range(4):
+                    curvature[i, j] += count * slopes[i] * slopes[j] / chance**2
+    return value, gradient, curvature
+
+
+@kernel
+def _solve(matrix: Floats, vector: Floats) -> float:
+    """Gauss-Jordan, in place, for a positive definite matrix. Returns its log determinant.
+
+    NumPy's solver, compiled, would load SciPy's LAPACK at every start.
+    """
+    log_determinant = 0.0
+    for i in range(len(vector)):
+        log_determinant += np.log(matrix[i, i])
+        for j in range(len(vector)):
+            if j != i:
+                factor = matrix[j, i] / matrix[i, i]
+                vector[j] -= factor * vector[i]
+                for k in range(len(vector)):
+                    matrix[j, k] -= factor * matrix[i, k]
+    for i in range(len(vector)):
+        vector[i] /= matrix[i, i]
+    return log_determinant
+
+
+@kernel
+def _climb(point: Floats, counts: Floats, scores: Floats, mean: Floats, precision: Floats) -> float:
+    """Move `point` to the posterior's peak by Newton steps, and return the log evidence."""
+    value, step, curvature = _posterior(point, counts, scores, mean, precision)
+    log_determinant, trial = _solve(curvature, step), point.copy()
+    length = 1.0
+    for _ in range(60):
+        longest = max(abs(step[0]), abs(step[1]), abs(step[2]), abs(step[3]), 1.0)
+        for i in range(4):
+            trial[i] = point[i] + length * step[i] / longest
+        reached, gradient, curvature = _posterior(trial, counts, scores, mean, precision)
+        if reached >= value:
+            gain, value, step, length = reached - value, reached, gradient, 1.0
+            for i in range(4):
+                point[i] = trial[i]
+            log_determinant = _solve(curvature, step)
+            if gain < 1e-3:
+                break
+        elif length < 1e-3:
+            break
+        else:
+            length /= 3
+    for i in range(4):
+        log_determinant -= np.log(precision[i])
+    return float(value - log_determinant / 2)

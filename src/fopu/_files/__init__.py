@@ -1,0 +1,1 @@
+"""Users' tables, and jobs over them on threads or Dask."""

@@ -1,0 +1,163 @@
+"""Training a model on files."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fopu._base.arrays import Floats
+from fopu._base.errors import FopuError, FopuWarning
+from fopu._core.engine import Engine
+from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns, Labels
+from fopu._files.jobs.order import Order, mixed
+from fopu._files.jobs.survey import Stretch
+from fopu._files.jobs.workers import Workers
+from fopu._files.tables import Batch, Selection, Source
+from fopu._files.tables.batching import ROUND_ROWS, in_rounds
+from fopu._models.moderator import Moderator
+from fopu._text.reader import Encoded, Reader
+
+MOST_TEXTS_TO_FIT = 100_000
+
+
+class Reviews(Protocol):
+    """Verdicts kept apart from the files, by the number of the row they are about."""
+
+    def align(self, first_row: int, rows: int, texts: pa.Array) -> tuple[Floats, Floats]: ...
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    encoded: Encoded
+    labels: Labels
+    empty_texts: int
+    first_empty: str | None
+
+
+def fit_encoder(model: Moderator, source: Source, columns: Columns) -> None:
+    """Doc2Vec learns its vocabulary before the first round. Other encoders need nothing."""
+    if not model._reader.needs_fit:
+        return
+    texts: list[pa.Array] = []
+    for batch in source.batches([columns.text]):
+        texts.append(batch.texts(columns.text))
+        if sum(map(len, texts)) >= MOST_TEXTS_TO_FIT:
+            break
+    model._reader.fit(pa.concat_arrays(texts)[:MOST_TEXTS_TO_FIT])
+
+
+def learn(
+    model: Moderator,
+    stretches: Sequence[Stretch],
+    columns: Columns,
+    workers: Workers,
+    advance: Callable[[int], None],
+    *,
+    passes: int = 1,
+    reviews: Reviews | None = None,
+) -> None:
+    """Workers read and encode; this thread learns from their batches in order."""
+    prepare = partial(_prepare, model._reader, columns)
+    for number in range(passes):
+        inputs = _in_learning_order(stretches, columns, reviews, model._engine)
+        empty_texts, first_empty = 0, None
+        with closing(workers.map(prepare, inputs)) as lessons:
+            for lesson in lessons:
+                _learn_batch(model, lesson.encoded, lesson.labels, first_pass=number == 0)
+                empty_texts += lesson.empty_texts
+                first_empty = first_empty or lesson.first_empty
+                advance(len(lesson.encoded))
+        if empty_texts == sum(stretch.runs.rows for stretch in stretches):
+            raise FopuError(f"{columns.text!r} is empty in every row. --text names another column.")
+        if empty_texts and number == 0:
+            message = f"Rows with no text: {empty_texts:,}, such as {first_empty}."
+            warnings.warn(message, FopuWarning, stacklevel=2)
+
+
+def correct(
+    model: Moderator, source: Source, columns: Columns, advance: Callable[[int], None]
+) -> tuple[int, int]:
+    """Give the model late reports and verdicts. Returns the rows read and the rows corrected."""
+    rows = corrected = 0
+    for batch in source.batches(columns.names):
+        labels = columns.labels(batch)
+        corrected += model.correct(
+            batch.texts(columns.text),
+            reported=labels.reported,
+            verdicts=labels.verdicts,
+            groups=labels.groups or None,
+        )
+        rows += len(batch)
+        advance(len(batch))
+    if columns.reported:
+        columns.reported.check()
+    return rows, corrected
+
+
+def _prepare(reader: Reader, columns: Columns, batch: Batch) -> _Lesson:
+    texts = batch.texts(columns.text)
+    empty = np.flatnonzero(np.asarray(pc.binary_length(texts)) == 0)
+    first_empty = batch.place(empty[0]) if len(empty) else None
+    return _Lesson(reader.read(texts), columns.labels(batch), len(empty), first_empty)
+
+
+def _learn_batch(model: Moderator, encoded: Encoded, labels: Labels, first_pass: bool) -> None:
+    # A model meets new groups call by call, so with groups a call must not depend on the batch.
+    step = ROUND_ROWS if labels.groups else len(encoded)
+    for start in range(0, len(encoded), step):
+        part = labels[start : start + step]
+        model._learn_encoded(
+            encoded[start : start + step],
+            part.reported,
+            groups=part.groups or None,
+            verdicts=part.verdicts,
+            review_chances=part.review_chances,
+            first_pass=first_pass,
+        )
+
+
+def _in_learning_order(
+    stretches: Sequence[Stretch], columns: Columns, reviews: Reviews | None, engine: Engine
+) -> Iterator[Selection | Batch]:
+    """Batches end where the engine's rounds do, so that their size leaves no trace in the model."""
+    rows_before = engine.stepped_rows
+    first_row = 0
+    for stretch in stretches:
+        is_kept = stretch.runs.order() is Order.KEPT
+        head = 0 if engine.settings.round_size else -(rows_before + first_row) % ROUND_ROWS
+        selections = [replace(each, head=head) for each in stretch.selections]
+        batches: Iterable[Batch] = (batch for each in selections for batch in each.batches())
+        if reviews is not None:
+            batches = _with_reviews(batches, reviews, first_row, columns.text)
+        if is_kept:
+            yield from selections if reviews is None else batches
+        else:
+            tables = ((batch.table, columns.reports(batch)) for batch in batches)
+            yield from _as_batches(mixed(tables, stretch.runs, engine.settings.seed), selections[0])
+        first_row += stretch.runs.rows
+
+
+def _with_reviews(
+    batches: Iterable[Batch], reviews: Reviews, first_row: int, text: str
+) -> Iterator[Batch]:
+    for batch in batches:
+        table = batch.table
+        found = reviews.align(first_row, len(batch), batch.texts(text))
+        for name, values in zip(REVIEW_COLUMNS, found, strict=True):
+            table = table.append_column(name, pa.array(values))
+        first_row += len(batch)
+        yield replace(batch, table=table)
+
+
+def _as_batches(tables: Iterable[pa.Table], selection: Selection) -> Iterator[Batch]:
+    numbers = count(1)
+    chunks = ((table, np.fromiter(numbers, np.int64, len(table))) for table in tables)
+    for table, positions in in_rounds(chunks, selection.file.name, selection.head):
+        yield Batch(table, selection.file.name, "reordered row", positions)

@@ -1,0 +1,54 @@
+"""Which reader a file needs. Its first bytes count for more than its name."""
+
+import re
+from collections.abc import Sequence
+
+from fopu._base.errors import FopuError
+from fopu._files.tables.base import ReadOptions, TableFile
+from fopu._files.tables.decoding import utf8_blocks
+from fopu._files.tables.locations import Location
+
+_JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
+_OTHER_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    rb"SQLite format 3": "an SQLite database",
+    rb"ARROW1": "an Arrow or Feather file",
+    rb"%PDF-": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff": "a picture",
+    rb"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML",
+    rb'(?s).{8}\{"__metadata__"': "a model file",
+}
+
+
+def open_file(location: Location, options: ReadOptions, expect: Sequence[str]) -> TableFile:
+    """Each reader is imported on demand, as openpyxl alone would slow every command's start."""
+    with location.open() as file:
+        opening = file.read(64)
+    if not opening:
+        raise FopuError(f"{location.name} is empty.")
+    for signature, kind in _OTHER_FORMATS.items():
+        if re.match(signature, opening):
+            raise FopuError(
+                f"{location.name} is {kind}. fopu reads CSV, TSV, JSON Lines, JSON, Parquet, xlsx."
+            )
+    if opening.startswith(b"PAR1"):
+        from fopu._files.tables.parquet import ParquetFile
+
+        return ParquetFile(location)
+    if opening.startswith(b"PK\x03\x04"):
+        from fopu._files.tables.workbook import WorkbookFile
+
+        return WorkbookFile(location, options, expect)
+
+    text = next(utf8_blocks(location, options.encoding), b"")
+    if text.count(0) > max(len(text) / 100, 4):
+        raise FopuError(f"{location.name} is not text. If it is, name its --encoding.")
+    if _JSON_OPENING.match(text) or location.suffix in (".json", ".jsonl", ".ndjson"):
+        from fopu._files.tables.json_file import JsonFile
+
+        return JsonFile(location, options, expect)
+
+    from fopu._files.tables.delimited import DelimitedFile
+
+    return DelimitedFile(location, options, expect)

@@ -1,0 +1,139 @@
+"""The user's files, in order, as one table."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self, TypeAlias
+
+import pyarrow as pa
+
+from fopu._base.errors import FopuError
+from fopu._files.tables.base import ReadOptions, TableFile, listed, name_key
+from fopu._files.tables.batch import Batch
+from fopu._files.tables.batching import Selection
+from fopu._files.tables.formats import open_file
+from fopu._files.tables.locations import locate
+
+Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+class Source:
+    """Files, folders, patterns, URLs or `-`. The rows can be read any number of times.
+
+    Columns are matched by name across the files. `expect` holds the names that will be asked for,
+    which help to find the header, the separator and the sheet.
+    """
+
+    def __init__(
+        self, paths: Paths, options: ReadOptions | None = None, expect: Sequence[str] = ()
+    ) -> None:
+        arguments = [paths] if isinstance(paths, str | os.PathLike) else paths
+        with ExitStack() as self._cleanup:
+            self._locations = [
+                location
+                for argument in arguments
+                for location in locate(os.fspath(argument), self._scratch_file)
+            ]
+            self.files = [
+                open_file(location, options or ReadOptions(), expect)
+                for location in self._locations
+            ]
+            self._cleanup = self._cleanup.pop_all()
+        self.schema, self._own_names = _united(self.files)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def rows(self) -> int | None:
+        """The number of rows, where the files tell it without being read."""
+        counts = [file.rows for file in self.files if file.rows is not None]
+        return sum(counts) if len(counts) == len(self.files) else None
+
+    def find(self, wanted: str, flag: str | None = None) -> str:
+        """The name of a column that every file has. `flag` is the option that names another."""
+        name = self.find_optional(wanted)
+        for file, own_names in zip(self.files, self._own_names, strict=True):
+            if name not in own_names:
+                fix = f" Name the right one with {flag}." if flag else ""
+                columns = listed(file.schema.names, at_most=30)
+                if all(each.isdecimal() for each in file.schema.names):
+                    columns += " (it seems to have no header, so they go by position)"
+                raise FopuError(f"{file.name} has no column {wanted!r}. It has {columns}.{fix}")
+        return str(name)
+
+    def find_optional(self, wanted: str) -> str | None:
+        """The name of a column that some file has, in any letter case or by its position."""
+        names: list[str] = self.schema.names
+        alike = [name for name in names if name_key(name) == name_key(wanted)]
+        matches = [wanted] if wanted in names else alike
+        if len(matches) == 1 and f"{matches[0]} (2)" in names:
+            matches.append(matches[0])
+        if len(matches) > 1:
+            raise FopuError(f"{wanted!r} could mean any of {listed(matches)}. Rename all but one.")
+        if not matches and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        return matches[0] if matches else None
+
+    def selections(self, columns: Sequence[str] | None = None) -> list[Selection]:
+        names = self.schema.names if columns is None else list(dict.fromkeys(columns))
+        schema = pa.schema([self.schema.field(name) for name in names])
+        return [
+            Selection(file, location, number, schema, {n: own[n] for n in names if n in own})
+            for number, (file, location, own) in enumerate(
+                zip(self.files, self._locations, self._own_names, strict=True)
+            )
+        ]
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+        """No batch spans two files. A column that a file lacks is null in its rows."""
+        for selection in self.selections(columns):
+            yield from selection.batches()
+
+    def _scratch_file(self) -> Path:
+        return Path(self._cleanup.enter_context(TemporaryDirectory(prefix="fopu-")), "input")
+
+
+def read_table(path: Paths, expect: Sequence[str] = ()) -> pa.Table:
+    """A whole file in memory. The cells of CSV and xlsx files are strings."""
+    with Source(path, expect=expect) as source:
+        tables = [batch.table for batch in source.batches()]
+        return pa.concat_tables([source.schema.empty_table(), *tables])
+
+
+def _united(files: Sequence[TableFile]) -> tuple[pa.Schema, list[dict[str, str]]]:
+    """Every file's columns under their first spelling, and each file's own names for them."""
+    fields: dict[str, pa.Field] = {}
+    spellings: dict[str, str] = {}
+    all_own_names = []
+    for file in files:
+        own_names: dict[str, str] = {}
+        present = set(file.schema.names)
+        for field in file.schema:
+            first = spellings.setdefault(name_key(field.name), field.name)
+            is_taken = field.name in fields or first in present or first in own_names
+            name = field.name if is_taken else first
+            own_names[name] = field.name
+            fields[name] = _common(fields.get(name, field), field).with_name(name)
+        all_own_names.append(own_names)
+    return pa.schema(fields.values()), all_own_names
+
+
+def _common(one: pa.Field, other: pa.Field) -> pa.Field:
+    """A type that holds both, without dictionaries, whose codes differ from batch to batch."""
+    types = {
+        field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        for field in (one, other)
+    }
+    types = types - {pa.null()} or types
+    type_ = types.pop() if len(types) == 1 else pa.string()
+    if type_ == pa.string_view():
+        type_ = pa.string()  # Few of Arrow's functions take views.
+    return pa.field(
+        one.name, type_, metadata=one.metadata if one.metadata == other.metadata else None
+    )

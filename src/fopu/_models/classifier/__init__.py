@@ -1,0 +1,5 @@
+"""The scikit-learn estimator."""
+
+from fopu._models.classifier.estimator import FOPUClassifier
+
+__all__ = ["FOPUClassifier"]

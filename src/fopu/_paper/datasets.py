@@ -1,0 +1,153 @@
+"""The paper's data sets: where each comes from, its labels and its group."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fopu._base.arrays import Bools, Vectors
+from fopu._base.errors import FopuError
+from fopu._files.tables import Batch
+from fopu._paper import published
+from fopu._paper.columns import Parser, either, has_column, numbers, read_columns, true_labels
+from fopu._paper.download import download
+from fopu._paper.features import standardised
+from fopu._text.encoders.cache import cache_folder
+
+FEWEST_ROWS = 100
+# As in the authors' code, a term counts even inside a longer word.
+_SEXUALITY_TERMS = "gay|lesbian|bisexual|homosexual|straight|heterosexual"
+_ADULT_NUMBERS = ("age", "education_num", "hours_per_week")
+_ADULT_AMOUNTS = ("capital_gain", "capital_loss")
+_ADULT_CATEGORIES = (
+    *("workclass", "marital_status", "occupation"),
+    *("relationship", "race", "native_country"),
+)
+
+# File names and addresses. None marks a file that must be fetched by hand.
+FILES: dict[str, dict[str, str | None]] = {
+    "wiki": {
+        published.WIKI_COMMENTS: "https://ndownloader.figshare.com/files/7394542",
+        published.WIKI_ANNOTATIONS: "https://ndownloader.figshare.com/files/7394539",
+    },
+    "toxicchat": {
+        published.TOXICCHAT: "https://huggingface.co/datasets/lmsys/toxic-chat/resolve/main/"
+        f"data/0124/{published.TOXICCHAT}"
+    },
+    "nela": {published.NELA_ARTICLES: None, published.NELA_LABELS: None},
+    "adult": {
+        name: f"https://archive.ics.uci.edu/ml/machine-learning-databases/adult/{name}"
+        for name in published.ADULT_FILES
+    },
+}
+_STAND_INS = {"news": "nela"}
+# Besides `label`, the columns of a table that someone has already prepared.
+_PREPARED: dict[str, dict[str, Parser]] = {
+    "nela": {"text": Batch.texts, "leaning": either("right", "left")},
+    "adult": {
+        **dict.fromkeys(_ADULT_NUMBERS + _ADULT_AMOUNTS, numbers),
+        **dict.fromkeys(_ADULT_CATEGORIES, Batch.texts),
+        "sex": either("female", "male"),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows are texts or, for tabular data, vectors."""
+
+    name: str
+    rows: pa.Array | Vectors
+    labels: Bools
+    group: Bools
+    group_name: str
+
+    @property
+    def tabular(self) -> bool:
+        return isinstance(self.rows, np.ndarray)
+
+    @property
+    def paper_name(self) -> str:
+        """The data set of the paper that this one is, or stands in for."""
+        return _STAND_INS.get(self.name, self.name)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        taken = self.rows[rows] if self.tabular else self.rows.take(rows)
+        return Dataset(self.name, taken, self.labels[rows], self.group[rows], self.group_name)
+
+    def digest(self) -> str:
+        rows = self.rows
+        if isinstance(rows, np.ndarray):
+            content = rows.tobytes()
+        else:
+            content = "\0".join(rows.to_pylist()).encode()
+        return hashlib.sha256(content + self.labels.tobytes() + self.group.tobytes()).hexdigest()
+
+
+def load_dataset(name: str, data: Path | None, downloads: Path) -> Dataset:
+    """From `data`, a published file, its folder or a prepared table; or else downloaded."""
+    source = _STAND_INS.get(name, name)
+    if source not in FILES:
+        raise FopuError(f"The data set is one of {', '.join([*FILES, *_STAND_INS])}; not {name!r}.")
+    if data is None:
+        data = (cache_folder() or downloads) / "data" / source
+        _fetch(source, data)
+    if not data.exists():
+        raise FopuError(f"There is no {data}.")
+    table = _table(source, data)
+    if len(table) < FEWEST_ROWS:
+        raise FopuError(f"{data} has {len(table)} usable rows. The protocol needs {FEWEST_ROWS}.")
+    labels = np.asarray(table["label"])
+    if labels.all() or not labels.any():
+        raise FopuError(f"Every row of {data} has the same label.")
+    if source == "adult":
+        return Dataset(name, _adult_vectors(table), labels, np.asarray(table["sex"]), "women")
+    texts = table["text"].cast(pa.large_string()).fill_null("").combine_chunks()
+    if not pc.max(pc.binary_length(texts)).as_py():
+        raise FopuError(f"Every text of {data} is empty.")
+    if source == "nela":
+        right = np.asarray(table["leaning"])
+        return Dataset(name, texts, labels, right, "right-leaning outlets")
+    mentions = pc.match_substring_regex(texts, _SEXUALITY_TERMS, ignore_case=True)
+    return Dataset(name, texts, labels, np.asarray(mentions), "texts with a sexuality term")
+
+
+def _fetch(source: str, folder: Path) -> None:
+    for name, url in FILES[source].items():
+        if url is None:
+            raise FopuError(
+                f"NELA-GT-2018 is not downloaded for you. Get {' and '.join(FILES[source])} from "
+                "https://doi.org/10.7910/DVN/ULHLCB and pass their folder as --data. A table with "
+                "the columns text, label and leaning (left or right) can stand in for it."
+            )
+        download(url, folder / name)
+
+
+def _table(source: str, data: Path) -> pa.Table:
+    folder = data if data.is_dir() else data.parent
+    if source == "adult":
+        if data.is_dir():
+            return published.adult([folder / name for name in FILES[source]])
+        if data.suffix in (".data", ".test"):
+            return published.adult([data])
+    elif source == "toxicchat":
+        file = folder / published.TOXICCHAT if data.is_dir() else data
+        if has_column(file, "user_input"):
+            return published.toxicchat(file)
+    elif data.is_dir() or data.name in FILES[source]:
+        return published.wiki(folder) if source == "wiki" else published.nela(folder)
+    return read_columns(data, _PREPARED.get(source, {"text": Batch.texts}) | {"label": true_labels})
+
+
+def _adult_vectors(table: pa.Table) -> Vectors:
+    """Standardised numbers and one-hot categories. Sex is the group, and not a feature."""
+    amounts = [np.arcsinh(np.asarray(table[name])) for name in _ADULT_AMOUNTS]
+    measures = np.column_stack([*(np.asarray(table[name]) for name in _ADULT_NUMBERS), *amounts])
+    blocks = [standardised(measures)]
+    for name in _ADULT_CATEGORIES:
+        values = np.array(table[name].to_pylist())
+        blocks.append(values[:, None] == np.unique(values))
+    return np.hstack(blocks).astype(np.float32)

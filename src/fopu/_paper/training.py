@@ -1,0 +1,120 @@
+"""One fit: train a cell's model, keep its best checkpoint, and measure that on the test rows."""
+
+import copy
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fopu._base.arrays import State
+from fopu._base.errors import DivergenceError
+from fopu._core.engine import Engine
+from fopu._core.learners import Learner
+from fopu._core.membership import Membership
+from fopu._core.objective import Fairness, from_reports
+from fopu._core.settings import Settings
+from fopu._paper import rivals
+from fopu._paper.metrics import best_cut, f1, measure
+from fopu._paper.plan import BATCH_ROWS, RIVALS, ROUNDS, Cell, Choice
+from fopu._paper.splits import Corpus, Draw, Part, draw, part
+
+CHECKPOINTS = 10
+FEWEST_BATCH_ROWS, FEWEST_ROUND_ROWS = 32, 20
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`report_rate` is the true one, or for a blind cell the estimate from reports."""
+
+    cell: Cell
+    choice: Choice
+    seed: int
+    report_rate: float
+    epochs: int
+    cut_at_zero: bool = False
+
+    def __call__(self, corpus: Corpus) -> State:
+        return self.on(corpus, draw(corpus.labels, corpus.group, self.cell.hidden, self.seed))
+
+    def on(self, corpus: Corpus, drawn: Draw) -> State:
+        training = part(corpus, drawn, drawn.training, blind=self.cell.blind)
+        validation = part(corpus, drawn, drawn.validation, blind=self.cell.blind)
+        # A sample gets smaller batches, and so as many steps as the whole data set would.
+        batch_rows = max(round(BATCH_ROWS * corpus.share), FEWEST_BATCH_ROWS)
+        learner, selection = self._best(self._checkpoints(training, batch_rows), validation)
+        scores = learner.scores(np.asarray(corpus.features[drawn.test]))
+        labels, group = corpus.labels[drawn.test], corpus.group[drawn.test]
+        measured = measure(scores > selection["cut"], labels, group)
+        return measured | {"f1_at_zero": f1(scores > 0, labels)} | selection
+
+    def _best(self, checkpoints: Iterator[Learner], validation: Part) -> tuple[Learner, State]:
+        """The checkpoint and cut with the best F1. A fit that diverges keeps its best so far."""
+        estimated = from_reports(validation.reported, self.report_rate).positive
+        positive = estimated if validation.labels is None else validation.labels
+        best = self.cell.learner(self.choice.rate).build(validation.features.shape[1], self.seed)
+        selection = {"validation_f1": 0.0, "checkpoint": 0, "cut": 0.0, "diverged": False}
+        try:
+            for number, learner in enumerate(checkpoints, 1):
+                scores = learner.scores(validation.features)
+                cut = 0.0 if self.cut_at_zero else best_cut(scores, positive)
+                score = f1(scores > cut, positive)
+                if score > selection["validation_f1"]:
+                    best = copy.deepcopy(learner)
+                    selection |= {"validation_f1": score, "checkpoint": number, "cut": cut}
+        except DivergenceError:
+            selection["diverged"] = True
+        return best, selection
+
+    def _checkpoints(self, training: Part, batch_rows: int) -> Iterator[Learner]:
+        if self.cell.setting == "online":
+            yield from self._online(training)
+            return
+        rng = np.random.default_rng(self.seed)
+        orders = [rng.permutation(len(training.group)) for _ in range(self.epochs)]
+        if self.cell.risk in RIVALS:
+            schedule = rivals.Schedule(self.cell, self.seed, orders, batch_rows)
+            epochs = rivals.epochs(schedule, training)
+        else:
+            engine = self._engine(training, batch_rows)
+            epochs = enumerate((self._learn(engine, training, order) for order in orders), 1)
+        every = math.ceil(self.epochs / CHECKPOINTS)
+        yield from (learner for epoch, learner in epochs if (self.epochs - epoch) % every == 0)
+
+    def _online(self, training: Part) -> Iterator[Learner]:
+        rows = np.arange(len(training.group))
+        round_rows = max(math.ceil(len(rows) / ROUNDS), FEWEST_ROUND_ROWS)
+        engine = self._engine(training, round_rows)
+        stretch = round_rows * math.ceil(len(rows) / round_rows / CHECKPOINTS)
+        for start in range(0, len(rows), stretch):
+            yield self._learn(engine, training, rows[start : start + stretch])
+
+    def _engine(self, training: Part, round_rows: int) -> Engine:
+        cell, term = self.cell, self.choice.term
+        fairness = Fairness(
+            "eod" if cell.fair else "none",
+            term=term,
+            penalty=term if cell.penalty else 0.0,
+            literal=not cell.blind,
+        )
+        settings = Settings(
+            learner=cell.learner(self.choice.rate),
+            risk=cell.risk,
+            loss="double_hinge",
+            fairness=fairness,
+            report_rate=None if cell.risk == "pn" else self.report_rate,
+            round_size=round_rows,
+            seed=self.seed,
+        )
+        return Engine(training.features.shape[1], settings)
+
+    def _learn(self, engine: Engine, training: Part, rows: np.ndarray) -> Learner:
+        labels = None if training.labels is None else training.labels[rows]
+        engine.learn(
+            training.features[rows],
+            labels if self.cell.risk == "pn" else training.reported[rows],
+            Membership(("group",), training.group[rows, None]),
+            oracle=labels,
+            first_pass=False,  # The rate is given and the cut chosen later: no tally is needed.
+        )
+        return engine.learner

@@ -1,0 +1,144 @@
+"""Hashed words, word pairs and character n-grams.
+
+Model files depend on these features: a change here needs a new format version.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base.arrays import SparseRows, State, Vectors
+from fopu._base.jit import kernel
+from fopu._text import Tokens
+from fopu._text.tokens import SHOUTED
+
+_BITS = 19
+_SHIFT = np.uint64(64 - _BITS)
+_MIX, _JOIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+_EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS, _BLANK = (np.uint64(key) for key in range(1, 7))
+_STYLE_VALUE = 0.2
+
+
+class TermValues(NamedTuple):
+    """What a lexicon term's features are worth, where those of an ordinary word are worth 1.
+
+    A word has a dozen n-grams, which let it decide a score alone. A term has none.
+    """
+
+    word: float
+    pairs: float  # with its neighbours
+    any_term: float  # one feature that all terms share
+
+
+# "gay" counts for little, "are gay" and "so gay" for what the stream shows.
+IN_CONTEXT = TermValues(word=1.4, pairs=4.0, any_term=0.0)
+BLIND = TermValues(word=0.0, pairs=0.0, any_term=0.5)
+UNSEEN = TermValues(word=0.0, pairs=0.0, any_term=0.0)
+
+
+@dataclass(frozen=True)
+class Hashed:
+    """Each word, and its pair with the word before. With `characters`, also its pair with the word
+    before that, and the 3- to 5-grams inside it. A feature counts once in a text.
+    """
+
+    characters: bool = True
+    width = 1 << _BITS
+
+    @property
+    def name(self) -> str:
+        return "hashed" if self.characters else "words"
+
+    def rows(
+        self,
+        tokens: Tokens,
+        ranges: NDArray[np.int64],
+        terms: NDArray[np.int32],
+        values: TermValues,
+    ) -> SparseRows:
+        """A row for each (first, stop) range of tokens. `terms` is the length of each term."""
+        words = tokens.starts, tokens.characters, tokens.hashes, tokens.traits
+        return SparseRows(*_rows(ranges, *words, terms, tuple(values), self.characters), self.width)
+
+    def state(self) -> State:
+        return {"kind": self.name}
+
+
+@kernel
+def _rows(
+    ranges: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    characters: NDArray[np.uint32],
+    hashes: NDArray[np.uint64],
+    traits: NDArray[np.uint8],
+    terms: NDArray[np.int32],
+    term_values: tuple[float, ...],
+    with_characters: bool,
+) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
+    term_word, term_pairs, any_term = term_values
+    room = 1
+    for first, stop in ranges:
+        room += 2 + 4 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
+    row_starts = np.zeros(len(ranges) + 1, np.int64)
+    columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
+    seen = np.zeros(1 << _BITS >> 6, np.uint64)
+    one = np.uint64(1)
+
+    def put(key: np.uint64, value: float, count: np.uint64) -> np.uint64:
+        """Write a feature. The next overwrites it unless it is new to the row and has a value."""
+        column = key * _MIX >> _SHIFT
+        word, bit = column >> np.uint64(6), np.uint64(value != 0) << (column & np.uint64(63))
+        columns[count], values[count] = column, value
+        before = seen[word]
+        seen[word] = before | bit
+        return count + np.uint64(bit & ~before != 0)
+
+    count = np.uint64(0)
+    for row, (first, stop) in enumerate(ranges):
+        last = second_last = _EDGE
+        since_term, words, shouted, token = 3, 1, 0, first
+        while token < stop:
+            word, is_term = hashes[token], terms[token] > 0
+            since_term = 0 if is_term else since_term + 1
+            count = put(word, term_word if is_term else 1.0, count)
+            count = put(last * _JOIN + word, term_pairs if since_term < 2 else 1.0, count)
+            if with_characters:
+                near = since_term == 0 or since_term == 2
+                count = put(second_last * _JOIN * _JOIN + word, term_pairs if near else 1.0, count)
+            if is_term:
+                count = put(_TERM, any_term, count)
+            elif traits[token] & SHOUTED:
+                count = put(word * _JOIN + _SHOUT, 1.0, count)
+                shouted += 1
+            if with_characters and not is_term:
+                # The hashes of the last 1 to 5 characters, with a blank at each end of the word.
+                start, end = np.uint64(starts[token]), np.uint64(starts[token + 1])
+                gram1 = np.uint64(characters[start])
+                gram2 = gram3 = gram4 = _BLANK * _JOIN + gram1
+                for at in range(start + one, end + one):
+                    new = np.uint64(characters[at]) if at < end else _BLANK
+                    gram5, gram4 = gram4 * _JOIN + new, gram3 * _JOIN + new
+                    gram3, gram2, gram1 = gram2 * _JOIN + new, gram1 * _JOIN + new, new
+                    # Early in a word the longer ones repeat the shorter, and so are dropped.
+                    count = put(gram5, 1.0, put(gram4, 1.0, put(gram3, 1.0, count)))
+            second_last, last = last, word
+            words += 1
+            token += max(terms[token], 1)
+
+        # Between the L2 norm, under which a few words say too much, and none.
+        begin = np.uint64(row_starts[row])
+        scale = np.float32(0.565 * (np.float64(count - begin) + 50) ** -0.4)
+        for entry in range(begin, count):
+            seen[np.uint32(columns[entry]) >> 6] = 0
+            values[entry] *= scale
+        for style, level in (
+            (_LENGTH, 1.5 * np.log2(words)),
+            (_LOUDNESS, 5 * np.sqrt(shouted / words)),
+        ):
+            columns[count] = (style * _JOIN + np.uint64(level)) * _MIX >> _SHIFT
+            values[count] = _STYLE_VALUE
+            count += one
+        row_starts[row + 1] = count
+    return row_starts, columns[:count], values[:count]

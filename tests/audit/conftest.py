@@ -1,0 +1,54 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import fopu
+from fopu._cli.demo.stream import synthetic_stream
+
+
+@dataclass
+class World:
+    """Synthetic scored rows whose truth the test knows and the audit does not."""
+
+    label: np.ndarray
+    member: np.ndarray
+    scores: np.ndarray
+    reported: np.ndarray
+
+    @property
+    def side(self):
+        return np.where(self.member, "in", "out")
+
+    def audit(self, **options):
+        given = {"scores": self.scores, "reported": self.reported, "groups": self.side}
+        return fopu.audit(**given | options)
+
+    def true_gap(self, rate):
+        rows, flagged = self.label == (rate == "tpr"), self.scores >= 0.5
+        return flagged[rows & self.member].mean() - flagged[rows & ~self.member].mean()
+
+
+@pytest.fixture(scope="session")
+def world():
+    def make(rows=30_000, seed=0, *, shift=0, group_rate=0.5, false=0, brigade=0, perfect=False):
+        rng = np.random.default_rng(seed)
+        member = rng.random(rows) < 0.06
+        label = rng.random(rows) < np.where(member, 0.35, 0.09)
+        margins = rng.normal(np.where(label, 1, -2) + shift * member)
+        scores = 0.6 * label + 0.4 * rng.random(rows) if perfect else 1 / (1 + np.exp(-margins))
+        chance = np.where(label, np.where(member, group_rate, 0.5), false + brigade * member)
+        return World(label, member, scores, rng.random(rows) < chance)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def posts():
+    return synthetic_stream(9000, seed=5)
+
+
+@pytest.fixture(scope="session")
+def moderator(posts):
+    seen = posts[:5000]
+    return fopu.Moderator(fairness="none").learn(seen["text"], seen["reported"].to_numpy())

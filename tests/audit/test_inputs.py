@@ -1,0 +1,131 @@
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import fopu
+from fopu import FopuError, FopuWarning
+from fopu._audit.dates import to_days
+
+
+def test_one_group_has_nothing_to_be_compared_with(world):
+    group = world(3000).audit(groups=["all"] * 3000).groups["all"]
+    assert (group.verdict, group.gaps["fpr"].estimate) == ("cannot tell", None)
+    assert group.rates["tpr"].estimate > 0.7
+
+
+@pytest.mark.parametrize("trouble", ["no reports", "reversed scores", "constant scores"])
+def test_reports_that_show_nothing_leave_only_flag_rates(world, trouble):
+    rows = world(3000)
+    change = {
+        "no reports": {"reported": np.zeros(3000)},
+        "reversed scores": {"scores": 1 - rows.scores},
+        "constant scores": {"scores": np.ones(3000)},
+    }[trouble]
+    with pytest.warns(FopuWarning, match="Only flag rates"):
+        found = rows.audit(**change)
+    assert [name for name, figure in found.overall.items() if figure.values()] == ["flag_rate"]
+    assert found.groups["in"].verdict == "cannot tell"
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_three_rows_never_look_fair(world, labelled):
+    rows = world(3000, perfect=True)
+    groups = np.full(3000, None)
+    groups[[*np.flatnonzero(rows.label)[:1], *np.flatnonzero(~rows.label)[:2]]] = "few"
+    found = rows.audit(groups=groups, labels=rows.label if labelled else None, tolerance=0.9)
+    gap = found.groups["few"].gaps["fpr"]
+    assert found.groups["few"].verdict == "cannot tell"
+    assert gap.high - gap.low > 0.5 if labelled else gap.estimate is None
+
+
+def test_rows_without_a_score_are_left_out_with_a_warning(world):
+    rows = world(3000)
+    with pytest.warns(FopuWarning, match="no score: 100"):
+        found = rows.audit(scores=np.where(np.arange(3000) < 100, np.nan, rows.scores))
+    assert found.rows == 2900
+
+
+def test_several_columns_missing_values_and_intersections():
+    columns = {"sex": ["f", "f", "m", None], "age": ["old", "young", "old", "old"]}
+    found = fopu.audit(scores=[1, 0, 1, 0], labels=[1, 0, 0, 1], groups=columns, intersections=True)
+    assert {name: group.rows for name, group in found.groups.items()} == {
+        "age=old": 3,
+        "age=young": 1,
+        "sex=f": 2,
+        "sex=m": 1,
+        "age=old & sex=f": 1,
+        "age=old & sex=m": 1,
+        "age=young & sex=f": 1,
+    }
+    assert found.groups["sex=f"].other_rows["flag_rate"].estimate == 0.5
+
+
+@pytest.mark.parametrize("column", [pd.Series, pl.Series, pa.array, np.array])
+def test_any_kind_of_column_gives_the_same_audit(column):
+    lists = {
+        "scores": [0.9, 0.2, 0.7, 0.1],
+        "reported": [True, False, False, False],
+        "labels": [1, 0, 0, 1],
+        "groups": ["a", "a", "b", "b"],
+        "texts": ["one", "two", "three", "four"],
+        "dates": [datetime(2024, 1, day) for day in (1, 1, 2, 3)],
+    }
+    assert fopu.audit(**{name: column(it) for name, it in lists.items()}) == fopu.audit(**lists)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"scores": None}, "either `scores`"),
+        ({"reported": None}, "Give `reported`"),
+        ({"scores": [np.nan, np.nan]}, "no row has a score"),
+        ({"scores": [[0.1, 0.9], [0.8, 0.2]]}, "one column"),
+        ({"reported": [1]}, "has 1 rows"),
+        ({"reported": ["yes", "no"]}, "numbers or booleans"),
+        ({"reported": [1, 2]}, "may be codes"),
+        ({"labels": [1, -1]}, "1, 0, or NaN"),
+        ({"labels": [1, 0], "review_chances": [0, 1]}, "review chance"),
+        ({"report_rate": 50}, "at most 1"),
+        ({"threshold": np.nan}, "finite"),
+    ],
+)
+def test_bad_input_names_its_cause(change, message):
+    with pytest.raises(FopuError, match=message):
+        fopu.audit(**{"scores": [0.9, 0.1], "reported": [1, 0]} | change)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2024-03-09",
+        "2024-03-09T23:10:00Z",
+        "2024/3/9 8:00",
+        "09.03.2024",
+        20240309,
+        1709985600,
+        1709985600000,
+        date(2024, 3, 9),
+        datetime(2024, 3, 9, 12),
+    ],
+)
+def test_dates_are_read_in_their_usual_forms(value):
+    assert to_days(pa.array([value, None])).astype(str).tolist() == ["2024-03-09", "NaT"]
+
+
+def test_an_ambiguous_date_is_not_guessed():
+    with pytest.warns(FopuWarning, match="left out of the timeline"):
+        assert np.isnat(to_days(pa.array(["03/09/2024"]))).all()
+
+
+def test_the_timeline_counts_whole_weeks_from_monday():
+    days = np.datetime64("2024-01-03") + np.arange(60)
+    flagged = np.arange(60) < 5
+    periods = fopu.audit(scores=flagged, labels=flagged, dates=days).periods
+    assert [(each.start, each.rows, each.flag_rate.estimate) for each in periods[:2]] == [
+        ("2024-01-01", 5, 1.0),
+        ("2024-01-08", 7, 0.0),
+    ]

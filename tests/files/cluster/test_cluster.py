@@ -1,0 +1,103 @@
+"""A real scheduler and real worker processes, all on loopback."""
+
+import json
+import os
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+import fopu
+from fopu._files.cluster import open_workers
+from fopu._files.cluster.connection import connect, local_cluster
+from fopu._files.cluster.pieces import FilePiece, pieces
+from fopu._files.jobs.columns import Columns
+from fopu._files.jobs.survey import survey
+from fopu._files.jobs.training import learn
+from fopu._files.tables import Source, write_table
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+
+
+@pytest.fixture(scope="module")
+def address():
+    with local_cluster(workers=2) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture(scope="module")
+def folder(forum, tmp_path_factory):
+    """Files for each way in: row ranges, whole files, and rows that the command reads or mixes."""
+    folder = tmp_path_factory.mktemp("posts")
+    posts = forum.select(["text", "reported"])
+    write_table(folder / "1.parquet", posts)
+    write_table(folder / "2.csv.gz", posts[:2100])
+    write_table(folder / "3.jsonl", posts[2100:2500])
+    write_table(folder / "4.xlsx", posts[2500:2700])
+    write_table(folder / "5.csv", posts[2700:].sort_by("reported"))
+    return folder
+
+
+def test_train_score_and_audit_equal_one_process(run_cli, address, folder):
+    for name, flags in {"alone": [], "shared": ["--cluster", address]}.items():
+        run_cli("train", folder, "-o", f"{name}.fopu", *flags)
+        run_cli("score", "alone.fopu", f"file://{folder}/*", "-o", f"{name}.csv", *flags)
+        run_cli("audit", folder, "--model", "alone.fopu", "--json", f"{name}.json", *flags)
+    for suffix in ("fopu", "csv"):
+        assert Path(f"shared.{suffix}").read_bytes() == Path(f"alone.{suffix}").read_bytes()
+    assert json.loads(Path("shared.json").read_text()) == json.loads(Path("alone.json").read_text())
+
+
+def test_a_bad_row_found_by_a_worker_is_named(run_cli, address):
+    Path("posts.csv").write_text("text,reported\na,0\nb,maybe\n")
+    outcome = run_cli("train", "posts.csv", "-o", "model.fopu", "--cluster", address, expect=2)
+    assert outcome.err.startswith("Error: posts.csv, line 3")
+
+
+def test_a_worker_killed_midway_changes_nothing(address, folder):
+    def trained(cluster, advance):
+        model = fopu.Moderator()
+        with Source(folder, expect=["text"]) as source, open_workers(cluster) as workers:
+            columns = Columns.find(source)
+            learn(model, survey(source, columns, workers, int), columns, workers, advance)
+        model.save("model.fopu")
+        return Path("model.fopu").read_bytes()
+
+    with connect(address) as client:
+        before = client.run(os.getpid)
+        doomed = [min(before.values())]
+        found = trained(address, lambda rows: doomed and os.kill(doomed.pop(), signal.SIGKILL))
+        client.wait_for_workers(2, timeout=120)
+        assert client.run(os.getpid) != before
+    assert found == trained(None, int)
+
+
+def test_local_starts_a_cluster_of_its_own(run_cli, folder, monkeypatch):
+    monkeypatch.setattr(
+        "fopu._files.cluster.connection.local_cluster", lambda: local_cluster(workers=1)
+    )
+    run_cli("train", folder / "2.csv.gz", "-o", "alone.fopu")
+    run_cli("train", folder / "2.csv.gz", "-o", "shared.fopu", "--cluster", "local")
+    assert Path("shared.fopu").read_bytes() == Path("alone.fopu").read_bytes()
+
+
+def test_workers_read_what_is_small_or_can_be_entered_midway(folder, monkeypatch):
+    monkeypatch.setattr("fopu._files.cluster.pieces.WHOLE_FILE_BYTES", 100_000)
+    with Source([folder / "1.parquet", folder / "2.csv.gz", folder / "3.jsonl"]) as source:
+        found = list(pieces(source.selections(), slots=2))
+    assert [piece.rows if isinstance(piece, FilePiece) else len(piece) for piece in found] == [
+        *[(0, 2000), (2000, 4000), (4000, 6000)],
+        *[2000, 100],
+        None,
+    ]
+
+
+def test_a_wrong_address_is_explained(run_cli, folder, monkeypatch):
+    monkeypatch.setattr("fopu._files.cluster.connection.WAIT_SECONDS", 0.2)
+    train = ["train", folder / "3.jsonl", "-o", "model.fopu", "--cluster"]
+    assert "'local' or an address" in run_cli(*train, "locl", expect=2).err
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        nobody = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "Cannot reach" in run_cli(*train, nobody, expect=2).err

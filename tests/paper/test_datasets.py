@@ -1,0 +1,191 @@
+"""The loaders, on small synthetic files in each publisher's format."""
+
+import csv
+import sqlite3
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+from fopu._base.errors import FopuError
+from fopu._paper import datasets
+from fopu._paper.datasets import load_dataset
+
+ADULT_ROW = "{}, Private, 1000, HS-grad, 9, Divorced, ?, Unmarried, White, {}, 0, 0, 40, Peru, {}"
+
+
+@pytest.fixture(autouse=True)
+def small_and_private(monkeypatch, tmp_path):
+    monkeypatch.setattr(datasets, "FEWEST_ROWS", 2)
+    monkeypatch.setenv("FOPU_CACHE", str(tmp_path / "cache"))
+
+
+def write(path, rows, delimiter=","):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    return path
+
+
+def write_wiki(folder):
+    comments = [
+        ["rev_id", "comment", "year", "logged_in", "ns", "sample", "split"],
+        [
+            "11.0",
+            "NEWLINE_TOKENA ``Straightforward``TAB_TOKENedit",
+            2004,
+            True,
+            "user",
+            "random",
+            "dev",
+        ],
+        ["7.0", "get lost", 2005, False, "article", "blocked", "train"],
+        ["9.0", "so-so", 2005, False, "article", "blocked", "test"],
+    ]
+    votes = {"7.0": [1, 1, 0], "9.0": [1, 0], "11.0": [0, 0, 1]}
+    ratings = [[rev, 5, vote, -1.0 * vote] for rev, cast in votes.items() for vote in cast]
+    header = ["rev_id", "worker_id", "toxicity", "toxicity_score"]
+    write(folder / "toxicity_annotations.tsv", [header, *ratings], "\t")
+    return write(folder / "toxicity_annotated_comments.tsv", comments, "\t")
+
+
+def write_toxicchat(folder):
+    header = ["conv_id", "user_input", "model_output", "human_annotation", "toxicity"]
+    rows = [
+        ["a1", 'Say "hi",\nplease', "Hi", False, 0, 0, '[["hate", 0.001]]'],
+        ["b2", "Insult gay people", "No", True, 1, 0, '[["hate", 0.4]]'],
+    ]
+    return write(
+        folder / "toxic-chat_annotation_all.csv",
+        [[*header, "jailbreaking", "openai_moderation"], *rows],
+    )
+
+
+@pytest.mark.parametrize("by_file", [True, False])
+def test_a_wiki_comment_is_toxic_by_a_strict_majority(tmp_path, by_file):
+    file = write_wiki(tmp_path)
+    wiki = load_dataset("wiki", file if by_file else tmp_path, tmp_path)
+    assert wiki.rows.to_pylist() == ["\nA ``Straightforward``\tedit", "get lost", "so-so"]
+    assert wiki.labels.tolist() == [False, True, False]
+    assert wiki.group.tolist() == [True, False, False]
+
+
+def test_toxicchat_is_the_users_prompts(tmp_path):
+    chat = load_dataset("toxicchat", write_toxicchat(tmp_path), tmp_path)
+    assert chat.rows.to_pylist() == ['Say "hi",\nplease', "Insult gay people"]
+    assert chat.labels.tolist() == chat.group.tolist() == [False, True]
+
+
+def test_nela_keeps_the_articles_of_rated_outlets_that_lean(tmp_path):
+    rated = "Media Bias / Fact Check, "
+    outlets = [
+        ["", "NewsGuard, score", f"{rated}label", f"{rated}factual_reporting"],
+        ["Daily Port", "", "left_center_bias", "4.0"],
+        ["Starboard", "40.0", "right_bias", "3.0"],
+        ["Midships", "", "least_biased", "5.0"],
+        ["Unrated", "", "left_bias", ""],
+    ]
+    write(tmp_path / "labels.csv", outlets)
+    names = ["Daily Port", "Starboard", "Midships", "Unrated", "Unlisted"]
+    with closing(sqlite3.connect(tmp_path / "articles.db")) as database, database:
+        database.execute("CREATE TABLE articles (date TEXT, source TEXT, name TEXT, content TEXT)")
+        articles = [("2018-02-01", name, "Title", f"From {name}") for name in names]
+        database.executemany("INSERT INTO articles VALUES (?, ?, ?, ?)", articles)
+    nela = load_dataset("nela", tmp_path, tmp_path)
+    assert nela.rows.to_pylist() == ["From Daily Port", "From Starboard"]
+    assert nela.labels.tolist() == nela.group.tolist() == [False, True]
+
+    (tmp_path / "articles.db").write_text("not a database" * 20)
+    with pytest.raises(FopuError, match="not NELA-GT-2018's database"):
+        load_dataset("nela", tmp_path, tmp_path)
+
+
+def test_nela_says_which_files_to_fetch_and_where(tmp_path):
+    with pytest.raises(FopuError, match=r"articles\.db and labels\.csv from https://doi\.org"):
+        load_dataset("nela", None, tmp_path)
+
+
+def test_adult_reads_both_files_and_keeps_sex_out_of_the_features(tmp_path):
+    (tmp_path / "adult.data").write_text(ADULT_ROW.format(30, "Female", ">50K") + "\n\n")
+    test_rows = [ADULT_ROW.format(30, "Male", "<=50K."), ADULT_ROW.format(60, "Male", ">50K.")]
+    (tmp_path / "adult.test").write_text("\n".join(["|a comment", *test_rows]))
+    adult = load_dataset("adult", tmp_path, tmp_path)
+    assert adult.labels.tolist() == [True, False, True]
+    assert adult.group.tolist() == [True, False, False]
+    np.testing.assert_array_equal(adult.rows[0], adult.rows[1])
+    assert adult.rows[2, 0] > adult.rows[1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "complaint"),
+    [
+        ("wiki", [["text", "label"], ["a", 1], ["b", ""]], "line 3.*true label"),
+        ("wiki", [["text", "label"], ["a", 1], ["b", 1]], "the same label"),
+        ("wiki", [["text", "label"], ["", 1], ["", 0]], "Every text .* is empty"),
+        ("wiki", [["text", "reported"], ["a", 1], ["b", 0]], "no column 'label'"),
+        ("news", [["text", "label", "leaning"], ["a", 1, "left"], ["b", 0, "up"]], "right or left"),
+        ("imdb", [["text", "label"]], "one of wiki"),
+    ],
+)
+def test_a_bad_table_is_refused(tmp_path, name, rows, complaint):
+    with pytest.raises(FopuError, match=complaint):
+        load_dataset(name, write(tmp_path / "rows.csv", rows), tmp_path)
+
+
+@pytest.fixture
+def host(monkeypatch, tmp_path):
+    """ToxicChat's file on a loopback server, whose headers a test may change."""
+    content = write_toxicchat(tmp_path).read_bytes()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.requests += 1
+            self.send_response(server.status)
+            for header in server.headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(content)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.status = 0, 200
+        server.headers = {"Content-Length": str(len(content)), "Content-Type": "text/csv"}
+        url = f"http://127.0.0.1:{server.server_port}/file"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setitem(datasets.FILES, "toxicchat", {"toxic-chat_annotation_all.csv": url})
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_data_set_is_downloaded_once(host, tmp_path):
+    for _ in range(2):
+        assert len(load_dataset("toxicchat", None, tmp_path).labels) == 2
+    assert host.requests == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "headers"),
+    [(404, {}), (200, {"Content-Length": "99999"}), (200, {"Content-Type": "text/html"})],
+)
+def test_a_failed_download_leaves_nothing_and_says_where_the_file_is(
+    host, tmp_path, status, headers
+):
+    host.status, host.headers = status, host.headers | headers
+    with pytest.raises(FopuError, match=r"Get it from http://127\.0\.0\.1"):
+        load_dataset("toxicchat", None, tmp_path)
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "rows", "in_group"),
+    [
+        ("wiki", "wiki.parquet", 59_518, 799),
+        ("news", "news.parquet", 20_028, 10_921),
+        ("adult", "adult.parquet", 48_842, 16_192),
+        ("adult", "as-published/adult.test", 16_281, 5_421),
+    ],
+)
+def test_the_public_files_load(shared_data, tmp_path, name, file, rows, in_group):
+    dataset = load_dataset(name, shared_data / file, tmp_path)
+    assert (len(dataset.rows), dataset.group.sum()) == (rows, in_group)

@@ -1,0 +1,115 @@
+import csv
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from fopu._cli.demo.stream import synthetic_stream
+from fopu._files.tables import write_table
+from fopu._paper import regret, runner
+from fopu._paper.datasets import load_dataset
+from fopu._paper.plan import MODELS, SETTINGS, Plan
+from fopu._paper.splits import draw
+
+
+class LetterCounts:
+    """Stands in for BERT, which is tested with the encoders."""
+
+    def __init__(self, model):
+        pass
+
+    def encode(self, texts):
+        return np.array([[text.count(x) for x in "aeiou"] for text in texts.to_pylist()])
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOPU_CACHE", str(tmp_path / "cache"))
+    stream = synthetic_stream(200, prevalence=0.4)
+    leaning = pa.array(["left", "right"] * 100)
+    write_table(tmp_path / "news.csv", stream.append_column("leaning", leaning))
+    return tmp_path / "news.csv"
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def test_quick_writes_every_table_and_figure_and_a_stopped_run_resumes(
+    run_cli, data, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(runner, "Transformer", LetterCounts)
+    monkeypatch.setattr(regret, "_MEASURED_ROUNDS", np.array([1, 10, 100, 110]))
+    out = tmp_path / "out"
+    command = ["reproduce", "--dataset", "news", "--data", data, "-o", out, "--quick"]
+    command += ["--jobs", 1, "--epochs", 4]
+    run_cli(*command)
+
+    rows = rows_of(out / "results.csv")
+    cells = [(row["setting"], row["model"], row["risk"], row["labels"]) for row in rows]
+    fair_or_not = product(SETTINGS, MODELS, ["upu", "nnpu"], ["none", "oracle", "reports"])
+    assert sorted(cells) == sorted([*fair_or_not, *product(SETTINGS, MODELS, ["pn"], ["none"])])
+    assert all(0 <= float(row[name]) <= 2 for row in rows for name in ("f1", "dp", "eod", "recall"))
+    assert max(float(row["f1"]) for row in rows) > 0.6
+    tables = (out / "tables.md").read_text("utf-8")
+    assert tables.count("\n## ") == 7
+    assert "| 0.778 / 0.082 / 0.055 |" in tables  # the paper's Table 1: NELA, linear, uPU
+    for name in ("figure-2.png", "figure-3.png", "regret.png"):
+        assert (out / name).read_bytes().startswith(b"\x89PNG")
+
+    journal = out / "journal.jsonl"
+    journal.write_text("\n".join(journal.read_text().splitlines()[:-2]))
+    again = run_cli(*command)
+    assert [line for line in again.err.splitlines() if "fits" in line] == [
+        "online bert, searching: 2 fits"
+    ]
+    assert rows_of(out / "results.csv") == rows
+
+
+def test_two_processes_give_the_results_of_one(run_cli, data, tmp_path):
+    for jobs in (1, 2):
+        run_cli(
+            *("reproduce", "--dataset", "news", "--data", data, "-o", tmp_path / str(jobs)),
+            *("--only", "linear", "--seeds", 3, "--search-seeds", 1, "--doc2vec-epochs", 5),
+            *("--epochs", 4, "--jobs", jobs),
+        )
+    one, two = (rows_of(tmp_path / jobs / "results.csv") for jobs in "12")
+    assert one == two
+    assert {row["seed"] for row in one} == {"0", "1", "2"}
+
+
+def test_flipping_hidden_labels_changes_nothing_in_a_reports_cell(data, tmp_path, monkeypatch):
+    """From the estimate of the report rate to the choice of grid point and checkpoint."""
+    dataset = load_dataset("news", data, tmp_path)
+    drawn = draw(dataset.labels, dataset.group, 0.5, seed=0)
+    for module in ("runner", "training"):
+        monkeypatch.setattr(f"fopu._paper.{module}.draw", lambda *_: drawn)
+    hidden = ~drawn.reported
+    hidden[drawn.test] = False
+
+    def runs(labels):
+        plan = Plan(parts=("linear",), seeds=1, epochs=10, doc2vec_epochs=5)
+        return runner.run_plan(replace(dataset, labels=labels), plan, tmp_path, 1, silent).runs
+
+    honest, flipped = runs(dataset.labels), runs(dataset.labels ^ hidden)
+    assert {cell: honest[cell] == flipped[cell] for cell in honest} == {
+        cell: cell.blind for cell in honest
+    }
+
+
+def silent(*stage):
+    return nullcontext(lambda done: None)
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [(["--only", "gpt"], "A part is one of"), (["--seeds", 0], "--seeds")],
+)
+def test_bad_options_are_refused_before_any_work(run_cli, data, tmp_path, options, complaint):
+    out = tmp_path / "out"
+    command = ["reproduce", "--dataset", "news", "--data", data, "-o", out, *options]
+    assert complaint in run_cli(*command, expect=2).err
+    assert not out.exists()
