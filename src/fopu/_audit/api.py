@@ -14,6 +14,7 @@ from fopu._audit.results import Audit
 from fopu._audit.survey import Rows, Scored, Survey
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError, FopuWarning
+from fopu._core.records import Records
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
@@ -24,6 +25,7 @@ _SERIOUS = ("brigade", "trained rows", "not measurable", "unscored", "only revie
 def audit(
     *,
     reported: Any = None,
+    hidden: Any = None,
     scores: Any = None,
     threshold: float = 0.5,
     flagged: Any = None,
@@ -44,6 +46,7 @@ def audit(
 
     Args:
         reported: Whether each row was reported: 1 or 0, or a count of reports.
+        hidden: Whether each row was taken down before people could report it.
         scores: Any model's scores, on any scale, higher for likelier positives. NaN is left out.
         threshold: Scores from here up are flagged.
         flagged: The decisions themselves, where one threshold does not give them.
@@ -76,20 +79,21 @@ def audit(
         scored, threshold = Scored.by(model, strings), model.summary().threshold
 
     like = scored.scores
-    blank = np.full(len(like), np.nan)
     if groups is None and strings is not None and not scored.mentions:
         scored.mentions = _identities(strings)
     from_columns, missing = _column_groups(groups, len(like))
     masks = united(scored.mentions, from_columns)
     rows = Rows(
-        reported=np.zeros(len(like), bool)
-        if reported is None
-        else _yes(reported, "reported", like),
-        groups=with_intersections(masks) if intersections else masks,
-        labels=blank if labels is None else _labels(labels, like),
-        review_chances=(
-            blank if review_chances is None else _numbers(review_chances, "review_chances", like)
+        records=Records.of(
+            len(like),
+            False if reported is None else _yes(reported, "reported", like),
+            hidden=None if hidden is None else _yes(hidden, "hidden", like),
+            verdicts=None if labels is None else _labels(labels, like),
+            review_chances=None
+            if review_chances is None
+            else _numbers(review_chances, "review_chances", like),
         ),
+        groups=with_intersections(masks) if intersections else masks,
         texts=strings,
         dates=None if dates is None else _days(dates, like),
         missing_groups=missing,

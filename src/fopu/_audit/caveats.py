@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from fopu._audit.counts import WEIGHT, Counts
-from fopu._audit.inference import FEWEST_REPORTS, Comparison, Inference, reports_among
+from fopu._audit.counts import Counts
+from fopu._audit.inference import FEWEST_REPORTS, Comparison, Inference
 from fopu._audit.results import Estimate
+from fopu._core.reports.groups import brigade_notice
+from fopu._core.reports.table import HIDDEN, LABELLED, WEIGHT
 from fopu._core.summary import Notice
 
 _REVIEW = "`fopu review` picks the rows whose labels would settle it."
@@ -74,6 +76,13 @@ def overall_notices(
                 "Audit all the rows that it was drawn from, with the labels that there are.",
             )
         return
+    flagged = everyone.rows[:, 1]
+    if flagged[:, HIDDEN].sum() - everyone.labels[LABELLED, :, 1, HIDDEN].sum() > flagged.sum() / 2:
+        yield Notice(
+            "hidden",
+            "Most flagged rows were hidden before anyone could report them, so reports cannot show "
+            f"how many of them are harmless. {_REVIEW}",
+        )
     if not inference.measurable:
         cause = (
             f"Reported rows: {everyone.reports}, where an audit needs at least {FEWEST_REPORTS}"
@@ -114,18 +123,9 @@ def group_notices(
     rate: Estimate,
     rate_elsewhere: Estimate,
 ) -> Iterator[Notice]:
-    group, others = comparison.group.table, comparison.others.table
-    if comparison.brigaded:
-        (hits, rows), (other_hits, other_rows) = (
-            reports_among(table, inference.quiet) for table in (group, others)
-        )
-        yield Notice(
-            "brigade",
-            f"Possible brigade against “{name}”: {hits / rows:.0%} of its low-scored rows were "
-            f"reported, against {other_hits / other_rows:.1%} elsewhere. Either a campaign reports "
-            "its harmless rows, or the model misses much of its abuse.",
-            name,
-        )
+    group = comparison.group.table
+    if comparison.brigade:
+        yield brigade_notice(name, comparison.brigade)
     own, elsewhere = rate.values(), rate_elsewhere.values()
     if group.fully_labelled or not own or not elsewhere:
         return

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from fopu._audit import caveats, estimates, views
-from fopu._audit.bands import Table
 from fopu._audit.counts import Counts
 from fopu._audit.inference import ENOUGH_LABELS, FEWEST_REPORTS, Comparison, Inference
-from fopu._audit.population import Filling, auc
 from fopu._audit.results import Audit, Estimate, GroupAudit, Period, Verdict
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
+from fopu._core.reports.population import Filling, auc
+from fopu._core.reports.table import Table
 
 TOLERANCE = 0.05
 _FEWEST_ROWS = 10  # below this, a figure that rests on unknown labels would be the prior's alone
@@ -131,7 +131,7 @@ class _Judge:
             whose = "It has" if _is_scant(group) else "The other rows have"
             return "cannot tell", f"{whose} too few reports or labels to judge."
         unreviewed = group.labelled < ENOUGH_LABELS and not group.fully_labelled
-        if comparison.brigaded and unreviewed:
+        if comparison.brigade and unreviewed:
             return "cannot tell", "Its reports look like a brigade, so only a review can judge."
 
         limit, points = self.tolerance, f"{100 * self.tolerance:g} points"

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
+from fopu._core.records import Records
+from fopu._core.reports.table import FATES, LAYERS, Table, label_layers
 
 MAX_GROUPS = 256
 
@@ -16,9 +18,7 @@ MAX_GROUPS = 256
 _STEPS, _REACH = 24, 16
 _SPAN = 2 * _STEPS * _REACH
 BINS = 5 * _SPAN
-
-# The layers of `Histogram.labels`. A row's weight is one over its chance of being reviewed.
-LABELLED, POSITIVE, WEIGHT, POSITIVE_WEIGHT, SQUARED_WEIGHT = range(5)
+_KINDS = 2 * FATES  # of post in a bin
 
 
 def score_bins(scores: Floats, threshold: float) -> NDArray[np.intp]:
@@ -44,25 +44,31 @@ def _log_step(values: Floats) -> NDArray[np.intp]:
 
 @dataclass
 class Histogram:
-    """The rows of one population. The last two axes of every array are flagged and reported."""
+    """The rows of one population. The last two axes of every array are flagged and fate."""
 
-    rows: Floats = field(default_factory=lambda: np.zeros((BINS, 2, 2)))
+    rows: Floats = field(default_factory=lambda: np.zeros((BINS, 2, FATES)))
     labels: Floats | None = None
     days: dict[int, Floats] = field(default_factory=dict)
 
-    def add(self, cells: NDArray[np.intp], labels: Floats, weights: Floats, days: Floats) -> None:
+    @property
+    def table(self) -> Table:
+        no_labels = np.broadcast_to(0.0, (LAYERS, *self.rows.shape))
+        return Table(self.rows, no_labels if self.labels is None else self.labels)
+
+    def add(self, cells: NDArray[np.intp], labels: Floats, chances: Floats, days: Floats) -> None:
         np.add.at(self.rows.reshape(-1), cells, 1.0)
         if (known := ~np.isnan(labels)).any():
-            label, weight = labels[known], weights[known]
             if self.labels is None:
-                self.labels = np.zeros((5, BINS, 2, 2))
-            amounts = (np.ones(len(label)), label, weight, weight * label, weight**2)
+                self.labels = np.zeros((LAYERS, BINS, 2, FATES))
+            amounts = label_layers(labels[known], chances[known])
             for layer, amount in zip(self.labels, amounts, strict=True):
                 np.add.at(layer.reshape(-1), cells[known], amount)
         if (dated := ~np.isnan(days)).any():
             distinct, index = np.unique(days[dated].astype(np.int64), return_inverse=True)
-            totals = np.bincount(4 * index + cells[dated] % 4, minlength=4 * len(distinct))
-            self._add_days(dict(zip(distinct.tolist(), totals.reshape(-1, 2, 2), strict=True)))
+            totals = np.bincount(
+                _KINDS * index + cells[dated] % _KINDS, minlength=_KINDS * len(distinct)
+            )
+            self._add_days(dict(zip(distinct.tolist(), totals.reshape(-1, 2, FATES), strict=True)))
 
     def merge(self, other: "Histogram") -> None:
         self.rows += other.rows
@@ -72,7 +78,7 @@ class Histogram:
 
     def _add_days(self, days: Mapping[int, NDArray[Any]]) -> None:
         for day, totals in days.items():
-            self.days[day] = self.days.get(day, np.zeros((2, 2))) + totals
+            self.days[day] = self.days.get(day, np.zeros((2, FATES))) + totals
 
 
 class Counts:
@@ -95,38 +101,31 @@ class Counts:
     def add(
         self,
         scores: Floats,
-        reported: Bools,
+        records: Records,
         groups: Mapping[str, Bools] | None = None,
         *,
         flagged: Bools | None = None,
-        labels: Floats | None = None,
-        review_chances: Floats | None = None,
         dates: NDArray[np.datetime64] | None = None,
     ) -> Self:
-        """Count a batch. NaN marks a missing score, label or chance, and NaT a missing date."""
+        """Count a batch. NaN marks a missing score, and NaT a missing date."""
         groups = groups or {}
         self._admit(groups)
         scores = np.asarray(scores, np.float64)
         scored = ~np.isnan(scores)
-        missing = np.full(len(scores), np.nan)
-        labels = missing if labels is None else np.asarray(labels, np.float64)
-        chances = missing if review_chances is None else np.asarray(review_chances, np.float64)
-        chances = np.where(np.isnan(chances) | np.isnan(labels), 1.0, chances)
-        if ((chances <= 0) | (chances > 1)).any():
-            raise FopuError("A review chance must be above 0 and at most 1.")
-        days = missing
+        labels, chances = records.verdicts, np.nan_to_num(records.chances, nan=1.0)
+        days = np.full(len(scores), np.nan)
         if dates is not None:
             days = np.where(np.isnat(dates), np.nan, dates.astype("datetime64[D]").astype(np.int64))
 
         bins = score_bins(scores, self.threshold)
         flagged = scores >= self.threshold if flagged is None else np.asarray(flagged, bool)
-        cells, weights = 4 * bins + 2 * flagged + np.asarray(reported, bool), 1 / chances
+        cells = _KINDS * bins + FATES * flagged + records.fate
         np.minimum.at(self.lowest, bins[scored], scores[scored])
         self.unscored += int((~scored).sum())
-        self.overall.add(cells[scored], labels[scored], weights[scored], days[scored])
+        self.overall.add(cells[scored], labels[scored], chances[scored], days[scored])
         for name, members in groups.items():
             if len(rows := np.flatnonzero(members & scored)):
-                self._group(name).add(cells[rows], labels[rows], weights[rows], days[rows])
+                self._group(name).add(cells[rows], labels[rows], chances[rows], days[rows])
         return self
 
     def merge(self, other: "Counts") -> Self:

@@ -16,6 +16,7 @@ from fopu._audit.sheet import Drawn, Reviews, fingerprint
 from fopu._audit.survey import Rows, Scored, Survey
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
+from fopu._core.records import Records
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, ReportedColumn, Source
 
@@ -48,11 +49,12 @@ class Reading:
     label: str | None = None
     review_chance: str | None = None
     date: str | None = None
+    hidden: str | None = None
 
     @property
     def columns(self) -> list[str]:
         scores = [each.name for each in self.candidates if each.model is None]
-        others = (self.text, self.label, self.review_chance, self.date)
+        others = (self.text, self.label, self.review_chance, self.date, self.hidden)
         reported = [self.reported.name] if self.reported else []
         return [*scores, *reported, *self.groups, *filter(None, others)]
 
@@ -71,12 +73,15 @@ class Reading:
         if self.lexicon:
             mentions = membership.named_columns(self.lexicon.names, self.lexicon.match(texts))
         groups = membership.united(mentions, from_columns)
-        blank = np.full(len(batch), np.nan)
         rows = Rows(
-            reported=self.reported.read(batch) if self.reported else np.zeros(len(batch), bool),
+            records=Records.of(
+                len(batch),
+                self.reported.read(batch) if self.reported else False,
+                hidden=batch.booleans(self.hidden) if self.hidden else None,
+                verdicts=batch.verdicts(self.label) if self.label else None,
+                review_chances=batch.numbers(self.review_chance) if self.review_chance else None,
+            ),
             groups=membership.with_intersections(groups) if self.intersections else groups,
-            labels=batch.verdicts(self.label) if self.label else blank,
-            review_chances=batch.numbers(self.review_chance) if self.review_chance else blank,
             texts=texts,
             dates=_days(batch, self.date) if self.date else None,
             missing_groups=membership.rows_with_a_blank(columns),
@@ -113,9 +118,9 @@ class Job:
         sample = PrioritySample(size, seed)
         for first_row, read in self._batches(advance):
             rows, (scored,) = read.rows, read.scored
-            priorities = plan.priorities(scored.scores, scored.flagged, rows.reported, rows.groups)
+            priorities = plan.priorities(scored.scores, scored.flagged, rows.records, rows.groups)
             describe = partial(_describe, first_row, rows, scored.scores)
-            sample.offer(priorities * np.isnan(rows.labels), describe)
+            sample.offer(priorities, describe)
         drawn, chances = sample.drawn()
         if not drawn:
             raise FopuError("Every scored row has a label already, so there is nothing to review.")
@@ -125,13 +130,13 @@ class Job:
         first_row, reported = 0, self.reading.reported
         seen: set[str] = set()
         for read in self.workers.map(self.reading, self.source.selections(self.reading.columns)):
-            rows, size = read.rows, len(read.rows.reported)
+            rows, size = read.rows, len(read.rows.records)
             verdicts, chances = self.reviews.align(
                 first_row, size, rows.texts, read.scored[0].scores
             )
-            reviewed = ~np.isnan(verdicts)
-            rows.labels = np.where(reviewed, verdicts, rows.labels)
-            rows.review_chances = np.where(reviewed, chances, rows.review_chances)
+            rows.records = rows.records.amended(
+                Records.of(size, False, verdicts=verdicts, review_chances=chances)
+            )
             seen |= read.report_values if len(seen) < _VALUES_KEPT else set()
             yield first_row, read
             first_row += size
@@ -164,4 +169,4 @@ def _describe(
     for row in indices.tolist():
         shown = {} if rows.texts is None else {"text": rows.texts[row].as_py()}
         mark = fingerprint(shown.get("text", float(scores[row])))
-        yield Drawn(first_row + row, shown, bool(rows.reported[row]), mark)
+        yield Drawn(first_row + row, shown, bool(rows.records.reported[row]), mark)

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fopu._audit.bands import Bands, Table
+from fopu._audit.bands import Bands
 from fopu._audit.counts import Counts
-from fopu._audit.curve import Curve, CurveModel
-from fopu._audit.population import Population
 from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
+from fopu._core.reports.curve import Observed, overall_curve
+from fopu._core.reports.groups import group_curve
+from fopu._core.reports.population import Population
+from fopu._core.reports.posterior import CurveDraws, Posterior
+from fopu._core.reports.table import HIDDEN, REPORTED, Table
 
 FEWEST_REPORTS = 10
 ENOUGH_LABELS = 30  # to measure without reports, or in spite of them
+_LOG_ODDS_PER_RANK = 3.0
 
 # Without a group this small, the other rows' curve is that of all rows.
 _NEGLIGIBLE_SHARE = 0.02
@@ -23,7 +27,7 @@ _NEGLIGIBLE_SHARE = 0.02
 class Comparison:
     group: Population
     others: Population
-    brigaded: bool
+    brigade: float | None  # the share of its harmless posts that one reports
     overruled: bool  # its rows contradict the given report rate, so its own was estimated
 
 
@@ -36,14 +40,9 @@ class Inference:
         self.bands = Bands.of(counts)
         everyone = self.bands.table(counts.overall)
         self._seed = seed
-        self._model = CurveModel(self.bands.ranks, everyone)
+        self._model = Posterior(self.bands.ranks, everyone)
         self._fitted: dict[bytes, tuple[Population, bool]] = {}
 
-        sizes = everyone.rows.sum((1, 2))
-        # The lower-scored three quarters, short of the threshold, should hold few reports.
-        self.quiet = (np.cumsum(sizes) - sizes / 2 < 0.75 * sizes.sum()) & (
-            self.bands.lowest < counts.threshold
-        )
         self.blunt = self._model.blunt
         self.given_rate = report_rate if everyone.reports else None
         self.measurable = (
@@ -64,15 +63,24 @@ class Inference:
     def compare(self, group: Table) -> Comparison:
         everyone = self.overall.table
         others = everyone - group
-        brigaded = _is_brigade(group, others, self.quiet)
-        population, overruled = self._fit(group, brigaded)
+        brigade = self._brigade(group, others)
+        population, overruled = self._fit(group, brigade is not None)
         if max(group.reports / max(everyone.reports, 1), group.size / everyone.size) < (
             _NEGLIGIBLE_SHARE
         ):
             rest = Population.fill(others, self._curve, self._rng(others))
         else:
-            rest, _ = self._fit(others, _is_brigade(others, group, self.quiet))
-        return Comparison(population, rest, brigaded, overruled)
+            rest, _ = self._fit(others, self._brigade(others, group) is not None)
+        return Comparison(population, rest, brigade, overruled)
+
+    def _brigade(self, group: Table, others: Table) -> float | None:
+        """By the learner's own rule, with ranks standing in for its log-odds."""
+        if self._estimated is None or others.reports < FEWEST_REPORTS:
+            return None
+        scores = _LOG_ODDS_PER_RANK * (self.bands.ranks - np.median(self.bands.ranks))
+        rest = Observed.of(others, scores)
+        curve, brigaded = group_curve(Observed.of(group, scores), rest, overall_curve(rest))
+        return curve.false_rate if brigaded else None
 
     def _fit(self, table: Table, brigaded: bool) -> tuple[Population, bool]:
         """Remembered, because in a column of two values each group is the other's remainder."""
@@ -97,19 +105,19 @@ class Inference:
         return np.random.default_rng([self._seed, zlib.crc32(table.rows.tobytes())])
 
 
-def _contradicts(curve: Curve, rate: float) -> bool:
+def _contradicts(curve: CurveDraws, rate: float) -> bool:
     low, high = np.quantile(curve.report_rate[:, -1], [0.025, 0.975])
     return not low - 0.01 <= rate <= high + 0.01
 
 
-def _differ(curve: Curve, other: Curve) -> bool:
+def _differ(curve: CurveDraws, other: CurveDraws) -> bool:
     low, high = np.quantile(curve.report_rate[:, -1] - other.report_rate[:, -1], [0.025, 0.975])
     return not low <= 0 <= high
 
 
-def reports_among(table: Table, bands: Bools) -> tuple[float, float]:
-    """The reports and the rows in some bands."""
-    return float(table.rows[bands, :, 1].sum()), float(table.rows[bands].sum())
+def _reports_among(table: Table, bands: Bools) -> tuple[float, float]:
+    """The reports and the visible rows in some bands."""
+    return float(table.rows[bands, :, REPORTED].sum()), float(table.rows[bands, :, :HIDDEN].sum())
 
 
 def _clearly_above(first: tuple[float, float], second: tuple[float, float], times: float) -> bool:
@@ -126,11 +134,6 @@ def _clearly_above(first: tuple[float, float], second: tuple[float, float], time
 def _scores_predict_reports(table: Table) -> bool:
     above = np.arange(len(table.rows)) >= np.arange(1, len(table.rows))[:, None]
     return any(
-        _clearly_above(reports_among(table, top), reports_among(table, ~top), 1.2) for top in above
+        _clearly_above(_reports_among(table, top), _reports_among(table, ~top), 1.2)
+        for top in above
     )
-
-
-def _is_brigade(group: Table, others: Table, quiet: Bools) -> bool:
-    """Whether the group's low-scored rows draw far more reports than its abuse could explain."""
-    here, elsewhere = reports_among(group, quiet), reports_among(others, quiet)
-    return here[0] > 0.05 * here[1] and _clearly_above(here, elsewhere, 3)

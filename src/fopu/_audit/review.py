@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._audit.counts import LABELLED, Counts
+from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference
-from fopu._audit.population import Population
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
+from fopu._core.records import Records
+from fopu._core.reports.population import Population
+from fopu._core.reports.table import LABELLED
 
 MOST_REVIEWS = 100_000
 
@@ -44,15 +46,18 @@ class ReviewPlan:
         self._chances = {name: each.chances(np.exp(high)) for name, each in strata.items()}
 
     def priorities(
-        self, scores: Floats, flagged: Bools, reported: Bools, groups: Mapping[str, Bools]
+        self, scores: Floats, flagged: Bools, records: Records, groups: Mapping[str, Bools]
     ) -> Floats:
-        """Numbers in proportion to the chances that the rows should have; 0 for unscored rows."""
-        cells = self._bands.locate(scores), flagged.astype(np.intp), reported.astype(np.intp)
+        """Numbers in proportion to the chances that the rows should have.
+
+        They are 0 for rows with no score, and for those with a verdict.
+        """
+        cells = self._bands.locate(scores), flagged.astype(np.intp), records.fate
         priorities = self._chances[None][cells]
         for name, members in groups.items():
             if name in self._chances:
                 priorities = np.maximum(priorities, members * self._chances[name][cells])
-        return np.where(np.isnan(scores), 0, priorities + self._even)
+        return np.where(np.isnan(scores) | records.judged, 0, priorities + self._even)
 
 
 def check_size(size: int) -> None:
@@ -61,7 +66,7 @@ def check_size(size: int) -> None:
 
 
 class _Strata:
-    """A population's unlabelled rows, by flagged and reported."""
+    """A population's unlabelled rows, by flagged and fate."""
 
     def __init__(self, population: Population, measurable: bool) -> None:
         table = population.table
@@ -72,7 +77,7 @@ class _Strata:
             # From the 95% range, rather than a variance, so that long tails count.
             doubt = np.ptp(np.quantile(population.here.positives, [0.025, 0.975], axis=0), 0) / 3
         else:
-            chance = np.broadcast_to([[0.05, 0.5], [0.5, 0.5]], table.rows.shape)
+            chance = np.broadcast_to([[0.05, 0.5, 0.5], [0.5, 0.5, 0.5]], table.rows.shape)
             doubt = self._sizes
         self._spread = np.sqrt(np.maximum(chance * (1 - chance), 0.02))
         self._total_spread = (self._spread * unlabelled).sum(0)
@@ -132,20 +137,19 @@ class PrioritySample:
 
 def choose_reviews(
     scores: Floats,
-    reported: Bools,
+    records: Records,
     groups: Mapping[str, Bools],
     size: int,
     *,
     threshold: float = 0.5,
     flagged: Bools | None = None,
-    labels: Floats | None = None,
     seed: int = 0,
 ) -> tuple[NDArray[np.intp], Floats]:
     """The unlabelled rows to review, among rows held in memory, and the chance that each had."""
     flagged = scores >= threshold if flagged is None else flagged
-    counts = Counts(threshold).add(scores, reported, groups, flagged=flagged, labels=labels)
-    priorities = ReviewPlan(counts, size, seed=seed).priorities(scores, flagged, reported, groups)
+    counts = Counts(threshold).add(scores, records, groups, flagged=flagged)
+    priorities = ReviewPlan(counts, size, seed=seed).priorities(scores, flagged, records, groups)
     sample = PrioritySample(size, seed)
-    sample.offer(priorities if labels is None else priorities * np.isnan(labels), iter)
+    sample.offer(priorities, iter)
     rows, chances = sample.drawn()
     return np.array(rows, np.intp), chances

@@ -14,6 +14,7 @@ from fopu._audit.membership import named_columns
 from fopu._audit.probes import Prober
 from fopu._audit.results import Audit, Example
 from fopu._base.arrays import Bools, Floats
+from fopu._core.records import Records
 from fopu._core.summary import Notice
 
 if TYPE_CHECKING:
@@ -45,10 +46,8 @@ class Scored:
 class Rows:
     """What is known of a batch of rows, whichever model scores them."""
 
-    reported: Bools
+    records: Records
     groups: dict[str, Bools]
-    labels: Floats
-    review_chances: Floats
     texts: pa.Array | None = None
     dates: NDArray[np.datetime64] | None = None
     missing_groups: int = 0  # rows with a blank in a group column
@@ -66,11 +65,9 @@ class Survey:
     def add(self, rows: Rows, scored: Scored) -> None:
         self.counts.add(
             scored.scores,
-            rows.reported,
+            rows.records,
             rows.groups,
             flagged=scored.flagged,
-            labels=rows.labels,
-            review_chances=rows.review_chances,
             dates=rows.dates,
         )
         self.counts.learned += scored.learned
@@ -102,8 +99,10 @@ class Survey:
 
     def _keep_examples(self, rows: Rows, texts: pa.Array, scored: Scored) -> None:
         """Keep the lowest-scored rows on which the model and the evidence disagree."""
-        positive = np.where(np.isnan(rows.labels), rows.reported, rows.labels == 1)
-        disagree = (positive != scored.flagged) & ~np.isnan(scored.scores)
+        records = rows.records
+        positive = np.where(records.judged, records.verdicts, records.reported) > 0
+        known = (records.judged | ~records.unseen) & ~np.isnan(scored.scores)
+        disagree = (positive != scored.flagged) & known
         kinds: dict[_Kind, Bools] = {"flagged": disagree & ~positive, "missed": disagree & positive}
         for kind, mask in kinds.items():
             lowest_first = np.flatnonzero(mask)[np.argsort(scored.scores[mask], kind="stable")]

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._audit import estimates
-from fopu._audit.bands import Table
 from fopu._audit.counts import Histogram
 from fopu._audit.inference import Comparison
-from fopu._audit.population import Population, ratio
 from fopu._audit.results import Assumed, Cutoff, Estimate, Period
 from fopu._base.arrays import Floats
+from fopu._core.reports.population import Population, ratio
+from fopu._core.reports.table import FATES, HIDDEN, REPORTED, Table
 
 _ASSUMED_RATES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _MOST_CUTOFFS = 24
@@ -30,7 +30,7 @@ def sensitivity(group: Table, others: Table, others_rate: float) -> list[Assumed
         }
 
     # A rate below the share of flagged rows that were reported would need more rows than exist.
-    flagged = group.rows[:, 1].sum(0)
+    flagged = group.rows[:, 1, :HIDDEN].sum(0)
     lowest = 0.8 * flagged[1] / max(flagged.sum(), 1)
     return [
         Assumed(rate, gaps(rate, rate), gaps(rate, others_rate))
@@ -41,7 +41,8 @@ def sensitivity(group: Table, others: Table, others_rate: float) -> list[Assumed
 
 def _error_rates(table: Table, report_rate: float) -> Floats:
     cells = table.rows.sum(0)
-    positives = np.minimum(cells[:, 1] / report_rate, cells.sum(1))
+    reported = cells[:, REPORTED] / np.maximum(cells[:, :HIDDEN].sum(1), 1)
+    positives = np.minimum(reported / report_rate, 1) * cells.sum(1)
     by_label = np.stack([positives, cells.sum(1) - positives])
     return ratio(by_label[:, 1], by_label.sum(1))
 
@@ -90,7 +91,7 @@ def periods(histogram: Histogram, all_days: Collection[int]) -> list[Period]:
         starts = _period_starts(days, unit)
         if len(np.unique(starts)) <= _MOST_PERIODS:
             break
-    totals = {str(start): np.zeros((2, 2)) for start in starts}
+    totals = {str(start): np.zeros((2, FATES)) for start in starts}
     for day, start in zip(days.astype(np.int64).tolist(), starts, strict=True):
         totals[str(start)] += histogram.days.get(day, 0)
     return [
@@ -98,7 +99,7 @@ def periods(histogram: Histogram, all_days: Collection[int]) -> list[Period]:
             start,
             int(cells.sum()),
             estimates.of_share(float(cells[1].sum()), float(cells.sum())),
-            estimates.of_share(float(cells[:, 1].sum()), float(cells.sum())),
+            estimates.of_share(float(cells[:, REPORTED].sum()), float(cells[:, :HIDDEN].sum())),
         )
         for start, cells in totals.items()
     ]

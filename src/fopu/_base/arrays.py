@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
 Vectors: TypeAlias = NDArray[np.float32]
+Keys: TypeAlias = NDArray[np.uint64]  # hashes
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 # What a part saves: nested dicts and lists of JSON values and NumPy arrays.

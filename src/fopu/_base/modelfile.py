@@ -19,7 +19,7 @@ from fopu._base.arrays import State
 from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2 << 30
 MAX_HEADER_BYTES = 16 << 20
 MAX_DEPTH = 32
@@ -99,7 +99,7 @@ def _check_version(version: int, name: str) -> None:
             f"{name} was written by a newer fopu: it has format {version}, and this one reads up "
             f"to format {FORMAT_VERSION}. Upgrade fopu."
         )
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise _damaged(name)
 
 

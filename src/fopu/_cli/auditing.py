@@ -65,6 +65,7 @@ class Request:
     intersections: bool
     sheets: Sequence[Path]
     cluster: str | None
+    hidden: str | None = None
     label: str | None = None
     date: str | None = None
 
@@ -116,6 +117,7 @@ class Request:
             groups=[source.find(column, "--group-column") for column in self.groups],
             lexicon=self._lexicon(candidates[0]) if text else None,
             intersections=self.intersections,
+            hidden=self.hidden and source.find(self.hidden, "--hidden"),
             label=label,
             review_chance=source.find_optional("review_chance") if label else None,
             date=source.find(self.date, "--date") if self.date else next(dates, None),

@@ -17,13 +17,13 @@ def inspect(
 ) -> None:
     """Show a model's settings and what it has found."""
     load_lightly()
-    from fopu._cli.findings import describe
+    from fopu._cli.describing import describe
     from fopu._cli.settings import learning_flags, moderator_flags
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
 
     loaded = load(model)
-    summary, settings = loaded._engine.summary(), loaded._engine.settings
+    summary, settings = loaded.summary(), loaded._engine.settings
     flags = moderator_flags(loaded) if isinstance(loaded, Moderator) else learning_flags(settings)
     if as_json:
         named = {name.replace("-", "_"): value for name, value in flags.items()}

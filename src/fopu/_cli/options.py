@@ -23,6 +23,14 @@ ReportedColumn = Annotated[
         help="The column that says what was reported: 1/0, yes/no, a count, or blank for no.",
     ),
 ]
+HiddenColumn = Annotated[
+    str | None,
+    typer.Option(
+        "--hidden",
+        metavar="COL",
+        help="The column that says what was taken down before people could report it.",
+    ),
+]
 Positive = Annotated[
     list[str] | None,
     typer.Option(

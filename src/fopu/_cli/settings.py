@@ -14,7 +14,11 @@ from fopu._text.lexicon import Lexicon
 # By the flag's name, without its dashes. A flag that was not given is absent.
 Flags: TypeAlias = dict[str, Any]
 
-_THRESHOLDS = {"threshold": float, "flag-budget": FlagBudget, "precision": PrecisionTarget}
+_THRESHOLDS: dict[str, Any] = {
+    "threshold": lambda aim: aim,
+    "flag-budget": FlagBudget,
+    "precision": PrecisionTarget,
+}
 _PLAIN = ("encoder", "risk", "loss", "report-rate", "prior", "identity-blind", "seed")
 
 

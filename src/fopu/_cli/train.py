@@ -27,6 +27,10 @@ def train(
     text: options.TextColumn = "text",
     reported: options.ReportedColumn = "reported",
     positive: options.Positive = None,
+    hidden: options.HiddenColumn = None,
+    id_: Annotated[
+        str | None, _option("id", "COL", "The posts' ids, by which --late then finds them.")
+    ] = None,
     group_column: options.GroupColumns = None,
     verdicts: Annotated[
         str | None,
@@ -65,7 +69,12 @@ def train(
         float | None, _option("prior", "P", "Or the share of rows that are positive, if known.")
     ] = None,
     threshold: Annotated[
-        float | None, _option("threshold", "T", "Flag above this score. Default: the best F1.")
+        str | None,
+        _option(
+            "threshold",
+            "T|mcc|f1",
+            "Flag above this score; or where flags correlate best with reports (default); or for the best estimated F1.",
+        ),
     ] = None,
     flag_budget: Annotated[
         float | None, _option("flag-budget", "SHARE", "Or flag this share of rows, such as 0.02.")
@@ -114,7 +123,7 @@ def train(
     """
     load_lightly()
     from fopu._base.atomic import atomic_path
-    from fopu._cli.findings import describe
+    from fopu._cli.describing import describe
     from fopu._files.jobs.columns import Columns
     from fopu._files.tables import ReadOptions, Source
 
@@ -133,7 +142,7 @@ def train(
         "fairness-strength": fairness_strength,
         "report-rate": report_rate,
         "prior": prior,
-        "threshold": threshold,
+        "threshold": threshold and _aim(threshold),
         "flag-budget": flag_budget,
         "precision": precision,
         "seed": seed,
@@ -146,7 +155,9 @@ def train(
     ):
         is_list_of_reports = late and reported == "reported" and not source.find_optional(reported)
         report_column = None if is_list_of_reports else reported
-        columns = Columns.find(source, text, report_column, positive or (), groups, verdicts)
+        columns = Columns.find(
+            source, text, report_column, positive or (), groups, verdicts, hidden, id_
+        )
         moderator = _starting_model(resume, flags, columns)
         if late:
             _correct(moderator, source, columns)
@@ -159,6 +170,13 @@ def train(
     say(f"\nSaved {output}.")
     for notice in summary.notices:
         warnings.warn(notice.message, FopuWarning, stacklevel=1)
+
+
+def _aim(threshold: str) -> str | float:
+    try:
+        return threshold.lower() if threshold.lower() in ("mcc", "f1") else float(threshold)
+    except ValueError:
+        raise FopuError(f"--threshold is a number, mcc or f1; not {threshold!r}.") from None
 
 
 def _check_output(output: Path, files: list[str]) -> None:
@@ -177,8 +195,8 @@ def _starting_model(resume: Path | None, flags: dict[str, Any], columns: "Column
         return new_model(given)
     model = load_moderator(resume)
     check_unchanged(model, given, str(resume))
-    lexicon_groups = len(model.lexicon.names) if model.lexicon else 0
-    if len(model.summary().groups) > lexicon_groups and not columns.groups:
+    monitor = model._engine.monitor
+    if len(monitor.names) > monitor.visible and not columns.groups:
         message = (
             f"{resume} has groups from a column. Without --group-column, no new row joins one."
         )
@@ -195,8 +213,8 @@ def _learn(
     cluster: str | None,
 ) -> None:
     from fopu._files.cluster import open_workers
+    from fopu._files.jobs.checking import check_rows
     from fopu._files.jobs.order import Order
-    from fopu._files.jobs.survey import survey
     from fopu._files.jobs.training import fit_encoder, learn
 
     if columns.review_chance and source.find_optional("fingerprint"):
@@ -211,7 +229,7 @@ def _learn(
         reviews = read_reviews(sheets)
     with open_workers(cluster) as workers:
         with progress_bar("Checking", source.rows) as advance:
-            stretches = survey(source, columns, workers, advance)
+            stretches = check_rows(source, columns, workers, advance)
         rows = sum(stretch.runs.rows for stretch in stretches)
         if reviews is not None:
             reviews.check_complete(rows)
@@ -226,7 +244,7 @@ def _learn(
 
 
 def _correct(model: "Moderator", source: "Source", columns: "Columns") -> None:
-    from fopu._cli.findings import counted
+    from fopu._cli.describing import counted
     from fopu._files.jobs.training import correct
 
     with progress_bar("Correcting", source.rows) as advance:

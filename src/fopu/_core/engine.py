@@ -1,20 +1,25 @@
-"""One round: score the rows, take a step, count the scores."""
+"""Learning from a stream: score each post, take a step, and count the score."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Features, Floats, State
-from fopu._core.feedback import Feedback
-from fopu._core.findings import summarize
-from fopu._core.learners.base import Restartable
+from fopu._base.arrays import Bools, Features, Floats, Keys, State, sigmoid
+from fopu._core import format_1
+from fopu._core.copies import Copies, Sketches
+from fopu._core.guesses import Guesser
+from fopu._core.learners.base import Observations, Restartable
+from fopu._core.learners.linear_adagrad import AdaGradLearner
+from fopu._core.ledger import Counted, Ledger
 from fopu._core.membership import Membership
 from fopu._core.monitor import Monitor
 from fopu._core.objective import Evidence, ObjectiveState, from_labels, from_samples
 from fopu._core.passages import Passages
+from fopu._core.records import Records
 from fopu._core.settings import Settings
-from fopu._core.summary import Summary
 
 # Until so many rows, rounds of so many: early gradients are large and all point one way.
 _EARLY_ROUNDS = ((4000, 10), (12_000, 50))
@@ -23,8 +28,19 @@ _CORRECTIONS_PER_ROUND = 10
 _MOST_FEATURES = 1 << 26
 
 
+@dataclass(frozen=True, slots=True)
+class Posts:
+    """What the engine is told of some posts' content. Only text has the last three."""
+
+    features: Features
+    groups: Membership | None = None
+    passages: Passages | None = None
+    keys: Keys | None = None  # with these, the posts are remembered for late news
+    sketches: Sketches | None = None  # with these, copies count for less
+
+
 class Engine:
-    """A learner, its objective, and the monitor of its held-out scores.
+    """A learner, its objective, the monitor of its held-out scores, and the ledger of its posts.
 
     `visible_groups` are known when scoring, so thresholds close their gaps. Any other group shapes
     the weights.
@@ -37,163 +53,231 @@ class Engine:
         visible_groups: tuple[str, ...] = (),
         *,
         shared_offset: bool = False,
+        text: bool = False,
     ) -> None:
         self.width, self.settings, self.visible_groups = width, settings, visible_groups
         self.learner = settings.learner.build(width, settings.seed)
         self.monitor = Monitor(settings, visible_groups, shared_offset)
+        self.ledger, self.copies = (Ledger(), Copies()) if text else (None, None)
+        self._guesser = Guesser(width) if text and settings.learns_post_by_post else None
         self._shared_offset = shared_offset
         self._objective = settings.objective()
         self._heads: dict[int, ObjectiveState] = {}
-        self.stepped_rows = 0
-
-    @property
-    def rows(self) -> int:
-        return self.monitor.rows
+        self._stepped_rows = 0
 
     @property
     def threshold(self) -> float:
-        """The log-odds above which a row is flagged."""
-        estimates, cuts, _ = self.monitor.current
-        return estimates.overall.slope * cuts.cut + estimates.overall.intercept
+        """The log-odds above which a post is flagged."""
+        return float(self.calibrated(np.array(self.monitor.decision.cuts.cut)))
 
     def learn(
-        self,
-        features: Features,
-        reported: Any,
-        groups: Membership | None = None,
-        *,
-        verdicts: Any = None,
-        review_chances: Any = None,
-        oracle: Any = None,
-        first_pass: bool = True,
-    ) -> Floats:
-        """Learn the rows in order, and return the score that each had before its round.
+        self, posts: Posts, records: Records, *, oracle: Any = None, first_pass: bool = True
+    ) -> None:
+        """Learn the posts in order.
 
-        `oracle` gives the fairness terms true labels, as in the paper. Rows that were learned
+        `oracle` gives the fairness terms true labels, as in the paper. Posts that were learned
         before must come with `first_pass=False`, which keeps them out of the tally.
         """
-        said = Feedback.of(len(features), reported, verdicts, review_chances)
-        return self.learn_from(features, said, groups, oracle=oracle, first_pass=first_pass)[0]
-
-    def learn_from(
-        self,
-        features: Features,
-        feedback: Feedback,
-        groups: Membership | None,
-        *,
-        passages: Passages | None = None,
-        oracle: Any = None,
-        first_pass: bool = True,
-    ) -> tuple[Floats, Floats]:
-        """As `learn`. Also returns how often the tally had halved when each row entered it."""
-        monitor = self.monitor
-        members = monitor.members(groups, len(features))
+        monitor, size = self.monitor, len(records)
+        members = monitor.members(posts.groups, size)
         labels = None if oracle is None else np.asarray(oracle)
-        held_out, halvings = np.zeros((2, len(features)))
-        for part in self._rounds(len(features)):
-            said = feedback[part]
-            if passages and first_pass:
-                sample = passages[part]
-                peaks = self._peaks(sample)[sample.chosen]
-            evidence = self._evidence(said, members[part])
-            if labels is not None:
-                evidence = evidence._replace(fairness_weights=from_labels(labels[part]))
-            scores = held_out[part] = self._step(features[part], evidence)
-            if first_pass:
-                if passages:
-                    monitor.peaks.add(peaks, scores[sample.chosen] > monitor.cut)
-                monitor.count(scores, said, members[part])
-                halvings[part] = monitor.halvings
-                if monitor.drift_row == monitor.rows and isinstance(self.learner, Restartable):
-                    self.learner.restart()
-        return held_out, halvings
+        weights = np.ones(size)
+        if self.copies and posts.sketches is not None:
+            weights = (self.copies if first_pass else Copies()).weigh(posts.sketches)
+        for part in self._parts(size, first_pass):
+            features, said = posts.features[part], records[part]
+            passages = posts.passages[part] if posts.passages and first_pass else None
+            if follower := self._follower:
+                seen = self._observations(said, members[part], weights[part])
+                probes = passages and (passages.features, passages.starts)
+                scores, passage_scores = follower.follow(features, seen, probes)
+            else:
+                passage_scores = self._passage_scores(passages)
+                truth = None if labels is None else labels[part]
+                scores = self._step(features, said, members[part], weights[part], truth)
+            self._stepped_rows += len(scores)
+            if not first_pass:
+                continue
+            if passages:
+                peaks = passages.peaks(passage_scores)[passages.chosen]
+                monitor.peaks.add(peaks, scores[passages.chosen] > monitor.guidance.cut)
+            if self.ledger and posts.keys is not None:
+                counted = Counted(scores, weights[part], np.full(len(scores), monitor.halvings))
+                self.ledger.add(posts.keys[part], said, counted)
+            unseen = members[part, monitor.visible :]
+            guesses = (
+                unseen[:, :0] if self._guesser is None else self._guesser.learn(features, unseen)
+            )
+            monitor.count(scores, said, members[part], guesses, weights[part])
+            if monitor.drift_row == monitor.rows and isinstance(self.learner, Restartable):
+                self.learner.restart()
 
-    def batches(self, rows: int, about: int) -> Iterator[slice]:
-        """Cut `rows` into batches that split no round. Learn each before asking for the next."""
-        size, start = self.settings.round_size or _FULL_ROUND, 0
-        while start < rows:
-            begun = 0 if self.settings.round_size else self.stepped_rows % size
-            stop = start + size * max(about // size, 1) - begun
-            yield slice(start, stop)
-            start = stop
+    def find_news(self, keys: Keys, news: Records) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Which of `news` tell something new, and the ledger's place of the post each is about."""
+        assert self.ledger
+        places = self.ledger.find(keys, news.ids)
+        rows = np.flatnonzero(places >= 0)
+        old, _ = self.ledger.read(places[rows])
+        rows = rows[old.amended(news[rows]).differ_from(old)]
+        return rows, places[rows]
 
-    def relearn(self, features: Features, old: Feedback, new: Feedback, members: Bools) -> None:
-        """Take back the gradient that `old` feedback gave these rows, and apply that of `new`."""
-        for start in range(0, len(features), _CORRECTIONS_PER_ROUND):
-            part = slice(start, start + _CORRECTIONS_PER_ROUND)
-            before, after = (self._evidence(said[part], members[part]) for said in (old, new))
+    def correct(self, posts: Posts, news: Records, places: NDArray[np.intp]) -> int:
+        """Amend the records at `places`, and learn what has changed. Counts the news that did."""
+        assert self.ledger
+        members = self.monitor.members(posts.groups, len(news))
+        left, corrected = np.arange(len(news)), 0
+        while len(left):  # several items of news about one post are taken in turn
+            rows = left[np.sort(np.unique(places[left], return_index=True)[1])]
+            left = np.setdiff1d(left, rows)
+            old, _ = self.ledger.read(places[rows])
+            rows = rows[old.amended(news[rows]).differ_from(old)]
+            old, counted = self.ledger.read(places[rows])
+            new = old.amended(news[rows])
+            scores = self._relearn(posts.features[rows], old, new, members[rows], counted.weights)
+            # A brigade's posts scored high because it was believed. Its dismissal ends that.
+            scores = np.where(
+                new.verdicts < old.reported, np.minimum(scores, counted.scores), counted.scores
+            )
+            self.monitor.recount(
+                counted, scores, old, new, members[rows], self._guesses(posts.features[rows])
+            )
+            self.ledger.amend(places[rows], new, scores)
+            corrected += len(rows)
+        return corrected
 
-            def change(
-                head: int, scores: Floats, before: Evidence = before, after: Evidence = after
-            ) -> tuple[float, Floats]:
-                state = self._heads.get(head, ObjectiveState())
-                was, now = (self._objective(scores, each, state) for each in (before, after))
-                return now[0] - was[0], now[1] - was[1]
+    def log_odds(self, posts: Posts) -> Floats:
+        """Calibrated log-odds of being positive, less the offsets of the groups seen and guessed.
 
-            self.learner.step(features[part], change)
+        A score is raised where one of the post's passages is far worse.
+        """
+        estimates, cuts, margin, mention_margin = self.monitor.decision
+        scores, passages = self.learner.scores(posts.features), posts.passages
+        if passages and len(passages.features):
+            peaks = passages.peaks(self._passage_scores(passages))
+            peaks -= margin + mention_margin * passages.mentions
+            # Below the cut a peak changes no decision, and would only spoil the calibration.
+            scores = np.where(peaks > np.maximum(scores, cuts.cut), peaks, scores)
+        seen, guessed = np.split(cuts.offsets, [self.monitor.visible])
+        if posts.groups and posts.groups.members.any():
+            scores = scores - _mean_offsets(posts.groups.members, seen)
+        if guessed.any():
+            scores = scores - _mean_offsets(self._guesses(posts.features), guessed)
+        return self.calibrated(scores)
 
-    def scores(self, features: Features, passages: Passages | None = None) -> Floats:
-        """The learner's own scores, raised where one of a row's `passages` is far worse."""
-        scores = self.learner.scores(features)
-        if passages is None or not len(passages.features):
-            return scores
-        _, cuts, margin = self.monitor.current
-        peaks = self._peaks(passages) - margin
-        # Below the cut a peak changes no decision, and would only spoil the calibration.
-        return np.where(peaks > np.maximum(scores, cuts.cut), peaks, scores)
+    def calibrated(self, scores: Floats) -> Floats:
+        """The log-odds that the learner's scores stand for."""
+        curve = self.monitor.decision.estimates.overall
+        return curve.slope * scores + curve.intercept
 
-    def log_odds(self, scores: Floats, mentions: Bools | None = None) -> Floats:
-        """Calibrated log-odds of being positive, less the mean offset of the visible groups."""
-        estimates, cuts, _ = self.monitor.current
-        if mentions is not None and mentions.any():
-            offsets = (mentions * cuts.offsets).sum(axis=1) / np.maximum(mentions.sum(axis=1), 1)
-            scores = scores - offsets
-        return estimates.overall.slope * scores + estimates.overall.intercept
+    @property
+    def _follower(self) -> AdaGradLearner | None:
+        """The learner, if it takes one post at a time. Steering needs rounds."""
+        steers = (
+            self._guesser is None
+            and self.monitor.names
+            and self.settings.fairness._adaptive_strength
+        )
+        if isinstance(self.learner, AdaGradLearner) and self.settings.learns_post_by_post:
+            return None if steers else self.learner
+        return None
 
-    def flags(self, scores: Floats, mentions: Bools | None = None) -> Bools:
-        return self.log_odds(scores, mentions) > self.threshold
+    def _guesses(self, features: Features) -> Bools:
+        if not self._guesser:
+            return np.zeros((len(features), 0), np.bool_)
+        return self._guesser.guess(features)
 
-    def summary(self) -> Summary:
-        return summarize(self.monitor, self.settings)
+    def _passage_scores(self, passages: Passages | None) -> Floats:
+        some = passages and len(passages.features)
+        return self.learner.scores(passages.features) if passages and some else np.zeros(0)
 
-    def _peaks(self, passages: Passages) -> Floats:
-        some = len(passages.features)
-        return passages.peaks(self.learner.scores(passages.features) if some else np.zeros(0))
-
-    def _rounds(self, rows: int) -> Iterator[slice]:
-        # Plain gradient descent does not shorten its steps for a small round's noise.
-        early = () if self.settings.learner.optimizer == "ogd" else _EARLY_ROUNDS
+    def _parts(self, rows: int, first_pass: bool) -> Iterator[slice]:
+        """The monitor's blocks, or the learner's rounds. Learn each before asking for the next."""
         start = 0
         while start < rows:
-            if (size := self.settings.round_size) is None:
-                age = self.stepped_rows - self.monitor.drift_row
-                size = next((size for until, size in early if age < until), _FULL_ROUND)
-                # The same rounds, however the stream is cut into calls.
-                size -= self.stepped_rows % size
+            if self._follower:
+                size = self.monitor.rows_left_in_block if first_pass else rows
+            else:
+                size = self.settings.round_size or self._rows_left_in_round()
             yield slice(start, start + size)
             start += size
 
-    def _evidence(self, feedback: Feedback, members: Bools) -> Evidence:
-        settings, fairness = self.settings, self.settings.fairness
-        weights, reports = feedback.weigh(*self.monitor.report_rates(members))
-        if settings.labels == "samples" and settings.prior:
-            weights = from_samples(feedback.reported, settings.prior)
-        groups = members if fairness._uses_terms else members[:, len(self.visible_groups) :]
-        lift = self.monitor.lift
-        cut = -lift if fairness.literal else self.monitor.cut
-        return Evidence(weights, groups, reports, cut=cut, lift=lift)
+    def _rows_left_in_round(self) -> int:
+        # Plain gradient descent does not shorten its steps for a small round's noise.
+        early = () if self.settings.learner.optimizer == "ogd" else _EARLY_ROUNDS
+        age = self._stepped_rows - self.monitor.drift_row
+        size = next((size for until, size in early if age < until), _FULL_ROUND)
+        return size - self._stepped_rows % size
 
-    def _step(self, rows: Features, evidence: Evidence) -> Floats:
+    def _observations(self, records: Records, members: Bools, weights: Floats) -> Observations:
+        guidance = self.monitor.guidance
+        log_ratios = records.log_ratios(*guidance.report_rates(members))
+        none = np.zeros(len(records))
+        return Observations(none + guidance.lift, none, log_ratios, weights, guidance.rates[0, 0])
+
+    def _evidence(
+        self, scores: Floats, records: Records, members: Bools, counts: Floats
+    ) -> Evidence:
+        settings, guidance = self.settings, self.monitor.guidance
+        rates, lift = guidance.report_rates(members), guidance.lift
+        if settings.labels == "samples" and settings.prior:
+            weights = from_samples(records.reported, settings.prior)
+        else:
+            weights = records.label_weights(*rates, expected=sigmoid(scores + lift))
+        weights = weights._make(counts * each for each in weights)
+        cut = -lift if settings.fairness.literal else guidance.cut
+        log_ratios = records.log_ratios(*rates)
+        groups = members if settings.fairness._uses_terms else members[:, self.monitor.visible :]
+        return Evidence(weights, groups, log_ratios, cut=cut, lift=lift, counts=counts)
+
+    def _step(
+        self, features: Features, records: Records, members: Bools, counts: Floats, oracle: Any
+    ) -> Floats:
         heads = dict(self._heads)  # kept only if the step succeeds
 
         def criterion(head: int, scores: Floats) -> tuple[float, Floats]:
+            evidence = self._evidence(scores, records, members, counts)
+            if oracle is not None:
+                evidence = evidence._replace(fairness_weights=from_labels(oracle))
             state = self._heads.get(head, ObjectiveState())
             value, gradient, heads[head] = self._objective(scores, evidence, state)
             return value, gradient
 
-        scores = self.learner.step(rows, criterion)
+        scores = self.learner.step(features, criterion)
         self._heads = heads
-        self.stepped_rows += len(scores)
+        return scores
+
+    def _relearn(
+        self, features: Features, old: Records, new: Records, members: Bools, weights: Floats
+    ) -> Floats:
+        """A report takes back the step that the post made without it.
+
+        A verdict is simply learned. Taking back an old report would go on pushing after the post
+        was right, and hundreds of dismissals would undo much else.
+        """
+        if follower := self._follower:
+            now = self._observations(new, members, np.where(new.judged, 1.0, weights))
+            before = self._observations(old, members, weights).after * ~new.judged
+            return follower.amend(
+                features, now._replace(before=before), self.monitor.note_news(len(new))
+            )
+        scores = np.empty(len(new))
+        old = old.blanked(new.judged)
+        for start in range(0, len(features), _CORRECTIONS_PER_ROUND):
+            part = slice(start, start + _CORRECTIONS_PER_ROUND)
+
+            def change(head: int, scores: Floats, part: slice = part) -> tuple[float, Floats]:
+                state = self._heads.get(head, ObjectiveState())
+                was, now = (
+                    self._objective(
+                        scores,
+                        self._evidence(scores, said[part], members[part], weights[part]),
+                        state,
+                    )
+                    for said in (old, new)
+                )
+                return now[0] - was[0], now[1] - was[1]
+
+            scores[part] = self.learner.step(features[part], change)
         return scores
 
     def state(self) -> State:
@@ -205,18 +289,30 @@ class Engine:
             "learner": self.learner.state(),
             "heads": {str(head): state.state() for head, state in self._heads.items()},
             "monitor": self.monitor.state(),
-            "stepped_rows": self.stepped_rows,
+            "ledger": self.ledger and self.ledger.state(),
+            "copies": self.copies and self.copies.state(),
+            "guesser": None if self._guesser is None else self._guesser.state(),
+            "stepped_rows": self._stepped_rows,
         }
 
     @classmethod
     def restore(cls, state: State) -> Self:
+        if format_1.wrote(state):
+            state = format_1.upgraded(state)
         settings = Settings.restore(state["settings"])
         if not 0 < (width := int(state["width"])) <= _MOST_FEATURES:
             raise ValueError(f"it claims {width} features")
-        visible = tuple(state["visible_groups"])
-        engine = cls(width, settings, visible, shared_offset=bool(state["shared_offset"]))
-        engine.learner.restore(state["learner"])
-        engine.monitor.restore(state["monitor"])
+        visible, shared = tuple(state["visible_groups"]), bool(state["shared_offset"])
+        engine = cls(width, settings, visible, shared_offset=shared, text=bool(state["ledger"]))
+        for name in ("learner", "monitor", "ledger", "copies"):
+            if part := getattr(engine, name):
+                part.restore(state[name])
+        if engine._guesser is not None:
+            engine._guesser.restore(state["guesser"])
         engine._heads = {int(head): ObjectiveState.restore(s) for head, s in state["heads"].items()}
-        engine.stepped_rows = int(state["stepped_rows"])
+        engine._stepped_rows = int(state["stepped_rows"])
         return engine
+
+
+def _mean_offsets(members: Bools, offsets: Floats) -> Floats:
+    return np.asarray((members * offsets).sum(axis=1) / np.maximum(members.sum(axis=1), 1))

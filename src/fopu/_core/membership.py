@@ -47,7 +47,9 @@ class Membership:
         return type(self)(self.names, self.members[rows])
 
     def __add__(self, other: "Membership") -> "Membership":
-        return Membership(self.names + other.names, np.hstack([self.members, other.members]))
+        """A column's value is kept apart from a lexicon's group of the same name."""
+        names = (f"{name} (column)" if name in self.names else name for name in other.names)
+        return Membership((*self.names, *names), np.hstack([self.members, other.members]))
 
 
 def check_group_count(count: int) -> None:

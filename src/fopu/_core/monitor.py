@@ -1,163 +1,258 @@
-"""What the stream has shown so far: the tally, the estimates that follow from it, and drift."""
+"""What the stream has shown so far: the tally, what follows from it, and changes in the stream."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from fopu._base.arrays import Bools, Floats, State, restored
-from fopu._core.current import Current
-from fopu._core.feedback import Feedback
+from fopu._core.decision import Decision
+from fopu._core.guidance import Guidance
+from fopu._core.ledger import Counted
 from fopu._core.membership import Membership, check_group_count
 from fopu._core.passages import PeakTally
+from fopu._core.records import Records
+from fopu._core.reports.curve import Curve
+from fopu._core.reports.table import HIDDEN, LABELLED, REPORTED
 from fopu._core.settings import Settings
-from fopu._core.tally import Estimates, Tally, estimate, fair_cuts, plain_cut
-from fopu._core.tally.drift import RECENT_HALF_LIFE_ROWS, has_drifted
+from fopu._core.tally import Cuts, Estimates, Tally, estimate, fair_cuts, plain_cut
+from fopu._core.tally.drift import Recent, rescale_reports
+from fopu._core.tally.estimates import prevalence, reported_share
+from fopu._core.tally.histogram import CENTRES
+from fopu._core.tally.sides import Sides
 
 # Both as a share of the rows since the start or the last drift, within bounds. The tally forgets
 # because its older scores came from a worse model.
 _HALF_LIFE = (0.5, 500, 40_000)
-_REFRESH = (0.08, 100, 16_000)
-_ROWS_BETWEEN_DRIFT_CHECKS = 1000
+_REFRESH = (0.1, 100, 16_000)
+_MOST_ROWS_IN_A_BLOCK = 1000
 _LEAST_ROWS_BETWEEN_DRIFTS = 5000
 # Steps go by this until the report rate shows. Taking rare reports at face value would waste them.
 _FIRST_GUESS_OF_PREVALENCE = 0.1
+_BULK, _MOSTLY = 0.15, 0.75  # as shares of the reports in the tally
+
+# The columns of `Monitor.totals`.
+ROWS, REPORTS, VERDICTS, UNSEEN = range(4)
 
 
 class Monitor:
-    """Each visible group gets a threshold of its own or, with `shared_offset`, one for them all."""
+    """It takes the stream in blocks, and changes its mind only at a block's end.
+
+    Blocks end at fixed rows, so it makes no difference how the stream is cut into calls.
+    """
 
     def __init__(
         self, settings: Settings, visible_groups: tuple[str, ...], shared_offset: bool
     ) -> None:
         self._settings, self._shared_offset = settings, shared_offset
-        self._visible = len(visible_groups)
+        self.visible = len(visible_groups)
         self.names: list[str] = []
-        self.tally, self._recent, self.peaks = Tally(), Tally(), PeakTally()
-        self.totals = np.zeros((1, 3))  # rows, reports and verdicts: of all, then of each group
+        self.tally, self._recent, self.peaks = Tally(), Recent(), PeakTally()
+        self.totals = np.zeros((1, 4))  # of all posts, then of each group
+        # Two slots for each guessed group: the posts guessed to be in it, and those of them that are.
+        self._guessed = Tally()
         self.halvings = 0.0  # of the tally's counts, so far
-        self.drift_row = 0
+        self.drift_row = self._block_start = 0
+        self._late_reports = 0.0  # of those in the tally
+        self._news = 0  # since the last new post
         self._admit(visible_groups)
+        self.guidance = Guidance(np.array([[1.0, 0.0]]), 0.0, 0.0)
         self._refresh()
 
     @property
     def rows(self) -> int:
-        return int(self.totals[0, 0])
+        return int(self.totals[0, ROWS])
+
+    @property
+    def rows_left_in_block(self) -> int:
+        return min(self._next_refresh, self._block_start + _MOST_ROWS_IN_A_BLOCK) - self.rows
 
     @property
     def population(self) -> Floats:
-        """The tally of the rows that flags are meant for: a sample of positives is not of them."""
+        """The tally of the posts that flags are meant for. A sample of positives is not of them."""
         if self._settings.labels != "samples":
             return self.tally.counts
-        unlabelled = self.tally.counts.copy()
-        unlabelled[:, 1::2] = 0
-        return unlabelled
+        return self.tally.counts * (np.arange(3) != REPORTED)
 
     @property
-    def lift(self) -> float:
-        """What the likelihood adds to each score: the log of the estimated prevalence.
-
-        So a row of unknown words counts as an average one. And a new estimate of the report rate
-        leaves the weights, and the tally's older scores, as good as before.
-        """
-        if self._settings.risk != "likelihood":
-            return 0.0
-        return math.log(self._reported_share / self._rates[0, 0])
+    def moved(self) -> list[Floats]:
+        """For each group with an offset, the part of the tally that it applies to."""
+        return [*self.population[1 : 1 + self.visible], *self._guessed.counts[1::2]]
 
     @property
-    def _reported_share(self) -> float:
-        rows, reports, _ = self.totals[0]
-        return float((reports + 1) / (rows + 1 / _FIRST_GUESS_OF_PREVALENCE))
+    def mostly_late(self) -> bool:
+        """Whether the news since the last post far outweighs the reports that came on time."""
+        return min(self._news, self._late_reports) > max(_MOSTLY * self._reports, 100)
+
+    def note_news(self, items: int) -> bool:
+        """Returns whether they make a bulk, with those that came since the last new post."""
+        self._news += items
+        return self._news > _BULK * self._reports
+
+    @property
+    def _reports(self) -> float:
+        return float(self.tally.posts[0, :, REPORTED].sum())
+
+    @property
+    def ceiling_is_hidden(self) -> bool:
+        """Whether most posts above the cut were hidden, and got no verdict."""
+        top = self.tally.counts[0][:, self.guidance.cut < CENTRES]
+        return bool(top[0, :, HIDDEN].sum() - top[1 + LABELLED, :, HIDDEN].sum() > top[0].sum() / 2)
+
+    @property
+    def given_rate(self) -> float | None:
+        """The report rate, if the settings imply it."""
+        settings = self._settings
+        if settings.fully_labelled:
+            return 1.0
+        if settings.prior:
+            return min(reported_share(self.tally) / settings.prior, 1.0)
+        return settings.report_rate
 
     @cached_property
-    def current(self) -> Current:
-        """For scoring. Learning makes do with figures that are refreshed now and then."""
-        estimates, fairness = self._estimate(), self._settings.fairness
-        cuts = fair_cuts(
-            self.population,
-            estimates,
-            self._settings.threshold,
-            visible=self._visible,
-            parity=fairness.constraint == "dp",
-            strength=fairness._adaptive_strength,
-            shared=self._shared_offset,
-        )
-        return Current(estimates, cuts, np.inf if estimates.doubt else self.peaks.margin(cuts.cut))
+    def decision(self) -> Decision:
+        """For scoring, from every post so far."""
+        estimates = self._estimate()
+        cut, offsets = self._fair_cuts(estimates)
+        cuts = Cuts(cut, offsets[: self.visible + len(self._guessed.counts) // 2])
+        return Decision(estimates, cuts, np.inf if estimates.doubt else self.peaks.margin(cuts.cut))
+
+    def sides(self, estimates: Estimates) -> list[Sides]:
+        """Each group against the rest."""
+        everyone, *groups = self.population
+        guessed, overall = self._guessed.counts[1:], estimates.overall
+
+        def sides(at: int, own: Curve) -> Sides:
+            if 0 <= (first := 2 * (at - self.visible)) < len(guessed):
+                return Sides.of_guessed(
+                    everyone, groups[at], overall, own, guessed[first : first + 2]
+                )
+            return Sides.of(everyone, groups[at], overall, own, seen=at < self.visible)
+
+        return [sides(*each) for each in enumerate(estimates.groups)]
 
     def members(self, groups: Membership | None, rows: int) -> Bools:
         """Membership with a column for every group so far, in the tally's order."""
         groups = Membership.none(rows) if groups is None else groups
-        self._admit(groups.names)
+        present = [
+            each for each in zip(groups.names, groups.members.T, strict=True) if each[1].any()
+        ]
+        self._admit(tuple(name for name, _ in sorted(present, key=lambda each: each[1].argmax())))
         members = np.zeros((rows, len(self.names)), np.bool_)
-        for name, column in zip(groups.names, groups.members.T, strict=True):
+        for name, column in present:
             members[:, self.names.index(name)] |= column
         return members
 
-    def report_rates(self, members: Bools) -> tuple[Floats, Floats]:
-        """Each row's chance of a report if positive, and if clean: that of its oddest group."""
-        slots = np.zeros(len(members), np.intp)
-        for slot in self._odd_slots:
-            slots[members[:, slot - 1]] = slot
-        return self._rates[slots, 0], self._rates[slots, 1]
+    def count(
+        self, scores: Floats, records: Records, members: Bools, guesses: Bools, weights: Floats
+    ) -> None:
+        """Add posts with their held-out scores: at most `rows_left_in_block`, or else one round."""
+        self._news = 0
+        # Leave out the posts that name a group, or a brigade would pass for a change of topic.
+        self._recent.add(scores, records, weights * ~members[:, : self.visible].any(axis=1))
+        self._add(scores, records, members, guesses, weights, 1)
+        if self.rows_left_in_block <= 0:
+            self._end_block()
 
-    def count(self, scores: Floats, feedback: Feedback, members: Bools) -> None:
-        """Add a round's held-out scores."""
-        rows = len(scores)
+    def recount(
+        self,
+        counted: Counted,
+        scores: Floats,
+        old: Records,
+        new: Records,
+        members: Bools,
+        guesses: Bools,
+    ) -> None:
+        """Move posts whose records have changed. They now stand at `scores`."""
+        weights = counted.weights * 0.5 ** np.maximum(self.halvings - counted.halvings, 0)
+        self._add(counted.scores, old, members, guesses, weights, -1)
+        self._add(scores, new, members, guesses, weights, 1)
+        self._recent.add_late(
+            counted.scores,
+            weights * (new.reported - old.reported) * ~members[:, : self.visible].any(axis=1),
+        )
+        self._late_reports += float(weights @ (new.reported - old.reported))
+        # A brigade that has been dismissed is over at once, not at the next refresh.
+        if self.guidance.brigades and new.judged.any():
+            self.guidance = replace(self.guidance, brigades=self._brigades(self.decision.estimates))
+
+    def _add(
+        self,
+        scores: Floats,
+        records: Records,
+        members: Bools,
+        guesses: Bools,
+        weights: Floats,
+        sign: int,
+    ) -> None:
+        self.__dict__.pop("decision", None)
+        self.tally.add(scores, records, members, sign * weights)
+        if guessed := guesses.shape[1]:
+            rightly = guesses & members[:, self.visible : self.visible + guessed]
+            pairs = np.stack([guesses, rightly], axis=2).reshape(len(scores), 2 * guessed)
+            self._guessed.add(scores, records, pairs, sign * weights)
+        added = np.array(
+            [np.ones(len(scores)), records.reported > 0, records.judged, records.unseen]
+        )
+        self.totals[0] += sign * added.sum(axis=1)
+        self.totals[1:] += sign * (added @ members).T
+
+    def _end_block(self) -> None:
+        rows, self._block_start = self.rows - self._block_start, self.rows
+        if self.rows - self.drift_row >= _LEAST_ROWS_BETWEEN_DRIFTS:
+            self._follow_changes()
         self._fade(rows / self._span(*_HALF_LIFE))
-        self._recent.counts *= 0.5 ** (rows / RECENT_HALF_LIFE_ROWS)
-        self._recent.add(scores, feedback.outcomes(), np.zeros((rows, 0), np.bool_), np.ones(rows))
-        self._add(scores, feedback, members, np.ones(rows), 1)
-        if self.rows % _ROWS_BETWEEN_DRIFT_CHECKS < rows:
-            self._check_drift()
+        self._recent.end_block(rows)
         if self.rows >= self._next_refresh:
             self._refresh()
 
-    def recount(
-        self, scores: Floats, halvings: Floats, old: Feedback, new: Feedback, members: Bools
-    ) -> None:
-        """Move rows that were counted when the tally had halved `halvings` times."""
-        weights = 0.5 ** np.maximum(self.halvings - halvings, 0)
-        self._add(scores, old, members, weights, -1)
-        self._add(scores, new, members, weights, 1)
-        fresh = new.reported > old.reported
-        self._recent.add(scores[fresh], new[fresh].outcomes(), members[fresh, :0], weights[fresh])
-
-    def _add(
-        self, scores: Floats, feedback: Feedback, members: Bools, weights: Floats, sign: int
-    ) -> None:
-        self.__dict__.pop("current", None)
-        self.tally.add(scores, feedback.outcomes(), members, sign * weights)
-        added = sign * np.array([np.ones(len(scores)), feedback.reported, feedback.judged])
-        self.totals[0] += added.sum(axis=1)
-        self.totals[1:] += (added @ members).T
+    def _follow_changes(self) -> None:
+        usual = self.tally.posts[0]
+        if self._recent.has_drifted(usual):
+            # Keep about as much as the recent posts weigh: the rest describes another stream.
+            self._fade(max(np.log2(usual.sum() / self._recent.posts.sum()), 0))
+            self.drift_row = self._next_refresh = self.rows
+        # Where reports come late, the newest posts always seem to get too few.
+        elif self.given_rate is None and self._late_reports < _BULK * self._reports:
+            ratio = self._recent.change_in_reporting(usual, self.guidance.cut < CENTRES)
+            if ratio != 1:
+                for tally in (self.tally, self._guessed):
+                    rescale_reports(tally.counts, ratio)
+                self._next_refresh = self.rows
 
     def _span(self, share: float, least: int, most: int) -> float:
         return min(max(share * (self.rows - self.drift_row), least), most)
 
     def _fade(self, halvings: float) -> None:
         self.tally.counts *= 0.5**halvings
+        self._guessed.counts *= 0.5**halvings
         self.peaks.counts *= 0.5**halvings
+        self._late_reports *= 0.5**halvings
         self.halvings += halvings
-
-    def _check_drift(self) -> None:
-        settled = self.rows - self.drift_row >= _LEAST_ROWS_BETWEEN_DRIFTS
-        if settled and has_drifted(self._recent.counts[0], self.tally.counts[0]):
-            # Keep about as much as the recent rows weigh: the rest describes another stream.
-            self._fade(max(np.log2(self.tally.counts[0].sum() / self._recent.counts.sum()), 0))
-            self.drift_row = self._next_refresh = self.rows
 
     def _estimate(self) -> Estimates:
         settings = self._settings
         if settings.labels == "samples" and settings.prior:
             return self._estimate_from_samples(settings.prior)
-        exact = settings.fully_labelled
-        at_zero = self._reported_share if settings.risk == "likelihood" else None
-        return estimate(self.tally.counts, settings.report_rate, settings.prior, exact, at_zero)
+        rate = self.given_rate
+        if rate is None and self.ceiling_is_hidden:
+            rate = float(self.guidance.rates[0, 0])
+        return estimate(
+            self.tally,
+            rate,
+            false_reports=not (settings.fully_labelled or settings.prior),
+            exact=settings.fully_labelled,
+            last_rate=float(self.guidance.rates[0, 0]) if self.totals[0, UNSEEN] else None,
+            lifted=settings.risk == "likelihood",
+        )
 
     def _estimate_from_samples(self, prior: float) -> Estimates:
-        """Mixed, the samples are a stream of reports, with odds too high by 1 / (1 - rate)."""
-        unlabelled_share = (self.population[0].sum() + 1) / (self.tally.counts[0].sum() + 1)
-        mixed = estimate(self.tally.counts, None, 1 - (1 - prior) * unlabelled_share, exact=False)
+        """Treat the positive sample as reports. That inflates the odds by 1 / (1 - rate), which is
+        undone below.
+        """
+        share = reported_share(self.tally)
+        mixed = estimate(self.tally, share / (share + prior * (1 - share)), false_reports=False)
         if mixed.doubt:
             return mixed
         overall, *groups = (
@@ -166,64 +261,85 @@ class Monitor:
         )
         return mixed._replace(overall=overall, groups=groups)
 
+    def _fair_cuts(self, estimates: Estimates) -> Cuts:
+        fairness = self._settings.fairness
+        return fair_cuts(
+            self.population[0, 0],
+            estimates,
+            self._settings.threshold,
+            groups=self.sides(estimates),
+            parity=fairness.constraint == "dp",
+            strength=fairness._adaptive_strength,
+            shared=self.visible if self._shared_offset else 0,
+        )
+
     def _refresh(self) -> None:
-        estimates = self._estimate()
+        estimates, settings = self._estimate(), self._settings
         curves = (estimates.overall, *estimates.groups)
         rates = np.array([(curve.rate, curve.false_rate) for curve in curves])
-        if estimates.doubt and self._settings.fits_the_rate:
-            rates[:, 0] = min(self._reported_share / _FIRST_GUESS_OF_PREVALENCE, 1)
-        self._use_rates(rates)
-        self.campaigns = {
-            name: curve.false_rate
-            for name, curve, brigaded in zip(
-                self.names, estimates.groups, estimates.brigaded, strict=True
-            )
-            if brigaded
-        }
-        self.cut = plain_cut(self.population, estimates, self._settings.threshold)
+        if estimates.doubt and settings.fits_the_rate:
+            rates[:, 0] = min(reported_share(self.tally) / _FIRST_GUESS_OF_PREVALENCE, 1)
+        if estimates.doubt:
+            positive_share = reported_share(self.tally) / rates[0, 0]
+        else:
+            positive_share = prevalence(self.tally.posts[0], estimates.overall)
+        self.guidance = Guidance(
+            rates,
+            lift=math.log(positive_share) if settings.risk == "likelihood" else 0.0,
+            cut=plain_cut(self.population[0, 0], estimates, settings.threshold),
+            brigades=self._brigades(estimates),
+        )
         self._next_refresh = self.rows + int(self._span(*_REFRESH))
 
-    def _use_rates(self, rates: Floats) -> None:
-        self._rates = rates
-        oddness = np.abs(rates - rates[0]).sum(axis=1)
-        self._odd_slots = [slot for slot in np.argsort(oddness).tolist() if oddness[slot] > 1e-3]
+    def _brigades(self, estimates: Estimates) -> dict[str, float]:
+        found = zip(self.names, estimates.groups, estimates.brigaded, strict=True)
+        return {name: curve.false_rate for name, curve, brigaded in found if brigaded}
 
     def _admit(self, names: tuple[str, ...]) -> None:
         if new := [name for name in dict.fromkeys(names) if name not in self.names]:
             check_group_count(len(self.names) + len(new))
-            self.__dict__.pop("current", None)
+            self.__dict__.pop("decision", None)
             self.names += new
             self.tally.widen(len(self.names))
-            self.totals = np.vstack([self.totals, np.zeros((len(new), 3))])
+            self.totals = np.vstack([self.totals, np.zeros((len(new), 4))])
 
     def state(self) -> State:
         return {
             "names": list(self.names),
             "tally": self.tally.counts,
-            "recent": self._recent.counts,
+            "recent": self._recent.state(),
+            "late_reports": self._late_reports,
+            "news": self._news,
             "peaks": self.peaks.counts,
-            "campaigns": self.campaigns,
             "totals": self.totals,
+            "guessed": self._guessed.counts,
             "halvings": self.halvings,
             "drift_row": self.drift_row,
-            "rates": self._rates,
-            "cut": self.cut,
+            "block_start": self._block_start,
             "next_refresh": self._next_refresh,
-            "current": self.current.state(),
+            "guidance": self.guidance.state(),
+            "decision": self.decision.state(),
         }
 
     def restore(self, state: State) -> None:
         self._admit(tuple(map(str, state["names"])))
         self.tally = Tally(restored(state["tally"], like=self.tally.counts).clip(0))
-        self._recent = Tally(restored(state["recent"], like=self._recent.counts).clip(0))
+        self._recent.restore(state["recent"])
+        self._late_reports, self._news = float(state["late_reports"]), int(state["news"])
         self.peaks = PeakTally(restored(state["peaks"], like=self.peaks.counts).clip(0))
-        self.campaigns = {name: float(rate) for name, rate in state["campaigns"].items()}
         self.totals = restored(state["totals"], like=self.totals)
-        rates = restored(state["rates"], like=self.totals[: len(state["rates"]) or 1, :2])
-        if not ((rates[:, 1] >= 0) & (rates[:, 1] < rates[:, 0]) & (rates[:, 0] <= 1)).all():
-            raise ValueError("its report rates are out of range")
-        self._use_rates(rates)
-        self.halvings, self.cut = float(state["halvings"]), float(state["cut"])
-        self.drift_row, self._next_refresh = int(state["drift_row"]), int(state["next_refresh"])
-        if state["current"] is not None:
-            self.current = Current.restore(state["current"], len(self.names), self._visible)
+        guessed = min(len(state["guessed"]) // 2, len(self.names) - self.visible)
+        self._guessed.widen(2 * guessed)
+        self._guessed = Tally(restored(state["guessed"], like=self._guessed.counts).clip(0))
+        self.halvings, self.drift_row = float(state["halvings"]), int(state["drift_row"])
+        self._block_start, self._next_refresh = (
+            int(state["block_start"]),
+            int(state["next_refresh"]),
+        )
+        if self.rows_left_in_block <= 0 or not 0 <= self._block_start <= self.rows:
+            raise ValueError("its counts of rows disagree")
+        self.guidance = Guidance.restore(state["guidance"], len(self.names))
+        if state["decision"] is not None:
+            self.decision = Decision.restore(
+                state["decision"], len(self.names), self.visible + guessed
+            )

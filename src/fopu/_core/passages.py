@@ -17,8 +17,6 @@ from fopu._core.tally.histogram import BINS, EDGES, above, bins_of
 
 _SHARE_OF_FLAGGED, _SHARE_OF_UNFLAGGED = 0.05, 0.006
 _LEAST_MARGIN = 0.5
-# Texts about an identity often quote abuse to discuss it, so the guard would misfire on them most.
-_MENTION_MARGIN = 4.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +39,16 @@ class Passages:
 
     def peaks(self, scores: Floats) -> Floats:
         """The highest of each row's passage `scores`."""
-        return _peaks(self.starts, scores, self.mentions)
+        return _peaks(self.starts, scores)
 
 
 @kernel
-def _peaks(starts: NDArray[np.int64], scores: Floats, mentions: Bools) -> Floats:
+def _peaks(starts: NDArray[np.int64], scores: Floats) -> Floats:
     peaks = np.empty(len(starts) - 1)
     for row in range(len(peaks)):
         peaks[row] = -np.inf
         for passage in range(starts[row], starts[row + 1]):
             peaks[row] = max(peaks[row], scores[passage])
-        peaks[row] -= _MENTION_MARGIN * mentions[row]
     return peaks
 
 

@@ -28,7 +28,7 @@ class Settings:
     labels: Literal["reports", "samples", "true"] = "reports"
     report_rate: float | None = None
     prior: float | None = None
-    threshold: Threshold = "f1"
+    threshold: Threshold = "mcc"
     round_size: int | None = None
     seed: int = 0
 
@@ -59,6 +59,14 @@ class Settings:
         """Whether the likelihood is learned under a report rate that is itself being estimated."""
         is_known = self.report_rate or self.prior or self.fully_labelled
         return self.risk == "likelihood" and not is_known
+
+    @property
+    def learns_post_by_post(self) -> bool:
+        """The likelihood is a sum over posts, so it needs no rounds. The paper's terms do."""
+        learner = self.learner
+        plain = isinstance(learner, Linear) and learner == Linear("adagrad", learner.rate)
+        separable = self.risk == "likelihood" and not self.fairness._uses_terms
+        return plain and separable and self.round_size is None
 
     def objective(self) -> Objective:
         return Objective(self.risk, self.loss, self.fairness, self.fairness.literal)

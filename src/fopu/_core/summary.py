@@ -29,6 +29,15 @@ class GroupSummary:
 
 
 @dataclass(frozen=True)
+class Ranges:
+    """The low and the high end of each figure, at 95%."""
+
+    precision: tuple[float, float] | None = None
+    recall: tuple[float, float] | None = None
+    prevalence: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
 class Summary:
     """Counts are of all rows learned. Rates are estimates, from recent rows scored unseen."""
 
@@ -45,3 +54,6 @@ class Summary:
     f1: float | None
     groups: list[GroupSummary]
     notices: list[Notice]
+    hidden: int = 0
+    ranges: Ranges = Ranges()
+    reviews_needed: int | None = None  # to know precision to within 5 points

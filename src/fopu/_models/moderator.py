@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, Self, overload
 
@@ -12,15 +13,15 @@ from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.engine import Engine
-from fopu._core.feedback import Feedback
-from fopu._core.findings import DOUBTS, alarms
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
+from fopu._core.notices import alarms, doubts
 from fopu._core.objective import Fairness
+from fopu._core.records import Records
 from fopu._core.settings import Settings, fairness_settings
+from fopu._core.summarizing import summarize
 from fopu._core.summary import Notice, Summary
 from fopu._core.tally import Threshold
-from fopu._models.ledger import Ledger
 from fopu._text import Texts, tokenize
 from fopu._text.encoders import Hashed, Part, encoder_parts
 from fopu._text.lexicon import Lexicon
@@ -69,11 +70,12 @@ class Moderator:
     report_rate, prior
         The share of positives that get reported, or the share of texts that are positive, if known.
     threshold
-        "f1", a probability, a `FlagBudget` or a `PrecisionTarget`.
+        "mcc" flags the posts that correlate best with reports, which needs no report rate. Or "f1"
+        for the best estimated F1, a probability, a `FlagBudget` or a `PrecisionTarget`.
     identity_blind
         Make every term of the lexicon read the same, so that swapping them never changes a score.
     round_size
-        Rows for each step. By default it grows from 10 to 200.
+        Rows for each step. By default one, or with the paper's methods from 10 to 200.
     """
 
     def __init__(
@@ -87,7 +89,7 @@ class Moderator:
         lexicon: Literal["identity"] | Lexicon | str | os.PathLike[str] | None = "identity",
         report_rate: float | None = None,
         prior: float | None = None,
-        threshold: Threshold = "f1",
+        threshold: Threshold = "mcc",
         identity_blind: bool = False,
         round_size: int | None = None,
         seed: int = 0,
@@ -112,8 +114,9 @@ class Moderator:
         if self._reader.name == "tokens" and isinstance(settings.learner, Linear):
             raise FopuError("The 'tokens' encoder gives sequences: use it with 'lstm' or 'mlp'.")
         visible = lexicon.names if lexicon else ()
-        self._engine = Engine(self._reader.width, settings, visible, shared_offset=identity_blind)
-        self._ledger = Ledger()
+        self._engine = Engine(
+            self._reader.width, settings, visible, shared_offset=identity_blind, text=True
+        )
 
     @property
     def lexicon(self) -> Lexicon | None:
@@ -124,12 +127,17 @@ class Moderator:
         texts: Any,
         reported: Any,
         *,
+        ids: Any = None,
+        hidden: Any = None,
         groups: Any = None,
         verdicts: Any = None,
         review_chances: Any = None,
         passes: int = 1,
     ) -> Self:
         """Learn from more of the stream, in the order given.
+
+        `ids` let `correct` tell apart posts with the same text. `hidden` is true where a post was
+        taken down before people could report it.
 
         `groups` is a value for each text, or a mapping of such columns; it shapes training, and
         scoring never needs it. `verdicts` are 1 where a moderator found a text positive, 0 where
@@ -141,34 +149,54 @@ class Moderator:
             raise FopuError(f"passes must be 1 or more, not {passes!r}.")
         if reported is None or (np.ndim(reported) != 1 and len(texts) != 1):
             raise FopuError("`reported` needs a value for each text.")
-        said = Feedback.of(len(texts), reported, verdicts, review_chances)
+        records = Records.of(
+            len(texts),
+            reported,
+            ids=ids,
+            hidden=hidden,
+            verdicts=verdicts,
+            review_chances=review_chances,
+        )
         columns = Membership.of_columns(groups, len(texts))
         if self._reader.needs_fit:
             self._reader.fit(texts)
-        known = {(alarm.kind, alarm.group) for alarm in alarms(self._engine.monitor)}
+        known = {(alarm.kind, alarm.group) for alarm in alarms(self._engine)}
         for done in range(passes):
-            for part in self._engine.batches(len(texts), _BATCH_ROWS):
-                self._learn(self._reader.read(texts[part]), said[part], columns[part], done == 0)
-        for alarm in alarms(self._engine.monitor):
+            for part in _batches(len(texts), self._engine.settings.round_size or 1):
+                posts = self._reader.read(texts[part]).posts(columns[part])
+                self._engine.learn(posts, records[part], first_pass=done == 0)
+        for alarm in alarms(self._engine):
             if (alarm.kind, alarm.group) not in known:
                 warnings.warn(alarm.message, FopuWarning, stacklevel=2)
         return self
 
     def correct(
-        self, texts: Any, *, reported: Any = True, verdicts: Any = None, groups: Any = None
+        self,
+        texts: Any,
+        *,
+        reported: Any = True,
+        ids: Any = None,
+        hidden: Any = None,
+        groups: Any = None,
+        verdicts: Any = None,
+        review_chances: Any = None,
     ) -> int:
-        """Take in late reports or verdicts on texts that were learned, and count those that did.
+        """Take in late news of posts that were learned, and count the items that told something.
 
-        News that the model already has changes nothing. Nor does news of a text that it never
-        learned, or learned over 262,144 rows ago.
+        A post is found by its id, if it was learned with one, and otherwise by its text. News that
+        the model already has changes nothing. Nor does news of a post that it never learned, or
+        learned over 262,144 posts ago. For a post that nobody reported, pass `reported=False`.
         """
         texts = Texts.of(texts)
-        news = Feedback.of(len(texts), reported, verdicts)
-        columns, corrected = Membership.of_columns(groups, len(texts)), 0
-        for start in range(0, len(texts), _BATCH_ROWS):
-            part = slice(start, start + _BATCH_ROWS)
-            corrected += self._correct(texts[part], news[part], columns[part])
-        return corrected
+        news = Records.of(
+            len(texts),
+            reported,
+            ids=ids,
+            hidden=hidden,
+            verdicts=verdicts,
+            review_chances=review_chances,
+        )
+        return take_news(self, texts, news, Membership.of_columns(groups, len(texts)))
 
     @overload
     def score(self, texts: str) -> float: ...  # type: ignore[overload-overlap]
@@ -195,8 +223,7 @@ class Moderator:
         texts = Texts.of(texts)
         if len(texts) <= _BATCH_ROWS:
             return self._assess_encoded(self._reader.read(texts, to_score=True))
-        batches = (texts[at : at + _BATCH_ROWS] for at in range(0, len(texts), _BATCH_ROWS))
-        *arrays, names = zip(*map(self.assess, batches), strict=True)
+        *arrays, names = zip(*(self.assess(texts[at]) for at in _batches(len(texts))), strict=True)
         score, flagged, groups = map(np.concatenate, arrays)
         return Assessment(score, flagged, groups, names[0])
 
@@ -225,7 +252,7 @@ class Moderator:
 
     def summary(self) -> Summary:
         """What the model has seen, how well it estimates that it does, and what to look into."""
-        summary = self._engine.summary()
+        summary = summarize(self._engine)
         if isinstance(self._reader.parts[-1], Hashed) and summary.reports < _FEW_REPORTS_FOR_WORDS:
             advice = (
                 f"With under {_FEW_REPORTS_FOR_WORDS} reports, words alone teach little. "
@@ -245,48 +272,12 @@ class Moderator:
     def __setstate__(self, content: bytes) -> None:
         vars(self).update(vars(self._restore(modelfile.loads(content, name="The pickle"))))
 
-    def _learn_encoded(
-        self,
-        encoded: Encoded,
-        reported: Any,
-        *,
-        groups: Any = None,
-        verdicts: Any = None,
-        review_chances: Any = None,
-        first_pass: bool = True,
-    ) -> None:
-        said = Feedback.of(len(encoded), reported, verdicts, review_chances)
-        self._learn(encoded, said, Membership.of_columns(groups, len(encoded)), first_pass)
-
-    def _learn(
-        self, encoded: Encoded, said: Feedback, columns: Membership, first_pass: bool
-    ) -> None:
-        groups = encoded.mentions + columns
-        counted = self._engine.learn_from(
-            encoded.features, said, groups, passages=encoded.passages, first_pass=first_pass
-        )
-        if first_pass:
-            self._ledger.add(encoded.keys, *counted, said)
-
-    def _correct(self, texts: Texts, news: Feedback, columns: Membership) -> int:
-        rows, places = self._ledger.find_news(texts.keys(), news)
-        if len(rows):
-            strings = texts.strings()
-            encoded = self._reader.read([strings[row] for row in rows])
-            scores, halvings, old = self._ledger.read(places)
-            new = old.updated(news[rows])
-            members = self._engine.monitor.members(encoded.mentions + columns[rows], len(rows))
-            self._engine.relearn(encoded.features, old, new, members)
-            self._engine.monitor.recount(scores, halvings, old, new, members)
-            self._ledger.amend(places, new)
-        return len(rows)
-
     def _has_learned(self, texts: Any) -> Bools:
-        return self._ledger.holds(Texts.of(texts).keys())
+        assert self._engine.ledger
+        return self._engine.ledger.holds(Texts.of(texts).keys())
 
     def _log_odds(self, encoded: Encoded) -> Floats:
-        scores = self._engine.scores(encoded.features, encoded.passages)
-        return self._engine.log_odds(scores, encoded.mentions.members)
+        return self._engine.log_odds(encoded.posts())
 
     def _assess_encoded(self, encoded: Encoded) -> Assessment:
         odds, mentions = self._log_odds(encoded), encoded.mentions
@@ -295,15 +286,14 @@ class Moderator:
         )
 
     def _warn_if_unsure(self) -> None:
-        if doubt := self._engine.monitor.current.estimates.doubt:
-            warnings.warn(DOUBTS[doubt], FopuWarning, stacklevel=3)
+        for doubt in doubts(self._engine.monitor):
+            warnings.warn(doubt.message, FopuWarning, stacklevel=3)
 
     def _state(self) -> State:
         return {
             "kind": "moderator",
             "reader": self._reader.state(),
             "engine": self._engine.state(),
-            "ledger": self._ledger.state(),
         }
 
     @classmethod
@@ -313,9 +303,32 @@ class Moderator:
         names = list(reader.lexicon.names if reader.lexicon else ())
         if (state["engine"]["width"], state["engine"]["visible_groups"]) != (reader.width, names):
             raise ValueError("its weights are not for its encoder and lexicon")
-        moderator._engine, moderator._ledger = Engine.restore(state["engine"]), Ledger()
-        moderator._ledger.restore(state["ledger"])
+        # In format 1 the ledger stood beside the engine.
+        moderator._engine = Engine.restore({"ledger": state.get("ledger")} | state["engine"])
+        if not moderator._engine.ledger:
+            raise ValueError("it has no records of its posts")
         return moderator
+
+
+def parts_of(model: Moderator) -> tuple[Reader, Engine]:
+    """For jobs that read texts on other threads or machines than the one that learns."""
+    return model._reader, model._engine
+
+
+def take_news(model: Moderator, texts: Any, news: Records, columns: Membership) -> int:
+    """`Moderator.correct`, for records that are checked already."""
+    (reader, engine), texts = parts_of(model), Texts.of(texts)
+    rows, places = engine.find_news(texts.keys(), news)
+    strings, corrected = texts.strings() if len(rows) else [], 0
+    for part in _batches(len(rows)):
+        posts = reader.read([strings[row] for row in rows[part]]).posts(columns[rows[part]])
+        corrected += engine.correct(posts, news[rows[part]], places[part])
+    return corrected
+
+
+def _batches(rows: int, multiple: int = 1) -> Iterator[slice]:
+    size = multiple * max(_BATCH_ROWS // multiple, 1)
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def _without(text: str, spans: list[tuple[int, int]]) -> str:

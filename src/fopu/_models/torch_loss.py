@@ -10,11 +10,13 @@ from fopu._base import modelfile
 from fopu._base.arrays import Features, Floats, State
 from fopu._base.errors import DivergenceError, FopuError, require
 from fopu._base.public import public
-from fopu._core.engine import Engine
+from fopu._core.engine import Engine, Posts
 from fopu._core.learners import Criterion
 from fopu._core.membership import Membership
 from fopu._core.objective import Fairness
+from fopu._core.records import Records
 from fopu._core.settings import Settings, fairness_settings
+from fopu._core.summarizing import summarize
 from fopu._core.summary import Summary
 
 require("torch", "networks")
@@ -83,9 +85,8 @@ class FairPULoss(torch.nn.Module):
         own, engine.learner = engine.learner, (relay := _Relay())
         try:
             engine.learn(
-                plain,
-                _off_the_device(reported),
-                Membership.of_columns(_off_the_device(groups), len(plain)),
+                Posts(plain, Membership.of_columns(_off_the_device(groups), len(plain))),
+                Records.of(len(plain), _off_the_device(reported)),
                 oracle=_off_the_device(oracle),
                 first_pass=first_pass and self.training,
             )
@@ -96,12 +97,13 @@ class FairPULoss(torch.nn.Module):
         return relay.value + ((wide - wide.detach()) * wide.new_tensor(relay.gradient)).sum()
 
     def flag(self, scores: torch.Tensor) -> torch.Tensor:
-        """Which rows are above the threshold with the best estimated F1."""
-        return torch.from_numpy(self._engine.flags(_one_for_each_row(scores))).to(scores.device)
+        """Which rows are above the threshold whose flags correlate best with reports."""
+        flagged = self._engine.calibrated(_one_for_each_row(scores)) > self._engine.threshold
+        return torch.from_numpy(flagged).to(scores.device)
 
     def summary(self) -> Summary:
         """The estimated report rate, prevalence, F1 and gaps so far."""
-        return self._engine.summary()
+        return summarize(self._engine)
 
     def __getstate__(self) -> State:
         """`torch.save` of a whole module then holds the versioned state, as `state_dict` does."""

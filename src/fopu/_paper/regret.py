@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fopu._base.arrays import Floats, State, Vectors
-from fopu._core.engine import Engine
+from fopu._core.engine import Engine, Posts
 from fopu._core.learners import Learner, Linear
 from fopu._core.learners.linear_descent import DescentLearner
 from fopu._core.learners.networks import MLP
@@ -23,6 +23,7 @@ from fopu._core.objective import (
     from_labels,
     from_reports,
 )
+from fopu._core.records import Records
 from fopu._core.settings import Settings
 from fopu._paper.features import sample_rows
 from fopu._paper.plan import HIDDEN, ONLINE_L2
@@ -63,7 +64,10 @@ class Regret:
                 rows = rng.integers(len(pool), size=rounds * round_rows)
                 members = Membership(("group",), groups[rows])
                 engine.learn(
-                    features[rows], reported[rows], members, oracle=labels[rows], first_pass=False
+                    Posts(features[rows], members),
+                    Records.of(len(rows), reported[rows]),
+                    oracle=labels[rows],
+                    first_pass=False,
                 )
                 excess.append(_costs(engine.learner, features, evidence) - best)
             fair, whole = (_running_total(column) for column in np.array(excess).T)

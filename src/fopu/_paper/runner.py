@@ -16,8 +16,10 @@ import pyarrow as pa
 
 from fopu._base.arrays import Bools, State, Vectors
 from fopu._base.errors import FopuError
-from fopu._core.engine import Engine
+from fopu._core.engine import Engine, Posts
+from fopu._core.records import Records
 from fopu._core.settings import Settings
+from fopu._core.summarizing import summarize
 from fopu._models.moderator import Moderator
 from fopu._paper.datasets import Dataset
 from fopu._paper.features import doc2vec_vectors, sample_rows, standardised
@@ -67,8 +69,8 @@ def estimate_report_rate(rows: pa.Array | Vectors, reported: Bools) -> float:
     """What fopu, with its defaults, makes of one pass over the rows and their reports."""
     if isinstance(rows, np.ndarray):
         engine = Engine(rows.shape[1], Settings())
-        engine.learn(rows, reported)
-        summary = engine.summary()
+        engine.learn(Posts(rows), Records.of(len(rows), reported))
+        summary = summarize(engine, sampled=False)
     else:
         summary = Moderator(fairness="none").learn(rows, reported).summary()
     return float(summary.report_rate or 1.0)

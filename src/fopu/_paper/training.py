@@ -9,10 +9,11 @@ import numpy as np
 
 from fopu._base.arrays import State
 from fopu._base.errors import DivergenceError
-from fopu._core.engine import Engine
+from fopu._core.engine import Engine, Posts
 from fopu._core.learners import Learner
 from fopu._core.membership import Membership
 from fopu._core.objective import Fairness, from_reports
+from fopu._core.records import Records
 from fopu._core.settings import Settings
 from fopu._paper import rivals
 from fopu._paper.metrics import best_cut, f1, measure
@@ -111,9 +112,8 @@ class Fit:
     def _learn(self, engine: Engine, training: Part, rows: np.ndarray) -> Learner:
         labels = None if training.labels is None else training.labels[rows]
         engine.learn(
-            training.features[rows],
-            labels if self.cell.risk == "pn" else training.reported[rows],
-            Membership(("group",), training.group[rows, None]),
+            Posts(training.features[rows], Membership(("group",), training.group[rows, None])),
+            Records.of(len(rows), labels if self.cell.risk == "pn" else training.reported[rows]),
             oracle=labels,
             first_pass=False,  # The rate is given and the cut chosen later: no tally is needed.
         )

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Features, SparseRows, State
+from fopu._core.copies import Sketches, sketch
+from fopu._core.engine import Posts
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
 from fopu._text import Texts, Tokens, tokenize
@@ -35,13 +37,21 @@ class Encoded:
     passages: Passages | None
     mentions: Membership
     keys: NDArray[np.uint64]  # a hash of each text
+    sketches: Sketches
 
     def __len__(self) -> int:
         return len(self.keys)
 
+    def posts(self, columns: Membership | None = None) -> Posts:
+        """As the engine takes them. `columns` are groups that the texts do not show."""
+        groups = self.mentions if columns is None else self.mentions + columns
+        return Posts(self.features, groups, self.passages, self.keys, self.sketches)
+
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         passages = self.passages and self.passages[rows]
-        return type(self)(self.features[rows], passages, self.mentions[rows], self.keys[rows])
+        return type(self)(
+            self.features[rows], passages, self.mentions[rows], self.keys[rows], self.sketches[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,7 @@ class Reader:
     def read(self, texts: Any, *, to_score: bool = False) -> Encoded:
         texts = Texts.of(texts)
         tokens, keys = tokenize(texts), texts.keys()
+        sketches = sketch(tokens.text_starts, tokens.hashes)
         mentions, terms, named = Membership.none(len(texts)), None, np.zeros(len(texts), np.bool_)
         if self.lexicon:
             matches = self.lexicon._find(tokens)
@@ -83,7 +94,7 @@ class Reader:
 
         first, last = self.parts[0], self.parts[-1]
         if not isinstance(first, Hashed):
-            return Encoded(first.encode(self._strings(texts)), None, mentions, keys)
+            return Encoded(first.encode(self._strings(texts)), None, mentions, keys, sketches)
         chosen = (
             np.ones(len(keys), np.bool_)
             if to_score
@@ -92,7 +103,7 @@ class Reader:
         rows, passages = self._hash(first, tokens, terms, chosen, named)
         if not isinstance(last, Hashed):
             rows = joined(rows, last.encode(self._strings(texts)))
-        return Encoded(rows, passages, mentions, keys)
+        return Encoded(rows, passages, mentions, keys, sketches)
 
     def _hash(
         self,

@@ -1,7 +1,7 @@
 """What the engine asks of a model."""
 
 from collections.abc import Callable
-from typing import ClassVar, Protocol, TypeAlias, runtime_checkable
+from typing import ClassVar, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from fopu._base.arrays import Features, Floats, State
 from fopu._base.errors import DivergenceError
@@ -9,6 +9,19 @@ from fopu._base.errors import DivergenceError
 # (head, scores) -> the round's mean objective and its gradient in the scores. Each head has its
 # own running state; a model with one output is head 0.
 Criterion: TypeAlias = Callable[[int, Floats], tuple[float, Floats]]
+
+
+class Observations(NamedTuple):
+    """The report likelihood of some rows, for a learner that takes them one at a time.
+
+    A row's slope is `weight * (sigmoid(score + shift + before) - sigmoid(score + shift + after))`.
+    """
+
+    shifts: Floats
+    before: Floats  # the log-ratio that the row was learned with; 0 for a new row
+    after: Floats
+    weights: Floats
+    report_rate: float  # which sets the size of a usual slope
 
 
 class Learner(Protocol):

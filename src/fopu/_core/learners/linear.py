@@ -11,7 +11,7 @@ from fopu._core.learners.linear_descent import DescentLearner
 
 LinearLearner = AdaGradLearner | DescentLearner
 
-_DEFAULT_RATES = {"adagrad": 0.7, "ogd": 1.0, "adam": 0.001}
+DEFAULT_RATES = {"adagrad": 0.7, "ogd": 1.0, "adam": 0.001}
 
 
 @public
@@ -39,7 +39,7 @@ class Linear:
     radius: float | None = None
 
     def __post_init__(self) -> None:
-        if self.optimizer not in _DEFAULT_RATES:
+        if self.optimizer not in DEFAULT_RATES:
             raise FopuError(f"The optimizer is adagrad, ogd or adam; not {self.optimizer!r}.")
         for name in ("rate", "radius"):
             if (value := getattr(self, name)) is not None and not 0 < value < inf:
@@ -48,7 +48,7 @@ class Linear:
             raise FopuError(f"l2 must be 0 or more, not {self.l2}.")
 
     def build(self, width: int, seed: int) -> LinearLearner:
-        rate = self.rate or _DEFAULT_RATES[self.optimizer]
+        rate = self.rate or DEFAULT_RATES[self.optimizer]
         if self.optimizer == "adagrad":
             return AdaGradLearner(width, rate, self.l2, self.radius)
         return DescentLearner(width, self.optimizer, rate, self.l2, self.radius)

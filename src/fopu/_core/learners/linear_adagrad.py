@@ -11,22 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Features, Floats, SparseRows, State, Vectors, restored
-from fopu._base.jit import kernel
-from fopu._core.learners.base import Criterion, diverged
-from fopu._core.learners.linear_kernels import add_rows, product, transposed_product
+from fopu._core.learners import adagrad_kernels as kernels
+from fopu._core.learners.adagrad_kernels import LAG, PULL, SQUARES, WEIGHT, Pace
+from fopu._core.learners.base import Criterion, Observations, diverged
+from fopu._core.learners.linear_kernels import product, transposed_product
 
-# A feature's four numbers lie side by side, so that a step costs one cache miss for each.
-# The average is `weight - lag_scale * lag`: letting it catch up changes a single number.
-_WEIGHT, _LAG, _SQUARES, _GRADIENT = range(4)
-
-_SQUARES_FLOOR = 0.001
-_SQUARES_HALF_LIFE_ROWS = 20_000
-_ROWS_BETWEEN_SWEEPS = 8000
-_SPARSE_RATE, _GROWTH = 0.45, 4.0  # a sparse weight's step is this share of the rate, and grows
-_AVERAGE_HALF_LIFE_ROWS = 1500
-_AVERAGE_SHARE = 0.05  # of the rows so far, while that is less
+_SPARSE_RATE, _GROWTH = 0.5, 4.0  # a sparse weight's step is this share of the rate, and grows
+# A post whose slope is under this share of the report rate is right already. Passing over it saves
+# most of the work, and the weights generalise better.
+_LEAST_SLOPE = 0.1
 _KEPT_AT_RESTART = 0.5
-_LARGEST_STEP = 1e6
+_LARGEST_RATE = 1e6
+_NEWS_PER_BALANCE = 20
+_WEIGHT_IN_BULK = 0.5  # such steps skip the averaging, which would have damped them
 
 
 class AdaGradLearner:
@@ -35,8 +32,7 @@ class AdaGradLearner:
     def __init__(self, width: int, rate: float, l2: float, radius: float | None) -> None:
         self._rate, self._l2, self._radius = rate, l2, radius
         self._table = np.zeros((width + 1, 4), np.float32)
-        self._lag_scale = 1.0
-        self._rows = 0
+        self._clock = np.array([1.0, 0.0])  # the scale of the lags, and the rows so far
 
     @property
     def weights(self) -> Vectors:
@@ -49,122 +45,104 @@ class AdaGradLearner:
     def scores(self, features: Features) -> Floats:
         if not isinstance(features, SparseRows):
             return product(features, self.weights) + self.intercept
-        return self._sparse_scores(features)[0]
+        return kernels.scores(_arrays(features), self._table, self._clock[0])
+
+    def follow(
+        self,
+        features: Features,
+        seen: Observations,
+        probes: tuple[SparseRows, NDArray[np.int64]] | None = None,
+    ) -> tuple[Floats, Floats]:
+        """Learn row by row, and return the score that each had just before.
+
+        `probes` are more rows to score, and where those of each learned row start. Their scores,
+        taken at the same moment, are returned too.
+        """
+        rows = _sparse(features)
+        others, starts = probes or (rows[:0], np.zeros(len(rows) + 1, np.int64))
+        pace = self._pace(features, seen.report_rate)
+        arrays = _arrays(rows), seen[:4], _arrays(others), starts
+        return kernels.follow(*arrays, self._table, self._clock, pace, True)[:2]
+
+    def amend(self, features: Features, news: Observations, in_bulk: bool) -> Floats:
+        """Learn late news of old rows, and return the score that each had just before.
+
+        News in bulk all pushes one way, with no new rows to push back. So the rows that did push
+        back, whose sum the table keeps, push that much harder, and keep their mean score.
+        """
+        if not in_bulk:
+            return self.follow(features, news)[0]
+        pace, scores = self._pace(features, news.report_rate), np.empty(len(features))
+        level, news = (
+            kernels.level(self._table),
+            news._replace(weights=_WEIGHT_IN_BULK * news.weights),
+        )
+        for start in range(0, len(features), _NEWS_PER_BALANCE):
+            part = slice(start, start + _NEWS_PER_BALANCE)
+            rows, said = _sparse(features[part]), tuple(each[part] for each in news[:4])
+            arrays = _arrays(rows), said, _arrays(rows[:0]), np.zeros(len(rows) + 1, np.int64)
+            scores[part], _, push = kernels.follow(*arrays, self._table, self._clock, pace, False)
+            if pull := self._table[-1, PULL]:
+                kernels.update(
+                    self._table, self._table[:, PULL] * np.float32(-push / pull), np.inf, pace
+                )
+                self._table[-1, WEIGHT] += (level - kernels.level(self._table)) / pull
+        return scores
 
     def step(self, features: Features, criterion: Criterion) -> Floats:
-        weights, gradient = self._table[:, _WEIGHT], self._table[:, _GRADIENT]
-        if isinstance(features, SparseRows):
-            scores, unaveraged = self._sparse_scores(features)
-        else:
-            scores = self.scores(features)
-            unaveraged = product(features, weights[:-1]) + weights[-1]
-        _, slopes = criterion(0, unaveraged)
+        scores, weights = self.scores(features), self._table[:, WEIGHT]
+        _, slopes = criterion(0, product(features, weights[:-1]) + weights[-1])
         slopes = slopes * len(slopes)  # summed, so that a row counts the same in any round
-        if not np.isfinite(slopes).all() or self._rate > _LARGEST_STEP:
+        if not np.isfinite(slopes).all():
             raise diverged("adagrad", self._rate)
-
-        sparse = isinstance(features, SparseRows)
-        if isinstance(features, SparseRows) and not self._l2:
-            touched = add_rows(features.starts, features.columns, features.values, slopes, gradient)
-        else:
-            shrinkage = self._l2 * len(slopes) * weights[:-1]
-            gradient[:-1] = transposed_product(features, slopes) + shrinkage
-            touched = np.arange(len(weights) - 1, dtype=np.uint32)
-        rate, growth = (self._rate * _SPARSE_RATE, _GROWTH) if sparse else (self._rate, 0.0)
-        _update(self._table, touched, rate, growth, self._lag_scale)
-        gradient[-1] = slopes.sum()
-        _update(
-            self._table, np.array([len(weights) - 1], np.uint32), self._rate, 0.0, self._lag_scale
-        )
+        pace, gradient = self._pace(features), np.empty(len(weights), np.float32)
+        gradient[:-1], gradient[-1] = transposed_product(features, slopes), slopes.sum()
+        if self._l2:
+            gradient[:-1] += self._l2 * len(slopes) * weights[:-1]
+        kernels.update(self._table, gradient, self._clock[0], pace)
         self._project()
-        self._age(len(slopes))
+        kernels.age(self._table, self._clock, len(slopes))
         return scores
 
     def restart(self) -> None:
-        self._table[:, _WEIGHT] = _KEPT_AT_RESTART * self._averages(self._table)
-        self._table[:, _LAG] = self._table[:, _SQUARES] = 0
-        self._rows = 0
+        self._table[:, WEIGHT] = _KEPT_AT_RESTART * self._averages(self._table)
+        self._table[:, LAG:] = self._clock[1] = 0
 
-    def _sparse_scores(self, rows: SparseRows) -> tuple[Floats, Floats]:
-        return _scores(rows.starts, rows.columns, rows.values, self._table, self._lag_scale)
+    def _pace(self, features: Features, report_rate: float = 0.0) -> Pace:
+        if self._rate > _LARGEST_RATE:
+            raise diverged("adagrad", self._rate)
+        if not isinstance(features, SparseRows):
+            return Pace(self._rate, 0.0, 0.0)
+        return Pace(_SPARSE_RATE * self._rate, _GROWTH, _LEAST_SLOPE * float(report_rate))
 
     def _averages(self, table: Vectors) -> Vectors:
-        return table[..., _WEIGHT] - np.float32(self._lag_scale) * table[..., _LAG]
+        return table[..., WEIGHT] - np.float32(self._clock[0]) * table[..., LAG]
 
     def _project(self) -> None:
-        weights = self._table[:-1, _WEIGHT]
+        weights = self._table[:-1, WEIGHT]
         if self._radius and (norm := np.linalg.norm(weights)) > self._radius:
             change = weights * (self._radius / norm - 1)
             weights += change
-            self._table[:-1, _LAG] += change / self._lag_scale
-
-    def _age(self, rows: int) -> None:
-        sweeps = (self._rows + rows) // _ROWS_BETWEEN_SWEEPS - self._rows // _ROWS_BETWEEN_SWEEPS
-        self._rows += rows
-        self._lag_scale *= 0.5 ** (rows / min(_AVERAGE_HALF_LIFE_ROWS, _AVERAGE_SHARE * self._rows))
-        if sweeps or self._lag_scale < 1e-6:
-            kept = 0.5 ** (sweeps * _ROWS_BETWEEN_SWEEPS / _SQUARES_HALF_LIFE_ROWS)
-            _sweep(self._table, self._lag_scale, kept)
-            self._lag_scale = 1.0
+            self._table[:-1, LAG] += change / self._clock[0]
 
     def state(self) -> State:
-        return {
-            "table": self._table[:, :_GRADIENT],
-            "lag_scale": self._lag_scale,
-            "rows": self._rows,
-        }
+        return {"table": self._table, "lag_scale": self._clock[0], "rows": int(self._clock[1])}
 
     def restore(self, state: State) -> None:
-        kept = self._table[:, :_GRADIENT]
-        kept[:] = restored(state["table"], like=kept)
-        self._lag_scale, self._rows = float(state["lag_scale"]), int(state["rows"])
-        if not (0 < self._lag_scale <= 1 and self._rows >= 0 and kept[:, _SQUARES].min() >= 0):
+        self._table = restored(state["table"], like=self._table)
+        self._clock[:] = lag_scale, rows = float(state["lag_scale"]), int(state["rows"])
+        if not (0 < lag_scale <= 1 and rows >= 0 and self._table[:, SQUARES].min() >= 0):
             raise ValueError("AdaGrad's state is out of range")
 
 
-@kernel
-def _scores(
-    starts: NDArray[np.int64],
-    columns: NDArray[np.int32],
-    values: Vectors,
-    table: Vectors,
-    lag_scale: float,
-) -> tuple[Floats, Floats]:
-    """Under the averaged weights and under the latest, in one pass over the table."""
-    scores, unaveraged = np.empty(len(starts) - 1), np.empty(len(starts) - 1)
-    for row in range(len(scores)):
-        total, lag = np.float64(table[-1, _WEIGHT]), np.float64(table[-1, _LAG])
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            column = np.uint32(columns[entry])
-            total += table[column, _WEIGHT] * values[entry]
-            lag += table[column, _LAG] * values[entry]
-        scores[row], unaveraged[row] = total - lag_scale * lag, total
-    return scores, unaveraged
+def _sparse(features: Features) -> SparseRows:
+    if isinstance(features, SparseRows):
+        return features
+    rows, width = features.shape
+    columns = np.tile(np.arange(width, dtype=np.int32), rows)
+    values = np.clip(features, -1e30, 1e30).astype(np.float32, order="C").ravel()
+    return SparseRows(np.arange(rows + 1) * width, columns, values, width)
 
 
-@kernel
-def _update(
-    table: Vectors, touched: NDArray[np.uint32], rate: float, growth: float, lag_scale: float
-) -> None:
-    """Step along the touched part of the gradient, and leave it zero."""
-    f32 = np.float32
-    for column in touched:
-        slope = min(max(table[column, _GRADIENT], f32(-1e15)), f32(1e15))  # its square must fit
-        weight, squares = table[column, _WEIGHT], table[column, _SQUARES] + slope * slope
-        # Evidence for innocence grows half as fast: friendly words should not buy an insult.
-        size = min(max(weight, f32(-0.5) * weight), f32(2))
-        change = -f32(rate) * (f32(1) + f32(growth) * size) * slope
-        change /= np.sqrt(squares + f32(_SQUARES_FLOOR))
-        table[column, _WEIGHT] = weight + change
-        table[column, _LAG] += change * f32(1 / lag_scale)
-        table[column, _SQUARES], table[column, _GRADIENT] = squares, 0
-
-
-@kernel
-def _sweep(table: Vectors, lag_scale: float, squares_kept: float) -> None:
-    for column in range(len(table)):
-        lag = table[column, _LAG] * np.float32(lag_scale)
-        squares = table[column, _SQUARES] * np.float32(squares_kept)
-        # Left to shrink, these would become subnormal numbers, which are slow.
-        table[column, _LAG] = lag if abs(lag) > 1e-20 else 0
-        table[column, _SQUARES] = squares if squares > 1e-20 else 0
+def _arrays(rows: SparseRows) -> kernels.Rows:
+    return rows.starts, rows.columns, rows.values

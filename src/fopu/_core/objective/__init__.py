@@ -3,7 +3,6 @@
 from fopu._core.objective.fairness import Fairness
 from fopu._core.objective.losses import LOSSES
 from fopu._core.objective.objective import RISKS, Evidence, Objective, ObjectiveState
-from fopu._core.objective.risks import Reports
 from fopu._core.objective.weights import (
     LabelWeights,
     from_group_priors,
@@ -21,7 +20,6 @@ __all__ = [
     "LabelWeights",
     "Objective",
     "ObjectiveState",
-    "Reports",
     "from_group_priors",
     "from_labels",
     "from_reports",

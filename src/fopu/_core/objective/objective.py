@@ -10,7 +10,7 @@ from fopu._base.errors import FopuError
 from fopu._core.objective.cells import Cells
 from fopu._core.objective.fairness import HALF_LIFE_ROWS, Fairness, RunningRates, fairness_terms
 from fopu._core.objective.losses import LOSSES
-from fopu._core.objective.risks import Reports, Term, class_risks, report_likelihood
+from fopu._core.objective.risks import Term, class_risks, report_likelihood
 from fopu._core.objective.steering import Steering, steer
 from fopu._core.objective.weights import LabelWeights
 
@@ -22,10 +22,11 @@ class Evidence(NamedTuple):
 
     weights: LabelWeights
     groups: Bools | None = None  # (row, group); groups may overlap
-    reports: Reports | None = None  # for the likelihood
+    log_ratios: Floats | None = None  # for the likelihood: see `report_likelihood`
     fairness_weights: LabelWeights | None = None  # where the fairness terms read other labels
     cut: float | Floats = 0.0  # the score above which a row is flagged
     lift: float = 0.0  # what the likelihood adds to each score
+    counts: float | Floats = 1.0  # how much each row counts in the likelihood
 
 
 class ObjectiveState(NamedTuple):
@@ -99,9 +100,11 @@ class Objective:
 
     def _risk(self, scores: Floats, evidence: Evidence, past: float) -> tuple[Term, float]:
         if self.risk == "likelihood":
-            if evidence.reports is None:
+            if evidence.log_ratios is None:
                 raise FopuError("The likelihood needs reports; use 'upu' or 'nnpu' for samples.")
-            return report_likelihood(scores + evidence.lift, evidence.reports), past
+            return report_likelihood(
+                scores + evidence.lift, evidence.log_ratios, evidence.counts
+            ), past
         positive, negative = class_risks(scores, evidence.weights, LOSSES[self.loss])
         kept = 0.0 if self.literal else 0.5 ** (len(scores) / HALF_LIFE_ROWS)
         running = kept * past + negative.value * len(scores)

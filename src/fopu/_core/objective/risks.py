@@ -14,14 +14,6 @@ class Term(NamedTuple):
     gradient: Floats
 
 
-class Reports(NamedTuple):
-    """Which rows were reported, and each row's chance of that if positive and if negative."""
-
-    reported: Floats
-    rate: float | Floats
-    false_rate: float | Floats = 0.0
-
-
 def class_risks(scores: Floats, weights: LabelWeights, loss: Loss) -> tuple[Term, Term]:
     """The positives' and the negatives' part of Eq. 1. Their sum is the PN or the uPU risk."""
 
@@ -32,12 +24,13 @@ def class_risks(scores: Floats, weights: LabelWeights, loss: Loss) -> tuple[Term
     return part(weights.positive, 1), part(weights.negative, -1)
 
 
-def report_likelihood(scores: Floats, reports: Reports) -> Term:
-    """The negative log-likelihood of `P(reported) = rho + (c - rho) * sigmoid(f)`."""
-    reported, rate, false_rate = reports
-    positive, negative = sigmoid(scores), sigmoid(-scores)
-    as_positive = positive * (reported * rate + (1 - reported) * (1 - rate))
-    as_negative = negative * (reported * false_rate + (1 - reported) * (1 - false_rate))
-    likelihood = np.maximum(as_positive + as_negative, 1e-305)
-    posterior = as_positive / likelihood
-    return Term(-float(np.log(likelihood).mean()), (positive - posterior) / len(scores))
+def report_likelihood(scores: Floats, log_ratios: Floats, counts: float | Floats = 1.0) -> Term:
+    """The negative log-likelihood of what became of each row, up to a constant.
+
+    `log_ratios` say how much likelier that was for a positive than for a clean row. They add to the
+    score, which is the log-odds beforehand, to give the log-odds afterwards.
+    """
+    after = scores + log_ratios
+    values = np.logaddexp(0, scores) - np.logaddexp(0, after) + np.maximum(log_ratios, 0)
+    slopes = sigmoid(scores) - sigmoid(after)
+    return Term(float(np.mean(counts * values)), counts * slopes / len(scores))

@@ -1,4 +1,4 @@
-"""Closing gaps through the weights, for groups that are unknown when scoring.
+"""Closing gaps through the weights, for groups that can be neither seen nor guessed when scoring.
 
 This is the gradient of a squared-gap penalty, with each gap taken from running sums. The gap
 presses on the group's rows near the threshold, and the opposite way on all others. Unlike a term of

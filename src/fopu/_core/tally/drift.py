@@ -1,18 +1,69 @@
-"""Noticing that the scores no longer rank reports as well as they did."""
+"""Noticing that the recent posts are not like the earlier ones."""
 
 import numpy as np
 
-from fopu._base.arrays import Floats
-from fopu._core.tally.histogram import reports_of, separation
+from fopu._base.arrays import Bools, Floats, State, restored
+from fopu._core.records import Records
+from fopu._core.reports.table import FATES, HIDDEN, REPORTED, UNREPORTED
+from fopu._core.tally.histogram import BINS, bins_of, separation
 
-RECENT_HALF_LIFE_ROWS = 1500
-_LEAST_DROP, _LEAST_ERRORS = 0.06, 4.0
+_HALF_LIFE_ROWS = 1500
+_LEAST_ERRORS = 4.0  # a change is clear if it is this many standard errors, and also as large as:
+_LEAST_DROP_IN_AUC, _LEAST_RATIO_OF_RATES = 0.06, 2.5
 
 
-def has_drifted(recent: Floats, usual: Floats) -> bool:
-    """Compares rankings, so late reports or a change in how often people report set off nothing."""
-    before, now = separation(usual)[0], separation(recent)[0]
-    error = np.sqrt(before * (1 - before) / (reports_of(recent).sum() + 1)) / 2
-    return reports_of(recent).sum() >= 10 and bool(
-        before - now > max(_LEAST_DROP, _LEAST_ERRORS * error)
-    )
+class Recent:
+    """Posts by bin and fate: those of the last few blocks, fading fast, and of this block alone."""
+
+    def __init__(self) -> None:
+        self.posts, self._block = np.zeros((2, BINS, FATES))
+
+    def add(self, scores: Floats, records: Records, weights: Floats) -> None:
+        for counts in (self.posts, self._block):
+            np.add.at(counts, bins_of(scores), records.fates() * weights[:, None])
+
+    def add_late(self, scores: Floats, reports: Floats) -> None:
+        """Late reports count as recent, so that a stream whose reports all come late is watched."""
+        np.add.at(self.posts[:, REPORTED], bins_of(scores), reports)
+
+    def end_block(self, rows: int) -> None:
+        self.posts *= 0.5 ** (rows / _HALF_LIFE_ROWS)
+        self._block[:] = 0
+
+    def has_drifted(self, usual: Floats) -> bool:
+        """Whether the scores rank reports worse than they did.
+
+        Hiding takes the best-ranked posts away, so the usual posts are first thinned alike.
+        """
+        now, before = (
+            (it[:, :HIDDEN].sum(1) + 1e-9) / (it.sum(1) + 1e-9) for it in (self.posts, usual)
+        )
+        auc = separation(usual * np.minimum(now / before, 1)[:, None])[0]
+        reports = self.posts[:, REPORTED].sum()
+        error = np.sqrt(max(auc * (1 - auc), 0) / (reports + 1)) / 2
+        drop = auc - separation(self.posts)[0]
+        return reports >= 10 and bool(drop > max(_LEAST_DROP_IN_AUC, _LEAST_ERRORS * error))
+
+    def change_in_reporting(self, usual: Floats, top: Bools) -> float:
+        """How many times as often as usual this block's `top` posts were reported; 1 if unclear."""
+        usual, block = usual[top], self._block[top]
+        shares = usual[:, REPORTED] / (usual[:, :HIDDEN].sum(1) + 1e-9)
+        reports, expected = block[:, REPORTED].sum(), shares @ block[:, :HIDDEN].sum(1)
+        ratio = float((reports + 1) / (expected + 1))
+        # The square root of a count has a standard error of a half.
+        is_clear = abs(np.sqrt(reports) - np.sqrt(expected)) > _LEAST_ERRORS / 2
+        return ratio if is_clear and max(ratio, 1 / ratio) > _LEAST_RATIO_OF_RATES else 1.0
+
+    def state(self) -> State:
+        return {"posts": self.posts, "block": self._block}
+
+    def restore(self, state: State) -> None:
+        self.posts = restored(state["posts"], like=self.posts).clip(0)
+        self._block = restored(state["block"], like=self._block).clip(0)
+
+
+def rescale_reports(counts: Floats, ratio: float) -> None:
+    """Make counts by fate what they would be, had posts been reported `ratio` times as often."""
+    change = np.minimum(counts[..., REPORTED] * (ratio - 1), counts[..., UNREPORTED])
+    counts[..., REPORTED] += change
+    counts[..., UNREPORTED] -= change

@@ -1,21 +1,17 @@
-"""The report curves of the whole stream and of each group."""
+"""The report curves of the whole stream and of each group, from the tally."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.tally.curve import FIXED, Curve, fit
-from fopu._core.tally.group_curve import group_curve
-from fopu._core.tally.histogram import above, reports_of, rows_of, separation
+from fopu._core.reports.curve import Curve, Observed, overall_curve
+from fopu._core.reports.groups import group_curve
+from fopu._core.reports.table import HIDDEN, POSITIVE, REPORTED, UNREPORTED
+from fopu._core.tally.histogram import CENTRES, Tally, separation, table_of
 
 _FEWEST_REPORTS = 15
-_LEAST_AUC, _LEAST_AUC_ERRORS = 0.53, 3.5
-_LEAST_RATE = 0.01
-
-# Priors: normal, with these spreads, on the curve's unbounded scale.
-_SLOPE_SPREAD, _INTERCEPT_SPREAD, _RATE_SPREAD = 1.0, 3.0, 0.3
-_FALSE_SHARE, _FALSE_SPREAD = 0.02, 1.0  # of the share of rows reported
+_LEAST_AUC_ERRORS = 3.0
 
 Doubt = Literal["few_reports", "no_signal"]
 
@@ -30,63 +26,46 @@ class Estimates(NamedTuple):
 
 
 def estimate(
-    counts: Floats,
-    rate: float | None,
-    prior: float | None,
-    exact: bool,
-    reported_at_zero: float | None = None,
+    tally: Tally,
+    rate: float | None = None,
+    *,
+    false_reports: bool = True,
+    exact: bool = False,
+    last_rate: float | None = None,
+    lifted: bool = False,
 ) -> Estimates:
-    """`rate` and `prior` are the user's, if given. With `exact`, reports are the true labels.
+    """`rate` fixes the report rate. With `exact`, reports are the true labels.
 
-    `reported_at_zero` is the chance of a report that a score of 0 stands for. Without it, scores
-    are meant as log-odds.
+    Scores are log-odds or, if `lifted`, log-odds less the log of the prevalence.
     """
-    reports, rows = reports_of(counts[0]).sum(), counts[0].sum()
-    if exact:
-        rate = 1.0
-    elif prior:
-        rate = float(np.clip((reports + prior) / (prior * (rows + 1)), _LEAST_RATE, 1))
-    if doubt := _doubt(counts[0]):
-        curve = _expected(rate or 1.0, 0.0, reported_at_zero)
-        return Estimates(curve, [curve] * (len(counts) - 1), [False] * (len(counts) - 1), doubt)
-
-    no_false_reports = exact or prior is not None
-    overall = _overall(counts[0], rate, no_false_reports, reported_at_zero)
-    groups = [group_curve(group, counts[0], overall, exact) for group in counts[1:]]
-    return Estimates(overall, [curve for curve, _ in groups], [alarm for _, alarm in groups], None)
+    groups = len(tally.counts) - 1
+    lift = float(np.log(reported_share(tally) / (rate or 1))) if lifted else 0.0
+    if doubt := _doubt(tally):
+        curve = Curve(1.0, lift, rate or 1.0, 0.0)
+        return Estimates(curve, [curve] * groups, [False] * groups, doubt)
+    everyone, *others = (Observed.of(table_of(slot), CENTRES) for slot in tally.counts)
+    overall = overall_curve(everyone, rate, false_reports=false_reports, last_rate=last_rate)
+    found = [group_curve(group, everyone, overall, exact=exact) for group in others]
+    return Estimates(overall, [it.curve for it in found], [it.brigaded for it in found], None)
 
 
-def _doubt(counts: Floats) -> Doubt | None:
-    if reports_of(counts).sum() < _FEWEST_REPORTS:
+def reported_share(tally: Tally) -> float:
+    """Of the visible posts, as if ten more had been seen and one of them reported."""
+    by_fate = tally.posts[0].sum(0)
+    return float((by_fate[REPORTED] + 1) / (by_fate[:HIDDEN].sum() + 10))
+
+
+def _doubt(tally: Tally) -> Doubt | None:
+    # Verdicts on hidden posts show what their reports would have.
+    posts, (judged, upheld) = tally.posts[0].copy(), tally.counts[0, 1 : 2 + POSITIVE, :, HIDDEN]
+    posts[:, REPORTED] += upheld
+    posts[:, UNREPORTED] += judged - upheld
+    if posts[:, REPORTED].sum() < _FEWEST_REPORTS:
         return "few_reports"
-    auc, error = separation(counts)
-    return "no_signal" if auc < max(_LEAST_AUC, 0.5 + _LEAST_AUC_ERRORS * error) else None
+    auc, error = separation(posts)
+    return "no_signal" if auc < 0.5 + _LEAST_AUC_ERRORS * error else None
 
 
-def _expected(rate: float, false_rate: float, reported_at_zero: float | None) -> Curve:
-    intercept = float(np.log(reported_at_zero / rate)) if reported_at_zero else 0.0
-    return Curve(1.0, intercept, rate, false_rate)
-
-
-def _overall(
-    counts: Floats, rate: float | None, no_false_reports: bool, reported_at_zero: float | None
-) -> Curve:
-    reports, rows = reports_of(counts), rows_of(counts)
-    ceiling = rate or _top_rate(reports, rows)
-    false_rate = (
-        0.0 if no_false_reports else _FALSE_SHARE * min(reports.sum() / rows.sum(), ceiling)
-    )
-    spread = (
-        _SLOPE_SPREAD,
-        _INTERCEPT_SPREAD,
-        FIXED if rate else _RATE_SPREAD,
-        FIXED if no_false_reports else _FALSE_SPREAD,
-    )
-    return fit(counts, _expected(ceiling, false_rate, reported_at_zero), spread).curve
-
-
-def _top_rate(reports: Floats, rows: Floats) -> float:
-    """The share reported among the best-scored rows, which are nearly all positive."""
-    top_reports = 2 * np.sqrt(reports.sum())
-    top_rows = np.interp(top_reports, above(reports)[::-1], above(rows)[::-1])
-    return float(np.clip((top_reports + 1) / (top_rows + 1), _LEAST_RATE, 0.99))
+def prevalence(posts: Floats, curve: Curve) -> float:
+    by_bin = posts.sum(-1)
+    return float(by_bin @ curve.positive(CENTRES) / max(by_bin.sum(), 1e-9))

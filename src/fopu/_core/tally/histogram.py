@@ -1,4 +1,4 @@
-"""Held-out scores, counted in fixed bins by group and by what became of each row."""
+"""Held-out scores, counted in fixed bins by group and by what became of each post."""
 
 from dataclasses import dataclass, field
 
@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
 from fopu._base.jit import kernel
+from fopu._core.records import Records
+from fopu._core.reports.table import FATES, LAYERS, REPORTED, UNREPORTED, Table, label_layers
 
 BINS = 256
 # Bins are narrow near 0 and widen outwards, to ±30: models differ in the scale of their scores.
@@ -14,38 +16,40 @@ _KNEE, _REACH = 0.5, 4.8
 EDGES = _KNEE * np.sinh(np.linspace(-_REACH, _REACH, BINS + 1))
 CENTRES = (EDGES[:-1] + EDGES[1:]) / 2
 
-# A row's outcome: 1 if it was reported, plus one of these if it was drawn for review.
-REVIEWED_CLEAN, REVIEWED_POSITIVE = 2, 4
-OUTCOMES = 6
-
 
 @dataclass
 class Tally:
-    """`counts[0]` holds all rows and `counts[1 + g]` group `g`, each by outcome and bin."""
+    """`counts` is (slot, layer, bin, fate). Slot 0 holds all posts, and slot `1 + g` group `g`.
 
-    counts: Floats = field(default_factory=lambda: np.zeros((1, OUTCOMES, BINS)))
+    Layer 0 counts the posts, and the others are those of `Table.labels`.
+    """
+
+    counts: Floats = field(default_factory=lambda: np.zeros((1, 1 + LAYERS, BINS, FATES)))
+
+    @property
+    def posts(self) -> Floats:
+        """(slot, bin, fate)"""
+        return self.counts[:, 0]
 
     def widen(self, groups: int) -> None:
         if (new := 1 + groups - len(self.counts)) > 0:
-            self.counts = np.concatenate([self.counts, np.zeros((new, OUTCOMES, BINS))])
+            self.counts = np.concatenate([self.counts, np.zeros((new, *self.counts.shape[1:]))])
 
-    def add(
-        self, scores: Floats, outcomes: NDArray[np.uint8], groups: Bools, weights: Floats
-    ) -> None:
+    def add(self, scores: Floats, records: Records, groups: Bools, weights: Floats) -> None:
         self.widen(groups.shape[1])
-        _add(self.counts, bins_of(scores), outcomes, groups, weights)
+        labels, chances = records.sampled_labels()
+        amounts = np.vstack([np.ones(len(scores)), np.nan_to_num(label_layers(labels, chances))])
+        amounts[1:] *= ~np.isnan(labels)
+        _add(self.counts, bins_of(scores), records.fates(), groups, amounts * weights)
+
+
+def table_of(slot: Floats) -> Table:
+    """One slot of a tally, with a band for each bin and nothing flagged."""
+    return Table(slot[0, :, None], slot[1:, :, None])
 
 
 def bins_of(scores: Floats) -> NDArray[np.intp]:
     return EDGES[1:-1].searchsorted(scores)
-
-
-def rows_of(counts: Floats) -> Floats:
-    return np.asarray(counts.sum(axis=-2))
-
-
-def reports_of(counts: Floats) -> Floats:
-    return np.asarray(counts[..., 1::2, :].sum(axis=-2))
 
 
 def above(counts: Floats) -> Floats:
@@ -55,10 +59,9 @@ def above(counts: Floats) -> Floats:
     return sums
 
 
-def separation(counts: Floats) -> tuple[float, float]:
-    """The chance that a reported row outscores an unreported one, and its standard error."""
-    reports = reports_of(counts)
-    others = rows_of(counts) - reports
+def separation(posts: Floats) -> tuple[float, float]:
+    """The chance that a reported post outscores an unreported one, and its standard error."""
+    reports, others = posts[:, REPORTED], posts[:, UNREPORTED]
     sizes = np.array([reports.sum(), others.sum()])
     if sizes.min() < 1:
         return 0.5, np.inf
@@ -68,14 +71,13 @@ def separation(counts: Floats) -> tuple[float, float]:
 
 @kernel
 def _add(
-    counts: Floats,
-    bins: NDArray[np.intp],
-    outcomes: NDArray[np.uint8],
-    groups: Bools,
-    weights: Floats,
+    counts: Floats, bins: NDArray[np.intp], fates: Floats, groups: Bools, amounts: Floats
 ) -> None:
-    for row in range(len(bins)):
+    for post in range(len(bins)):
         for slot in range(1 + groups.shape[1]):
-            if slot == 0 or groups[row, slot - 1]:
-                cell = slot, outcomes[row], bins[row]
-                counts[cell] = max(counts[cell] + weights[row], 0)
+            if slot == 0 or groups[post, slot - 1]:
+                for layer in range(len(amounts) if amounts[1, post] else 1):
+                    for fate in range(FATES):
+                        cell = slot, layer, bins[post], fate
+                        added = amounts[layer, post] * fates[post, fate]
+                        counts[cell] = max(counts[cell] + added, 0)

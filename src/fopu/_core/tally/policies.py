@@ -30,14 +30,16 @@ class PrecisionTarget:
         _check_share("A precision target", self.precision)
 
 
-# "f1" maximises the estimated F1; a number is a fixed probability.
-Threshold: TypeAlias = Literal["f1"] | float | FlagBudget | PrecisionTarget
+# "mcc" maximises the flags' correlation with reports, and "f1" the estimated F1. A number is a
+# fixed probability.
+Threshold: TypeAlias = Literal["mcc", "f1"] | float | FlagBudget | PrecisionTarget
 
 
 def check_threshold(threshold: object) -> None:
-    if threshold != "f1" and not isinstance(threshold, FlagBudget | PrecisionTarget):
+    if threshold not in ("mcc", "f1") and not isinstance(threshold, FlagBudget | PrecisionTarget):
         _check_share(
-            "A threshold is 'f1', a FlagBudget, a PrecisionTarget or a number. That", threshold
+            "A threshold is 'mcc', 'f1', a FlagBudget, a PrecisionTarget or a number. That",
+            threshold,
         )
 
 
@@ -47,7 +49,7 @@ def saved_threshold(threshold: Threshold) -> State | str | float:
     )
 
 
-def restored_threshold(saved: State | Literal["f1"] | float) -> Threshold:
+def restored_threshold(saved: State | Literal["mcc", "f1"] | float) -> Threshold:
     if isinstance(saved, dict):
         return FlagBudget(**saved) if "share" in saved else PrecisionTarget(**saved)
     return saved

@@ -1,4 +1,4 @@
-"""Where to cut the scores: for all rows, and for each group that is known when scoring."""
+"""Where to cut the scores: for all posts, and how far to move that cut for each group."""
 
 from typing import NamedTuple
 
@@ -6,36 +6,33 @@ import numpy as np
 
 from fopu._base.arrays import Floats
 from fopu._core.tally.estimates import Estimates
-from fopu._core.tally.histogram import EDGES, above, rows_of
+from fopu._core.tally.histogram import EDGES, separation
 from fopu._core.tally.policies import FlagBudget, PrecisionTarget, Threshold
+from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
 
-# At strength 1: the F1 worth giving up to close a gap of 1, and the most that all rows pay for it.
-_PRICE, _F1_TO_SPEND = 25.0, 0.027
+_PRICE = 1.0  # at strength 1, the share of the correlation that is worth a gap of the same size
+_OFFSET_COST = 0.007  # the gap that an offset of 1 must close
+_TRUSTED_POSITIVES = 30.0
+_ERRORS = 1.0
+_MOST_NOISE = 0.2
+_POW = 1.0
+_CAP = 0.0
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.linspace(-2, 2, 81)
-_OFFSET_COST = 0.007
-_TRUSTED_POSITIVES = 30.0
 
 
 class Cuts(NamedTuple):
-    """A row is flagged if its score, less the mean offset of its groups, is above `cut`."""
+    """A post is flagged if its score, less the mean offset of its groups, is above `cut`."""
 
     cut: float
     offsets: Floats
 
 
-def class_counts(counts: Floats, estimates: Estimates) -> Floats:
-    """The expected positives and negatives above each edge, as (slot, class, edge)."""
-    positive = np.array([curve.positive() for curve in (estimates.overall, *estimates.groups)])
-    rows = rows_of(counts)
-    return above(np.stack([rows * positive, rows * (1 - positive)], axis=1))
-
-
-def plain_cut(counts: Floats, estimates: Estimates, threshold: Threshold) -> float:
+def plain_cut(posts: Floats, estimates: Estimates, threshold: Threshold) -> float:
     """The cut that meets `threshold`, whatever the gaps."""
     curve = estimates.overall
-    positives, negatives = class_counts(counts[:1], estimates._replace(groups=[]))[0]
-    flagged = positives + negatives
+    everyone = classes_above(posts, curve)
+    positives, flagged = everyone[0], everyone.sum(0)
     if isinstance(threshold, FlagBudget):
         if flagged[0] < 1:
             return 0.0
@@ -44,10 +41,12 @@ def plain_cut(counts: Floats, estimates: Estimates, threshold: Threshold) -> flo
         probability = threshold.precision
         if not estimates.doubt:
             return float(EDGES[np.argmax(positives >= threshold.precision * flagged)])
-    elif threshold != "f1":
+    elif not isinstance(threshold, str):
         probability = threshold
     elif estimates.doubt:
         probability = 0.5
+    elif threshold == "mcc":
+        return float(EDGES[np.argmax(_merit(everyone, everyone[:, 0], posts))])
     else:
         # For calibrated scores, the best cut is at half of the best F1 (Lipton et al. 2014).
         probability = np.max(positives / (flagged + positives[0]))
@@ -55,64 +54,90 @@ def plain_cut(counts: Floats, estimates: Estimates, threshold: Threshold) -> flo
 
 
 def fair_cuts(
-    counts: Floats,
+    posts: Floats,
     estimates: Estimates,
     threshold: Threshold,
     *,
-    visible: int,
+    groups: list[Sides],
     parity: bool,
     strength: float,
-    shared: bool,
+    shared: int,
 ) -> Cuts:
-    """Trade F1 against the gaps of the groups in `counts`: in flag rate with `parity`, else in TPR
-    and FPR. Only the first `visible` groups get an offset; with `shared`, the same one.
+    """Trade the correlation against each group's gaps: in flag rate with `parity`, else in TPR and
+    FPR. The first `shared` groups get the same offset.
     """
-    cut, groups = plain_cut(counts, estimates, threshold), len(counts) - 1
+    cut = plain_cut(posts, estimates, threshold)
     if estimates.doubt or not strength or not groups:
-        return Cuts(cut, np.zeros(visible))
+        return Cuts(cut, np.zeros(len(groups)))
 
-    # A higher common cut shrinks every FPR, and so its gaps; a lower one does so for missed
-    # positives. Other policies fix that cut, and a shared offset serves a blind model, whose groups
-    # already lack recall.
-    shifts = _SHIFTS if threshold == "f1" and not shared else np.zeros(1)
+    # A higher common cut shrinks the gaps in false flags, and a lower one those in missed abuse.
+    # The other policies fix that cut.
+    shifts = _SHIFTS if isinstance(threshold, str) else np.zeros(1)
     cuts, offsets = cut + shifts / estimates.overall.slope, _OFFSETS / estimates.overall.slope
-    everyone, *others = class_counts(counts, estimates)
-    gains = np.array([_gains(group, everyone, cuts, offsets, parity, strength) for group in others])
-    gains[visible:, :, _OFFSETS != 0] = -np.inf
-    if shared:
-        gains[:visible] = gains[:visible].mean(axis=0)
-    f1 = _f1(sums_at(everyone, cuts), everyone[0, 0])
-    worth = f1 + gains.max(axis=2).sum(axis=0) / np.sqrt(groups)
-    affordable = f1 >= f1[len(f1) // 2] - strength * _F1_TO_SPEND
-    best = int(np.argmax(np.where(affordable, worth, -np.inf)))
-    return Cuts(float(cuts[best]), offsets[gains[:visible, best].argmax(axis=1)])
-
-
-def _gains(
-    group: Floats, everyone: Floats, cuts: Floats, offsets: Floats, parity: bool, strength: float
-) -> Floats:
-    """For each cut and offset of one group: the change in F1, less the price of its gaps."""
-    flagged = sums_at(group, cuts[:, None] + offsets)
-    before = sums_at(everyone, cuts[:, None])
-    rest_flagged = before - sums_at(group, cuts[:, None])
-    f1_change = _f1(rest_flagged + flagged, everyone[0, 0]) - _f1(before, everyone[0, 0])
-
-    cells = [flagged, group[:, :1, None], rest_flagged, (everyone - group)[:, :1, None]]
-    flagged, size, rest_flagged, rest_size = (
-        c.sum(0, keepdims=True) if parity else c for c in cells
+    trusts = np.array([_trust(group, parity) for group in groups]) * (
+        first_of_pairs(groups) == np.arange(len(groups))
     )
-    own, rest = flagged / (size + 1e-9), np.clip(rest_flagged / np.maximum(rest_size, 1e-9), 0, 1)
+    prices = strength * _PRICE * trusts / max(trusts.sum(), 1) ** _POW
+    gains = np.array(
+        [_gains(*each, cuts, offsets, parity) for each in zip(groups, prices, strict=True)]
+    )
+    if shared:
+        gains[:shared] = gains[:shared].mean(axis=0)
+    everyone = classes_above(posts, estimates.overall)
+    flagged, sizes = sums_at(everyone, cuts), everyone[:, 0]
+    merit = np.log(_f1(flagged, sizes[0])) if threshold == "f1" else _merit(flagged, sizes, posts)
+    best = int(np.argmax(merit + gains.max(axis=2).sum(axis=0)))
+    chosen = offsets[gains[:, best].argmax(axis=1)]
+    return Cuts(float(cuts[best] - chosen @ [group.share_moved for group in groups]), chosen)
+
+
+def _merit(flagged: Floats, sizes: Floats, posts: Floats) -> Floats:
+    """The log correlation. Where that is known only roughly, cuts that flag less are preferred."""
+    auc, error = separation(posts)
+    noise = min(error / max(auc - 0.5, 1e-9), _MOST_NOISE)
+    return np.asarray(
+        np.log(_correlation(flagged, sizes)) - _ERRORS * noise * np.log1p(flagged.sum(axis=0))
+    )
+
+
+def _trust(group: Sides, parity: bool) -> float:
+    """From 0 to 1: how well the smallest class, inside the group or outside it, is known."""
+    least = (group.sizes.sum(axis=1) if parity else group.sizes).min()
+    return float((least / (least + _TRUSTED_POSITIVES)) ** 2)
+
+
+def _gains(group: Sides, price: float, cuts: Floats, offsets: Floats, parity: bool) -> Floats:
+    """For each cut and offset of one group: the change in log correlation, less its gaps' price."""
+    # The other posts move the opposite way, so that about as many are flagged as before.
+    flagged = group.flagged(cuts[:, None] - offsets * group.share_moved, offsets)
+    sizes = group.sizes[..., None, None] + 1e-9
+    before, everyone = group.flagged(cuts[:, None]).sum(axis=0), group.sizes.sum(axis=0)
+    # An offset is there to close a gap, never to raise the correlation by favouring one group.
+    change = np.minimum(
+        np.log(_correlation(flagged.sum(axis=0), everyone) / _correlation(before, everyone)), _CAP
+    )
+    tpr, fpr = before / sizes.sum(axis=0)
+    if parity:
+        flagged, sizes = flagged.sum(axis=1, keepdims=True), sizes.sum(axis=1, keepdims=True)
+    own, rest = flagged / sizes
     # A gap is known only so well. Expecting that error keeps small groups from chasing noise.
-    gap = np.sqrt((own - rest) ** 2 + rest * (1 - rest) / (size + 1)).sum(axis=0)
-    evidence = max(min(size.min(), rest_size.min()), 0)
-    price = strength * _PRICE * (evidence / (evidence + _TRUSTED_POSITIVES)) ** 2
-    return np.asarray(f1_change - price * gap - (_OFFSET_COST * price + 1e-3) * _OFFSETS**2)
+    gap = np.sqrt((own - rest) ** 2 + np.abs(rest * (1 - rest)) / (sizes[0] + 1)).sum(axis=0)
+    # Flagging all or nothing closes every gap, but it closes that between TPR and FPR as fast.
+    cost = price * (gap + _OFFSET_COST * _OFFSETS**2) / np.maximum(tpr - fpr, 1e-9)
+    return np.asarray(change - cost - 1e-3 * _OFFSETS**2)
+
+
+def _correlation(flagged: Floats, sizes: Floats) -> Floats:
+    """Matthews' correlation of the flags with the truth, up to a factor.
+
+    Reports differ from the truth by chance alone, so their correlation with the flags differs by
+    another factor. The best cut is the same for both, whatever the report rate is.
+    """
+    flags, posts = flagged.sum(axis=0), sizes.sum()
+    covariance = flagged[0] - flags * sizes[0] / posts
+    spread = np.sqrt(np.maximum(flags * (posts - flags), 0) + posts)
+    return np.asarray(np.maximum(covariance / spread, 1e-12))
 
 
 def _f1(flagged: Floats, positives: float) -> Floats:
-    return np.asarray(2 * flagged[0] / (flagged.sum(axis=0) + positives))
-
-
-def sums_at(sums_above: Floats, cuts: Floats | float) -> Floats:
-    """One slot of `class_counts`, at any cuts."""
-    return np.array([np.interp(cuts, EDGES, sums) for sums in sums_above])
+    return np.asarray(np.maximum(2 * flagged[0] / (flagged.sum(axis=0) + positives), 1e-12))

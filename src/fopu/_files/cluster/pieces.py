@@ -1,7 +1,7 @@
 """Cutting the input into tasks that are small enough to hold, and to do again if a worker dies."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fopu._files.tables import Batch, Selection
 from fopu._files.tables.batching import BATCH_ROWS
@@ -50,7 +50,5 @@ def _parquet_pieces(
         return
     rows = sum(group_rows)
     step = BATCH_ROWS * min(max(rows // (BATCH_ROWS * slots * 2), 1), _MOST_BATCHES)
-    if selection.head:
-        yield FilePiece(selection, (0, selection.head))
-    for start in range(selection.head, rows, step):
-        yield FilePiece(replace(selection, head=0), (start, start + step))
+    for start in range(0, rows, step):
+        yield FilePiece(selection, (start, start + step))

@@ -9,28 +9,12 @@ import pyarrow as pa
 
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
+from fopu._core.membership import Membership
+from fopu._core.records import Records
 from fopu._files.tables import Batch, ReportedColumn, Source
 
 # Added to a batch for the verdicts that come from a review sheet rather than from the file.
 REVIEW_COLUMNS = ("\0verdict", "\0chance")
-
-
-@dataclass(frozen=True)
-class Labels:
-    """All that is known of some rows but their texts."""
-
-    reported: Bools
-    groups: dict[str, pa.Array]
-    verdicts: Floats | None
-    review_chances: Floats | None
-
-    def __getitem__(self, rows: slice) -> "Labels":
-        return Labels(
-            self.reported[rows],
-            {name: values[rows] for name, values in self.groups.items()},
-            None if self.verdicts is None else self.verdicts[rows],
-            None if self.review_chances is None else self.review_chances[rows],
-        )
 
 
 @dataclass(frozen=True)
@@ -40,6 +24,8 @@ class Columns:
     groups: tuple[str, ...] = ()
     verdict: str | None = None
     review_chance: str | None = None
+    hidden: str | None = None
+    id: str | None = None
 
     @classmethod
     def find(
@@ -50,6 +36,8 @@ class Columns:
         positive: Sequence[str] = (),
         groups: Sequence[str] = (),
         verdicts: str | None = None,
+        hidden: str | None = None,
+        id_: str | None = None,
     ) -> Self:
         """A column named `verdict` is used unless `verdicts` names another, or is "none"."""
         if verdicts is None:
@@ -62,30 +50,45 @@ class Columns:
             tuple(source.find(group, "--group-column") for group in groups),
             verdict,
             verdict and source.find_optional("review_chance"),
+            hidden and source.find(hidden, "--hidden"),
+            id_ and source.find(id_, "--id"),
         )
 
     @property
     def label_names(self) -> list[str]:
         reported = self.reported.name if self.reported else None
-        return list(filter(None, [reported, *self.groups, self.verdict, self.review_chance]))
+        names = [reported, *self.groups, self.verdict, self.review_chance, self.hidden]
+        return list(filter(None, names))
 
     @property
     def names(self) -> list[str]:
-        return [self.text, *self.label_names]
+        return [self.text, *self.label_names, *filter(None, [self.id])]
 
     def reports(self, batch: Batch) -> Bools:
         return self.reported.read(batch) if self.reported else np.ones(len(batch), bool)
 
-    def labels(self, batch: Batch) -> Labels:
-        reported = self.reports(batch)
-        groups = {name: batch.groups(name) for name in self.groups}
-        verdicts, chances = self._verdicts(batch), self._chances(batch)
-        if REVIEW_COLUMNS[0] in batch.table.column_names:
-            reviewed, drawn = map(batch.numbers, REVIEW_COLUMNS)
-            is_on_sheet = ~np.isnan(reviewed)
-            verdicts = np.where(is_on_sheet, reviewed, np.nan if verdicts is None else verdicts)
-            chances = np.where(is_on_sheet, drawn, np.nan if chances is None else chances)
-        return Labels(reported, groups, verdicts, chances)
+    def records(self, batch: Batch) -> Records:
+        names = batch.table.column_names
+        records = Records.of(
+            len(batch),
+            self.reports(batch),
+            ids=batch.ids(self.id) if self.id and self.id in names else None,
+            hidden=batch.booleans(self.hidden) if self.hidden else None,
+            verdicts=self._verdicts(batch),
+            review_chances=self._chances(batch),
+        )
+        if REVIEW_COLUMNS[0] not in names:
+            return records
+        verdicts, chances = map(batch.numbers, REVIEW_COLUMNS)
+        return records.amended(
+            Records.of(len(batch), False, verdicts=verdicts, review_chances=chances)
+        )
+
+    def group_values(self, batch: Batch) -> dict[str, pa.Array]:
+        return {name: batch.groups(name) for name in self.groups}
+
+    def membership(self, batch: Batch) -> Membership:
+        return Membership.of_columns(self.group_values(batch), len(batch))
 
     def _verdicts(self, batch: Batch) -> Floats | None:
         try:

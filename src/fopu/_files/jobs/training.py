@@ -14,15 +14,16 @@ import pyarrow.compute as pc
 
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._core.engine import Engine
-from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns, Labels
+from fopu._core.engine import Posts
+from fopu._core.records import Records
+from fopu._files.jobs.checking import Stretch
+from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns
 from fopu._files.jobs.order import Order, mixed
-from fopu._files.jobs.survey import Stretch
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Selection, Source
-from fopu._files.tables.batching import ROUND_ROWS, in_rounds
-from fopu._models.moderator import Moderator
-from fopu._text.reader import Encoded, Reader
+from fopu._files.tables.batching import in_batches
+from fopu._models.moderator import Moderator, parts_of, take_news
+from fopu._text.reader import Reader
 
 MOST_TEXTS_TO_FIT = 100_000
 
@@ -34,23 +35,24 @@ class Reviews(Protocol):
 
 
 @dataclass(frozen=True)
-class _Lesson:
-    encoded: Encoded
-    labels: Labels
+class _Prepared:
+    posts: Posts
+    records: Records
     empty_texts: int
     first_empty: str | None
 
 
 def fit_encoder(model: Moderator, source: Source, columns: Columns) -> None:
     """Doc2Vec learns its vocabulary before the first round. Other encoders need nothing."""
-    if not model._reader.needs_fit:
+    reader, _ = parts_of(model)
+    if not reader.needs_fit:
         return
     texts: list[pa.Array] = []
     for batch in source.batches([columns.text]):
         texts.append(batch.texts(columns.text))
         if sum(map(len, texts)) >= MOST_TEXTS_TO_FIT:
             break
-    model._reader.fit(pa.concat_arrays(texts)[:MOST_TEXTS_TO_FIT])
+    reader.fit(pa.concat_arrays(texts)[:MOST_TEXTS_TO_FIT])
 
 
 def learn(
@@ -64,16 +66,17 @@ def learn(
     reviews: Reviews | None = None,
 ) -> None:
     """Workers read and encode; this thread learns from their batches in order."""
-    prepare = partial(_prepare, model._reader, columns)
+    reader, engine = parts_of(model)
+    prepare = partial(_prepare, reader, columns)
     for number in range(passes):
-        inputs = _in_learning_order(stretches, columns, reviews, model._engine)
+        inputs = _in_learning_order(stretches, columns, reviews, engine.settings.seed)
         empty_texts, first_empty = 0, None
-        with closing(workers.map(prepare, inputs)) as lessons:
-            for lesson in lessons:
-                _learn_batch(model, lesson.encoded, lesson.labels, first_pass=number == 0)
-                empty_texts += lesson.empty_texts
-                first_empty = first_empty or lesson.first_empty
-                advance(len(lesson.encoded))
+        with closing(workers.map(prepare, inputs)) as batches:
+            for batch in batches:
+                engine.learn(batch.posts, batch.records, first_pass=number == 0)
+                empty_texts += batch.empty_texts
+                first_empty = first_empty or batch.first_empty
+                advance(len(batch.records))
         if empty_texts == sum(stretch.runs.rows for stretch in stretches):
             raise FopuError(f"{columns.text!r} is empty in every row. --text names another column.")
         if empty_texts and number == 0:
@@ -87,13 +90,8 @@ def correct(
     """Give the model late reports and verdicts. Returns the rows read and the rows corrected."""
     rows = corrected = 0
     for batch in source.batches(columns.names):
-        labels = columns.labels(batch)
-        corrected += model.correct(
-            batch.texts(columns.text),
-            reported=labels.reported,
-            verdicts=labels.verdicts,
-            groups=labels.groups or None,
-        )
+        news = columns.records(batch)
+        corrected += take_news(model, batch.texts(columns.text), news, columns.membership(batch))
         rows += len(batch)
         advance(len(batch))
     if columns.reported:
@@ -101,38 +99,21 @@ def correct(
     return rows, corrected
 
 
-def _prepare(reader: Reader, columns: Columns, batch: Batch) -> _Lesson:
+def _prepare(reader: Reader, columns: Columns, batch: Batch) -> _Prepared:
     texts = batch.texts(columns.text)
     empty = np.flatnonzero(np.asarray(pc.binary_length(texts)) == 0)
     first_empty = batch.place(empty[0]) if len(empty) else None
-    return _Lesson(reader.read(texts), columns.labels(batch), len(empty), first_empty)
-
-
-def _learn_batch(model: Moderator, encoded: Encoded, labels: Labels, first_pass: bool) -> None:
-    # A model meets new groups call by call, so with groups a call must not depend on the batch.
-    step = ROUND_ROWS if labels.groups else len(encoded)
-    for start in range(0, len(encoded), step):
-        part = labels[start : start + step]
-        model._learn_encoded(
-            encoded[start : start + step],
-            part.reported,
-            groups=part.groups or None,
-            verdicts=part.verdicts,
-            review_chances=part.review_chances,
-            first_pass=first_pass,
-        )
+    posts = reader.read(texts).posts(columns.membership(batch))
+    return _Prepared(posts, columns.records(batch), len(empty), first_empty)
 
 
 def _in_learning_order(
-    stretches: Sequence[Stretch], columns: Columns, reviews: Reviews | None, engine: Engine
+    stretches: Sequence[Stretch], columns: Columns, reviews: Reviews | None, seed: int
 ) -> Iterator[Selection | Batch]:
-    """Batches end where the engine's rounds do, so that their size leaves no trace in the model."""
-    rows_before = engine.stepped_rows
     first_row = 0
     for stretch in stretches:
         is_kept = stretch.runs.order() is Order.KEPT
-        head = 0 if engine.settings.round_size else -(rows_before + first_row) % ROUND_ROWS
-        selections = [replace(each, head=head) for each in stretch.selections]
+        selections = stretch.selections
         batches: Iterable[Batch] = (batch for each in selections for batch in each.batches())
         if reviews is not None:
             batches = _with_reviews(batches, reviews, first_row, columns.text)
@@ -140,7 +121,7 @@ def _in_learning_order(
             yield from selections if reviews is None else batches
         else:
             tables = ((batch.table, columns.reports(batch)) for batch in batches)
-            yield from _as_batches(mixed(tables, stretch.runs, engine.settings.seed), selections[0])
+            yield from _as_batches(mixed(tables, stretch.runs, seed), selections[0])
         first_row += stretch.runs.rows
 
 
@@ -159,5 +140,5 @@ def _with_reviews(
 def _as_batches(tables: Iterable[pa.Table], selection: Selection) -> Iterator[Batch]:
     numbers = count(1)
     chunks = ((table, np.fromiter(numbers, np.int64, len(table))) for table in tables)
-    for table, positions in in_rounds(chunks, selection.file.name, selection.head):
+    for table, positions in in_batches(chunks, selection.file.name):
         yield Batch(table, selection.file.name, "reordered row", positions)

@@ -12,10 +12,10 @@ from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, TableFile, too_long
 from fopu._files.tables.batch import Batch
 from fopu._files.tables.locations import Location
 
-ROUND_ROWS = 200  # Every batch but a file's last is a whole number of the learner's rounds.
 BATCH_ROWS = 2000
+FEWEST_BATCH_ROWS = 200  # where rows are long
 BATCH_BYTES = 4 << 20
-MAX_ROUND_BYTES = 128 << 20
+MAX_BATCH_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class Selection:
     file_number: int
     schema: pa.Schema
     own_names: dict[str, str]  # From the shared name to this file's, for the columns it has.
-    head: int = 0  # Rows to give first, on their own, to complete a round that was begun.
 
     @property
     def columns(self) -> list[str]:
@@ -38,7 +37,7 @@ class Selection:
         """All the file's rows, or those in `chunks`."""
         chunks = self.file.chunks(self.columns) if chunks is None else chunks
         conformed = (self._checked((self._conformed(table), lines)) for table, lines in chunks)
-        for table, positions in in_rounds(conformed, self.file.name, self.head):
+        for table, positions in in_batches(conformed, self.file.name):
             yield Batch(table, self.file.name, self.file.unit, positions, self.file_number)
 
     def _conformed(self, table: pa.Table) -> pa.Table:
@@ -66,21 +65,19 @@ class Selection:
         return chunk
 
 
-def in_rounds(chunks: Iterable[Chunk], name: str, head: int = 0) -> Iterator[Chunk]:
+def in_batches(chunks: Iterable[Chunk], name: str) -> Iterator[Chunk]:
     pending, positions = None, np.empty(0, np.int64)
     for table, more in chunks:
         pending = table if pending is None else pa.concat_tables([pending, table])
         positions = np.concatenate([positions, more])
-        while len(pending) >= (
-            head or (ROUND_ROWS if pending.nbytes > BATCH_BYTES else BATCH_ROWS)
-        ):
-            rows = head or min(BATCH_ROWS, len(pending) // ROUND_ROWS * ROUND_ROWS)
+        while len(pending) >= (FEWEST_BATCH_ROWS if pending.nbytes > BATCH_BYTES else BATCH_ROWS):
+            rows = min(BATCH_ROWS, len(pending) // FEWEST_BATCH_ROWS * FEWEST_BATCH_ROWS)
             yield pending[:rows].combine_chunks(), positions[:rows]
-            pending, positions, head = pending[rows:], positions[rows:], 0
-        if pending.nbytes > MAX_ROUND_BYTES:
+            pending, positions = pending[rows:], positions[rows:]
+        if pending.nbytes > MAX_BATCH_BYTES:
             raise FopuError(
                 f"{name} has {len(pending)} consecutive rows that exceed the limit of "
-                f"{MAX_ROUND_BYTES >> 20} MiB for {ROUND_ROWS} rows."
+                f"{MAX_BATCH_BYTES >> 20} MiB for {FEWEST_BATCH_ROWS} rows."
             )
     if pending is not None and len(pending):
         yield pending.combine_chunks(), positions

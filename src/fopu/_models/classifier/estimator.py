@@ -15,11 +15,13 @@ from fopu._base import modelfile
 from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
-from fopu._core.engine import Engine
+from fopu._core.engine import Engine, Posts
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
 from fopu._core.objective import Fairness
+from fopu._core.records import Records
 from fopu._core.settings import Settings, fairness_settings
+from fopu._core.summarizing import summarize
 from fopu._core.summary import Summary
 from fopu._core.tally.policies import Threshold
 from fopu._models import old_pickles
@@ -55,7 +57,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     loss
         For the last three risks: "double_hinge", "logistic", "sigmoid" or "square".
     threshold
-        The probability above which `predict` flags a row; or "f1", a `FlagBudget` or a
+        The probability above which `predict` flags a row; or "mcc", "f1", a `FlagBudget` or a
         `PrecisionTarget` to have one chosen.
     scale
         Whether to scale the features, so that their units do not matter.
@@ -143,7 +145,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._observe(X)
         for rows, new in self._schedule(len(y), random):
             self._learn(X[rows], positive[rows], groups[rows], first_pass=new)
-        for notice in self.summary().notices:
+        for notice in summarize(self._engine, sampled=False).notices:
             warnings.warn(notice.message, FopuWarning, stacklevel=2)
         return self
 
@@ -198,7 +200,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def summary(self) -> Summary:
         """The estimated report rate, prevalence, precision and recall, and each group's gaps."""
         check_is_fitted(self)
-        return self._engine.summary()
+        return summarize(self._engine)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, without pickle. `fopu.load` reads it, and learning can go on."""
@@ -207,12 +209,12 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def coef_(self) -> Floats:
         learner = self._linear_learner()
-        at_zero, at_one = self._engine.log_odds(np.array([0.0, 1.0]))
+        at_zero, at_one = self._engine.calibrated(np.array([0.0, 1.0]))
         return np.atleast_2d((at_one - at_zero) * learner.weights / self._scaler.scale)
 
     @property
     def intercept_(self) -> Floats:
-        at_centre = self._engine.log_odds(np.array([self._linear_learner().intercept]))
+        at_centre = self._engine.calibrated(np.array([self._linear_learner().intercept]))
         return np.asarray(at_centre - self.coef_ @ self._scaler.centre)
 
     def __getstate__(self) -> State:
@@ -294,13 +296,16 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._scaler.observe(X[rows])
 
     def _learn(self, X: Any, positive: Bools, groups: Membership, *, first_pass: bool) -> None:
-        self._engine.learn(self._scaler.transform(X), positive, groups, first_pass=first_pass)
+        posts = Posts(self._scaler.transform(X), groups)
+        self._engine.learn(posts, Records.of(len(positive), positive), first_pass=first_pass)
 
     def _log_odds(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **_MATRIX)
-        scores = [self._engine.scores(self._scaler.transform(X[rows])) for rows in self._chunks(X)]
-        return self._engine.log_odds(np.concatenate(scores))
+        scores = [
+            self._engine.learner.scores(self._scaler.transform(X[rows])) for rows in self._chunks(X)
+        ]
+        return self._engine.calibrated(np.concatenate(scores))
 
     def _linear_learner(self) -> Any:
         check_is_fitted(self)

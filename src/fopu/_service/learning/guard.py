@@ -41,8 +41,13 @@ def examine(candidate: Moderator, served: Moderator, posts: Sequence[Item]) -> s
     for name, size in Counter(post.group for post in posts).items():
         if name and size >= _FEWEST:
             groups[name] = np.array([post.group == name for post in posts])
-    reported = np.array([post.reported and post.verdict is not False for post in posts])
+    reported = np.array([_is_upheld_or_reported(post) for post in posts])
     return objection(flagged, np.hstack(old), reported, groups)
+
+
+def _is_upheld_or_reported(post: Item) -> bool:
+    # Nobody could report a hidden post, so a moderator's ruling against it stands for its report.
+    return post.verdict is not False and (post.reported or (post.hidden and post.verdict is True))
 
 
 def objection(new: Bools, old: Bools, reported: Bools, groups: Mapping[str, Bools]) -> str | None:

@@ -14,12 +14,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import sqlalchemy as sa
 
-from fopu._models.moderator import Moderator
+from fopu._models.moderator import Moderator, parts_of
 from fopu._service.storage.log import Standing, standings
 from fopu._service.storage.schema import events, lessons, outcomes, posts, progress
 
 _Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 _Row: TypeAlias = "sa.Row[*tuple[Any, ...]]"
+
+_KNOWN = outcomes.c.reported, outcomes.c.verdict, outcomes.c.hidden, outcomes.c.chance
 
 POSTS_PER_LESSON = 1_000
 # The model holds a limited number of groups, and a client may send any number of names.
@@ -30,8 +32,15 @@ class Item(NamedTuple):
     key: int
     reported: bool
     verdict: bool | None
+    hidden: bool
+    chance: float | None
     text: str
     group: str | None
+    id: str
+
+
+# How many of an item's fields a lesson writes down. The others are read from its post.
+_WRITTEN = Item._fields.index("text")
 
 
 @dataclass
@@ -44,9 +53,9 @@ class Lesson:
 
     def teach(self, model: Moderator) -> None:
         if self.correct:
-            model.correct([item.text for item in self.correct], **_evidence(model, self.correct))
+            model.correct([item.text for item in self.correct], **_records(model, self.correct))
         if self.learn:
-            model.learn([item.text for item in self.learn], **_evidence(model, self.learn))
+            model.learn([item.text for item in self.learn], **_records(model, self.learn))
 
 
 @dataclass
@@ -57,7 +66,7 @@ class Plan:
     event_cursor: int
     size: int
     lesson: Lesson = field(default_factory=Lesson)
-    arrived: list[tuple[Item, bool]] = field(default_factory=list)  # and whether each is learned
+    arrived: list[Item] = field(default_factory=list)
     changed: list[Item] = field(default_factory=list)
     erased: list[int] = field(default_factory=list)
 
@@ -78,7 +87,7 @@ def plan_next(connection: sa.Connection, wait: float) -> Plan | None:
         return None
 
     touched = connection.execute(
-        sa.select(posts, outcomes.c.reported, outcomes.c.verdict, outcomes.c.learned)
+        sa.select(posts, *_KNOWN, outcomes.c.learned)
         .outerjoin(outcomes, outcomes.c.post == posts.c.key)
         .where(posts.c.id.in_({event.post_id for event in news}))
         .order_by(posts.c.key)
@@ -91,12 +100,8 @@ def plan_next(connection: sa.Connection, wait: float) -> Plan | None:
     )
     for post in touched:
         _plan_news(plan, post, now[post.id])
-    for post in due:
-        if post.text is not None:
-            item, teachable = _item(post, now[post.id]), now[post.id].teachable
-            plan.arrived.append((item, teachable))
-            if teachable:
-                plan.lesson.learn.append(item)
+    plan.arrived = [_item(post, now[post.id]) for post in due if post.text is not None]
+    plan.lesson.learn += plan.arrived
     return plan
 
 
@@ -104,9 +109,10 @@ def _plan_news(plan: Plan, post: _Row, standing: Standing) -> None:
     if post.text is None:
         plan.erased.append(post.key)
     elif post.learned is not None:  # otherwise it is still waiting, and will be read in full
-        item = _item(post, standing)
-        if (item.reported, item.verdict) != (post.reported, post.verdict):
+        item = _item(post, standing, post.chance)
+        if (item.reported, item.verdict, item.hidden) != (post.reported, post.verdict, post.hidden):
             plan.changed.append(item)
+            # Release 19fd98a left hidden posts unlearned.
             (plan.lesson.correct if post.learned else plan.lesson.learn).append(item)
 
 
@@ -114,7 +120,7 @@ def judge(plan: Plan, served: Moderator) -> list[dict[str, Any]]:
     """Record what the served model makes of the new posts, which it cannot have learned."""
     if not plan.arrived:
         return []
-    found = served.assess([item.text for item, _ in plan.arrived])
+    found = served.assess([item.text for item in plan.arrived])
     names = np.array(found.group_names, dtype=object)
     return [
         {
@@ -124,9 +130,10 @@ def judge(plan: Plan, served: Moderator) -> list[dict[str, Any]]:
             "groups": [*names[members], *([item.group] if item.group else [])],
             "reported": item.reported,
             "verdict": item.verdict,
-            "learned": learned,
+            "hidden": item.hidden,
+            "learned": True,
         }
-        for (item, learned), score, flagged, members in zip(
+        for item, score, flagged, members in zip(
             plan.arrived, found.score.tolist(), found.flagged.tolist(), found.groups, strict=True
         )
     ]
@@ -138,8 +145,8 @@ def commit(
     """Write the plan down. `number` is the lesson's, or the last one's if this one is empty."""
     if plan.lesson:
         content = {
-            "learn": [item[:3] for item in plan.lesson.learn],
-            "correct": [item[:3] for item in plan.lesson.correct],
+            "learn": [item[:_WRITTEN] for item in plan.lesson.learn],
+            "correct": [item[:_WRITTEN] for item in plan.lesson.correct],
         }
         row = {"number": number, "created": time.time(), "content": content}
         connection.execute(lessons.insert(), row)
@@ -153,6 +160,7 @@ def commit(
                     "key": item.key,
                     "reported": item.reported,
                     "verdict": item.verdict,
+                    "hidden": item.hidden,
                     "learned": True,
                 }
                 for item in plan.changed
@@ -171,48 +179,53 @@ def recall(connection: sa.Connection, number: int) -> Lesson:
     """A lesson as it was written down, less any post that has been erased since."""
     written = sa.select(lessons.c.content).where(lessons.c.number == number)
     content = connection.execute(written).scalar_one()
-    keys = [key for part in content.values() for key, _, _ in part]
+    keys = [key for part in content.values() for key, *_ in part]
     remaining = sa.select(posts).where(posts.c.key.in_(keys), posts.c.text.is_not(None))
     found = {post.key: post for post in connection.execute(remaining)}
 
+    def item(
+        key: int,
+        reported: bool,
+        verdict: bool | None,
+        hidden: bool = False,
+        chance: float | None = None,
+    ) -> Item:
+        return _item(found[key], Standing(reported, verdict, hidden), chance)
+
     def items(part: str) -> list[Item]:
-        return [
-            Item(key, reported, verdict, found[key].text.decode(), found[key].group_name)
-            for key, reported, verdict in content[part]
-            if key in found
-        ]
+        return [item(*written) for written in content[part] if written[0] in found]
 
     return Lesson(items("learn"), items("correct"))
 
 
 def learned_posts() -> _Query:
-    """The posts that were learned and still have their text, as they stand now."""
-    columns = posts.c.key, outcomes.c.reported, outcomes.c.verdict, posts.c.text, posts.c.group_name
+    """The posts that the learner has passed and that still have their text, as they stand now."""
     return (
-        sa.select(*columns)
+        sa.select(posts, *_KNOWN)
         .join(outcomes, outcomes.c.post == posts.c.key)
-        .where(outcomes.c.learned, posts.c.text.is_not(None))
+        .where(posts.c.text.is_not(None))
     )
 
 
 def read_items(connection: sa.Connection, query: _Query) -> list[Item]:
     return [
-        Item(key, reported, verdict, text.decode(), group)
-        for key, reported, verdict, text, group in connection.execute(query)
+        _item(post, Standing(post.reported, post.verdict, post.hidden), post.chance)
+        for post in connection.execute(query)
     ]
 
 
-def _item(post: _Row, standing: Standing) -> Item:
-    # Nobody could report a hidden post, so a moderator's ruling against it is its report.
-    reported = standing.reported or (standing.hidden and standing.verdict is True)
-    return Item(post.key, reported, standing.verdict, post.text.decode(), post.group_name)
+def _item(post: _Row, standing: Standing, chance: float | None = None) -> Item:
+    said = standing.reported, standing.verdict, standing.hidden, chance
+    return Item(post.key, *said, post.text.decode(), post.group_name, post.id)
 
 
-def _evidence(model: Moderator, items: Sequence[Item]) -> dict[str, Any]:
-    verdicts = np.array([item.verdict for item in items], dtype=np.float64)
+def _records(model: Moderator, items: Sequence[Item]) -> dict[str, Any]:
     return {
-        "reported": np.array([item.reported for item in items]),
-        "verdicts": None if np.isnan(verdicts).all() else verdicts,
+        "ids": [item.id for item in items],
+        "reported": [item.reported for item in items],
+        "hidden": [item.hidden for item in items],
+        "verdicts": [item.verdict for item in items],
+        "review_chances": [item.chance for item in items],
         "groups": _groups(model, items),
     }
 
@@ -221,6 +234,6 @@ def _groups(model: Moderator, items: Sequence[Item]) -> list[str | None] | None:
     named = dict.fromkeys(item.group for item in items if item.group)
     if not named:
         return None
-    known = {group.name for group in model.summary().groups}
+    known = {name.removesuffix(" (column)") for name in parts_of(model)[1].monitor.names}
     known.update([name for name in named if name not in known][: max(_MOST_GROUPS - len(known), 0)])
     return [item.group if item.group in known else None for item in items]

@@ -7,7 +7,7 @@ from threading import Event
 
 import sqlalchemy as sa
 
-from fopu._service.learning import monitor
+from fopu._service.learning import auditing
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.learning.lessons import POSTS_PER_LESSON
 from fopu._service.settings import MINUTE, Settings
@@ -101,6 +101,6 @@ class _Duties:
         if not self._unaudited or time.monotonic() < self._next_audit:
             return
         began = time.process_time()
-        monitor.refresh(self._database)
+        auditing.refresh(self._database)
         pause = (time.process_time() - began) / _AUDIT_SHARE_OF_TIME
         self._next_audit, self._unaudited = time.monotonic() + max(pause, _AUDIT_SECONDS), False

@@ -41,11 +41,6 @@ class Standing:
     verdict: bool | None = None
     hidden: bool = False
 
-    @property
-    def teachable(self) -> bool:
-        """Silence about a post that nobody could see says nothing."""
-        return self.reported or self.verdict is not None or not self.hidden
-
 
 class EventLog:
     def __init__(self, database: Database, reporter_cap: int) -> None:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData()
@@ -57,7 +58,8 @@ outcomes = Table(
     Column("reported", Boolean, nullable=False),
     Column("verdict", Boolean),
     Column("chance", Double),  # of being put in the review queue, if it was
-    Column("learned", Boolean, nullable=False),
+    Column("learned", Boolean, nullable=False),  # false only for hidden posts of release 19fd98a
+    Column("hidden", Boolean, nullable=False, server_default=false()),
 )
 lessons = Table(
     "lessons",

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
+from fopu._core.records import Records
 from fopu._service.storage.schema import outcomes
 
 POSTS = 20_000
@@ -22,34 +23,31 @@ class Window:
     keys: NDArray[np.int64]
     scores: Floats
     flagged: Bools
-    reported: Bools
+    records: Records
     groups: dict[str, Bools]
-    labels: Floats
-    chances: Floats
-    hidden: int  # left out, since they could not be reported
 
     @classmethod
     def read(cls, connection: sa.Connection) -> Self:
         recent = connection.execute(outcomes.select().order_by(outcomes.c.post.desc()).limit(POSTS))
-        everything = recent.all()
-        rows = [row for row in everything if row.learned]
+        rows = recent.all()
         reported = np.array([row.reported for row in rows], np.bool_)
+        hidden = np.array([row.hidden for row in rows], np.bool_)
         chances = np.array([row.chance for row in rows], np.float64)
         verdicts = np.array([row.verdict for row in rows], np.float64)
+        # An unreported post that a moderator came across is no random sample of anything.
+        labels = np.where(reported | hidden | ~np.isnan(chances), verdicts, np.nan)
         sizes = Counter(name for row in rows for name in row.groups)
         return cls(
             keys=np.array([row.post for row in rows], np.int64),
             scores=np.array([row.score for row in rows], np.float64),
             flagged=np.array([row.flagged for row in rows], np.bool_),
-            reported=reported,
+            records=Records.of(
+                len(rows), reported, hidden=hidden, verdicts=labels, review_chances=chances
+            ),
             groups={
                 name: np.array([name in row.groups for row in rows])
                 for name, _ in sizes.most_common(_LARGEST_GROUPS)
             },
-            # An unreported post that a moderator came across is no random sample of anything.
-            labels=np.where(reported | ~np.isnan(chances), verdicts, np.nan),
-            chances=chances,
-            hidden=len(everything) - len(rows),
         )
 
     def __len__(self) -> int:

@@ -57,7 +57,7 @@ class AuditPoint(BaseModel):
     rows: int
     reports: int
     labelled: int = Field(description="Posts with a verdict that the audit can use.")
-    hidden: int = Field(description="Posts left out because nobody could report them.")
+    hidden: int = Field(description="Posts that nobody could report.")
     tolerance: float
     overall: dict[str, Interval]
     groups: dict[str, GroupFigures]

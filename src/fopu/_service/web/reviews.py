@@ -33,7 +33,7 @@ class Queue(StrEnum):
 _MEMBERS = {
     Queue.SAMPLE: outcomes.c.chance.is_not(None),
     Queue.REPORTED: outcomes.c.reported == sa.true(),
-    Queue.HIDDEN: outcomes.c.learned == sa.false(),
+    Queue.HIDDEN: outcomes.c.hidden & ~outcomes.c.reported,
 }
 
 
@@ -63,7 +63,7 @@ def list_cases(replica: ThisReplica, queue: Queue = Queue.SAMPLE) -> Cases:
     """Recent posts with no verdict: the audit's sample, the reported ones, or the hidden ones."""
     with replica.database.read() as connection:
         keys = {each: list(connection.scalars(_unjudged(connection, each))) for each in Queue}
-        if queue is Queue.SAMPLE:  # shuffled, so that a part of it is still a fair sample
+        if queue is not Queue.REPORTED:  # shuffled, so that a part of it is a fair sample
             keys[queue].sort(key=lambda key: zlib.crc32(str(key).encode()))
         page = keys[queue][:_PAGE]
         details = sa.select(posts, outcomes).join(outcomes, outcomes.c.post == posts.c.key)
@@ -84,11 +84,10 @@ def draw_sample(replica: ThisReplica) -> Cases:
     if recent:
         rows, chances = choose_reviews(
             recent.scores,
-            recent.reported,
+            recent.records,
             recent.groups,
             _SAMPLE_SIZE,
             flagged=recent.flagged,
-            labels=recent.labels,
             seed=secrets.randbits(32),
         )
         drawn = zip(recent.keys[rows].tolist(), chances.tolist(), strict=True)

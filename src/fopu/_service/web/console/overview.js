@@ -84,7 +84,7 @@ export function overview(root) {
 
 function scope({ rows, reports, labelled, hidden }) {
   const evidence = `${count(reports)} reports${labelled ? ` and ${count(labelled)} verdicts` : ""}`;
-  const left = hidden ? ` ${count(hidden)} hidden posts are left out.` : "";
+  const left = hidden ? ` ${count(hidden)} were hidden before they could be reported.` : "";
   return `The last ${count(rows)} posts, estimated from ${evidence}. Ranges are 95% intervals.${left}`;
 }
 

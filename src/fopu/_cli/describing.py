@@ -12,6 +12,7 @@ _NAME_WIDTH = 28
 
 def describe(summary: Summary, *, is_rate_given: bool = False) -> str:
     paragraphs = [_wrapped(" ".join(_overall(summary, is_rate_given)))]
+    paragraphs += filter(None, ["\n".join(_ranges(summary)), _wrapped(" ".join(_advice(summary)))])
     groups = [group for group in summary.groups if group.rows]
     measured = [group for group in groups if (group.tpr_gap, group.fpr_gap) != (None, None)]
     if measured:
@@ -37,19 +38,37 @@ def _overall(summary: Summary, is_rate_given: bool) -> Iterator[str]:
         f"Learned from {counted(summary.rows, 'row')}, "
         f"with {counted(summary.reports, 'report')}{verdicts}."
     )
+    if summary.hidden:
+        yield f"{summary.hidden:,} were hidden before they could be reported."
     if summary.report_rate is not None:
         source = "Going by what you gave," if is_rate_given else "An estimated"
-        yield f"{source} {summary.report_rate:.0%} of the positives get reported (the report rate)."
-    if summary.prevalence is not None:
-        yield f"About {summary.prevalence:.1%} of rows are positive (the prevalence)."
+        yield f"{source} {summary.report_rate:.0%} of the abuse gets reported (the report rate)."
     if (summary.false_report_rate or 0) >= 0.001:
-        yield f"About {summary.false_report_rate:.1%} of the other rows get reported too."
+        yield f"About {summary.false_report_rate:.1%} of harmless posts get reported too."
     if summary.flag_rate is not None:
-        yield f"At a threshold of {summary.threshold:.2f} it flags {summary.flag_rate:.1%} of rows."
-    if summary.precision is not None and summary.recall is not None:
+        yield f"At a threshold of {summary.threshold:.2f} it flags {summary.flag_rate:.1%} of posts."
+
+
+def _ranges(summary: Summary) -> Iterator[str]:
+    ranges = summary.ranges
+    for bounds, middle, meaning in (
+        (ranges.precision, summary.precision, "of its flags are right (precision)"),
+        (ranges.recall, summary.recall, "of the abuse is flagged (recall)"),
+        (ranges.prevalence, summary.prevalence, "of all posts are abusive (prevalence)"),
+    ):
+        if middle is not None:
+            digits = int(middle < 0.2)
+            shares = [f"{share:.{digits}%}" for share in bounds or [middle]]
+            yield f"  {' to '.join(shares):>14}  {meaning}"
+
+
+def _advice(summary: Summary) -> Iterator[str]:
+    if summary.ranges.recall:
+        yield "These are 95% ranges."
+    if summary.reviews_needed:
         yield (
-            f"An estimated {summary.precision:.0%} of its flags are right (precision), "
-            f"and it catches {summary.recall:.0%} of the positives (recall)."
+            f"About {summary.reviews_needed:,} reviews would narrow precision to 5 points either "
+            "way: draw them with `fopu review`, and train with --review."
         )
 
 

@@ -29,7 +29,7 @@ class _Glance:
     group_values: dict[str, list[str]]
 
 
-def survey(
+def check_rows(
     source: Source, columns: Columns, workers: Workers, advance: Callable[[int], None]
 ) -> list[Stretch]:
     selections = source.selections(columns.names)
@@ -62,10 +62,12 @@ def survey(
 
 
 def _glance(columns: Columns, batch: Batch) -> _Glance:
-    labels = columns.labels(batch)
     return _Glance(
         batch.file_number,
-        labels.reported,
+        columns.records(batch).reported > 0,
         columns.reported.values_in(batch) if columns.reported else set(),
-        {name: values.drop_null().unique().to_pylist() for name, values in labels.groups.items()},
+        {
+            name: values.drop_null().unique().to_pylist()
+            for name, values in columns.group_values(batch).items()
+        },
     )

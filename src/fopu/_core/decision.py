@@ -8,15 +8,16 @@ from typing import NamedTuple, Self, get_args
 import numpy as np
 
 from fopu._base.arrays import State, restored
+from fopu._core.reports.curve import Curve
 from fopu._core.tally import Cuts, Estimates
-from fopu._core.tally.curve import Curve
 from fopu._core.tally.estimates import Doubt
 
 
-class Current(NamedTuple):
+class Decision(NamedTuple):
     estimates: Estimates
-    cuts: Cuts
+    cuts: Cuts  # with offsets for the groups that are known when scoring
     passage_margin: float
+    mention_margin: float = 0.0  # added for texts that name an identity; only format 1 has one
 
     def state(self) -> State:
         overall, groups, brigaded, doubt = self.estimates
@@ -26,6 +27,7 @@ class Current(NamedTuple):
             "doubt": doubt,
             "cuts": np.array([self.cuts.cut, *self.cuts.offsets]),
             "passage_margin": self.passage_margin if np.isfinite(self.passage_margin) else None,
+            "mention_margin": self.mention_margin,
         }
 
     @classmethod
@@ -43,4 +45,5 @@ class Current(NamedTuple):
             Estimates(overall, others, brigaded.tolist(), doubt),
             Cuts(float(cuts[0]), cuts[1:]),
             np.inf if margin is None else float(margin),
+            float(state["mention_margin"]),
         )

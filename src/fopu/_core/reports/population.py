@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fopu._audit.bands import Table
-from fopu._audit.counts import LABELLED, POSITIVE
-from fopu._audit.curve import Curve, effective_labels
-from fopu._audit.sampler import DRAWS
 from fopu._base.arrays import Floats
+from fopu._core.reports.posterior import CurveDraws
+from fopu._core.reports.sampler import DRAWS
+from fopu._core.reports.table import FATES, HIDDEN, LABELLED, POSITIVE, REPORTED, Table
 
 # A cell with this many labels speaks for itself, whatever the curve expects of it.
 _SELF_SUFFICIENT = 30
@@ -18,7 +17,7 @@ _SELF_SUFFICIENT = 30
 class Filling:
     """Draws of a population's positives and negatives.
 
-    The first two arrays are (draws, flagged, reported), and the last two (draws, bands).
+    The first two arrays are (draws, flagged, fate), and the last two (draws, bands).
     """
 
     positives: Floats
@@ -30,8 +29,8 @@ class Filling:
         (missed, caught), (passed, wronged) = self.positives.sum(2).T, self.negatives.sum(2).T
         positives, negatives = missed + caught, passed + wronged
         return {
-            "report_rate": ratio(self.positives[..., 1].sum(1), positives),
-            "false_report_rate": ratio(self.negatives[..., 1].sum(1), negatives),
+            "report_rate": _share_reported(self.positives),
+            "false_report_rate": _share_reported(self.negatives),
             "prevalence": ratio(positives, positives + negatives),
             "flag_rate": ratio(caught + wronged, positives + negatives),
             "tpr": ratio(caught, positives),
@@ -57,17 +56,17 @@ class Population:
     table: Table
     here: Filling  # these very rows
     beyond: Filling  # rows like them, which adds the luck of the sample
-    positive_chance: Floats  # of an unlabelled row, by band and reported
+    positive_chance: Floats  # of an unlabelled row, by band and fate
 
     @classmethod
-    def fill(cls, table: Table, curve: Curve | None, rng: np.random.Generator) -> "Population":
+    def fill(cls, table: Table, curve: CurveDraws | None, rng: np.random.Generator) -> "Population":
         """Without a curve, unlabelled rows count as negative: only flag rates then hold."""
         known = table.labels[POSITIVE]
         if curve is None:
-            chances, positives = np.zeros((1, len(known), 2)), known[None]
+            chances, positives = np.zeros((1, len(known), FATES)), known[None]
         else:
             chances = _positive_chances(table, curve, rng)
-            unknown = (table.rows - table.labels[LABELLED]).astype(np.int64)
+            unknown = np.maximum(table.rows - table.labels[LABELLED], 0).astype(np.int64)
             positives = known + rng.binomial(unknown, chances[:, :, None, :])
         negatives = table.rows - positives
         here = Filling(
@@ -76,9 +75,9 @@ class Population:
         return cls(table, here, _resample(here, rng), chances.mean(0))
 
 
-def _positive_chances(table: Table, curve: Curve, rng: np.random.Generator) -> Floats:
-    chances = curve.positive_given_report()
-    positives, negatives = effective_labels(table)
+def _positive_chances(table: Table, curve: CurveDraws, rng: np.random.Generator) -> Floats:
+    chances = curve.positive_given_fate()
+    positives, negatives = table.effective_labels()
     direct = positives + negatives >= _SELF_SUFFICIENT
     expected = chances[:, direct]
     chances[:, direct] = rng.beta(positives[direct] + expected, negatives[direct] + 1 - expected)
@@ -88,16 +87,21 @@ def _positive_chances(table: Table, curve: Curve, rng: np.random.Generator) -> F
 def _resample(filling: Filling, rng: np.random.Generator) -> Filling:
     """The Bayesian bootstrap, with Jeffreys' half a row so that an empty cell is not certain."""
 
-    def draw(counts: Floats, pseudo_rows: float) -> Floats:
+    def draw(counts: Floats, pseudo_rows: float | Floats) -> Floats:
         return rng.gamma(counts + pseudo_rows, size=(DRAWS, *counts.shape[1:]))
 
+    per_fate = 0.25 * (np.arange(FATES) != HIDDEN)
     per_band = 1 / filling.positives_by_band.shape[1]
     return Filling(
-        draw(filling.positives, 0.25),
-        draw(filling.negatives, 0.25),
+        draw(filling.positives, per_fate),
+        draw(filling.negatives, per_fate),
         draw(filling.positives_by_band, per_band),
         draw(filling.negatives_by_band, per_band),
     )
+
+
+def _share_reported(posts: Floats) -> Floats:
+    return ratio(posts[..., REPORTED].sum(1), posts[..., :HIDDEN].sum((1, 2)))
 
 
 def auc(positives_of: Filling, negatives_of: Filling) -> Floats:

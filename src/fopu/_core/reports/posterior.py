@@ -1,4 +1,4 @@
-"""How one population's rows come to be positive and reported, and what its counts say of that.
+"""The sampled fit: every report curve that a population's counts leave open.
 
 The share of positives rises with the score along a smooth S-curve, so the share reported climbs
 from a floor to a plateau. Reports show those two levels but not what they are made of: the
@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fopu._audit import sampler
-from fopu._audit.bands import Table
-from fopu._audit.counts import POSITIVE_WEIGHT, SQUARED_WEIGHT, WEIGHT
 from fopu._base.arrays import Floats
+from fopu._core.reports import sampler
+from fopu._core.reports.table import Table
 
 # The parameters, on logit or log scales. The last are the curve's steepness at evenly spaced bands.
 _PLATEAU, _FLOOR, _FALSE, _IMPURITY, _TILT, _MIDDLE, _STEEPNESS = range(7)
@@ -36,7 +35,7 @@ _MOST_EVIDENCE = 400
 
 
 @dataclass(frozen=True)
-class Curve:
+class CurveDraws:
     """Draws from the posterior. Arrays by band are (draws, bands)."""
 
     parameters: Floats
@@ -44,27 +43,22 @@ class Curve:
     report_rate: Floats  # P(reported | positive, band)
     false_report_rate: Floats  # P(reported | negative), as a column
 
-    def positive_given_report(self) -> Floats:
-        """P(positive | band, reported), as (draws, bands, reported)."""
+    def positive_given_fate(self) -> Floats:
+        """P(positive | band, fate), as (draws, bands, fate)."""
         caught = self.positive * self.report_rate
         reported = caught + (1 - self.positive) * self.false_report_rate
-        shares = np.stack([(self.positive - caught) / (1 - reported), caught / reported], axis=-1)
+        missed = (self.positive - caught) / (1 - reported)
+        shares = np.stack([missed, caught / reported, self.positive], axis=-1)
         return np.clip(shares, 1e-9, 1 - 1e-9)
 
 
-def effective_labels(table: Table) -> tuple[Floats, Floats]:
-    """Positive and negative labels by band and reported, as if drawn with equal chances (Kish)."""
-    sums = table.labels.sum(2)
-    worth = sums[WEIGHT] / np.maximum(sums[SQUARED_WEIGHT], 1)
-    negative_weight = np.maximum(sums[WEIGHT] - sums[POSITIVE_WEIGHT], 0)
-    return worth * sums[POSITIVE_WEIGHT], worth * negative_weight
-
-
-class CurveModel:
-    """Fits curves over the bands of one audit."""
+class Posterior:
+    """Draws curves for the populations that share one set of bands."""
 
     def __init__(self, ranks: Floats, everyone: Table) -> None:
-        reports = everyone.rows[..., 1].sum(1)
+        unreported, reports, hidden = everyone.rows.sum(1).T
+        # Hidden posts stand in for the reports that they would have drawn.
+        reports = reports + hidden * (reports + 1) / (reports + unreported + 2)
         place = np.linspace(0, 1, len(ranks))
         self._depth = 1 - place
         knots = np.linspace(0, 1, _KNOTS)
@@ -86,13 +80,13 @@ class CurveModel:
         table: Table,
         rng: np.random.Generator,
         report_rate: float | None = None,
-        like: Curve | None = None,
+        like: CurveDraws | None = None,
         brigaded: bool = False,
-    ) -> Curve:
+    ) -> CurveDraws:
         centre, scale = self._prior(table, report_rate, like, brigaded)
-        unreported, reported = table.rows.sum(1).T
+        unreported, reported, _ = table.rows.sum(1).T
         trust = 1 / (1 + np.minimum(reported, unreported) / _MOST_EVIDENCE)
-        positives, negatives = (labels.ravel() for labels in effective_labels(table))
+        positives, negatives = (labels.ravel() for labels in table.effective_labels())
         label_trust = 1 / (1 + (positives + negatives) / _MOST_EVIDENCE)
 
         def log_likelihood(standard: Floats) -> Floats:
@@ -101,7 +95,7 @@ class CurveModel:
             share = false + (curve.report_rate - false) * curve.positive
             total = _binomial(share, trust * reported, trust * unreported)
             if table.labelled:
-                shares = curve.positive_given_report().reshape(len(standard), -1)
+                shares = curve.positive_given_fate().reshape(len(standard), -1)
                 total += _binomial(shares, label_trust * positives, label_trust * negatives)
             return total
 
@@ -111,7 +105,7 @@ class CurveModel:
         return self._curve(centre + scale * standard, report_rate)
 
     def _prior(
-        self, table: Table, report_rate: float | None, like: Curve | None, brigaded: bool
+        self, table: Table, report_rate: float | None, like: CurveDraws | None, brigaded: bool
     ) -> tuple[Floats, Floats]:
         centre, scale = _CENTRE.copy(), (_SCALE if like is None else _GROUP_SCALE).copy()
         if self.blunt:
@@ -133,7 +127,7 @@ class CurveModel:
         upper = table.rows[self._upper].sum()
         return float(np.log((upper + 1) / (table.size - upper + 1)))
 
-    def _curve(self, parameters: Floats, given_rate: float | None) -> Curve:
+    def _curve(self, parameters: Floats, given_rate: float | None) -> CurveDraws:
         # Draws run along the last axis here, where NumPy broadcasts fastest.
         values = np.ascontiguousarray(parameters.T)
         plateau, floor, _, impurity = _sigmoid(values[:_TILT])
@@ -150,7 +144,7 @@ class CurveModel:
             log_odds[-1] = np.inf
         positive = (floor - false + (plateau - floor) * _sigmoid(log_odds)) / (rate - false)
         tilted = rate * np.exp(np.outer(self._depth, -np.clip(values[_TILT], -3, 3)))
-        return Curve(parameters, positive.T, np.minimum(tilted, 1).T, false[:, None])
+        return CurveDraws(parameters, positive.T, np.minimum(tilted, 1).T, false[:, None])
 
 
 def _sigmoid(values: Floats) -> Floats:

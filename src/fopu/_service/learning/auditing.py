@@ -39,18 +39,16 @@ def _audit(window: Window) -> dict[str, Any]:
     found = conclude(
         Counts().add(
             window.scores,
-            window.reported,
+            window.records,
             window.groups,
             flagged=window.flagged,
-            labels=window.labels,
-            review_chances=window.chances,
         )
     )
     return {
         "rows": found.rows,
         "reports": found.reports,
         "labelled": found.labelled,
-        "hidden": window.hidden,
+        "hidden": int(window.records.unseen.sum()),
         "tolerance": found.tolerance,
         "overall": _pick(found.overall, _OVERALL),
         "groups": {

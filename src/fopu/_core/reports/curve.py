@@ -1,9 +1,5 @@
-"""The report curve: how the chance of a report rises with the score.
-
-    P(reported | score) = false_rate + (rate - false_rate) * sigmoid(slope * score + intercept)
-
-Its ceiling is the report rate, its floor the rate of false reports, and the sigmoid between them
-the calibrated probability. One fit to the tally gives all three.
+"""The quick fit: the likeliest report curve, with `sigmoid(slope * score + intercept)` as the
+chance of being positive. Its ceiling is the report rate, and its floor the rate of false reports.
 """
 
 from typing import NamedTuple, Self
@@ -12,9 +8,14 @@ import numpy as np
 
 from fopu._base.arrays import Floats, sigmoid
 from fopu._base.jit import kernel
-from fopu._core.tally.histogram import CENTRES, REVIEWED_CLEAN, REVIEWED_POSITIVE
+from fopu._core.reports.table import FATES, HIDDEN, REPORTED, UNREPORTED, Table
 
 FIXED = 1e-4  # the spread of a belief that the data cannot move
+
+# Priors are normal, with these spreads, on the curve's unbounded scale.
+_SLOPE_SPREAD, _INTERCEPT_SPREAD, _RATE_SPREAD, _FALSE_SPREAD = 1.0, 3.0, 0.3, 1.0
+_FALSE_SHARE = 0.02  # the false rate expected, as a share of the share reported
+_UNLABELLED, _CLEAN, _POSITIVE = range(3)
 
 
 class Curve(NamedTuple):
@@ -23,9 +24,8 @@ class Curve(NamedTuple):
     rate: float
     false_rate: float
 
-    def positive(self) -> Floats:
-        """The chance of being positive, in each bin."""
-        return sigmoid(self.slope * CENTRES + self.intercept)
+    def positive(self, scores: Floats) -> Floats:
+        return sigmoid(self.slope * scores + self.intercept)
 
     def unbounded(self) -> Floats:
         """The scale of the fit. The false rate is a share of the rate, and so stays below it."""
@@ -43,13 +43,52 @@ class Fit(NamedTuple):
     evidence: float  # the log of the marginal likelihood, by Laplace's approximation
 
 
-def fit(
-    counts: Floats, belief: Curve, spread: tuple[float, ...], start: Curve | None = None
-) -> Fit:
-    """The likeliest curve, under a normal prior around `belief` on the unbounded scale."""
-    point, precision = (start or belief).unbounded(), np.array(spread) ** -2.0
-    evidence = _climb(point, counts, CENTRES, belief.unbounded(), precision)
-    return Fit(Curve.from_unbounded(point), evidence)
+class Observed(NamedTuple):
+    """A table as the fit reads it."""
+
+    counts: Floats  # (label, fate, band)
+    scores: Floats  # of each band
+
+    @classmethod
+    def of(cls, table: Table, scores: Floats) -> Self:
+        positives, negatives = table.effective_labels()
+        unlabelled = np.maximum(table.rows.sum(1) - positives - negatives, 0)
+        return cls(np.array([unlabelled.T, negatives.T, positives.T], order="C"), scores)
+
+    def fit(self, belief: Curve, *spreads: float) -> Fit:
+        """The likeliest curve, under a normal prior around `belief` on the unbounded scale."""
+        point, precision = belief.unbounded(), np.array(spreads) ** -2.0
+        evidence = _climb(point, self.counts, self.scores, belief.unbounded(), precision)
+        return Fit(Curve.from_unbounded(point), evidence)
+
+
+def overall_curve(
+    observed: Observed,
+    rate: float | None = None,
+    *,
+    false_reports: bool = True,
+    last_rate: float | None = None,
+) -> Curve:
+    """The curve of all posts, whose scores are roughly log-odds. `rate` fixes its ceiling."""
+    by_fate = observed.counts.sum(0)
+    reports, visible = by_fate[REPORTED], by_fate[REPORTED] + by_fate[UNREPORTED]
+    ceiling = rate or _top_rate(reports, visible)
+    if last_rate and not rate:
+        ceiling = max(ceiling, min(last_rate, 0.99))
+    share = min(reports.sum() / max(visible.sum(), 1), ceiling)
+    belief = Curve(1.0, 0.0, ceiling, false_reports * _FALSE_SHARE * share)
+    rate_spread = FIXED if rate else _RATE_SPREAD
+    false_spread = _FALSE_SPREAD if false_reports else FIXED
+    return observed.fit(belief, _SLOPE_SPREAD, _INTERCEPT_SPREAD, rate_spread, false_spread).curve
+
+
+def _top_rate(reports: Floats, visible: Floats) -> float:
+    """The share reported among the best-scored posts, which are nearly all positive."""
+    top_reports = 2 * np.sqrt(reports.sum())
+    from_the_top = (np.cumsum(np.append(counts, 0)[::-1]) for counts in (reports, visible))
+    return float(
+        np.clip((top_reports + 1) / (np.interp(top_reports, *from_the_top) + 1), 0.01, 0.99)
+    )
 
 
 @kernel
@@ -62,14 +101,15 @@ def _posterior(
     for i in range(4):
         value -= precision[i] * (point[i] - mean[i]) ** 2 / 2
         gradient[i], curvature[i, i] = -precision[i] * (point[i] - mean[i]), precision[i]
-    for outcome in range(len(counts)):
-        reported = outcome % 2
-        sign, review = 2 * reported - 1, outcome - reported
-        may_be_positive, may_be_clean = review != REVIEWED_CLEAN, review != REVIEWED_POSITIVE
-        if_positive = may_be_positive * (1 - reported + sign * rate)
-        if_clean = may_be_clean * (1 - reported + sign * rate * share)
+    for outcome in range(3 * FATES):
+        label, fate = divmod(outcome, FATES)
+        # The chance of this fate is `base + sign * rate`. A hidden post's is 1 whatever it is.
+        base, sign = fate != REPORTED, 0 if fate == HIDDEN else 1 if fate == REPORTED else -1
+        may_be_positive, may_be_clean = label != _CLEAN, label != _POSITIVE
+        if_positive = may_be_positive * (base + sign * rate)
+        if_clean = may_be_clean * (base + sign * rate * share)
         for place in range(len(scores)):
-            count = counts[outcome, place]
+            count = counts[label, fate, place]
             if count < 1e-6:
                 continue
             p = 1 / (1 + np.exp(-slope * scores[place] - point[1]))

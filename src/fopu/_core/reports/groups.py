@@ -1,0 +1,66 @@
+"""A group's own report curve: is it reported like the rest, at a rate of its own, or brigaded?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fopu._core.reports.curve import FIXED, Curve, Observed
+from fopu._core.summary import Notice
+
+# How far a group's curve may stray from everyone's, on the curve's unbounded scale.
+_SHAPE_SPREADS, _RATE_SPREAD = (0.25, 0.7), 1.0
+# As shares of the report rate: the false rate expected of a brigade, and the least that is one.
+_USUAL_BRIGADE, _LEAST_BRIGADE = 0.4, 0.2
+# A brigade is discounted as soon as it is the likeliest account, but named only on this much more
+# log-evidence: once the model has learned one, it looks like abuse and the evidence is gone.
+_LEAD_TO_NAME = 3.5
+_UNEVEN = 0.5
+_SLOPE_SHARE, _SHIFT_SHARE = 1.0, 0.0
+
+
+class GroupCurve(NamedTuple):
+    curve: Curve
+    brigaded: bool = False
+
+
+def group_curve(
+    group: Observed, everyone: Observed, overall: Curve, *, exact: bool = False
+) -> GroupCurve:
+    """The likeliest of the three accounts. With `exact`, reports are the true labels."""
+    if not group.counts.any():
+        return GroupCurve(overall)
+    shift = _SHIFT_SHARE * (_log_odds(group, overall) - _log_odds(everyone, overall))
+    belief = overall._replace(
+        slope=_SLOPE_SHARE * overall.slope, intercept=_SLOPE_SHARE * overall.intercept + shift
+    )
+    even = group.fit(belief, *_SHAPE_SPREADS, FIXED, FIXED)
+    if exact:
+        return GroupCurve(even.curve)
+    belief = belief._replace(rate=min(belief.rate, 0.9))
+    uneven = group.fit(belief, *_SHAPE_SPREADS, _RATE_SPREAD, FIXED)
+    honest = uneven if uneven.evidence > even.evidence + _UNEVEN else even
+    belief = belief._replace(false_rate=_USUAL_BRIGADE * belief.rate)
+    brigade = group.fit(belief, *_SHAPE_SPREADS, 0.3, _RATE_SPREAD)
+    lead = brigade.evidence - honest.evidence
+    if lead > 0 and brigade.curve.false_rate > overall.false_rate + _LEAST_BRIGADE * overall.rate:
+        return GroupCurve(brigade.curve, lead > _LEAD_TO_NAME)
+    return GroupCurve(honest.curve)
+
+
+def reshaped(part: Observed, whole: Curve) -> Curve:
+    """The curve of some posts that are reported at the rates of the `whole`."""
+    return part.fit(whole, *_SHAPE_SPREADS, FIXED, FIXED).curve
+
+
+def _log_odds(observed: Observed, curve: Curve) -> float:
+    posts = observed.counts.sum((0, 1))
+    positives = posts @ curve.positive(observed.scores)
+    return float(np.log((positives + 0.5) / (posts.sum() - positives + 0.5)))
+
+
+def brigade_notice(name: str, false_rate: float) -> Notice:
+    message = (
+        f"Reports on the group {name!r} look like a campaign: about {false_rate:.0%} of its "
+        "harmless posts get reported. fopu discounts them; dismiss them to settle it."
+    )
+    return Notice("brigade", message, name)

@@ -1,0 +1,80 @@
+"""A group against all other posts, as the positives and negatives that each cut would flag."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fopu._base.arrays import Floats
+from fopu._core.reports.curve import Curve, Observed
+from fopu._core.reports.groups import reshaped
+from fopu._core.tally.histogram import CENTRES, EDGES, above, table_of
+
+
+def classes_above(posts: Floats, curve: Curve) -> Floats:
+    """The expected positives and negatives above each edge, as (class, edge)."""
+    positive = curve.positive(CENTRES)
+    return above(posts.sum(-1) * np.array([positive, 1 - positive]))
+
+
+def sums_at(sums_above: Floats, cuts: Floats | float) -> Floats:
+    """Sums such as those of `classes_above`, at any cuts in place of the last axis."""
+    found = [np.interp(cuts, EDGES, sums) for sums in sums_above.reshape(-1, len(EDGES))]
+    return np.reshape(found, (*sums_above.shape[:-1], *np.shape(cuts)))
+
+
+class Sides(NamedTuple):
+    """Both are (side, class, edge), with the group's own side first."""
+
+    moved: Floats  # the posts that the group's offset applies to
+    unmoved: Floats
+
+    @classmethod
+    def of(cls, everyone: Floats, group: Floats, overall: Curve, own: Curve, *, seen: bool) -> Self:
+        """From two slots of a tally. The offset of a group that is `seen` applies to its posts."""
+        inside = np.array([classes_above(group[0], own), np.zeros((2, len(EDGES)))])
+        rest = np.maximum(everyone[0] - group[0], 0)
+        outside = np.array([np.zeros((2, len(EDGES))), classes_above(rest, overall)])
+        return cls(inside, outside) if seen else cls(0 * inside, inside + outside)
+
+    @classmethod
+    def of_guessed(
+        cls, everyone: Floats, group: Floats, overall: Curve, own: Curve, guessed: Floats
+    ) -> Self:
+        """`guessed` has two slots: the posts guessed to be in the group, and those that are."""
+        rightly, wrongly = guessed[1], guessed[0] - guessed[1]
+        cells = (rightly, wrongly, group - rightly, everyone - group - wrongly)
+
+        def classes(cell: Floats, like: Curve) -> Floats:
+            cell = np.maximum(cell, 0)
+            return classes_above(cell[0], reshaped(Observed.of(table_of(cell), CENTRES), like))
+
+        found = np.array(list(map(classes, cells, (own, overall) * 2)))
+        return cls(found[:2], found[2:])
+
+    @property
+    def sizes(self) -> Floats:
+        """(side, class)"""
+        return self.moved[..., 0] + self.unmoved[..., 0]
+
+    @property
+    def share_moved(self) -> float:
+        return float(self.moved[..., 0].sum() / max(self.sizes.sum(), 1e-9))
+
+    def swapped(self) -> Self:
+        return type(self)(self.moved[::-1], self.unmoved[::-1])
+
+    def flagged(self, cuts: Floats | float, offsets: Floats | float = 0.0) -> Floats:
+        """(side, class, ...)"""
+        return sums_at(self.moved, np.add(cuts, offsets)) + sums_at(self.unmoved, cuts)
+
+
+def first_of_pairs(groups: list[Sides]) -> list[int]:
+    """For each group, the earlier one that it is just the rest of; or else itself.
+
+    Such a pair has one gap between them, which one offset closes.
+    """
+    posts = np.reshape([(each.moved + each.unmoved).sum(1) for each in groups], (-1, 2, len(EDGES)))
+    return [
+        int(np.append(np.isclose(posts[:at, 1], own, atol=0.5).all(1) & own.any(), True).argmax())
+        for at, own in enumerate(posts[:, 0])
+    ]
