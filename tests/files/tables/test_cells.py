@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from fopu import FopuError, FopuWarning
-from fopu._files.tables import Batch, ReportedColumn
+from fopu._files.tables import Batch, ReportedColumn, Source, write_table
 
 NAN = float("nan")
 
@@ -74,7 +74,12 @@ def test_verdicts():
     np.testing.assert_array_equal(found, [1, 0, 1, 0, NAN, NAN])
 
 
-@pytest.mark.parametrize("value", ["maybe", "2", "x"])
+def test_verdicts_as_forums_spell_them():
+    found = batch(["Agreed", "disagreed", "ignored", "none", "deferred", "-1"]).verdicts("x")
+    np.testing.assert_array_equal(found, [1, 0, NAN, NAN, NAN, 0])
+
+
+@pytest.mark.parametrize("value", ["maybe", "2", "x", "approved", "rejected", "reported"])
 def test_an_unclear_verdict_is_named_by_its_line(value):
     with pytest.raises(FopuError, match=f"a.csv, line 3: 'x' holds '{value}'"):
         batch(["1", value]).verdicts("x")
@@ -99,3 +104,61 @@ def test_groups_have_the_same_names_in_every_format(values):
 def test_two_spellings_of_a_group_are_pointed_out():
     with pytest.warns(FopuWarning, match="'North' and 'north' count as two groups"):
         batch(["North", "north"]).groups("x")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [17, 123456789012, None],
+        [17.0, 123456789012.0, NAN],
+        [" 17 ", "123456789012", ""],
+        ["17.0", "1.23456789012E11", "NULL"],
+    ],
+)
+def test_an_id_has_one_spelling(values):
+    assert batch(values).ids("x").to_pylist() == ["17", "123456789012", None]
+
+
+def test_ids_that_only_look_like_numbers_stay_as_written():
+    ids = ["007", "12e34", "1512085950.000200", "t3_Ab"]
+    assert batch(ids).ids("x").to_pylist() == ids
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".json", ".parquet", ".xlsx"])
+@pytest.mark.parametrize("largest", [2**63 - 1, 2**64 - 1])
+def test_long_ids_keep_every_digit(tmp_path, suffix, largest):
+    ids, path = [17, 2**53 + 1, largest], tmp_path / f"posts{suffix}"
+    write_table(path, pa.table({"id": pa.array(ids, pa.uint64())}))
+    with Source(path, expect=["id"]) as source:
+        (read,) = source.batches()
+    assert read.ids("id").to_pylist() == list(map(str, ids))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["1", "1.23457E+18"],
+        ["1", "1,23457E+11"],
+        ["1", "1e+18"],
+        ["1", "1234567890123456768.0"],
+        [1.0, 2.0**53],
+        [1.0, 1.5],
+        np.array([1, 2**24], np.float32),
+    ],
+)
+def test_an_id_that_may_be_rounded_is_refused(values):
+    with pytest.raises(FopuError, match=r"line 3.*all its digits"):
+        batch(values).ids("x")
+
+
+@pytest.mark.parametrize(
+    "values", [["Yes", "no", ""], ["TRUE", "f", None], [1.0, 0.0, NAN], [True, False, None]]
+)
+def test_booleans(values):
+    assert batch(values).booleans("x").tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("value", ["2", "-1", "hidden"])
+def test_an_unclear_boolean_is_named_by_its_line(value):
+    with pytest.raises(FopuError, match=f"line 3: 'x' holds '{value}'"):
+        batch(["1", value]).booleans("x")

@@ -1,8 +1,6 @@
 """Some rows of one file, and their cells as texts, numbers, verdicts or groups."""
 
 import json
-import re
-import unicodedata
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Floats
+from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._files.tables import cells
 from fopu._files.tables.base import HOLDS_JSON, Positions, listed
 
 _PLAIN_NUMBER = r"^-?\d{1,18}(\.\d+)?(e-\d+)?$"
+_WHOLE_ID = (
+    "an id with all its digits. Spreadsheets and floating-point columns round long ids, "
+    "so export the ids again, as text"
+)
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,31 @@ class Batch:
     def groups(self, column: str) -> pa.Array:
         """Each row's group as a string, or null."""
         values, indices = self.distinct(column)
-        names = list(map(_group_name, values))
+        names = list(map(cells.group, values))
         _warn_of_near_doubles(column, set(filter(None, names)))
         return pa.array(names, pa.string()).take(indices)
+
+    def ids(self, column: str) -> pa.Array:
+        """Each row's id as a string, or null. `17`, `17.0` and `" 17 "` are one id."""
+        values = self.table[column]
+        if pa.types.is_integer(values.type):
+            return self.strings(column)
+        if pa.types.is_floating(values.type):
+            numbers = self.numbers(column)
+            is_blank = np.isnan(numbers)
+            exact_below = 2.0 ** (np.finfo(f"f{values.type.byte_width}").nmant + 1)
+            if (is_bad := (np.abs(numbers) >= exact_below) | (numbers % 1 > 0)).any():
+                raise self.bad_cell(int(is_bad.argmax()), column, _WHOLE_ID)
+            whole = np.nan_to_num(numbers).astype(np.int64)
+            return pa.array(whole, mask=is_blank).cast(pa.string())
+        ids = list(map(cells.identifier, self.strings(column).to_pylist()))
+        if None in ids:
+            raise self.bad_cell(ids.index(None), column, _WHOLE_ID)
+        return pa.array([each or None for each in ids], pa.string())
+
+    def booleans(self, column: str) -> Bools:
+        """A blank is false."""
+        return self.parsed(column, cells.boolean, "yes/no, true/false, 1/0 or a blank") > 0
 
     def numbers(self, column: str) -> Floats:
         """NaN stands for a blank."""
@@ -64,7 +88,8 @@ class Batch:
 
     def verdicts(self, column: str) -> Floats:
         """1 for upheld or true, 0 for dismissed or false, NaN for a blank."""
-        return self.parsed(column, cells.verdict, "upheld/dismissed, 1/0, yes/no or a blank")
+        expected = "upheld/dismissed, agreed/disagreed/ignored, 1/0, yes/no or a blank"
+        return self.parsed(column, cells.verdict, expected)
 
     def parsed(
         self, column: str, parse: Callable[[str | None], float | None], expected: str
@@ -111,13 +136,3 @@ def _warn_of_near_doubles(column: str, names: set[str]) -> None:
             message = f"In {column!r}, {listed([other])} and {listed([name])} count as two groups."
             warnings.warn(message, FopuWarning, stacklevel=2)
             return
-
-
-def _group_name(cell: str | None) -> str | None:
-    """The same in every format. "None" and "NA" stay, as they may be a religion and a region."""
-    name = unicodedata.normalize("NFKC", cell or "").strip()
-    if name.lower() in ("", "nan", "null", "<na>", "#n/a", "\\n"):
-        return None
-    if name.lower() in ("true", "false"):
-        return name.lower()
-    return name.partition(".")[0] if re.fullmatch(r"-?\d+\.0+", name) else name
