@@ -6,10 +6,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from fopu._base.errors import FopuError
+from fopu._base.terminal import printable
 
 STANDARD_STREAM = "-"
 
@@ -19,7 +21,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch file that replaces `path` once the block ends without an error.
 
     The scratch file has the same suffix. `-` is standard output. It, a pipe and a device cannot be
-    replaced, so they get a copy of the finished file.
+    replaced, so they get a copy of the finished file, in which a terminal sees no control codes.
     """
     target = Path(path)
     if target.is_dir():
@@ -30,15 +32,44 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder, by default among the temporary files, that is removed afterwards.
+
+    Its owner holds a lock, which the system releases if the owner is killed. The next scratch
+    folder in the same place then removes it.
+    """
+    from filelock import FileLock
+
+    parent = parent or Path(tempfile.gettempdir())
+    for other in parent.glob(".fopu-" + "[0-9a-f]" * 12):
+        with suppress(OSError), FileLock(f"{other}.lock", blocking=False):
+            _remove(other)
+    folder = parent / f".fopu-{secrets.token_hex(6)}"
+    try:
+        Path(f"{folder}.lock").touch()  # FileLock would make a missing parent.
+        with FileLock(f"{folder}.lock"):
+            folder.mkdir(0o700)
+            yield folder
+    finally:
+        _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        Path(f"{folder}.lock").unlink()
+
+
+@contextmanager
 def _renamed_to(target: Path) -> Iterator[Path]:
     final = target.resolve()  # Write through a symbolic link, as `open` would.
-    scratch = final.with_name(f".fopu-{secrets.token_hex(6)}{final.suffix}")
-    try:
-        scratch.touch(exist_ok=False)
-    except OSError as error:
-        reason = error.strerror if final.parent.exists() else "its folder does not exist"
-        raise FopuError(f"Cannot write {target}: {reason}.") from error
-    try:
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(scratch_folder(final.parent)) / f"output{final.suffix}"
+            scratch.touch()
+        except OSError as error:
+            reason = error.strerror if final.parent.exists() else "its folder does not exist"
+            raise FopuError(f"Cannot write {target}: {reason}.") from error
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
@@ -46,23 +77,29 @@ def _renamed_to(target: Path) -> Iterator[Path]:
             shutil.copymode(final, scratch)
         scratch.replace(final)
         _sync_folder(final.parent)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
 def _copied_to(target: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="fopu-") as folder:
-        scratch = Path(folder, f"output{target.suffix}")
+    with scratch_folder() as folder:
+        scratch = folder / f"output{target.suffix}"
         scratch.touch()
         yield scratch
-        with scratch.open("rb") as finished:
-            if str(target) == STANDARD_STREAM:
-                shutil.copyfileobj(finished, sys.stdout.buffer)
-                sys.stdout.buffer.flush()
-            else:
-                with target.open("wb") as stream:
-                    shutil.copyfileobj(finished, stream)
+        if str(target) == STANDARD_STREAM:
+            _copy(scratch, sys.stdout.buffer)
+        else:
+            with target.open("wb") as stream:
+                _copy(scratch, stream)
+
+
+def _copy(path: Path, stream: IO[bytes]) -> None:
+    with path.open("rb") as file:
+        if stream.isatty():
+            lines = (line.decode(errors="backslashreplace") for line in file)
+            stream.writelines(printable(line).encode() for line in lines)
+        else:
+            shutil.copyfileobj(file, stream)
+    stream.flush()
 
 
 def _sync_folder(folder: Path) -> None:

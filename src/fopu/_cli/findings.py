@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from collections.abc import Iterator
 
-from fopu._cli.printing import printable
+from fopu._base.terminal import printable
 from fopu._core.summary import GroupSummary, Summary
 
 _NAME_WIDTH = 28

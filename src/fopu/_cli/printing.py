@@ -1,16 +1,10 @@
 """What commands write to the terminal. Users' text stays text: no markup, no control codes."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# Control characters but tab and line feed, and the marks that reorder a line.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+from fopu._base.terminal import printable
 
 
 def say(text: str = "") -> None:
