@@ -14,7 +14,7 @@ from fopu._files.tables import open_writer, read_table, write_table
 SUFFIXES = [".csv", ".tsv", ".csv.gz", ".jsonl", ".json", ".parquet", ".xlsx"]
 FORMULAS = ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "\t=1", " =1"]
 
-pieces = st.sampled_from([*'a1 é😀,;\t"\r\n\x01=-', "_x0041_"])
+pieces = st.sampled_from([*'a1 é😀,;\t"\r\n\x01=-', "'", "_x0041_"])
 
 
 @given(st.lists(st.lists(pieces, max_size=6).map("".join), min_size=1), st.sampled_from(SUFFIXES))
@@ -34,6 +34,13 @@ def test_no_cell_of_a_csv_file_is_a_formula(tmp_path, suffix, separator):
     assert '"a;=1"' in path.read_text()
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_texts_own_apostrophe_is_kept(tmp_path, read, suffix):
+    texts = ["'=1", "''@a", "'-1", "=1", "'tis"]
+    write_table(tmp_path / f"out{suffix}", pa.table({"text": texts}))
+    assert read(tmp_path / f"out{suffix}", "text") == [(text,) for text in texts]
+
+
 def test_a_workbook_holds_no_formula_and_rounds_no_id(tmp_path):
     path = tmp_path / "out.xlsx"
     write_table(path, pa.table({"x": [*FORMULAS, "#N/A", "007", "1234567890123456789", "12"]}))
@@ -42,9 +49,11 @@ def test_a_workbook_holds_no_formula_and_rounds_no_id(tmp_path):
     assert number.value == 12
 
 
-def test_a_text_too_long_for_a_workbook_is_not_cut_in_silence(tmp_path):
+@pytest.mark.parametrize(("letter", "kept"), [("a", 32_767), ("😀", 16_383)])
+def test_a_text_too_long_for_a_workbook_is_not_cut_in_silence(tmp_path, read, letter, kept):
     with pytest.warns(FopuWarning, match="32,767"):
-        write_table(tmp_path / "out.xlsx", pa.table({"text": ["a" * 40_000]}))
+        write_table(tmp_path / "out.xlsx", pa.table({"text": [letter * (kept + 1)]}))
+    assert read(tmp_path / "out.xlsx", "text") == [(letter * kept,)]
 
 
 def test_json_passes_through_unchanged(file, tmp_path):

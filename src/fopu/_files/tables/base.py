@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fopu._base.errors import FopuError
+from fopu._base.errors import FopuError, FopuWarning
 
 MAX_ROW_BYTES = 8 << 20
 MAX_COLUMNS = 4096
@@ -41,7 +42,8 @@ class TableFile(Protocol):
     schema: pa.Schema
     rows: int | None  # Where the format tells without reading.
 
-    def chunks(self, columns: list[str]) -> Iterator[Chunk]: ...
+    def chunks(self, columns: list[str]) -> Iterator[Chunk]:
+        """The rows in order, with at least these columns."""
 
 
 @lru_cache(maxsize=MAX_COLUMNS)
@@ -59,6 +61,12 @@ def too_long(place: str) -> FopuError:
 def check_width(columns: Sequence[object], file_name: str) -> None:
     if len(columns) > MAX_COLUMNS:
         raise FopuError(f"{file_name} has more columns than the limit of {MAX_COLUMNS:,}.")
+
+
+def warn_of_nested_posts(columns: set[str], file_name: str) -> None:
+    if columns:
+        message = f"{file_name}: the posts nested in {listed(sorted(columns))} are left out."
+        warnings.warn(f"{message} Give each a row of its own.", FopuWarning, stacklevel=2)
 
 
 def listed(values: Iterable[object], at_most: int = 12) -> str:

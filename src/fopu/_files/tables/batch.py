@@ -38,12 +38,7 @@ class Batch:
 
     def texts(self, column: str) -> pa.Array:
         """A missing text is an empty one."""
-        texts = self.strings(column).fill_null("")
-        if pc.any(pc.starts_with(texts, "'")).as_py():
-            # Undo the mark that keeps a spreadsheet from running a text, so that a review sheet
-            # gives back the texts that went into it.
-            texts = pc.replace_substring_regex(texts, r"^'([\t\r]|\s*[=+\-@])", r"\1")
-        return texts
+        return self.strings(column).fill_null("")
 
     def groups(self, column: str) -> pa.Array:
         """Each row's group as a string, or null."""
@@ -123,7 +118,10 @@ class Batch:
         texts = values.to_pylist()
         for row, text in enumerate(texts):
             if text and text.startswith(("[", "{")):
-                raise FopuError(f"{self.place(row)}: {column!r} holds a list or an object.")
+                raise FopuError(
+                    f"{self.place(row)}: {column!r} holds a list or an object. "
+                    f"A key inside an object goes by a dotted name, such as {column}.content."
+                )
             if text and text.startswith('"'):
                 texts[row] = json.loads(text)
         return pa.array(texts, pa.string())

@@ -11,6 +11,7 @@ from fopu._base.errors import FopuError
 from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, TableFile, too_long
 from fopu._files.tables.batch import Batch
 from fopu._files.tables.locations import Location
+from fopu._files.tables.spelling import as_json
 
 ROUND_ROWS = 200  # Every batch but a file's last is a whole number of the learner's rounds.
 BATCH_ROWS = 2000
@@ -46,6 +47,8 @@ class Selection:
             if field.name not in self.own_names:
                 return pa.nulls(len(table), field.type)
             values = table[self.own_names[field.name]]
+            if field.metadata and not self.file.schema.field(self.own_names[field.name]).metadata:
+                return as_json(values)  # Another file has mixed types here.
             try:
                 return values if values.type == field.type else values.cast(field.type)
             except pa.ArrowException as error:

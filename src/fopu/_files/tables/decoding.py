@@ -1,116 +1,121 @@
-"""Text in any encoding, as blocks of UTF-8."""
+"""A text file in any encoding as UTF-8, in lines of bounded length."""
 
 import codecs
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader, TextIOWrapper
+from itertools import filterfalse, islice
+from typing import IO
 
-import numpy as np
 import pyarrow as pa
 
 from fopu._base.errors import FopuError, FopuWarning
+from fopu._files.tables.base import MAX_ROW_BYTES, too_long
 from fopu._files.tables.locations import Location
 
 BLOCK_BYTES = 1 << 20
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_CONTINUATION = re.compile(rb"[\x80-\xbf]{1,3}")
-_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
+_LINE_END = re.compile(rb"\r\n?|\n")
+_PASSAGE = re.compile(rb"(?s)[^\r\n]{1,500}[\x80-\xff]*.?")  # It ends between two characters.
+_SAMPLE_PASSAGES = 200
+_SAMPLE_FROM_MIB = 64
 
 
-def utf8_blocks(location: Location, encoding: str | None) -> Iterator[bytes]:
-    """A guess waits for the first block that is not ASCII, as only that holds any evidence."""
+class _LineTooLongError(Exception):
+    pass
+
+
+class TextFile:
+    def __init__(self, location: Location, encoding: str | None) -> None:
+        self.location = location
+        self.encoding = _codec(encoding or _detect(location))
+        if not encoding and not self.encoding.startswith("utf"):
+            warnings.warn(
+                f"{location.name} is not UTF-8, so it is read as {self.encoding}, which is a "
+                "guess. If its letters come out wrong, name the right one with --encoding.",
+                FopuWarning,
+                stacklevel=2,
+            )
+
+    @contextmanager
+    def open(self) -> Iterator[BufferedReader]:
+        """Whoever parses the bytes also checks them, and a `UnicodeError` gets its line here."""
+        try:
+            with self.location.open() as file:
+                stream = pa.PythonFile(file, "r")
+                text = BufferedReader(pa.transcoding_input_stream(stream, self.encoding, "utf-8"))
+                if text.peek().startswith(codecs.BOM_UTF8):
+                    text.read(len(codecs.BOM_UTF8))
+                with text:
+                    yield text
+        except _LineTooLongError:
+            raise too_long(self._first_bad_line()) from None
+        except UnicodeError as error:
+            raise FopuError(
+                f"{self._first_bad_line()} is not valid {self.encoding}. "
+                "Mend that line, or name the file's encoding with --encoding."
+            ) from error
+
+    def _first_bad_line(self) -> str:
+        """Read again, line by line, so that sound files do not pay for the count."""
+        number = 1
+        try:
+            with self.location.open() as file, TextIOWrapper(file, self.encoding) as text:
+                while 0 < len(text.readline(MAX_ROW_BYTES + 1).encode()) <= MAX_ROW_BYTES:
+                    number += 1
+        except UnicodeDecodeError as error:
+            number += error.object[: error.start].count(b"\n")
+        except UnicodeError:  # UTF-16 without its byte-order mark, which has no one place.
+            pass
+        return f"{self.location.name}, line {number}"
+
+
+def read_line(text: BufferedReader) -> bytes:
+    """Unlike `readline`, this also stops at the lone carriage return that old Macs write."""
+    line = bytearray()
+    end = None
+    while not end and (ahead := text.peek()):
+        end = _LINE_END.search(ahead)
+        line += text.read(end.end() if end else len(ahead))
+        if len(line) > MAX_ROW_BYTES:
+            raise _LineTooLongError
+    if line.endswith(b"\r") and text.peek().startswith(b"\n"):
+        line += text.read(1)
+    return bytes(line)
+
+
+def read_block(text: BufferedReader, size: int | None = None) -> bytes:
+    """About `size` bytes, in whole lines."""
+    return text.read(size or BLOCK_BYTES) + read_line(text)
+
+
+def _detect(location: Location) -> str:
+    import chardet
+
     with location.open() as file:
-        block = file.read(BLOCK_BYTES)
-        encoding = _known(encoding) if encoding else _announced(block)
-        decoder = None
-        line = 1
-        is_first = True
-        while block:
-            following = file.read(BLOCK_BYTES)
-            if rest_of_character := _CONTINUATION.match(following):
-                block += rest_of_character[0]
-                following = following[rest_of_character.end() :] or file.read(BLOCK_BYTES)
-            if encoding in (None, "utf-8") and _is_utf8(block):
-                encoding = encoding or (None if block.isascii() else "utf-8")
-            else:
-                encoding = encoding or _guess(block + following, location.name)
-                decoder = decoder or codecs.getincrementaldecoder(encoding)()
-                try:
-                    is_final = not following or encoding == "utf-8"
-                    block = decoder.decode(block, is_final).encode()
-                except UnicodeError as error:
-                    sound = block[: getattr(error, "start", 0)].decode(encoding, "ignore")
-                    line += sound.count("\n")
-                    raise FopuError(
-                        f"{location.name}, line {line} is not valid {encoding}. "
-                        "Mend that line, or name the file's encoding with --encoding."
-                    ) from error
-            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            yield block.removeprefix(codecs.BOM_UTF8) if is_first else block
-            block, is_first = following, False
+        sample = b"".join(islice(_sample(file), _SAMPLE_PASSAGES))
+    found = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    return found["encoding"] or "utf-8"
 
 
-def _is_utf8(block: bytes) -> bool:
-    """Arrow checks several times faster than Python decodes, and lets other threads run."""
-    buffers = [None, pa.py_buffer(np.array([0, len(block)], np.int32)), pa.py_buffer(block)]
-    try:
-        pa.Array.from_buffers(pa.string(), 1, buffers).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _sample(file: IO[bytes]) -> Iterator[bytes]:
+    """Passages of plain ASCII say nothing about the encoding, and would drown those that do."""
+    for _ in range(_SAMPLE_FROM_MIB):
+        block = file.read(1 << 20)
+        if block.count(0, 0, 512) > 4:  # Characters of several bytes with zeros must stay in step.
+            yield block
+            return
+        if not block.isascii():
+            yield from filterfalse(bytes.isascii, _PASSAGE.findall(block))
 
 
-def _known(encoding: str) -> str:
+def _codec(encoding: str) -> str:
     try:
         "a".encode(encoding)
     except (LookupError, UnicodeError):
         raise FopuError(f"{encoding!r} is not an encoding. Try utf-8, utf-16 or cp1252.") from None
-    return codecs.lookup(encoding).name
-
-
-def _announced(opening: bytes) -> str | None:
-    """By a byte-order mark, or by the zero bytes that UTF-16 puts beside each Latin letter."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if opening.startswith(mark):
-            return encoding
-    even, odd = opening[0:512:2], opening[1:512:2]
-    if odd.count(0) > len(odd) / 4 + 4 * even.count(0):
-        return "utf-16-le"
-    if even.count(0) > len(even) / 4 + 4 * odd.count(0):
-        return "utf-16-be"
-    return None
-
-
-def _guess(sample: bytes, name: str) -> str:
-    as_utf8 = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
-    broken = as_utf8.count("\ufffd") - sample.count("\ufffd".encode())
-    sound = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - broken
-    # Mostly sound means UTF-8 with a damaged line, which is better named than guessed around.
-    if sound >= broken:
-        return "utf-8"
-    encoding = _legacy_encoding(sample)
-    if encoding is None:
-        raise FopuError(f"{name} is not text in a known encoding. Name one with --encoding.")
-    message = f"{name} is not UTF-8, so it is read as {encoding}. --encoding names another."
-    warnings.warn(message, FopuWarning, stacklevel=2)
-    return encoding
-
-
-def _legacy_encoding(sample: bytes) -> str | None:
-    # Lone accents among ASCII letters are too little for a detector, and are most often Western.
-    runs = _NOT_ASCII.findall(sample)
-    if sum(map(len, runs)) < 1.5 * len(runs) and "\ufffd" not in sample.decode("cp1252", "replace"):
-        return "cp1252"
-
-    from charset_normalizer import from_bytes
-
-    telling_lines = [line for line in sample.split(b"\n") if not line.isascii()]
-    best = from_bytes(b"\n".join(telling_lines[:-1] or telling_lines)).best()
-    return best.encoding if best else None
+    return codecs.lookup(encoding).name.removesuffix("-sig")

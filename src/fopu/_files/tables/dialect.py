@@ -1,112 +1,140 @@
-"""Working out how a delimited file is written."""
+"""How a delimited file is written: its separator, and what its quotes mean."""
 
 import csv
+import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import dropwhile, islice
 
+import numpy as np
+
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables.base import MAX_ROW_BYTES, too_long
+from fopu._files.tables.base import MAX_ROW_BYTES, Positions
+from fopu._files.tables.decoding import TextFile, read_block, read_line
 from fopu._files.tables.layout import SAMPLE_ROWS, Record, names_found
-from fopu._files.tables.records import Dialect, RecordParser, regular_stretch
 
-_SEPARATORS = ",\t;|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
-_EXCEL_HINT = re.compile(rb'"?sep=([,\t;|])"?[,\t;|]*[\r\n]', re.IGNORECASE)
-_SAMPLE_BYTES = 1 << 18
+_EXCEL_HINT = re.compile(r'"?sep=([,\t;|])"?[,\t;|]*[\r\n]', re.IGNORECASE)
+_SAMPLE_SIZE = 1 << 20
 
 
-class Opening:
-    """The start of a file: enough to hold its titles, its header and a few rows."""
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoted: bool = True  # Otherwise a quote is a character like any other.
+    padded: bool = False  # A space follows each separator.
 
-    def __init__(self, blocks: Iterator[bytes], name: str) -> None:
-        self.content = b""
-        self.is_whole = False
-        for block in blocks:
-            self.content += block
-            if len(self.content) >= _SAMPLE_BYTES and self._has_rows():
-                return
-            if len(self.content) > MAX_ROW_BYTES:
-                if b"\n" not in self.content and b"\r" not in self.content:
-                    raise too_long(f"{name}, line 1")
-                return
-        self.is_whole = True
+    def records(self, lines: Iterable[str], line: int = 1) -> Iterator[tuple[Record, int]]:
+        """Each record, with the line of the next. A quote inside a bare field is forgiven."""
+        csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.padded,
+            strict=True,
+        )
+        start = line
+        for cells in reader:
+            yield (start, cells), (start := line + reader.line_num)
 
-    def records(self, dialect: Dialect) -> list[Record]:
-        """Up to the first bad record, which is named once reading reaches it."""
+    def record_bounds(self, block: bytes) -> Positions | None:
+        """The line, from 0, at which each record starts, and last the number of lines.
+
+        None unless each quote opens a field, closes one or is doubled, as RFC 4180 has it. Only
+        then does a line end lie inside a field exactly when an odd number of quotes precedes it.
+        """
+        data = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
+        ends = np.flatnonzero(data == ord("\n"))
+        quotes = np.flatnonzero(data == ord('"')) if self.quoted else ends[:0]
+        neighbours = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+        if len(quotes) % 2 or neighbours.tobytes().strip(f'"\r\n{self.separator}'.encode()):
+            return None
+        return np.append(0, np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0) + 1)
+
+
+def sniff(
+    file: TextFile, separator: str | None, expect: Sequence[str]
+) -> tuple[Dialect, list[Record]]:
+    """The dialect that best shows the expected names and even rows, and the first records."""
+    with file.open() as text:
+        opening = read_block(text, _SAMPLE_SIZE).decode()
+    lines = io.StringIO(opening, newline="").readlines()
+    hint = _EXCEL_HINT.match(opening)
+
+    def sample(dialect: Dialect) -> list[Record]:
         found: list[Record] = []
-        with suppress(csv.Error):
-            parser = RecordParser(self.content, dialect, 1, self.is_whole)
-            found.extend(islice(parser, SAMPLE_ROWS))
-        return found[1:] if _EXCEL_HINT.match(self.content) else found
-
-    def _has_rows(self) -> bool:
-        return max(self.content.count(b"\n"), self.content.count(b"\r")) >= 10
-
-
-def find_dialect(
-    opening: Opening, separator: str | None, suffix: str, expect: Sequence[str]
-) -> Dialect:
-    if separator is not None:
-        candidates = _as_character(separator)
-    elif hint := _EXCEL_HINT.match(opening.content):
-        candidates = hint[1].decode()
-    else:
-        usual = "\t" if suffix in (".tsv", ".tab") else ","
-        present = [each for each in _SEPARATORS if each.encode() in opening.content]
-        candidates = "".join(dict.fromkeys([usual, *present]))
+        with suppress(csv.Error):  # A bad record is named once reading reaches it.
+            records = (record for record, _ in dialect.records(lines) if record[1])
+            found.extend(islice(records, bool(hint), SAMPLE_ROWS))
+        return found
 
     def fit(dialect: Dialect) -> tuple[int, float]:
-        rows = [cells for _, cells in opening.records(dialect)]
-        if not rows:
-            return 0, 0.0
+        rows = [cells for _, cells in sample(dialect)] or [[]]
         width, count = Counter(map(len, rows)).most_common(1)[0]
-        named = max(names_found(cells, expect) for cells in rows if len(cells) == width)
-        return max(named, names_found(rows[0], expect)), count / len(rows) * (width > 1)
+        named = max(names_found(row, expect) for row in rows if len(row) in (width, len(rows[0])))
+        return named, count / len(rows) * (width > 1)
 
-    dialects = [Dialect(each, padded=_is_padded(opening, each)) for each in candidates]
-    if "\t" in candidates:
-        dialects.append(Dialect("\t", quoted=False))
-    return replace(max(dialects, key=fit), quoted=True)
+    if separator is not None:
+        separators = _as_character(separator)
+    else:
+        usual = "\t" if file.location.suffix in (".tsv", ".tab") else ","
+        separators = hint[1] if hint else usual + ",\t;|".replace(usual, "")
+    dialects = [Dialect(each, padded=_is_padded(lines, each)) for each in separators]
+    best = max(dialects + [Dialect("\t", quoted=False)] * ("\t" in separators), key=fit)
+    if best.separator == "\t":
+        best = replace(best, quoted=not _has_literal_quotes(file))
+    return best, sample(best)
 
 
-def has_literal_quotes(blocks: Iterator[bytes], name: str) -> bool:
+def lines_within_limit(text: io.BufferedReader) -> Iterator[bytes]:
+    """The lines that a record which is still open may run on into."""
+    size = 0
+    while size <= MAX_ROW_BYTES and (line := read_line(text)):
+        size += len(line)
+        yield line
+
+
+def with_quotes_closed(block: bytes, text: io.BufferedReader) -> bytes:
+    """The block, and the lines after it up to one that makes its quotes even in number."""
+    parts = [block]
+    if np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) % 2:
+        for line in lines_within_limit(text):
+            parts.append(line)
+            if line.count(b'"') % 2:
+                break
+    return b"".join(parts)
+
+
+def _has_literal_quotes(file: TextFile) -> bool:
     """Tab-separated files come in two kinds: quoted like CSV, and with no quoting at all.
 
     The first lines that hold a quote tell which. In the second kind every line is a whole row.
     """
-    lines = b""
-    for block in blocks:
-        has_quote = b'"' in lines
-        lines = (lines if has_quote else lines[lines.rfind(b"\n") + 1 :]) + block
-        if (has_quote and len(lines) > _SAMPLE_BYTES) or len(lines) > MAX_ROW_BYTES:
-            lines = lines[: lines.rfind(b"\n") + 1]
-            is_last = False
-            break
-    else:
-        is_last = True
+    with file.open() as text:
+        blocks = iter(lambda: read_block(text, _SAMPLE_SIZE), b"")
+        first = next((block for block in blocks if b'"' in block), b"")
+        lines = re.sub(rb"\r\n?", b"\n", with_quotes_closed(first + next(blocks, b""), text))
     tabs = [line.count(b"\t") for line in lines.splitlines() if line.strip()]
     lines_are_rows = len(set(dropwhile(lambda count: count == 0, tabs))) == 1  # Below any titles.
-    stretch = regular_stretch(lines, Dialect("\t"), is_last)
-    if stretch is None:
+    bounds = Dialect("\t").record_bounds(lines)
+    if bounds is None:
         return lines_are_rows or not re.search(rb'(^|[\t\n])"[^"]*[\t\n][^"]*"', lines)
-    if is_ambiguous := lines_are_rows and len(stretch.starts) < len(tabs):
+    if is_ambiguous := lines_are_rows and bool((np.diff(bounds) > 1).any()):
+        name = file.location.name
         message = f"Each line of {name} is a whole row, so its quotes are read as part of the text."
         warnings.warn(message, FopuWarning, stacklevel=2)
     return is_ambiguous
 
 
-def _is_padded(opening: Opening, separator: str) -> bool:
-    if separator.isspace():
-        return False
-    lines = opening.content[:_SAMPLE_BYTES].splitlines()[:SAMPLE_ROWS]
-    outside_quotes = re.sub(rb'"[^"]*"', b"x", b"\n".join(lines))
-    padded = outside_quotes.count(f"{separator} ".encode())
-    return padded > 10 * len(re.findall(re.escape(separator).encode() + rb"\S", outside_quotes))
+def _is_padded(lines: list[str], separator: str) -> bool:
+    outside_quotes = re.sub(r'"[^"]*"', "x", "".join(lines[:SAMPLE_ROWS]))
+    bare = len(re.findall(re.escape(separator) + r"\S", outside_quotes))
+    return not separator.isspace() and outside_quotes.count(f"{separator} ") > 10 * bare
 
 
 def _as_character(separator: str) -> str:

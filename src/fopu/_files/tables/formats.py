@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fopu._base.errors import FopuError
 from fopu._files.tables.base import ReadOptions, TableFile
-from fopu._files.tables.decoding import utf8_blocks
+from fopu._files.tables.decoding import TextFile
 from fopu._files.tables.locations import Location
 
 _JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
@@ -35,20 +35,22 @@ def open_file(location: Location, options: ReadOptions, expect: Sequence[str]) -
     if opening.startswith(b"PAR1"):
         from fopu._files.tables.parquet import ParquetFile
 
-        return ParquetFile(location)
+        return ParquetFile(location, expect)
     if opening.startswith(b"PK\x03\x04"):
         from fopu._files.tables.workbook import WorkbookFile
 
         return WorkbookFile(location, options, expect)
 
-    text = next(utf8_blocks(location, options.encoding), b"")
+    text_file = TextFile(location, options.encoding)
+    with text_file.open() as content:
+        text = content.read(1 << 16)
     if text.count(0) > max(len(text) / 100, 4):
         raise FopuError(f"{location.name} is not text. If it is, name its --encoding.")
     if _JSON_OPENING.match(text) or location.suffix in (".json", ".jsonl", ".ndjson"):
         from fopu._files.tables.json_file import JsonFile
 
-        return JsonFile(location, options, expect)
+        return JsonFile(text_file, expect)
 
     from fopu._files.tables.delimited import DelimitedFile
 
-    return DelimitedFile(location, options, expect)
+    return DelimitedFile(text_file, options, expect)

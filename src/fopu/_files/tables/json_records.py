@@ -1,110 +1,69 @@
-"""The objects in a JSON file, each with its line: in one array, one after another, or wrapped."""
+"""The rows in a JSON file: in an array, one after another, or inside one object."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from fopu._base.errors import FopuError
-from fopu._files.tables.base import MAX_ROW_BYTES, listed, too_long
+from fopu._files.tables import decoding
+from fopu._files.tables.base import MAX_ROW_BYTES, listed, name_key
 from fopu._files.tables.layout import names_found
 
-MAX_DOCUMENT_BYTES = 64 << 20
-
-JsonRecord: TypeAlias = tuple[int, dict[str, Any]]
+Row: TypeAlias = dict[str, Any]
 
 _DECODER = json.JSONDecoder(strict=False)
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_BETWEEN_ROWS = re.compile(r"[ \t\r\n\ufeff,\[\]]*")
 
 
-class Scanner:
-    """Decodes one value at a time, holding little more than that value in memory."""
+def objects(
+    content: IO[bytes], name: str, line: int = 1, limit: int = MAX_ROW_BYTES
+) -> Iterator[tuple[int, Row]]:
+    """Each outermost object with its line, holding little more than that object in memory."""
+    text = codecs.getreader("utf-8")(content)
+    pending, at, open_arrays = "", 0, 0
 
-    def __init__(self, blocks: Iterator[bytes], name: str, line: int = 1) -> None:
-        self._blocks = blocks
-        self._name = name
-        self._text = ""
-        self._at = 0
-        self.line = line
+    def refusal(problem: str) -> FopuError:
+        return FopuError(f"{name}, line {line}: {problem}.")
 
-    def peek(self) -> str:
-        """The next character that is not a space, or "" at the end."""
-        while True:
-            if spaces := _SPACE.match(self._text, self._at):
-                self._advance(spaces.end())
-            if self._at < len(self._text) or not self._read_more():
-                return self._text[self._at : self._at + 1]
-
-    def skip(self, character: str) -> bool:
-        if found := self.peek() == character:
-            self._at += 1
-        return found
-
-    def record(self, limit: int = MAX_ROW_BYTES) -> JsonRecord:
-        if self.peek() != "{":
-            raise self.error('expected an object for each row, such as {"text": ...}')
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                is_cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
-                if is_cut and len(self._text) - self._at > limit:
-                    raise self._too_long(limit) from error
-                if not (is_cut and self._read_more()):
-                    raise self.error(f"not valid JSON ({error.msg.lower()})") from error
-            except (RecursionError, ValueError) as error:
-                raise self.error("the JSON is nested too deeply, or has a huge number") from error
-            else:
-                line = self.line
-                self._advance(end)
-                return line, value
-
-    def error(self, problem: str) -> FopuError:
-        return FopuError(f"{self._name}, line {self.line}: {problem}.")
-
-    def _too_long(self, limit: int) -> FopuError:
-        if limit == MAX_ROW_BYTES:
-            return too_long(f"{self._name}, line {self.line}")
-        return self.error(f"one JSON object is over the limit of {limit >> 20} MiB; use JSON Lines")
-
-    def _advance(self, to: int) -> None:
-        self.line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _read_more(self) -> bool:
-        """At least double what is pending, so that a long value is not parsed many times."""
-        pending = [self._text[self._at :]]
-        added = 0
-        for block in self._blocks:
-            pending.append(block.decode())
-            added += len(pending[-1])
-            if added > len(pending[0]):
+    while True:
+        gap = _BETWEEN_ROWS.match(pending, at)[0]  # type: ignore[index]  # It matches "" too.
+        at, line = at + len(gap), line + gap.count("\n")
+        open_arrays += gap.count("[") - gap.count("]")
+        if at == len(pending):
+            pending, at = text.read(decoding.BLOCK_BYTES), 0
+            if not pending:
                 break
-        self._text, self._at = "".join(pending), 0
-        return added > 0
+            continue
+        if pending[at] != "{":
+            raise refusal('expected an object for each row, such as {"text": ...}')
+        try:
+            row, end = _DECODER.raw_decode(pending, at)
+        except json.JSONDecodeError as error:
+            is_cut = error.pos > len(pending) - 16 or error.msg.startswith("Unterminated")
+            if is_cut and len(pending) - at > limit:
+                raise refusal(f"an object is longer than the limit of {limit >> 20} MiB") from None
+            # Double what is pending, so that a long object is not parsed many times.
+            if not (more := is_cut and text.read(max(decoding.BLOCK_BYTES, len(pending) - at))):
+                raise refusal(f"not valid JSON ({error.msg.lower()})") from error
+            pending, at = pending[at:] + more, 0
+        except (RecursionError, ValueError) as error:
+            raise refusal("the JSON is nested too deeply, or has a huge number") from error
+        else:
+            yield line, row
+            at, line = end, line + pending.count("\n", at, end)
+    if open_arrays > 0:
+        raise refusal("the file ends before its array does")
 
 
-def records_in_sequence(scanner: Scanner) -> Iterator[JsonRecord]:
-    while scanner.peek():
-        yield scanner.record()
-        scanner.skip(",")
-
-
-def records_in_array(scanner: Scanner) -> Iterator[JsonRecord]:
-    while scanner.skip("["):
-        while not scanner.skip("]"):
-            if not scanner.peek():
-                raise scanner.error("the file ends before its array does")
-            yield scanner.record()
-            scanner.skip(",")
-    if scanner.peek():
-        raise scanner.error("there is more after the end of the array")
-
-
-def wrapped_rows(
-    document: dict[str, Any], expect: Sequence[str], name: str
-) -> list[dict[str, Any]] | None:
+def wrapped_rows(document: Row, expect: Sequence[str], name: str) -> list[Row] | None:
     """The rows in an object that wraps a table, as APIs and pandas write. None if it is one row."""
+    outer_names = [*expect, *(each.partition(".")[0] for each in expect)]
+
+    def fit(row: Row) -> int:
+        return names_found(list(row), outer_names)
+
     values = list(document.values())
     if isinstance(document.get("columns"), list) and _is_list_of(list, document.get("data")):
         columns = list(map(str, document["columns"]))
@@ -115,19 +74,47 @@ def wrapped_rows(
             return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
         if _is_list_of(dict, values) and all(each.keys() == values[0].keys() for each in values):
             return [{key: document[key][row] for key in document} for row in values[0]]
-        if expect:
-            return None
     lists = {key: rows for key, rows in document.items() if _is_list_of(dict, rows)}
-    tables = [key for key in lists if names_found(list(lists[key][0]), expect)] or list(lists)
-    if len(tables) > 1:
+    # A chat has an `id` as its messages do, so a list must fit better than the object around it.
+    tables = [key for key, rows in lists.items() if fit(rows[0]) > fit(document)]
+    if not tables and fit(document):
+        return None
+    if len(tables := tables or list(lists)) > 1:
         raise FopuError(f"{name} holds several lists of rows: {listed(tables)}. Keep one.")
     if tables:
         return list(lists[tables[0]])
     if not _is_list_of(dict, values):
         return None
-    if all(names_found(list(each), expect) for each in values):
+    if all(map(fit, values)):
         return values
     return wrapped_rows(values[0], expect, name) if len(values) == 1 else None
+
+
+def value_at(row: Row, column: str) -> Any:
+    """`object.content` is the `content` inside `object`, unless the row has that very key."""
+    if column in row:
+        return row[column]
+    value: Any = row
+    for key in column.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def joined(value: Any) -> Any:
+    """Telegram writes a text with any styling as a list of strings and `{"text": ...}`."""
+    if not isinstance(value, list) or not any(isinstance(part, dict) for part in value):
+        return value
+    parts: list[Any] = [part.get("text") if isinstance(part, dict) else part for part in value]
+    return "".join(parts) if _is_list_of(str, parts) else value
+
+
+def holds_posts(column: str, values: list[Any], expect: Sequence[str]) -> bool:
+    """Whether the first expected key, the text's, comes again inside the values, as in replies."""
+    outer, _, inner = (expect[0] if expect else "").rpartition(".")
+    if name_key(column).startswith(name_key(inner)):  # Telegram's `text_entities` repeat the text.
+        return False
+    own_texts = len(values) if column == outer.partition(".")[0] else 0
+    return json.dumps(values).lower().count(f"{json.dumps(inner).lower()}: ") > own_texts
 
 
 def _is_list_of(kind: type, value: object) -> bool:

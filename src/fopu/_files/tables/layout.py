@@ -28,7 +28,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 class Layout:
     header: list[str] | None  # As written.
     names: list[str]  # Trimmed, and each one different.
-    first_line: int  # No data lies above it.
+    first_line: int  # Of the header, or else of the first row.
 
     @property
     def schema(self) -> pa.Schema:
@@ -43,7 +43,9 @@ class Layout:
         return pa.table(columns, self.names), np.array([line for line, _ in records], np.int64)
 
     def data_rows(self, table: pa.Table, lines: Positions) -> Chunk:
-        """Less the empty rows of a spreadsheet, and the headers in files joined end to end."""
+        """Less the header, its repeats in files joined end to end, and empty rows."""
+        if self.header and len(lines) and lines[0] == self.first_line:
+            table, lines = table[1:], lines[1:]
         cells = [pc.utf8_trim(column, " \t\r\n\xa0\ufeff") for column in table.columns]
         unwanted = [[""] * len(cells)] if len(cells) > 1 else []
         if self.header and len(cells) > 1:
@@ -74,7 +76,7 @@ def find_layout(
     line, cells = records[start]
     check_width(cells, name)
     if has_header:
-        return Layout(cells, _distinct(cells), line + 1)
+        return Layout(cells, _distinct(cells), line)
     if start:
         message = f"{name}: what stands above line {line} is taken for a title, and left out."
         warnings.warn(message, FopuWarning, stacklevel=2)

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self, TypeAlias
 
 import pyarrow as pa
 
+from fopu._base.atomic import scratch_folder
 from fopu._base.errors import FopuError
-from fopu._files.tables.base import ReadOptions, TableFile, listed, name_key
+from fopu._files.tables.base import HOLDS_JSON, ReadOptions, TableFile, listed, name_key
 from fopu._files.tables.batch import Batch
 from fopu._files.tables.batching import Selection
 from fopu._files.tables.formats import open_file
@@ -23,7 +23,8 @@ class Source:
     """Files, folders, patterns, URLs or `-`. The rows can be read any number of times.
 
     Columns are matched by name across the files. `expect` holds the names that will be asked for,
-    which help to find the header, the separator and the sheet.
+    which help to find the header, the separator and the sheet. Its first name is the text's. A
+    dotted name in it, such as `object.content`, makes a column of that nested value.
     """
 
     def __init__(
@@ -96,7 +97,7 @@ class Source:
             yield from selection.batches()
 
     def _scratch_file(self) -> Path:
-        return Path(self._cleanup.enter_context(TemporaryDirectory(prefix="fopu-")), "input")
+        return self._cleanup.enter_context(scratch_folder()) / "input"
 
 
 def read_table(path: Paths, expect: Sequence[str] = ()) -> pa.Table:
@@ -134,6 +135,6 @@ def _common(one: pa.Field, other: pa.Field) -> pa.Field:
     type_ = types.pop() if len(types) == 1 else pa.string()
     if type_ == pa.string_view():
         type_ = pa.string()  # Few of Arrow's functions take views.
-    return pa.field(
-        one.name, type_, metadata=one.metadata if one.metadata == other.metadata else None
-    )
+    if HOLDS_JSON in (one.metadata, other.metadata):
+        return pa.field(one.name, pa.string(), metadata=HOLDS_JSON)
+    return pa.field(one.name, type_)

@@ -17,6 +17,16 @@ def as_strings(column: pa.Array) -> pa.Array:
         return pa.array(texts, pa.string())
 
 
+def as_json(column: pa.Array) -> pa.Array:
+    values = column.to_pylist()
+    return pa.array([None if each is None else to_json(each) for each in values], pa.string())
+
+
+def whole_characters(text: str) -> str:
+    """JSON and xlsx escape an emoji as two halves, and a post that was cut short may end in one."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def to_json(value: object) -> str:
     return json.dumps(_plain(value), ensure_ascii=False)
 

@@ -1,24 +1,29 @@
 """Excel workbooks. Cells are read as text, just as if the sheet had been saved as CSV."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, time
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import openpyxl
 from openpyxl.utils.escape import unescape
 
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables.base import Chunk, ReadOptions, check_width, listed
+from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, ReadOptions, check_width, listed, too_long
 from fopu._files.tables.layout import SAMPLE_ROWS, Record, find_layout, names_found
 from fopu._files.tables.locations import Location
+from fopu._files.tables.spelling import whole_characters
 
 MAX_UNPACKED_BYTES = 256 << 20
 MAX_SHEET_ROWS = 1 << 20
+EXACT_DIGITS = 15  # Excel rounds longer numbers, which would change an id.
 
+_MAX_TAGS_HELD = 1_000_000
+_UNREAD_PARTS = re.compile(r"xl/(calcChain|pivotCache|media|embeddings|drawings|comments|model)")
 _ROWS_PER_CHUNK = 1000
 
 
@@ -31,6 +36,8 @@ class WorkbookFile:
     def __init__(self, location: Location, options: ReadOptions, expect: Sequence[str]) -> None:
         self.name = location.name
         self._location = location
+        with self._content() as file, zipfile.ZipFile(file) as archive:
+            self._check_parts(archive)
         with self._open(formulas=True) as book:
             titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
         samples = {title: list(islice(self._records(title), SAMPLE_ROWS)) for title in titles}
@@ -51,14 +58,16 @@ class WorkbookFile:
         self.schema = self._layout.schema
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
-        records = (
-            _padded(record, len(self.schema))
-            for record in self._records(self._title)
-            if record[0] >= self._layout.first_line
-        )
-        while some := list(islice(records, _ROWS_PER_CHUNK)):
-            table, rows = self._layout.data_rows(*self._layout.chunk(some))
-            yield table.select(columns), rows
+        some: list[Record] = []
+        size = 0  # A workbook stores a repeated text once, so few rows may be many bytes.
+        for record in self._records(self._title):
+            if record[0] >= self._layout.first_line:
+                some.append(_padded(record, len(self.schema)))
+                size += sum(map(len, record[1]))
+            if len(some) == _ROWS_PER_CHUNK or size > MAX_ROW_BYTES:
+                yield self._layout.data_rows(*self._layout.chunk(some))
+                some, size = [], 0
+        yield self._layout.data_rows(*self._layout.chunk(some))
 
     def _records(self, title: str) -> Iterator[Record]:
         with ExitStack() as stack:
@@ -72,6 +81,8 @@ class WorkbookFile:
                 while values and values[-1] is None:
                     values.pop()
                 check_width(values, self.name)
+                if sum(len(each) for each in values if isinstance(each, str)) > MAX_ROW_BYTES:
+                    raise too_long(f"{self.name}, row {number}")
                 if values:
                     yield number, list(map(_as_text, values))
 
@@ -82,14 +93,17 @@ class WorkbookFile:
 
     @contextmanager
     def _open(self, formulas: bool) -> Iterator[Any]:
+        with self._content() as file:
+            with warnings.catch_warnings(action="ignore"):  # They are about styles.
+                book = openpyxl.load_workbook(file, read_only=True, data_only=not formulas)
+            with closing(book):
+                yield book
+
+    @contextmanager
+    def _content(self) -> Iterator[IO[bytes]]:
         with self._location.open() as file:
             try:
-                with zipfile.ZipFile(file) as archive:
-                    self._check_parts(archive)
-                with warnings.catch_warnings(action="ignore"):  # They are about styles.
-                    book = openpyxl.load_workbook(file, read_only=True, data_only=not formulas)
-                with closing(book):
-                    yield book
+                yield file
             except (FopuError, MemoryError):
                 raise
             except Exception as error:  # openpyxl lets through whatever a damaged part raises.
@@ -103,6 +117,22 @@ class WorkbookFile:
                 f"{self.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB. "
                 "Save it as CSV."
             )
+        for name in archive.namelist():
+            if not _UNREAD_PARTS.match(name) and _is_too_dense(archive, name):
+                raise FopuError(
+                    f"{self.name} has more XML tags in one row or part than the limit of "
+                    f"{_MAX_TAGS_HELD:,}. Save it as CSV."
+                )
+
+
+def _is_too_dense(archive: zipfile.ZipFile, part: str) -> bool:
+    """openpyxl keeps an object for each tag until a row or a shared string ends."""
+    held = 0
+    with archive.open(part) as xml:
+        while held <= _MAX_TAGS_HELD and (block := xml.read(1 << 18)):
+            end = max(block.rfind(b"row>"), block.rfind(b"si>"))
+            held = block.count(b"<", end + 1) + (held if end < 0 else 0)
+    return held > _MAX_TAGS_HELD
 
 
 def _result_or_formula(cell: Any, formula: object) -> object:
@@ -124,7 +154,9 @@ def _as_text(value: object) -> str:
         case datetime() if value.time() == time():
             return value.date().isoformat()
         case str() if "_x" in value:
-            # An emoji may be escaped as two halves.
-            halves = unescape(value).encode("utf-16", "surrogatepass")
-            return str(halves.decode("utf-16", "replace"))
+            return whole_characters(unescape(value))
+        case int() if abs(value) >= 10**EXACT_DIGITS and not str(abs(value))[EXACT_DIGITS:].strip(
+            "0"
+        ):
+            return f"{value:.14e}"  # Excel pads with zeros, which must not pass for an id's digits.
     return str(value)

@@ -11,10 +11,9 @@ from openpyxl.cell import WriteOnlyCell
 
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._files.tables.spelling import as_strings
-from fopu._files.tables.workbook import MAX_SHEET_ROWS
+from fopu._files.tables.workbook import EXACT_DIGITS, MAX_SHEET_ROWS
 
-_MAX_CELL_CHARACTERS = 32_767
-_EXACT_DIGITS = 15  # Excel rounds longer numbers, which would change an id.
+_MAX_CELL_CHARACTERS = 32_767  # In UTF-16, where an emoji counts as two.
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
 # What XML cannot hold, and an underscore that would read as the start of such an escape.
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -46,16 +45,17 @@ class WorkbookWriter:
             return value if math.isfinite(value) else None
         if not isinstance(value, str):
             return value
-        if len(value) <= _EXACT_DIGITS and _PLAIN_NUMBER.fullmatch(value):
+        if len(value) <= EXACT_DIGITS and _PLAIN_NUMBER.fullmatch(value):
             return float(value) if "." in value else int(value)
         return self._text_cell(value) if value else None
 
     def _text_cell(self, text: str) -> Any:
         escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-        if len(escaped) > _MAX_CELL_CHARACTERS:
+        kept = escaped.encode("utf-16-le")[: 2 * _MAX_CELL_CHARACTERS].decode("utf-16-le", "ignore")
+        if kept != escaped:
             message = f"Texts are cut to the {_MAX_CELL_CHARACTERS:,} characters that a cell holds."
             warnings.warn(message, FopuWarning, stacklevel=2)
-        cell = WriteOnlyCell(self._sheet, escaped[:_MAX_CELL_CHARACTERS])
+        cell = WriteOnlyCell(self._sheet, kept)
         cell.data_type = "s"
         return cell
 

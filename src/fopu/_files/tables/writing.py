@@ -16,12 +16,11 @@ import pyarrow.compute as pc
 from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
 from fopu._files.tables.base import HOLDS_JSON
+from fopu._files.tables.formulas import marked
 from fopu._files.tables.locations import format_suffix
 from fopu._files.tables.spelling import as_strings, to_json
 
 _ROW_GROUP_BYTES = 8 << 20
-_FORMULA = r"^([\t\r]|\s*[=+\-@])"
-_SIGNED_NUMBER = r"^[-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?$"
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
     ".bz2": partial(bz2.open, mode="wb"),
@@ -87,13 +86,7 @@ class _DelimitedWriter:
         texts = as_strings(column).fill_null("")
         if pa.types.is_primitive(column.type) and not is_alone:
             return texts
-        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-        is_formula = pc.and_not(
-            pc.match_substring_regex(texts, _FORMULA),
-            pc.match_substring_regex(texts, _SIGNED_NUMBER),
-        )
-        if pc.any(is_formula).as_py():
-            texts = pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)
+        texts = marked(texts)
         # Whichever separator the spreadsheet assumes, it must not start a new cell inside a text.
         needs_quotes = pc.match_substring_regex(texts, r'[",;\t\r\n]|^ ' + "|^$" * is_alone)
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
