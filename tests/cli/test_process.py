@@ -36,7 +36,7 @@ def test_help_loads_nothing_slow():
 
 
 def test_training_and_scoring_load_only_what_they_need():
-    slow = {"pandas.core", "sklearn", "scipy.linalg.blas", "openpyxl", "torch", "distributed"}
+    slow = {"sklearn", "fsspec", "openpyxl", "torch", "distributed"}
     assert not imported_by("train", "posts.csv", "-o", "model.fopu") & slow
     assert not imported_by("score", "model.fopu", "posts.csv") & slow
 
@@ -76,3 +76,33 @@ def test_a_signal_leaves_neither_traceback_nor_file(tmp_path, number):
         _, said = process.communicate()
     assert (process.returncode, said.strip()) == (128 + number, b"")
     assert [each.name for each in tmp_path.iterdir()] == ["posts.csv"]
+
+
+@pytest.mark.parametrize(
+    "interrupted",
+    [
+        "ctypes.CFUNCTYPE(None)(interrupt)()",
+        "type('Module', (), {'__del__': lambda self: interrupt()})()",
+        "try: interrupt()\n    finally: raise RuntimeError('no compiled object yet')",
+    ],
+    ids=["callback", "destructor", "another error"],
+)
+def test_ctrl_c_ends_it_quietly_wherever_it_lands_in_the_compiler(interrupted):
+    script = f"""
+import ctypes, signal, time
+from fopu._cli.app import app, main
+
+def interrupt():
+    signal.raise_signal(signal.SIGINT)
+
+@app.command()
+def compiling():
+    {interrupted}
+    for _ in range(2000):
+        time.sleep(0.01)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+raise SystemExit(main())
+"""
+    done = subprocess.run([sys.executable, "-c", script, "compiling"], capture_output=True)
+    assert (done.returncode, done.stderr.strip()) == (130, b"")

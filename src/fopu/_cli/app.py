@@ -3,9 +3,7 @@
 import atexit
 import gc
 import os
-import signal
 import sys
-import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,9 +15,9 @@ from fopu._base.errors import FopuError, FopuWarning
 from fopu._cli import audit, explain, inspect, rebuild, reproduce, review, score, serve, train
 from fopu._cli.demo.command import demo
 from fopu._cli.printing import tell
+from fopu._cli.signals import SIGNALLED, exit_on_signals
 
 BAD_INPUT = 2
-_SIGNALLED = 128  # Plus the signal's number, as shells report it.
 
 app = typer.Typer(
     name="fopu",
@@ -70,14 +68,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
     try:
-        with _plain_warnings(), _clean_up_on_termination():
+        with _plain_warnings(), exit_on_signals():
             try:
                 app(arguments, prog_name="fopu")
             finally:
                 sys.stdout.flush()
     except SystemExit as stop:
         status = int(stop.code or 0)
-        if status > _SIGNALLED and owns_process:
+        if status > SIGNALLED and owns_process:
             os._exit(status)  # All is cleaned up, and a thread may be minutes from done.
         return status
     except BrokenPipeError:
@@ -111,19 +109,6 @@ def _plain_warnings() -> Iterator[None]:
         warnings.simplefilter("always", FopuWarning)
         warnings.showwarning = show  # type: ignore[assignment]
         yield
-
-
-@contextmanager
-def _clean_up_on_termination() -> Iterator[None]:
-    """Unwind on SIGTERM as on Ctrl-C, so that no scratch file stays behind."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _discard_output() -> None:

@@ -8,7 +8,7 @@ import typer
 from fopu._base.errors import FopuError
 from fopu._cli import auditing, options
 from fopu._cli.printing import progress_bar, tell
-from fopu._cli.startup import load_lightly
+from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -76,7 +76,7 @@ def audit(
 
     Give --model or --score twice to compare two models.
     """
-    load_lightly(kernels=bool(model))
+    limit_blas_threads()
     from fopu._audit import rendering
     from fopu._audit.conclusion import check_settings
     from fopu._files.tables import ReadOptions

@@ -8,7 +8,7 @@ import typer
 
 from fopu._base.errors import FopuError
 from fopu._cli.printing import say
-from fopu._cli.startup import load_lightly
+from fopu._cli.startup import limit_blas_threads
 
 _LONGEST_INPUT = 1_000_000
 _LONGEST_WORD = 30
@@ -22,7 +22,7 @@ def explain(
     words: Annotated[int, typer.Option(metavar="N", min=1, help="How many words to list.")] = 10,
 ) -> None:
     """Show which words raised or lowered a post's score."""
-    load_lightly()
+    limit_blas_threads()
     from fopu._models.loading import load_moderator
 
     moderator = load_moderator(model)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fopu._cli.printing import say
-from fopu._cli.startup import load_lightly
+from fopu._cli.startup import limit_blas_threads
 
 
 def inspect(
@@ -16,7 +16,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
 ) -> None:
     """Show a model's settings and what it has found."""
-    load_lightly()
+    limit_blas_threads()
     from fopu._cli.findings import describe
     from fopu._cli.settings import learning_flags, moderator_flags
     from fopu._models.loading import load

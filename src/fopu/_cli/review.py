@@ -8,7 +8,7 @@ import typer
 from fopu._base.errors import FopuError
 from fopu._cli import auditing, options
 from fopu._cli.printing import progress_bar, tell
-from fopu._cli.startup import load_lightly
+from fopu._cli.startup import limit_blas_threads
 
 Sheet = Annotated[
     Path, typer.Option("-o", "--output", metavar="SHEET", help="Where to write: .xlsx or .csv.")
@@ -41,7 +41,7 @@ def review(
 
     Fill in the sheet's verdict column, then give it to fopu audit with --review.
     """
-    load_lightly(kernels=bool(model))
+    limit_blas_threads()
     from fopu._audit.conclusion import TOLERANCE, check_settings
     from fopu._audit.review import ReviewPlan, check_size
     from fopu._audit.sheet import holds_verdicts, write_sheet

@@ -9,7 +9,7 @@ import typer
 from fopu._base.errors import FopuWarning
 from fopu._cli import options
 from fopu._cli.printing import progress_bar, tell
-from fopu._cli.startup import load_lightly
+from fopu._cli.startup import limit_blas_threads
 
 
 def score(
@@ -37,7 +37,7 @@ def score(
     Writes the rows in order, with `score` (the probability of being positive) and `flagged`.
     For example: fopu score model.fopu new.csv -o scored.csv
     """
-    load_lightly()
+    limit_blas_threads()
     from fopu._cli.findings import counted
     from fopu._files.cluster import open_workers
     from fopu._files.jobs.scoring import score_files

@@ -9,7 +9,7 @@ import typer
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._cli import options
 from fopu._cli.printing import progress_bar, say, tell
-from fopu._cli.startup import load_lightly
+from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
     from fopu._files.jobs.columns import Columns
@@ -112,7 +112,7 @@ def train(
     It needs a column of texts and one that says which were reported; an unreported post may still
     be abusive. For example: fopu train comments.csv -o model.fopu
     """
-    load_lightly()
+    limit_blas_threads()
     from fopu._base.atomic import atomic_path
     from fopu._cli.findings import describe
     from fopu._files.jobs.columns import Columns
