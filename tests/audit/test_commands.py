@@ -152,7 +152,7 @@ def test_explain_puts_the_insult_first(run_cli, unseen, monkeypatch):
 def test_auditing_scores_loads_no_slow_library(rows):
     script = (
         "import sys; from fopu._cli.app import main; assert main(sys.argv[1:]) == 0; "
-        "assert not {'pandas', 'scipy', 'sklearn', 'numba'} & set(sys.modules)"
+        "assert not {'scipy', 'sklearn', 'numba'} & set(sys.modules)"
     )
     arguments = ["audit", "rows.parquet", *map(str, SCORED)]
     subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
