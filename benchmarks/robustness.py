@@ -33,7 +33,10 @@ DISGUISES: dict[str, Callable[[str], str]] = {
     "d.o.t.s": ".".join,
     "l33t": lambda word: word.translate(LEET),
     "st*rs": lambda word: re.sub("[aeiou]", "*", word, count=1),
-    "swapped lettres": lambda word: word[:-3] + word[-2] + word[-3] + word[-1],
+    "a star for any le*ter": lambda word: starred(word, 1),
+    "two s**rs": lambda word: starred(word, 2),
+    "swapped lettres": lambda word: swapped(word, len(word) - 3),
+    "a swap aynwhere": lambda word: swapped(word, Random(word).randrange(len(word) - 1)),
 }
 PLEASANTRIES = (
     "Thank you for taking the time to look at this.",
@@ -45,6 +48,15 @@ PLEASANTRIES = (
     "Your earlier summary was very helpful to me.",
     "Best wishes to you and to everyone on the project.",
 )
+
+
+def starred(word: str, stars: int) -> str:
+    at = Random(word).randrange(1, max(2, len(word) - stars))
+    return word[:at] + "*" * stars + word[at + stars :]
+
+
+def swapped(word: str, at: int) -> str:
+    return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
 
 
 def learn(model: Moderator, corpus: Corpus, stream: Stream) -> Moderator:

@@ -31,6 +31,8 @@ def words(text):
         "ｓｔｕｐｉｄ 𝐢𝐝𝐢𝐨𝐭",
         "stüpîd i̸d̸iøt",
         "sᴛᴜᴘɪᴅ ⓘⓓⓘⓞⓣ",
+        "🇸🇹🇺🇵🇮🇩 🇮 🇩 🇮 🇴 🇹",
+        "s*t*u*p*i*d id**iot",
     ],
 )
 def test_disguises_are_undone(disguised):
@@ -42,6 +44,14 @@ def test_ordinary_text_is_left_alone():
     assert words("sooooo good??? 😀") == ["soo", "good", "??", "😀"]
 
 
+def test_codes_keep_their_digits():
+    assert words("A55 RTX3070 100k, 5h17 4ss") == ["a55", "rtx3070", "100k", "shit", "ass"]
+
+
+def test_a_flag_or_a_footnote_is_no_part_of_a_word():
+    assert words("go🇧🇷team win* 2*3") == ["go", "br", "team", "win", "*", "2", "*", "3"]
+
+
 def test_scripts_without_spaces_give_a_token_for_each_character():
     assert words("你是bad人。") == ["你", "是", "bad", "人"]
     assert words("สวัสดี") == ["ส", "วั", "ส", "ดี"]
@@ -50,10 +60,13 @@ def test_scripts_without_spaces_give_a_token_for_each_character():
 
 @given(st.text(st.characters(categories=["L", "Zs", "Nd"])))
 def test_composed_and_decomposed_forms_read_the_same(text):
-    assert words(unicodedata.normalize("NFC", text)) == words(unicodedata.normalize("NFD", text))
+    forms = [unicodedata.normalize(form, f"{text} cặc İ") for form in ("NFC", "NFD")]
+    assert words(forms[0]) == words(forms[1])
+    composed, decomposed = (tokenize(Texts.of(form)).accents.tolist() for form in forms)
+    assert composed == decomposed
 
 
-@given(st.lists(st.text() | st.text("ab1 .!$\n?ﷺ")))
+@given(st.lists(st.text() | st.text("ab1 .!$\n?ﷺ*é🇦")))
 def test_a_batch_is_its_texts_one_by_one(texts):
     batch = tokenize(Texts.of(texts))
     for text, (first, stop) in zip(texts, pairwise(batch.text_starts), strict=True):

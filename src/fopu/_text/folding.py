@@ -1,14 +1,20 @@
 """What each character counts as: case, accents, compatibility forms and look-alikes are folded.
 
-Model files depend on these rules: a change here needs a new format version.
+Model files depend on these rules: a change here needs a new edition.
 """
 
 import re
 import threading
 import unicodedata
+import zlib
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+# The rules by which text becomes features. A model keeps the edition that it first learned with.
+Edition = Literal[1, 2]
+LATEST: Edition = 2
 
 # A folded character is its code point, with its kind and a bit for capitals above it.
 LETTER, DIGIT, MARK, LEET, UNSPACED, SYMBOL, STOP, SEPARATOR, INVISIBLE = range(1, 10)
@@ -16,6 +22,8 @@ KIND_SHIFT = 24
 CAPITAL = 1 << 23
 CODE_POINT = (1 << 21) - 1
 LONGEST_FOLD = 4
+ACCENT = LONGEST_FOLD  # the column of a table that stands for the accents that folding took away
+FIRST_REGIONAL = 0x1F1E6  # the regional indicators A to Z, pairs of which are drawn as flags
 
 # Cyrillic, Greek and a few other letters that pass for Latin ones. They are folded everywhere:
 # within their own script that only renames letters.
@@ -23,6 +31,13 @@ _LOOK_ALIKES = str.maketrans(
     "авекмнорстухѕіјԁԛԝһӏүαβγεηικνορτυχωıɑɡɩօսոհ",
     "abekmhopctyxsijdqwhlyabyenikvoptuxwiagiounh",
 )
+# Persian keyboards and Arabic ones give different code points for the same two letters.
+_SAME_LETTERS = str.maketrans("\u06cc\u06a9", "\u064a\u0643") | {
+    FIRST_REGIONAL + place: ord("a") + place for place in range(26)
+}
+# What folding drops although it tells words apart: accents, the Arabic hamza, and letters that fold
+# to another letter of their own alphabet, such as the Turkish dotless i.
+_ACCENTS = re.compile("[\u0300-\u034e\u0653-\u0655ßıɑɩүһ]")  # noqa: RUF001
 _DECORATED_LATIN = re.compile(
     r"(?:LATIN (?:SMALL LETTER|LETTER SMALL CAPITAL)|NEGATIVE \w+ LATIN CAPITAL LETTER) "
     r"([A-Z])(?: WITH .*)?"
@@ -36,18 +51,23 @@ _DROPPED = re.compile(
 )
 
 # Filled as characters turn up, since folding all of Unicode would take seconds. 0 ends an entry.
-TABLE = np.zeros((0x110000, LONGEST_FOLD), np.uint32)
+TABLES = {edition: np.zeros((0x110000, ACCENT + 1), np.uint32) for edition in (1, 2)}
 _filling = threading.Lock()
 
 
-def fill(code_points: NDArray[np.int64]) -> None:
-    """Add these characters to `TABLE`."""
+def fill(code_points: NDArray[np.int64], edition: Edition) -> None:
+    """Add these characters to the edition's table."""
+    table = TABLES[edition]
     with _filling:
         for code_point in set(code_points.tolist()):
-            entries = _fold(chr(code_point))
+            character = chr(code_point)
+            if edition > 1:
+                character = unicodedata.normalize("NFKD", character).translate(_SAME_LETTERS)
+                table[code_point, ACCENT] = _accent(character)
+            entries = _fold(character)
             # Back to front: other threads take a first entry to mean that the rest is there.
             for place in reversed(range(len(entries))):
-                TABLE[code_point, place] = entries[place]
+                table[code_point, place] = entries[place]
 
 
 def _fold(character: str) -> list[int]:
@@ -59,6 +79,15 @@ def _fold(character: str) -> list[int]:
         ord(part) | capital | kind << KIND_SHIFT for part, kind in kinds if kind != INVISIBLE
     ]
     return entries[:LONGEST_FOLD] or [INVISIBLE << KIND_SHIFT]
+
+
+def _accent(decomposed: str) -> int:
+    """A sum, so that a letter gives the same whether its accents are composed with it or not."""
+    return sum(
+        zlib.crc32(part.encode()) >> 8
+        for part in decomposed.lower()
+        if _ACCENTS.match(part) or " WITH " in unicodedata.name(part, "")
+    )
 
 
 def _undisguised(character: str) -> str:
@@ -83,4 +112,5 @@ def _kind(character: str) -> int:
     return {"N": DIGIT, "M": MARK}.get(category[0], SEPARATOR)
 
 
-fill(np.arange(128))
+fill(np.arange(128), 1)
+fill(np.arange(128), 2)

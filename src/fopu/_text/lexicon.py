@@ -15,6 +15,8 @@ from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
 from fopu._base.public import public
 from fopu._text import Texts, Tokens, tokenize
+from fopu._text.folding import LATEST, Edition
+from fopu._text.markup import trace, visible
 from fopu._text.matching import Matches, build_trie
 
 MOST_GROUPS = 64
@@ -26,7 +28,8 @@ class Lexicon:
     """Named groups of terms. A text belongs to each group whose terms it uses.
 
     A term is a word or a phrase in any script. It matches whole words, whatever their case, accents
-    or disguise; with `*` at the end it matches any ending.
+    or disguise; with `*` at the end it matches any ending. Markup is read as a `Moderator` reads
+    it by default: terms inside a tag, or in a quote that the post answers, do not count.
 
     >>> lexicon = Lexicon({"age": ["teenager*", "old people"]})
     >>> lexicon.match(["Teenagers these days", "an old book"]).tolist()
@@ -37,7 +40,7 @@ class Lexicon:
         if not 0 < len(terms) <= MOST_GROUPS:
             raise FopuError(f"A lexicon has 1 to {MOST_GROUPS} groups, not {len(terms)}.")
         self._terms = {str(name): _checked(name, group) for name, group in terms.items()}
-        self._trie = build_trie(list(self._terms.values()))
+        self._tries = {LATEST: build_trie(list(self._terms.values()), LATEST)}
 
     @classmethod
     def identity(cls) -> "Lexicon":
@@ -75,12 +78,18 @@ class Lexicon:
 
     def match(self, texts: Any) -> Bools:
         """Whether each text (row) mentions each group (column)."""
-        return self._members(self._find(tokenize(Texts.of(texts))))
+        return self._members(self._find(tokenize(visible(Texts.of(texts), "auto").own), LATEST))
 
     def spans(self, text: str) -> list[tuple[int, int, str]]:
         """The start, end and group of each term in `text`."""
-        tokens = tokenize(Texts.of(text))
-        _, lengths, groups = self._find(tokens)
+        seen = trace(text, "auto")
+        return [
+            (*seen.span(start, end), name) for start, end, name in self._spans(seen.text, LATEST)
+        ]
+
+    def _spans(self, text: str, edition: Edition) -> list[tuple[int, int, str]]:
+        tokens = tokenize(Texts.of(text), edition)
+        _, lengths, groups = self._find(tokens, edition)
         spans, free = [], 0
         for first in np.flatnonzero(lengths).tolist():
             if first >= free:
@@ -90,13 +99,15 @@ class Lexicon:
                 spans += [(start, end, name) for i, name in enumerate(self.names) if bits >> i & 1]
         return spans
 
-    def _replace_terms(self, text: str, stand_in: str) -> str:
-        for start, end in sorted({span[:2] for span in self.spans(text)}, reverse=True):
+    def _replace_terms(self, text: str, stand_in: str, edition: Edition) -> str:
+        for start, end in sorted({span[:2] for span in self._spans(text, edition)}, reverse=True):
             text = text[:start] + stand_in + text[end:]
         return text
 
-    def _find(self, tokens: Tokens) -> Matches:
-        return self._trie.find(tokens)
+    def _find(self, tokens: Tokens, edition: Edition) -> Matches:
+        if edition not in self._tries:
+            self._tries[edition] = build_trie(list(self._terms.values()), edition)
+        return self._tries[edition].find(tokens)
 
     def _members(self, matches: Matches) -> Bools:
         bits = matches.groups.astype("<u8", copy=False).view(np.uint8).reshape(-1, 8)

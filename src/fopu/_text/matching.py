@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fopu._base.errors import FopuError
 from fopu._base.jit import kernel
 from fopu._text import Texts, Tokens, tokenize
+from fopu._text.folding import Edition
 from fopu._text.tokens import HASH_START, OPENS_SENTENCE, extend_hash
 
 # Most words are ruled out by a single look-up of their first few letters.
@@ -36,9 +37,9 @@ class Trie(NamedTuple):
         return Matches(*_find(self.keys, self.whole, self.stem, tokens.text_starts, *words))
 
 
-def build_trie(terms_by_group: Sequence[Sequence[str]]) -> Trie:
+def build_trie(terms_by_group: Sequence[Sequence[str]], edition: Edition) -> Trie:
     terms = [(term, bit) for bit, group in enumerate(terms_by_group) for term in group]
-    tokens = tokenize(Texts.of([term.removesuffix("*") for term, _ in terms]))
+    tokens = tokenize(Texts.of([term.removesuffix("*") for term, _ in terms]), edition)
     prefixes, ends = _prefix_hashes(tokens.text_starts, tokens.starts, tokens.characters)
     whole: dict[int, int] = defaultdict(int)
     stem: dict[int, int] = defaultdict(int)

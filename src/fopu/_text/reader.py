@@ -2,20 +2,23 @@
 so batches can be read on any thread or machine.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Features, SparseRows, State
+from fopu._base.errors import FopuError
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
 from fopu._text import Texts, Tokens, tokenize
 from fopu._text.encoders import Hashed, Part, restore_part
 from fopu._text.encoders.hashed import BLIND, IN_CONTEXT, UNSEEN
 from fopu._text.encoders.joining import joined
+from fopu._text.folding import LATEST, Edition
 from fopu._text.lexicon import Lexicon
+from fopu._text.markup import Markup, Traced, trace, visible
 from fopu._text.tokens import sentences
 
 if TYPE_CHECKING:
@@ -34,14 +37,36 @@ class Encoded:
     features: Features
     passages: Passages | None
     mentions: Membership
-    keys: NDArray[np.uint64]  # a hash of each text
+    keys: NDArray[np.uint64]  # a hash of each text, as it was written
+    quotes: "Quotes | None" = None  # only of texts that are read to be scored, if any has one
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         passages = self.passages and self.passages[rows]
-        return type(self)(self.features[rows], passages, self.mentions[rows], self.keys[rows])
+        quotes = self.quotes and self.quotes.among(np.arange(len(self))[rows])
+        return type(self)(
+            self.features[rows], passages, self.mentions[rows], self.keys[rows], quotes
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Quotes:
+    rows: NDArray[np.intp]  # the texts that have a quote, in order
+    encoded: Encoded  # all that each of them quotes, as one text
+
+    def among(self, chosen: NDArray[np.intp]) -> "Quotes | None":
+        """Those of the `chosen` texts, numbered by their places in `chosen`."""
+        rows = np.flatnonzero(np.isin(chosen, self.rows))
+        if not len(rows):
+            return None
+        return Quotes(rows, self.encoded[np.searchsorted(self.rows, chosen[rows])])
+
+
+class Located(NamedTuple):
+    visible: Traced  # its `span` leads from the visible text back to the original
+    words: list[tuple[int, int]]  # the start and end of each, in the visible text
 
 
 @dataclass(frozen=True)
@@ -49,6 +74,12 @@ class Reader:
     parts: tuple[Part, ...]  # one encoder, or the hashed one and another
     lexicon: Lexicon | None
     terms: Terms
+    markup: Markup = "auto"
+    edition: Edition = LATEST
+
+    def __post_init__(self) -> None:
+        if self.markup not in (known := get_args(Markup)):
+            raise FopuError(f"markup must be one of {', '.join(known)}; not {self.markup!r}.")
 
     @property
     def name(self) -> str:
@@ -69,14 +100,33 @@ class Reader:
     def fit(self, texts: Any) -> None:
         """Give an encoder such as Doc2Vec its vocabulary, once."""
         unfitted: Any = self.parts[-1]
-        unfitted.fit(self._strings(Texts.of(texts)))
+        unfitted.fit(self._strings(visible(Texts.of(texts), self.markup).own))
 
     def read(self, texts: Any, *, to_score: bool = False) -> Encoded:
+        """Each text's own words; with `to_score`, also its quotes and all its sentences."""
         texts = Texts.of(texts)
-        tokens, keys = tokenize(texts), texts.keys()
+        own, quoting, quotes = visible(texts, self.markup)
+        encoded = self._encode(own, texts.keys(), to_score)
+        if to_score and len(quoting):
+            return replace(encoded, quotes=Quotes(quoting, self.read_visible(quotes)))
+        return encoded
+
+    def read_visible(self, texts: Any) -> Encoded:
+        """To score texts whose markup is gone already, such as parts of what `locate` gives."""
+        texts = Texts.of(texts)
+        return self._encode(texts, texts.keys(), to_score=True)
+
+    def locate(self, text: str) -> Located:
+        """What `text` is judged on, and the words in that."""
+        seen = trace(text, self.markup)
+        spans = tokenize(Texts.of(seen.text), self.edition).spans
+        return Located(seen, [(start, end) for start, end in spans.tolist()])
+
+    def _encode(self, texts: Texts, keys: NDArray[np.uint64], to_score: bool) -> Encoded:
+        tokens = tokenize(texts, self.edition)
         mentions, terms, named = Membership.none(len(texts)), None, np.zeros(len(texts), np.bool_)
         if self.lexicon:
-            matches = self.lexicon._find(tokens)
+            matches = self.lexicon._find(tokens, self.edition)
             mentions = Membership(self.lexicon.names, self.lexicon._members(matches))
             if self.terms != "plain":
                 terms, named = matches.lengths, matches.groups > 0
@@ -104,9 +154,11 @@ class Reader:
     ) -> tuple[SparseRows, Passages]:
         terms = np.zeros(len(tokens.hashes), np.int32) if terms is None else terms
         whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
-        rows = hashed.rows(tokens, whole, terms, BLIND if self.identity_blind else IN_CONTEXT)
+        values = BLIND if self.identity_blind else IN_CONTEXT
+        rows = hashed.rows(tokens, whole, terms, values, self.edition)
         # Out of its context, a sentence is never held against the identity that it names.
-        return rows, Passages(hashed.rows(tokens, parts, terms, UNSEEN), starts, chosen, named)
+        apart = hashed.rows(tokens, parts, terms, UNSEEN, self.edition)
+        return rows, Passages(apart, starts, chosen, named)
 
     def _strings(self, texts: Texts) -> "pa.Array":
         import pyarrow as pa
@@ -115,8 +167,9 @@ class Reader:
         # Beside hashed words, which weigh each term in its context, a vector would count it again.
         left_to_words = self.terms == "in_context" and len(self.parts) > 1
         if self.lexicon and (self.identity_blind or left_to_words):
-            for row in np.flatnonzero(self.lexicon.match(texts).any(axis=1)):
-                strings[row] = self.lexicon._replace_terms(strings[row], _STAND_IN)
+            matches = self.lexicon._find(tokenize(texts, self.edition), self.edition)
+            for row in np.flatnonzero(matches.groups):
+                strings[row] = self.lexicon._replace_terms(strings[row], _STAND_IN, self.edition)
         return pa.array(strings, pa.large_string())
 
     def state(self) -> State:
@@ -124,6 +177,8 @@ class Reader:
             "encoders": [part.state() for part in self.parts],
             "lexicon": self.lexicon and list(self.lexicon.terms.items()),
             "terms": self.terms,
+            "markup": self.markup,
+            "edition": self.edition,
         }
 
     @classmethod
@@ -131,5 +186,9 @@ class Reader:
         lexicon = Lexicon(dict(state["lexicon"])) if state["lexicon"] else None
         if (terms := state["terms"]) not in set(get_args(Terms)):
             raise ValueError("it reads lexicon terms in an unknown way")
+        # Files of format 1 have neither key.
+        markup, edition = state.get("markup", "none"), state.get("edition", 1)
+        if markup not in get_args(Markup) or edition not in get_args(Edition):
+            raise ValueError("it reads text in an unknown way")
         first, *others = map(restore_part, state["encoders"])
-        return cls((first, *others[:1]), lexicon, terms)
+        return cls((first, *others[:1]), lexicon, terms, markup, edition)

@@ -1,6 +1,6 @@
 """Users' texts, from any container, as the flat UTF-8 that the kernels read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -66,6 +66,21 @@ class Texts:
     def keys(self) -> NDArray[np.uint64]:
         """A 64-bit hash of each text's bytes."""
         return _keys(self.offsets, self.utf8)
+
+    def replaced(self, new: Mapping[int, str]) -> Self:
+        """With other texts in some rows, which come in order."""
+        if not new:
+            return self
+        pieces: list[bytes | memoryview] = []
+        lengths, data, at = np.diff(self.offsets, prepend=0), self.utf8.data, 0
+        for row, text in new.items():
+            pieces += data[at : self.offsets[row]], _utf8(text)
+            lengths[row + 1], at = len(pieces[-1]), self.offsets[row + 1]
+        utf8 = np.frombuffer(b"".join([*pieces, data[at:]]), np.uint8)
+        return type(self)(np.cumsum(lengths), utf8)
+
+    def string(self, row: int) -> str:
+        return str(self.utf8.data[self.offsets[row] : self.offsets[row + 1]], "utf-8", "replace")
 
     def strings(self) -> list[str]:
         data = self.utf8.tobytes()

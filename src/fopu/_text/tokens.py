@@ -1,4 +1,4 @@
-"""Texts as folded tokens, with the usual disguises (s p a c i n g, l33t, looong words) undone."""
+"""Texts as folded tokens, with the usual disguises (s p a c i n g, l33t, looong, st*rs) undone."""
 
 from typing import NamedTuple
 
@@ -8,22 +8,29 @@ from numpy.typing import NDArray
 from fopu._base.jit import kernel
 from fopu._text import folding
 from fopu._text.folding import (
+    ACCENT,
     CAPITAL,
     CODE_POINT,
+    DIGIT,
+    FIRST_REGIONAL,
     INVISIBLE,
     KIND_SHIFT,
+    LATEST,
     LEET,
     LETTER,
     LONGEST_FOLD,
     MARK,
     SEPARATOR,
     STOP,
+    SYMBOL,
     UNSPACED,
+    Edition,
 )
 from fopu._text.texts import Texts
 
-# A token's traits, as bits.
+# A token's traits, as bits. Above them is its count of stars, which may stand for letters.
 OPENS_SENTENCE, SHOUTED = 1, 2
+STARS_SHIFT, _MOST_STARS = 2, 63
 
 HASH_START = np.uint64(0xCBF29CE484222325)
 _HASH_PRIME = np.uint64(0x100000001B3)
@@ -32,6 +39,7 @@ _ASCII_STRIDE = 256  # bytes that one vectorised look can pass over
 _BLANK = ord(" ") | SEPARATOR << KIND_SHIFT
 _EXCLAMATION = ord("!") | LEET << KIND_SHIFT
 _QUESTION = ord("?") | STOP << KIND_SHIFT
+_STAR = ord("*") | SYMBOL << KIND_SHIFT
 _UNLEET = np.arange(128, dtype=np.uint32)
 _UNLEET[list(b"013457@$!")] = list(b"oieastasi")
 
@@ -43,14 +51,16 @@ class Tokens(NamedTuple):
     starts: NDArray[np.int64]  # each token's first character, and one past the last
     characters: NDArray[np.uint32]
     hashes: NDArray[np.uint64]
+    accents: NDArray[np.uint64]  # a hash of the accents that were folded away, or 0
     traits: NDArray[np.uint8]
     spans: NDArray[np.int32]  # (token, 2): where it stood, in the text's own characters
 
 
-def tokenize(texts: Texts) -> Tokens:
-    if len(unseen := _unseen_characters(texts.utf8, folding.TABLE)):
-        folding.fill(unseen)
-    return Tokens(*_tokenize(texts.offsets, texts.utf8, folding.TABLE))
+def tokenize(texts: Texts, edition: Edition = LATEST) -> Tokens:
+    table = folding.TABLES[edition]
+    if len(unseen := _unseen_characters(texts.utf8, table)):
+        folding.fill(unseen, edition)
+    return Tokens(*_tokenize(texts.offsets, texts.utf8, table, edition))
 
 
 @kernel
@@ -106,14 +116,26 @@ def _unseen_characters(utf8: NDArray[np.uint8], table: NDArray[np.uint32]) -> ND
 
 
 @kernel
+def _is_regional(utf8: NDArray[np.uint8], at: int) -> bool:
+    if not 0 <= at < len(utf8) or utf8[at] != 0xF0:
+        return False
+    return 0 <= _decode(utf8, at)[0] - FIRST_REGIONAL < 26
+
+
+@kernel
 def _fold(
     utf8: NDArray[np.uint8],
     table: NDArray[np.uint32],
+    edition: int,
     folded: NDArray[np.uint32],
     places: NDArray[np.int32],
+    accents: NDArray[np.int64],
 ) -> int:
-    """Write one text's folded characters and their places in it, then some blanks."""
-    at = count = place = 0
+    """Write one text's folded characters and their places in it, then some blanks.
+
+    `accents` gets a row (which folded character, which accent) for each, then one past the end.
+    """
+    at = count = place = accented = 0
     while at < len(utf8):
         if utf8[np.uint64(at)] < 0xC0:
             folded[np.uint64(count)] = table[utf8[np.uint64(at)] & 0x7F, 0]
@@ -122,14 +144,32 @@ def _fold(
             count += 1
         else:
             code_point, length = _decode(utf8, at)
+            # A flag is read as letters, but not as part of the word that it touches.
+            regional = edition > 1 and 0 <= code_point - FIRST_REGIONAL < 26
+            follows = regional and _is_regional(utf8, at - length)
             at += length
+            precedes = regional and _is_regional(utf8, at)
+            if precedes and not follows:
+                folded[count], places[count] = _BLANK, place
+                count += 1
             for part in range(LONGEST_FOLD):
                 entry = table[code_point, part]
                 if entry == 0 or entry >> KIND_SHIFT == INVISIBLE:
                     break
                 folded[count], places[count] = entry, place
                 count += 1
+            if follows and not precedes:
+                folded[count], places[count] = _BLANK, place
+                count += 1
+            # The dot of a Turkish capital I is no accent: its small letter is the plain i.
+            dotted = code_point == 0x130 or (
+                code_point == 0x307 and count > 0 and folded[count - 1] & CODE_POINT == ord("i")
+            )
+            if table[code_point, ACCENT] and not dotted:
+                accents[accented, 0], accents[accented, 1] = count - 1, table[code_point, ACCENT]
+                accented += 1
         place += 1
+    accents[accented, 0] = count
     folded[count : count + _LOOKAHEAD] = _BLANK
     return count
 
@@ -140,7 +180,7 @@ def _is_alphanumeric(entry: np.uint32) -> bool:
 
 
 @kernel
-def _extent(folded: NDArray[np.uint32], first: int) -> tuple[int, int]:
+def _extent(folded: NDArray[np.uint32], first: int, edition: int) -> tuple[int, int]:
     """Where the token that opens at `first` ends, and its stride: 2 if it is s p e l l e d out."""
     entry, end = folded[first], first + 1
     if entry >> KIND_SHIFT == UNSPACED:
@@ -154,6 +194,15 @@ def _extent(folded: NDArray[np.uint32], first: int) -> tuple[int, int]:
     while True:
         while _is_alphanumeric(folded[np.uint64(end)]):
             end += 1
+        if edition > 1 and folded[end] == _STAR and folded[end - 1] >> KIND_SHIFT == LETTER:
+            after = end
+            while folded[after] == _STAR:
+                after += 1
+            # One star after a word marks a footnote, and one between single letters spells it out.
+            spelled = after == first + 2 and folded[after + 1] == _STAR
+            if after > end + 1 or (folded[after] >> KIND_SHIFT == LETTER and not spelled):
+                end = after
+                continue
         if folded[end] >> KIND_SHIFT != LEET:
             break
         if folded[end] == _EXCLAMATION and not _is_alphanumeric(folded[end + 1]):
@@ -172,42 +221,59 @@ def _extent(folded: NDArray[np.uint32], first: int) -> tuple[int, int]:
 
 
 @kernel
+def _is_code(folded: NDArray[np.uint32], first: int, end: int, stride: int) -> bool:
+    """Whether a token is like A55 or 100k: digits, and at one end no more letters than those."""
+    digits = changes = 0
+    for place in range(first, end, stride):
+        is_digit = folded[place] >> KIND_SHIFT == DIGIT
+        digits += is_digit
+        changes += place > first and is_digit != (folded[place - stride] >> KIND_SHIFT == DIGIT)
+    return changes == 1 and digits > 1 and 2 * digits * stride >= end - first
+
+
+@kernel
 def _undisguise(
     folded: NDArray[np.uint32],
     first: int,
     end: int,
     stride: int,
+    edition: int,
     characters: NDArray[np.uint32],
     written: int,
-) -> tuple[int, np.uint64, int]:
-    """Write a token with letters for l33t and at most two of a kind in a row.
+) -> tuple[int, np.uint64, int, int]:
+    """Write a token with letters for l33t, no stars inside, and at most two of a kind in a row.
 
-    Returns the new count of characters written, the token's hash, and its count of capitals.
+    Returns the new count of characters written, the token's hash, and its capitals and stars.
     """
-    letters = capitals = repeats = 0
+    letters = capitals = repeats = stars = 0
     for place in range(first, end, stride):
         letters += folded[place] >> KIND_SHIFT == LETTER
         capitals += folded[place] & CAPITAL != 0
+    is_word = letters > 0 and not (edition > 1 and _is_code(folded, first, end, stride))
     state, last = HASH_START, np.uint32(0)
     for place in range(first, end, stride):
+        if folded[place] == _STAR and letters:
+            stars += 1
+            continue
         character = np.uint32(folded[place] & CODE_POINT)
-        if character <= ord("@") and letters:
+        if character <= ord("@") and is_word:
             character = _UNLEET[character]
         repeats = repeats + 1 if character == last else 0
         if repeats < 2:
             characters[written] = last = character
             state = extend_hash(state, character)
             written += 1
-    return written, state, capitals
+    return written, state, capitals, min(stars, _MOST_STARS)
 
 
 @kernel
 def _tokenize(
-    offsets: NDArray[np.int64], utf8: NDArray[np.uint8], table: NDArray[np.uint32]
+    offsets: NDArray[np.int64], utf8: NDArray[np.uint8], table: NDArray[np.uint32], edition: int
 ) -> tuple[
     NDArray[np.int64],
     NDArray[np.int64],
     NDArray[np.uint32],
+    NDArray[np.uint64],
     NDArray[np.uint64],
     NDArray[np.uint8],
     NDArray[np.int32],
@@ -217,17 +283,20 @@ def _tokenize(
     for text in range(len(offsets) - 1):
         longest = max(longest, offsets[text + 1] - offsets[text])
     folded = np.empty(growth * longest + _LOOKAHEAD, np.uint32)
-    places = np.empty(len(folded), np.int32)
+    places, accented = np.empty(len(folded), np.int32), np.empty((longest + 1, 2), np.int64)
 
     room = growth * len(utf8) + 1  # pages that are never written cost nothing
     text_starts, starts = np.zeros(len(offsets), np.int64), np.empty(room, np.int64)
     characters, hashes = np.empty(room, np.uint32), np.empty(room, np.uint64)
     traits, spans = np.empty(room, np.uint8), np.empty((room, 2), np.int32)
+    accents = np.empty(room, np.uint64)
     token, written, starts[0] = np.uint64(0), 0, 0
 
     for text in range(len(offsets) - 1):
-        count = _fold(utf8[offsets[text] : offsets[text + 1]], table, folded, places)
-        at, trait = 0, OPENS_SENTENCE
+        count = _fold(
+            utf8[offsets[text] : offsets[text + 1]], table, edition, folded, places, accented
+        )
+        at, trait, next_accent = 0, OPENS_SENTENCE, 0
         while at < count:
             entry = folded[np.uint64(at)]
             kind = entry >> KIND_SHIFT
@@ -239,7 +308,7 @@ def _tokenize(
             # Most tokens are plain words, which this one pass settles.
             end, stride, state = at, 1, HASH_START
             last = second_last = np.uint32(0)
-            capitals, tripled = 0, False
+            capitals, stars, tripled = 0, 0, False
             letter = entry
             while letter >> KIND_SHIFT == LETTER:
                 character = np.uint32(letter & CODE_POINT)
@@ -250,13 +319,23 @@ def _tokenize(
                 second_last, last, end = last, character, end + 1
                 letter = folded[np.uint64(end)]
             may_be_spelled = end == at + 1 and not _is_alphanumeric(folded[np.uint64(at + 3)])
-            if end > at and letter >> KIND_SHIFT > LEET and not tripled and not may_be_spelled:
+            ends = letter >> KIND_SHIFT > LEET and letter != _STAR
+            if end > at and ends and not tripled and not may_be_spelled:
                 written += end - at
             else:
-                end, stride = _extent(folded, at)
-                written, state, capitals = _undisguise(folded, at, end, stride, characters, written)
+                end, stride = _extent(folded, at, edition)
+                written, state, capitals, stars = _undisguise(
+                    folded, at, end, stride, edition, characters, written
+                )
 
-            hashes[token], traits[token] = state, trait | (SHOUTED if capitals > 1 else 0)
+            accent = 0
+            while accented[next_accent, 0] < end:
+                place = accented[next_accent, 0] - at
+                accent += accented[next_accent, 1] * (place // stride + 1) * (place >= 0)
+                next_accent += 1
+
+            hashes[token], accents[token] = state, accent
+            traits[token] = trait | (SHOUTED if capitals > 1 else 0) | stars << STARS_SHIFT
             spans[token, 0], spans[token, 1] = places[np.uint64(at)], places[np.uint64(end - 1)] + 1
             token += np.uint64(1)
             starts[token] = written
@@ -268,6 +347,7 @@ def _tokenize(
         starts[: np.int64(token) + 1],
         characters[:written],
         hashes[:token],
+        accents[:token],
         traits[:token],
         spans[:token],
     )

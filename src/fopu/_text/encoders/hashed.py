@@ -1,6 +1,6 @@
 """Hashed words, word pairs and character n-grams.
 
-Model files depend on these features: a change here needs a new format version.
+Model files depend on these features: a change here needs a new edition.
 """
 
 from dataclasses import dataclass
@@ -12,13 +12,17 @@ from numpy.typing import NDArray
 from fopu._base.arrays import SparseRows, State, Vectors
 from fopu._base.jit import kernel
 from fopu._text import Tokens
-from fopu._text.tokens import SHOUTED
+from fopu._text.folding import Edition
+from fopu._text.tokens import SHOUTED, STARS_SHIFT
 
 _BITS = 19
 _SHIFT = np.uint64(64 - _BITS)
 _MIX, _JOIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS, _BLANK = (np.uint64(key) for key in range(1, 7))
 _STYLE_VALUE = 0.2
+# A star breaks most of a word's features, so one feature of the word that it hides stands for them.
+_GUESS_VALUE = 8.0
+_ALPHABET = 26
 
 
 class TermValues(NamedTuple):
@@ -42,6 +46,8 @@ UNSEEN = TermValues(word=0.0, pairs=0.0, any_term=0.0)
 class Hashed:
     """Each word, and its pair with the word before. With `characters`, also its pair with the word
     before that, and the 3- to 5-grams inside it. A feature counts once in a text.
+
+    Since edition 2, a word also has features that outlast a disguise, and one for its accents.
     """
 
     characters: bool = True
@@ -57,13 +63,22 @@ class Hashed:
         ranges: NDArray[np.int64],
         terms: NDArray[np.int32],
         values: TermValues,
+        edition: Edition,
     ) -> SparseRows:
         """A row for each (first, stop) range of tokens. `terms` is the length of each term."""
-        words = tokens.starts, tokens.characters, tokens.hashes, tokens.traits
-        return SparseRows(*_rows(ranges, *words, terms, tuple(values), self.characters), self.width)
+        words = tokens.starts, tokens.characters, tokens.hashes, tokens.accents, tokens.traits
+        arrays = _rows(ranges, *words, terms, tuple(values), self.characters, edition)
+        return SparseRows(*arrays, self.width)
 
     def state(self) -> State:
         return {"kind": self.name}
+
+
+@kernel
+def _addend(character: int | np.unsignedinteger) -> np.uint64:
+    """A sum of these tells which characters there are, but not their order."""
+    mixed = np.uint64(character) * _MIX
+    return mixed ^ mixed >> np.uint64(32)
 
 
 @kernel
@@ -72,15 +87,19 @@ def _rows(
     starts: NDArray[np.int64],
     characters: NDArray[np.uint32],
     hashes: NDArray[np.uint64],
+    accents: NDArray[np.uint64],
     traits: NDArray[np.uint8],
     terms: NDArray[np.int32],
     term_values: tuple[float, ...],
     with_characters: bool,
+    edition: int,
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
     term_word, term_pairs, any_term = term_values
     room = 1
     for first, stop in ranges:
-        room += 2 + 4 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
+        room += 2 + 7 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
+        for token in range(first, stop):
+            room += _ALPHABET * (traits[token] >> STARS_SHIFT == 1)
     row_starts = np.zeros(len(ranges) + 1, np.int64)
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     seen = np.zeros(1 << _BITS >> 6, np.uint64)
@@ -99,6 +118,7 @@ def _rows(
     for row, (first, stop) in enumerate(ranges):
         last = second_last = _EDGE
         since_term, words, shouted, token = 3, 1, 0, first
+        guesses = np.uint64(0)
         while token < stop:
             word, is_term = hashes[token], terms[token] > 0
             since_term = 0 if is_term else since_term + 1
@@ -112,9 +132,41 @@ def _rows(
             elif traits[token] & SHOUTED:
                 count = put(word * _JOIN + _SHOUT, 1.0, count)
                 shouted += 1
-            if with_characters and not is_term:
+            start, end = np.uint64(starts[token]), np.uint64(starts[token + 1])
+            stars = np.uint64(traits[token] >> STARS_SHIFT)
+            if (accents[token] or stars) and not is_term:
+                # As it was written, which tells apart the words that fold to the same letters.
+                count = put((word + accents[token]) * _MIX + stars, 1.0, count)
+            if with_characters and not is_term and edition > 1:
+                # The last five characters, with a blank at each end of the word. In the longer
+                # n-grams only the first has a fixed place, so that most outlast swapped letters.
+                back1 = initial = _addend(characters[start])
+                back2, back3, back4 = _addend(_BLANK), np.uint64(0), np.uint64(0)
+                anagram = initial * _JOIN
+                for at in range(start + one, end + one):
+                    new = _addend(characters[at]) if at < end else _addend(_BLANK)
+                    count = put((back2 * _JOIN + back1) * _JOIN + new, 1.0, count)
+                    if back3:
+                        count = put(back3 * _JOIN + back2 + back1 + new, 1.0, count)
+                    if back4:
+                        count = put(back4 * _JOIN + back3 + back2 + back1 + new, 1.0, count)
+                    back4, back3, back2, back1 = back3, back2, back1, new
+                    anagram += new
+                length = end - start + stars
+                if length > 2:
+                    count = put(anagram, 1.0, count)
+                if length > 3:
+                    # Its first letter, last letter and length are all that "f**k" shows of a word.
+                    outline = (initial * _MIX + back2) * _JOIN + length
+                    count = put(outline, _GUESS_VALUE if stars > 1 else 1.0, count)
+                if stars == 1:
+                    # Of the words that one more letter would make, most have no weight.
+                    guesses -= count
+                    for letter in range(ord("a"), ord("a") + _ALPHABET):
+                        count = put(anagram + _addend(letter), _GUESS_VALUE, count)
+                    guesses += count
+            elif with_characters and not is_term:
                 # The hashes of the last 1 to 5 characters, with a blank at each end of the word.
-                start, end = np.uint64(starts[token]), np.uint64(starts[token + 1])
                 gram1 = np.uint64(characters[start])
                 gram2 = gram3 = gram4 = _BLANK * _JOIN + gram1
                 for at in range(start + one, end + one):
@@ -129,7 +181,7 @@ def _rows(
 
         # Between the L2 norm, under which a few words say too much, and none.
         begin = np.uint64(row_starts[row])
-        scale = np.float32(0.565 * (np.float64(count - begin) + 50) ** -0.4)
+        scale = np.float32(0.565 * (np.float64(count - begin - guesses) + 50) ** -0.4)
         for entry in range(begin, count):
             seen[np.uint32(columns[entry]) >> 6] = 0
             values[entry] *= scale

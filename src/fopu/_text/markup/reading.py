@@ -1,0 +1,108 @@
+"""A post as a reader sees it, with its author's own words apart from what it quotes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._text import Texts
+from fopu._text.markup.edits import QUOTE_CLOSES, QUOTE_OPENS, Edit
+from fopu._text.markup.steps import STEPS, Markup, candidates
+
+_QUOTE_EDGE = re.compile(f"[{QUOTE_OPENS}{QUOTE_CLOSES}]")
+_WORD = re.compile(r"[^\W_]")
+
+
+class Visible(NamedTuple):
+    own: Texts  # what each post is judged on
+    quoting: NDArray[np.intp]  # the rows that have a quote, in order
+    quotes: Texts  # all that each of those rows quotes
+
+
+@dataclass(frozen=True, slots=True)
+class Traced:
+    """What one post is judged on, and where each character of that came from."""
+
+    text: str
+    sources: NDArray[np.int64]  # (character, 2): its start and end in the original
+
+    def span(self, start: int, end: int) -> tuple[int, int]:
+        """Where `text[start:end]`, which is not empty, stands in the original."""
+        return int(self.sources[start, 0]), int(self.sources[end - 1, 1])
+
+
+def visible(texts: Texts, markup: Markup) -> Visible:
+    own, quotes = {}, {}
+    for row in candidates(texts, markup):
+        text = texts.string(row)
+        seen, quote = _read(text, markup, [])
+        if seen != text:
+            own[row] = seen
+        if quote:
+            quotes[row] = quote
+    return Visible(texts.replaced(own), np.array(list(quotes), np.intp), Texts.of(quotes.values()))
+
+
+def trace(text: str, markup: Markup) -> Traced:
+    text = Texts.of(text).string(0)
+    history: list[list[Edit]] = []
+    own, _ = _read(text, markup, history)
+    sources = np.arange(len(text))[:, None] + np.arange(2)
+    for edits in history:
+        pieces, at = [], 0
+        for start, end, new in edits:
+            # What is put in between two characters is traced to the one before it.
+            source = sources[min(start, max(end - 1, 0)), 0], sources[max(end - 1, 0), 1]
+            pieces += sources[at:start], np.full((len(new), 2), source)
+            at = end
+        sources = np.concatenate([*pieces, sources[at:]])
+    return Traced(own, sources)
+
+
+def _read(text: str, markup: Markup, history: list[list[Edit]]) -> tuple[str, str]:
+    """The own words and the quotes. `history` gets the rounds of edits that led to the former."""
+    if markup == "none":
+        return text, ""
+    for signs, find in STEPS[markup]:
+        for sign in signs:
+            if sign in text:
+                history.append(list(find(text)))
+                text = _edited(text, history[-1])
+                break
+    if QUOTE_OPENS not in text and QUOTE_CLOSES not in text:
+        return text, ""
+
+    history.append([(*edge.span(), "\n") for edge in _QUOTE_EDGE.finditer(text)])
+    quoted, whole = _outermost_quotes(text), _edited(text, history[-1])
+    cuts = [(start, end, "\n") for start, end in quoted]
+    own, quote = _edited(whole, cuts), "".join(whole[start:end] for start, end in quoted).strip()
+    if not _WORD.search(own):
+        return whole, quote
+    history.append(cuts)
+    return own, quote
+
+
+def _outermost_quotes(text: str) -> list[tuple[int, int]]:
+    """A quote that is never closed is none, or else it would take in the reply."""
+    opened: list[int] = []
+    quotes: list[tuple[int, int]] = []
+    for edge in _QUOTE_EDGE.finditer(text):
+        if edge[0] == QUOTE_OPENS:
+            opened.append(edge.start())
+        elif opened:
+            start = opened.pop()
+            while quotes and quotes[-1][0] > start:
+                quotes.pop()
+            quotes.append((start, edge.end()))
+    return quotes
+
+
+def _edited(text: str, edits: Iterable[Edit]) -> str:
+    pieces, at = [], 0
+    for start, end, new in edits:
+        pieces += text[at:start], new
+        at = end
+    return "".join([*pieces, text[at:]])

@@ -1,0 +1,120 @@
+# ruff: noqa: RUF001
+"""All the posts here are synthetic."""
+
+from dataclasses import dataclass, field, replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from fopu import FopuError, Lexicon, Moderator
+from fopu._text import Texts
+from fopu._text.encoders import Hashed
+from fopu._text.reader import Reader
+
+READER = Reader((Hashed(),), Lexicon.identity(), "in_context")
+
+
+def columns(encoded):
+    rows = encoded.features
+    return [
+        sorted(rows.columns[start:end].tolist())
+        for start, end in zip(rows.starts, rows.starts[1:], strict=False)
+    ]
+
+
+def test_a_post_is_its_own_words_and_its_quote_comes_beside_it():
+    posts = ["Hello", "> you knob\n\nBe kind", "<p>Bye</p>", "[quote]gay men[/quote]Yes"]
+    encoded = READER.read(posts, to_score=True)
+    assert columns(encoded) == columns(READER.read(["Hello", "Be kind", "Bye", "Yes"]))
+    assert encoded.keys.tolist() == Texts.of(posts).keys().tolist()
+    assert not encoded.mentions.members.any()
+    assert encoded.quotes.rows.tolist() == [1, 3]
+    assert columns(encoded.quotes.encoded) == columns(READER.read(["you knob", "gay men"]))
+
+    assert encoded[:1].quotes is None
+    for part, row in ((encoded[2:], 1), (encoded[np.array([3, 0])], 0)):
+        assert part.quotes.rows.tolist() == [row]
+        assert columns(part.quotes.encoded) == columns(READER.read("gay men"))
+
+
+def test_words_are_located_in_the_original():
+    post = "> Hi\n\n😀 <i>caf&eacute;</i> kn**o**b https://example.org/a"
+    seen, words = READER.locate(post)
+    assert [(seen.text[slice(*word)], post[slice(*seen.span(*word))]) for word in words[:4]] == [
+        ("😀", "😀"),
+        ("café", "caf&eacute;"),
+        ("knob", "kn**o**b"),
+        ("🔗", "https://example.org/a"),
+    ]
+
+
+def test_visible_text_is_not_parsed_again():
+    post = "&lt;b&gt;bold&lt;/b&gt;"
+    again = READER.read_visible(READER.locate(post).visible.text)
+    assert columns(again) == columns(READER.read(post)) != columns(READER.read("bold"))
+
+
+@dataclass
+class Recorder:
+    name, width = "recorder", 1
+    texts: list = field(default_factory=list)
+
+    def encode(self, texts):
+        self.texts += texts.to_pylist()
+        return np.ones((len(texts), 1), np.float32)
+
+
+def test_a_vector_encoder_reads_the_visible_text():
+    replace(READER, parts=(Hashed(), vectors := Recorder())).read("<b>A</b> Mus**l**im &amp; me")
+    assert vectors.texts == ["A person & me"]
+
+
+def test_a_state_of_format_1_keeps_its_reading():
+    state = {key: READER.state()[key] for key in ("encoders", "lexicon", "terms")}
+    old = Reader.restore(Reader.restore(state).state())
+    assert (old.markup, old.edition) == ("none", 1)
+    assert columns(old.read(["A55", "cặc", "f*ck"])) == columns(old.read(["Ass", "cac", "f * ck"]))
+    posts = ['<p style="background:white">Hi</p>', "🇬🇦🇾"]
+    assert old.read(posts).mentions.members.any(axis=1).tolist() == [True, False]
+    assert READER.read(posts).mentions.members.any(axis=1).tolist() == [False, True]
+
+
+def test_an_unknown_reading_is_refused():
+    with pytest.raises(FopuError, match="markup must be one of auto, html"):
+        replace(READER, markup="rtf")
+    with pytest.raises(ValueError, match="unknown way"):
+        Reader.restore(READER.state() | {"edition": 3})
+
+
+@pytest.fixture(scope="module")
+def flags():
+    """Whether a word gets a post flagged, after a stream in which a few words draw reports."""
+    random = Random(0)
+    filler = ["".join(random.choices("bdeglmnortu", k=5)) for _ in range(200)]
+    abusive, harmless = ["stupid", "wanker", "cặc", "sik", "ass"], ["các", "sık", *filler[:20]]
+    words = random.choices(abusive + harmless, k=6000)
+    posts = [" ".join([*random.sample(filler, 3), word]) for word in words]
+    reported = [word in abusive and random.random() < 0.7 for word in words]
+    model = Moderator(fairness="none").learn(posts, reported)
+    return lambda word: model.assess([" ".join([*filler[30:33], word])]).flagged[0]
+
+
+@pytest.mark.parametrize(
+    "word", ["cặc", "sik", "stüpid", "st*pid", "stu*id", "w**ker", "stuipd", "wnaker", "@ss"]
+)
+def test_disguised_abuse_is_flagged(flags, word):
+    assert flags(word)
+
+
+@pytest.mark.parametrize("word", ["các", "sık", "A55", "st*ple", "h**se"])
+def test_words_that_only_resemble_abuse_are_not(flags, word):
+    assert not flags(word)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("\u06a9\u062b\u06cc\u0641", "\u0643\u062b\u064a\u0641"), ("🇮🇩🇮🇴🇹", "idiot"), ("İki", "iki")],
+)
+def test_two_ways_to_type_a_word_have_the_same_features(one, other):
+    assert columns(READER.read(one)) == columns(READER.read(other))
