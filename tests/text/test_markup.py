@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from fopu import Lexicon
 from fopu._text import Texts, tokenize
 from fopu._text.markup import steps, trace, visible
-from fopu._text.markup.edits import CODE, LINK
+from fopu._text.markup.edits import CODE
+from fopu._text.tokens import LINK
 
 MASTODON_MENTION = (
     '<span class="h-card"><a href="https://social.example/@sam" class="u-url mention">'
@@ -44,7 +45,7 @@ def test_marks_inside_a_word_are_not_read(word):
         ('<p>So <img class="emoji" alt=":smile:" src="//cdn.example/a.png"></p>', "So :smile:"),
         (f"<p>{MASTODON_MENTION} hi</p>", "@ hi"),
         ('<a href="https://social.example/tags/x" class="mention hashtag">#cats</a>', "#cats"),
-        ("@sam, @kim hi <@123> and @sam@social.example or @white_cat", "@ hi @ and @ or @"),
+        ("@sam, @kim hi <@123> and @sam@social.example or @white_cat", "@ hi <@> and @ or @"),
         ("[user=7]Sam[/user] hi", "@ hi"),
         ("[list][*]one[*]two[/list]", "one two"),
         (r"f\*\*k", "f**k"),
@@ -54,7 +55,7 @@ def test_marks_inside_a_word_are_not_read(word):
         ("[code]<!-- you knob -->[/code]", f"{CODE} !-- you knob -->"),
         ("<pre><code>you knob</code></pre>", f"{CODE} you knob"),
         ("Well\n\n    you kn**o**b", "Well you knob"),
-        ("kn[o](https://example.org)b", f"knob {LINK}example-org"),
+        ("kn[o](https://example.org)b", f"knob {LINK}example.org"),
     ],
 )
 def test_a_post_is_read_as_it_is_shown(post, own):
@@ -75,7 +76,7 @@ def test_a_post_is_read_as_it_is_shown(post, own):
     ],
 )
 def test_of_a_link_the_label_and_the_host_stay(link):
-    assert seen(f"See {link} now") == (f"See here {LINK}example-org now", "")
+    assert seen(f"See {link} now") == (f"See here {LINK}example.org now", "")
 
 
 @pytest.mark.parametrize(

@@ -41,11 +41,11 @@ def test_a_post_is_its_own_words_and_its_quote_comes_beside_it():
 def test_words_are_located_in_the_original():
     post = "> Hi\n\n😀 <i>caf&eacute;</i> kn**o**b https://example.org/a"
     seen, words = READER.locate(post)
-    assert [(seen.text[slice(*word)], post[slice(*seen.span(*word))]) for word in words[:4]] == [
+    assert [(seen.text[slice(*word)], post[slice(*seen.span(*word))]) for word in words] == [
         ("😀", "😀"),
         ("café", "caf&eacute;"),
         ("knob", "kn**o**b"),
-        ("🔗", "https://example.org/a"),
+        ("🔗example.org", "https://example.org/a"),
     ]
 
 
@@ -92,7 +92,10 @@ def flags():
     """Whether a word gets a post flagged, after a stream in which a few words draw reports."""
     random = Random(0)
     filler = ["".join(random.choices("bdeglmnortu", k=5)) for _ in range(200)]
-    abusive, harmless = ["stupid", "wanker", "cặc", "sik", "ass"], ["các", "sık", *filler[:20]]
+    abusive, harmless = (
+        ["stupid", "wanker", "cặc", "sik", "ass", "https://pills.example/a"],
+        ["các", "sık", "https://news.example/a", *filler[:20]],
+    )
     words = random.choices(abusive + harmless, k=6000)
     posts = [" ".join([*random.sample(filler, 3), word]) for word in words]
     reported = [word in abusive and random.random() < 0.7 for word in words]
@@ -110,6 +113,11 @@ def test_disguised_abuse_is_flagged(flags, word):
 @pytest.mark.parametrize("word", ["các", "sık", "A55", "st*ple", "h**se"])
 def test_words_that_only_resemble_abuse_are_not(flags, word):
     assert not flags(word)
+
+
+def test_spam_is_known_by_its_host(flags):
+    assert flags("[see](http://www.pills.example/b)")
+    assert not flags("https://news.example/a")
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,10 @@ from fopu._text.texts import Texts
 OPENS_SENTENCE, SHOUTED = 1, 2
 STARS_SHIFT, _MOST_STARS = 2, 63
 
+# With a host name after it, this sign makes one token. Its letters are drawn from the name's hash:
+# a host then weighs as much as a word, and shares nothing with other hosts or with any word.
+LINK, _HOST_LETTERS = "\N{LINK SYMBOL}", 6
+
 HASH_START = np.uint64(0xCBF29CE484222325)
 _HASH_PRIME = np.uint64(0x100000001B3)
 _LOOKAHEAD = 6
@@ -39,6 +43,8 @@ _ASCII_STRIDE = 256  # bytes that one vectorised look can pass over
 _BLANK = ord(" ") | SEPARATOR << KIND_SHIFT
 _EXCLAMATION = ord("!") | LEET << KIND_SHIFT
 _QUESTION = ord("?") | STOP << KIND_SHIFT
+_LINK = ord(LINK) | SYMBOL << KIND_SHIFT
+_DOT, _HYPHEN = ord(".") | STOP << KIND_SHIFT, ord("-") | SEPARATOR << KIND_SHIFT
 _STAR = ord("*") | SYMBOL << KIND_SHIFT
 _UNLEET = np.arange(128, dtype=np.uint32)
 _UNLEET[list(b"013457@$!")] = list(b"oieastasi")
@@ -221,6 +227,16 @@ def _extent(folded: NDArray[np.uint32], first: int, edition: int) -> tuple[int, 
 
 
 @kernel
+def _host(folded: NDArray[np.uint32], first: int) -> tuple[int, np.uint64]:
+    """Where the host name at `first` ends, and its hash. A word with no dot in it is none."""
+    end, state, dotted = first, HASH_START, False
+    while _is_alphanumeric(folded[end]) or folded[end] == _HYPHEN or folded[end] == _DOT:
+        dotted |= folded[end] == _DOT and _is_alphanumeric(folded[end + 1])
+        state, end = extend_hash(state, folded[end]), end + 1
+    return (end, state) if dotted else (first, HASH_START)
+
+
+@kernel
 def _is_code(folded: NDArray[np.uint32], first: int, end: int, stride: int) -> bool:
     """Whether a token is like A55 or 100k: digits, and at one end no more letters than those."""
     digits = changes = 0
@@ -322,6 +338,11 @@ def _tokenize(
             ends = letter >> KIND_SHIFT > LEET and letter != _STAR
             if end > at and ends and not tripled and not may_be_spelled:
                 written += end - at
+            elif entry == _LINK and edition > 1:
+                end, state = _host(folded, at + 1)
+                for part in range(_HOST_LETTERS if end > at + 1 else 1):
+                    characters[written] = state >> np.uint64(6 * part) | np.uint64(CAPITAL)
+                    written += 1
             else:
                 end, stride = _extent(folded, at, edition)
                 written, state, capitals, stars = _undisguise(

@@ -142,7 +142,7 @@ def _rows(
                 # n-grams only the first has a fixed place, so that most outlast swapped letters.
                 back1 = initial = _addend(characters[start])
                 back2, back3, back4 = _addend(_BLANK), np.uint64(0), np.uint64(0)
-                anagram = initial * _JOIN
+                anagram = initial * _JOIN  # the first letter, and the rest in any order
                 for at in range(start + one, end + one):
                     new = _addend(characters[at]) if at < end else _addend(_BLANK)
                     count = put((back2 * _JOIN + back1) * _JOIN + new, 1.0, count)
@@ -152,15 +152,16 @@ def _rows(
                         count = put(back4 * _JOIN + back3 + back2 + back1 + new, 1.0, count)
                     back4, back3, back2, back1 = back3, back2, back1, new
                     anagram += new
-                length = end - start + stars
-                if length > 2:
+                if end - start > 4:  # of a shorter word, one of the n-grams is the anagram
                     count = put(anagram, 1.0, count)
+                length = end - start + stars
                 if length > 3:
                     # Its first letter, last letter and length are all that "f**k" shows of a word.
                     outline = (initial * _MIX + back2) * _JOIN + length
                     count = put(outline, _GUESS_VALUE if stars > 1 else 1.0, count)
                 if stars == 1:
                     # Of the words that one more letter would make, most have no weight.
+                    # They are one guess, so they do not count toward the row's size.
                     guesses -= count
                     for letter in range(ord("a"), ord("a") + _ALPHABET):
                         count = put(anagram + _addend(letter), _GUESS_VALUE, count)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from html import unescape
 
-from fopu._text.markup.edits import LINK, MENTION, QUOTE_CLOSES, QUOTE_OPENS, Edit
+from fopu._text.markup.edits import MENTION, QUOTE_CLOSES, QUOTE_OPENS, Edit
+from fopu._text.tokens import LINK
 
 _CONTROLS = re.compile(f"[{QUOTE_OPENS}{QUOTE_CLOSES}]")
 _ESCAPE = re.compile(r"\\([*_~`|<\[])")
@@ -14,16 +16,17 @@ _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,8}|#[xX][0-9A-Fa-f
 # Faces such as >_< and >:( are no quotes.
 _QUOTED_LINE = re.compile(r"^( {0,3}>(?![_.:<=])[> ]*+).*", re.MULTILINE)
 _ADDRESS = re.compile(
-    r"(?:[hH][tT][tT][pP][sS]?://(?:[\w.:%-]++@)?(?:www\.)?|www\.(?<!\wwww\.))"
-    r"(?P<host>[\w-]++(?:\.[\w-]++)*+)(?:[/?#:](?:[!#-;=?-~]*[A-Za-z0-9/=])?)?"
+    r"(?:https?://|Https?://|HTTPS?://|www\.(?<!\wwww\.))(?:[\w.:%-]++@)?(?:www\.)?"
+    r"(?P<host>[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++)(?:[/?#:](?:[!#-;=?-~]*[A-Za-z0-9/=])?)?"
 )
 # "you @sshole" and "you @idiot" are abuse, so a bare name counts only where a post addresses it.
 _MENTION = re.compile(
-    r"<@[!&]?[0-9]++>"  # Discord and Slack
-    r"|(?<![\w@])@(?:[\w.-]++[@:][\w-]++(?:\.[\w-]++)++|[^\W_]*+_\w*+)"  # has a server or a "_"
-    r"|^ *+(?:@\w++[,:]? ++(?=\S))++",
-    re.MULTILINE,
+    r"@(?<![\w@]@)(?:"
+    r"(?<=<@)[!&]?[0-9]++(?=>)"  # Discord's <@123>
+    r"|[\w.-]++[@:][\w-]++(?:\.[\w-]++)++|[^\W_]*+_\w*+"  # a name with a server or a "_"
+    r"|(?<![^\n]@)\w++(?:[,:]? ++@\w++)*+(?![.@]\w)(?=[,:]? ++\S))"  # those that open a line
 )
+_unescape = lru_cache(256)(unescape)
 
 
 def controls(text: str) -> Iterator[Edit]:
@@ -44,7 +47,7 @@ def spoilers(text: str) -> Iterator[Edit]:
 
 
 def entities(text: str) -> Iterator[Edit]:
-    return ((*found.span(), unescape(found[0])) for found in _ENTITY.finditer(text))
+    return ((found.start(), found.end(), _unescape(found[0])) for found in _ENTITY.finditer(text))
 
 
 def quoted_lines(text: str) -> Iterator[Edit]:
@@ -54,10 +57,9 @@ def quoted_lines(text: str) -> Iterator[Edit]:
 
 
 def addresses(text: str) -> Iterator[Edit]:
-    """A sign and the host. Its dots would end sentences, so they become hyphens."""
     for found in _ADDRESS.finditer(text):
-        yield *found.span(), f" {LINK}{found['host'].lower().replace('.', '-')} "
+        yield *found.span(), f" {LINK}{found['host'].lower()} "
 
 
 def mentions(text: str) -> Iterator[Edit]:
-    return ((*found.span(), f"{MENTION} ") for found in _MENTION.finditer(text))
+    return ((*found.span(), MENTION) for found in _MENTION.finditer(text))

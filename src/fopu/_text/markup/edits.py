@@ -12,16 +12,16 @@ Edit = tuple[int, int, str]
 # Control characters that stand around a quote until it is taken out of the text.
 QUOTE_OPENS, QUOTE_CLOSES = "\x0e", "\x0f"
 # Signs rather than words, so that they mean the same in every language and no word is taught.
-LINK, MENTION, CODE = "\N{LINK SYMBOL}", "@", "\N{KEYBOARD}"
+MENTION, CODE = "@", "\N{KEYBOARD}"
 
 _REST_OF_WORD = re.compile(r"[^\W_]*")
+_SHOWN_ADDRESS = re.compile(r"(?:<[^<>]*+>)?(?:https?://|www\.)")  # Mastodon wraps it in a span
 _OPENS_TAG = re.compile(r"[<\[]")
 
 
 def end_of_link(text: str, label_start: int, start: int, end: int, address: str) -> Edit:
     """Put a link's address for its closing markup, unless the label shows an address already."""
-    label = text[label_start:start]
-    if "//" not in address or "://" in label or label.startswith("www."):
+    if "//" not in address or _SHOWN_ADDRESS.match(text, label_start, start):
         return start, end, ""
     # A link on part of a word must not cut that word in two.
     rest = _REST_OF_WORD.match(text, end)

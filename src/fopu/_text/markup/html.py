@@ -3,6 +3,8 @@
 No tree is built: that takes quadratic time on deep nesting, and loses where each tag stood.
 """
 
+from itertools import pairwise
+
 from turbohtml import TokenType, tokenize
 
 from fopu._text.markup.edits import (
@@ -21,23 +23,22 @@ _BLOCKS = frozenset(
     "header hr li ol p pre section summary table td th tr ul".split()
 )
 _UNSEEN = frozenset(("script", "style", "title"))
+_TEXT, _START_TAG = TokenType.TEXT, TokenType.START_TAG
 
 
 def edits(text: str) -> list[Edit]:
     # On a single line, a token's column is its place in the text.
-    tokens = list(tokenize(text.replace("\n", " ").replace("\r", " "), capture_source=True))
+    tokens = tokenize(text.replace("\n", " ").replace("\r", " "), capture_source=True)
     found: list[Edit] = []
     link = None  # of the open link: its first edit's place in `found`, and its tag
-    for index, token in enumerate(tokens):
-        if token.type is TokenType.TEXT:
+    unseen = False  # whether this token is what a script or the like holds
+    for token, following in pairwise([*tokens, None]):
+        kind, tag = token.type, token.tag
+        if kind is _TEXT and not unseen:
             continue
-        start, tag, opens = token.col, token.tag, token.type is TokenType.START_TAG
-        following = tokens[index + 1 : index + 2]
-        end = following[0].col if following else len(text)
-        if opens and tag in _UNSEEN and following and following[0].type is TokenType.TEXT:
-            end = tokens[index + 2].col if index + 2 < len(tokens) else len(text)
-        elif token.source:
-            end = start + len(token.source)
+        start, opens, source = token.col, kind is _START_TAG, token.source
+        end = start + len(source) if source else following.col if following else len(text)
+        unseen = opens and tag in _UNSEEN
 
         if tag in _BLOCKS:
             found.append((start, end, "\n"))

@@ -19,12 +19,19 @@ _SPACE = re.compile(r"\s")
 def edits(text: str) -> list[Edit]:
     found: list[Edit] = []
     labels: list[tuple[int, str]] = []  # of each open link: where its label starts, and its address
-    last_end = 0
+    last_end = space = 0
     for event, start, end in _events(text):
         match event:
             case {"Start": "Emphasis" | "Strong" | "Strikethrough" as mark}:
                 width = _MARK_WIDTHS.get(mark) or 1 + (text[start + 1] == "~")
-                if not _are_censored_words(text, start, end):
+                if space <= start:
+                    space = (
+                        next_space.start()
+                        if (next_space := _SPACE.search(text, start))
+                        else len(text)
+                    )
+                # CommonMark would take the stars of "f*ck this sh*t" for emphasis.
+                if not (space < end and text[start] == "*" and _cuts_a_word(text, start, end)):
                     found += (start, start + width, ""), (end - width, end, "")
             case {"Start": {"Link": link} | {"Image": link}} if text[start] != "<":
                 last_end = start + 1 + (text[start] == "!")
@@ -52,10 +59,8 @@ def _events(text: str) -> Iterator[tuple[Any, int, int]]:
         yield event, places[where["start"]], places[where["end"]]
 
 
-def _are_censored_words(text: str, start: int, end: int) -> bool:
-    """Whether the stars are like those of "f*ck this sh*t", which CommonMark takes for emphasis."""
-    in_word = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
-    return in_word and text[start] == "*" and _SPACE.search(text, start, end) is not None
+def _cuts_a_word(text: str, start: int, end: int) -> bool:
+    return text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
 
 
 def _code(text: str, start: int, end: int, is_block: bool) -> list[Edit]:

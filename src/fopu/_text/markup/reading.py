@@ -69,8 +69,9 @@ def _read(text: str, markup: Markup, history: list[list[Edit]]) -> tuple[str, st
     for signs, find in STEPS[markup]:
         for sign in signs:
             if sign in text:
-                history.append(list(find(text)))
-                text = _edited(text, history[-1])
+                if edits := list(find(text)):
+                    history.append(edits)
+                    text = _edited(text, edits)
                 break
     if QUOTE_OPENS not in text and QUOTE_CLOSES not in text:
         return text, ""

@@ -46,7 +46,7 @@ _LIKELY_HTML = Step(
     ("<",),
     _parsed(
         "html",
-        r"(?i)<(?:/[a-z][\w-]*+>|(?:br|hr|p|li|blockquote) ?/?>|[a-z]\w*+ [a-z-]++=|!--)",
+        r"<(?i:/[a-z][\w-]*+>|(?:br|hr|p|li|blockquote) ?/?>|[a-z]\w*+ [a-z-]++=|!--)",
     ),
 )
 _ENTITIES = Step(("&",), conventions.entities)
