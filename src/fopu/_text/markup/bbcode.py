@@ -1,7 +1,7 @@
 """BBCode tags, found by the tokenizer of the `bbcode` package."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import zip_longest
 
 from bbcode import Parser
 
@@ -36,7 +36,7 @@ def edits(text: str) -> Iterator[Edit]:
     label_start, address = 0, ""
     # The tokenizer would shorten each "\r\n", and so lose its place in the text.
     tokens = _PARSER.tokenize(text.replace("\r", " "))
-    for (kind, tag, options, source), following in pairwise([*tokens, None]):
+    for (kind, tag, options, source), following in zip_longest(tokens, tokens[1:]):
         start, end, opens = end, end + len(source), kind == Parser.TOKEN_TAG_START
         if code and (opens or tag != code):
             yield from inside_code(text, start, end)

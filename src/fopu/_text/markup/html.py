@@ -3,7 +3,7 @@
 No tree is built: that takes quadratic time on deep nesting, and loses where each tag stood.
 """
 
-from itertools import pairwise
+from itertools import zip_longest
 
 from turbohtml import TokenType, tokenize
 
@@ -28,11 +28,11 @@ _TEXT, _START_TAG = TokenType.TEXT, TokenType.START_TAG
 
 def edits(text: str) -> list[Edit]:
     # On a single line, a token's column is its place in the text.
-    tokens = tokenize(text.replace("\n", " ").replace("\r", " "), capture_source=True)
+    tokens = list(tokenize(text.replace("\n", " ").replace("\r", " "), capture_source=True))
     found: list[Edit] = []
     link = None  # of the open link: its first edit's place in `found`, and its tag
     unseen = False  # whether this token is what a script or the like holds
-    for token, following in pairwise([*tokens, None]):
+    for token, following in zip_longest(tokens, tokens[1:]):
         kind, tag = token.type, token.tag
         if kind is _TEXT and not unseen:
             continue

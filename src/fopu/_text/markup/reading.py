@@ -52,7 +52,8 @@ def trace(text: str, markup: Markup) -> Traced:
     own, _ = _read(text, markup, history)
     sources = np.arange(len(text))[:, None] + np.arange(2)
     for edits in history:
-        pieces, at = [], 0
+        pieces: list[NDArray[np.int64]] = []
+        at = 0
         for start, end, new in edits:
             # What is put in between two characters is traced to the one before it.
             source = sources[min(start, max(end - 1, 0)), 0], sources[max(end - 1, 0), 1]
@@ -102,7 +103,8 @@ def _outermost_quotes(text: str) -> list[tuple[int, int]]:
 
 
 def _edited(text: str, edits: Iterable[Edit]) -> str:
-    pieces, at = [], 0
+    pieces: list[str] = []
+    at = 0
     for start, end, new in edits:
         pieces += text[at:start], new
         at = end
