@@ -21,7 +21,7 @@ _MIX, _JOIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS, _BLANK = (np.uint64(key) for key in range(1, 7))
 _STYLE_VALUE = 0.2
 # A star breaks most of a word's features, so one feature of the word that it hides stands for them.
-_GUESS_VALUE = 8.0
+_GUESS_VALUE = 10.0
 _ALPHABET = 26
 
 
@@ -138,14 +138,14 @@ def _rows(
                 # As it was written, which tells apart the words that fold to the same letters.
                 count = put((word + accents[token]) * _MIX + stars, 1.0, count)
             if with_characters and not is_term and edition > 1:
-                # The last five characters, with a blank at each end of the word. In the longer
-                # n-grams only the first has a fixed place, so that most outlast swapped letters.
+                # The last five characters, with a blank at each end of the word. In an n-gram
+                # only the first has a fixed place, so that most outlast swapped letters.
                 back1 = initial = _addend(characters[start])
                 back2, back3, back4 = _addend(_BLANK), np.uint64(0), np.uint64(0)
                 anagram = initial * _JOIN  # the first letter, and the rest in any order
                 for at in range(start + one, end + one):
                     new = _addend(characters[at]) if at < end else _addend(_BLANK)
-                    count = put((back2 * _JOIN + back1) * _JOIN + new, 1.0, count)
+                    count = put(back2 * _JOIN + back1 + new, 1.0, count)
                     if back3:
                         count = put(back3 * _JOIN + back2 + back1 + new, 1.0, count)
                     if back4:
