@@ -46,7 +46,7 @@ def _overall(summary: Summary, is_rate_given: bool) -> Iterator[str]:
     if (summary.false_report_rate or 0) >= 0.001:
         yield f"About {summary.false_report_rate:.1%} of harmless posts get reported too."
     if summary.flag_rate is not None:
-        yield f"At a threshold of {summary.threshold:.2f} it flags {summary.flag_rate:.1%} of posts."
+        yield f"It flags {summary.flag_rate:.1%} of posts, from a score of {summary.threshold:.2f}."
 
 
 def _ranges(summary: Summary) -> Iterator[str]:

@@ -38,7 +38,7 @@ def score(
     For example: fopu score model.fopu new.csv -o scored.csv
     """
     limit_blas_threads()
-    from fopu._cli.findings import counted
+    from fopu._cli.describing import counted
     from fopu._files.cluster import open_workers
     from fopu._files.jobs.scoring import score_files
     from fopu._files.tables import ReadOptions, Source

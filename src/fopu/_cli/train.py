@@ -73,7 +73,8 @@ def train(
         _option(
             "threshold",
             "T|mcc|f1",
-            "Flag above this score; or where flags correlate best with reports (default); or for the best estimated F1.",
+            "Flag above this score; or where flags correlate best with reports (mcc, the "
+            "default); or for the best estimated F1.",
         ),
     ] = None,
     flag_budget: Annotated[

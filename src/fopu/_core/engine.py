@@ -16,7 +16,7 @@ from fopu._core.learners.linear_adagrad import AdaGradLearner
 from fopu._core.ledger import Counted, Ledger
 from fopu._core.membership import Membership
 from fopu._core.monitor import Monitor
-from fopu._core.objective import Evidence, ObjectiveState, from_labels, from_samples
+from fopu._core.objective import Evidence, LabelWeights, ObjectiveState, from_labels, from_samples
 from fopu._core.passages import Passages
 from fopu._core.records import Records
 from fopu._core.settings import Settings
@@ -58,7 +58,8 @@ class Engine:
         self.width, self.settings, self.visible_groups = width, settings, visible_groups
         self.learner = settings.learner.build(width, settings.seed)
         self.monitor = Monitor(settings, visible_groups, shared_offset)
-        self.ledger, self.copies = (Ledger(), Copies()) if text else (None, None)
+        self.ledger = Ledger() if text else None
+        self.copies = Copies() if text else None
         self._guesser = Guesser(width) if text and settings.learns_post_by_post else None
         self._shared_offset = shared_offset
         self._objective = settings.objective()
@@ -89,7 +90,7 @@ class Engine:
             passages = posts.passages[part] if posts.passages and first_pass else None
             if follower := self._follower:
                 seen = self._observations(said, members[part], weights[part])
-                probes = passages and (passages.features, passages.starts)
+                probes = (passages.features, passages.starts) if passages else None
                 scores, passage_scores = follower.follow(features, seen, probes)
             else:
                 passage_scores = self._passage_scores(passages)
@@ -150,7 +151,7 @@ class Engine:
 
         A score is raised where one of the post's passages is far worse.
         """
-        estimates, cuts, margin, mention_margin = self.monitor.decision
+        _, cuts, margin, mention_margin = self.monitor.decision
         scores, passages = self.learner.scores(posts.features), posts.passages
         if passages and len(passages.features):
             peaks = passages.peaks(self._passage_scores(passages))
@@ -223,7 +224,7 @@ class Engine:
             weights = from_samples(records.reported, settings.prior)
         else:
             weights = records.label_weights(*rates, expected=sigmoid(scores + lift))
-        weights = weights._make(counts * each for each in weights)
+        weights = LabelWeights(counts * weights.positive, counts * weights.negative)
         cut = -lift if settings.fairness.literal else guidance.cut
         log_ratios = records.log_ratios(*rates)
         groups = members if settings.fairness._uses_terms else members[:, self.monitor.visible :]

@@ -43,7 +43,7 @@ class Guesser:
                 self._add_model()
             zeros = np.zeros(len(inside) - start)
             truths = np.where(inside[start:], CERTAIN, -CERTAIN)
-            known = members[start:].any(axis=1).astype(np.float64)
+            known = np.asarray(members[start:].any(axis=1), np.float64)
             seen = Observations(zeros, zeros, truths, known, report_rate=1.0)
             guesses[start:, group] = self._models[group].follow(rows[start:], seen)[0] > 0
         return guesses

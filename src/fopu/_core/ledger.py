@@ -60,7 +60,7 @@ class Ledger:
 
         def place_of(text: int, id_: int) -> int:
             if id_ in by_id:
-                return by_id[id_]
+                return int(by_id[id_])
             # A post with another id is another post, whatever its text.
             candidates = by_text[text, True] or (id_ == NO_ID and by_text[text, False])
             return candidates.pop() if candidates else -1

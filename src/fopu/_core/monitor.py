@@ -14,7 +14,7 @@ from fopu._core.membership import Membership, check_group_count
 from fopu._core.passages import PeakTally
 from fopu._core.records import Records
 from fopu._core.reports.curve import Curve
-from fopu._core.reports.table import HIDDEN, LABELLED, REPORTED
+from fopu._core.reports.table import FATES, HIDDEN, LABELLED, REPORTED
 from fopu._core.settings import Settings
 from fopu._core.tally import Cuts, Estimates, Tally, estimate, fair_cuts, plain_cut
 from fopu._core.tally.drift import Recent, rescale_reports
@@ -50,7 +50,7 @@ class Monitor:
         self.names: list[str] = []
         self.tally, self._recent, self.peaks = Tally(), Recent(), PeakTally()
         self.totals = np.zeros((1, 4))  # of all posts, then of each group
-        # Two slots for each guessed group: the posts guessed to be in it, and those of them that are.
+        # Two slots for each guessed group: the posts guessed to be in it, and those that are.
         self._guessed = Tally()
         self.halvings = 0.0  # of the tally's counts, so far
         self.drift_row = self._block_start = 0
@@ -73,7 +73,7 @@ class Monitor:
         """The tally of the posts that flags are meant for. A sample of positives is not of them."""
         if self._settings.labels != "samples":
             return self.tally.counts
-        return self.tally.counts * (np.arange(3) != REPORTED)
+        return np.asarray(self.tally.counts * (np.arange(FATES) != REPORTED))
 
     @property
     def moved(self) -> list[Floats]:

@@ -76,7 +76,7 @@ class Records:
     @property
     def unseen(self) -> Bools:
         """Hidden, and not reported before that: neither clean nor a report."""
-        return self.hidden & (self.reported == 0)
+        return np.asarray(self.hidden & (self.reported == 0))
 
     @property
     def fate(self) -> NDArray[np.intp]:
@@ -175,7 +175,7 @@ def _hashed_ids(ids: Any, posts: int) -> Keys:
 def _hashed_id(name: Any) -> bytes:
     """17, 17.0 and "17" are one id."""
     if isinstance(name, float | np.floating):
-        if abs(name) >= 2**53:
+        if abs(float(name)) >= 2**53:
             raise FopuError(f"The id {name} has lost digits as a float. Give integers or strings.")
         name = None if np.isnan(name) else int(name) if name.is_integer() else name
     if name is None or not (spelled := str(name).strip()):

@@ -32,9 +32,7 @@ def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
         figures = sampled_figures(
             counts, flagged, monitor.given_rate, exact=settings.fully_labelled
         )
-        found = {name: it.middle for name, it in figures.items()} | {
-            name: it for name, it in found.items() if it
-        }
+        found |= {name: it.middle for name, it in figures.items() if not found.get(name)}
     elif not estimates.doubt:
         found = dict(_fitted_figures(monitor))
     if not flags_some:

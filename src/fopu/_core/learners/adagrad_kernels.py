@@ -51,7 +51,12 @@ def scores(rows: Rows, table: Vectors, lag_scale: float) -> Floats:
 
 @kernel
 def _move(
-    table: Vectors, column: int, slope: np.float32, per_lag: np.float32, rate: float, growth: float
+    table: Vectors,
+    column: int | np.uint32,
+    slope: np.float32,
+    per_lag: np.float32,
+    rate: float,
+    growth: float,
 ) -> None:
     slope = min(max(slope, np.float32(-1e15)), np.float32(1e15))  # its square must fit
     weight, squares = table[column, WEIGHT], table[column, SQUARES] + slope * slope
@@ -82,7 +87,7 @@ def follow(
     pace: Pace,
     are_new: bool,
 ) -> tuple[Floats, Floats, float]:
-    """Score and learn each row in turn. Returns the scores, the probes' scores, and the slopes' sum.
+    """Score and learn each row in turn. Returns their scores, the probes', and the slopes' sum.
 
     Unless the rows `are_new`, no time passes, and the averages move at once with the weights.
     """
@@ -97,14 +102,14 @@ def follow(
         slope = 1 / (1 + np.exp(-odds - before[row])) - 1 / (1 + np.exp(-odds - after[row]))
         if abs(slope) > pace.least_slope:
             step, per_lag = np.float32(slope * weights[row]), np.float32(are_new / clock[0])
-            pull = np.float32(max(step, 0) * are_new)
+            pull = step if are_new and step > 0 else np.float32(0)
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 column = np.uint32(columns[entry])
                 _move(table, column, step * values[entry], per_lag, pace.rate, pace.growth)
                 table[column, PULL] += pull * values[entry]
             _move(table, last, step, per_lag, pace.rate, 0.0)
             table[last, PULL] += pull
-            total += step
+            total += float(step)
         if are_new:
             age(table, clock, 1)
     return found, probed, total

@@ -85,10 +85,9 @@ def overall_curve(
 def _top_rate(reports: Floats, visible: Floats) -> float:
     """The share reported among the best-scored posts, which are nearly all positive."""
     top_reports = 2 * np.sqrt(reports.sum())
-    from_the_top = (np.cumsum(np.append(counts, 0)[::-1]) for counts in (reports, visible))
-    return float(
-        np.clip((top_reports + 1) / (np.interp(top_reports, *from_the_top) + 1), 0.01, 0.99)
-    )
+    reports, visible = (np.cumsum(np.append(counts, 0)[::-1]) for counts in (reports, visible))
+    top_posts = float(np.interp(top_reports, reports, visible))
+    return float(np.clip((top_reports + 1) / (top_posts + 1), 0.01, 0.99))
 
 
 @kernel

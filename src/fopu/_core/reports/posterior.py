@@ -49,7 +49,7 @@ class CurveDraws:
         reported = caught + (1 - self.positive) * self.false_report_rate
         missed = (self.positive - caught) / (1 - reported)
         shares = np.stack([missed, caught / reported, self.positive], axis=-1)
-        return np.clip(shares, 1e-9, 1 - 1e-9)
+        return np.asarray(np.clip(shares, 1e-9, 1 - 1e-9))
 
 
 class Posterior:

@@ -7,6 +7,7 @@ const TILES = [
   ["flag_rate", "Flagged", "of all posts"],
   ["precision", "Precision", "of flagged posts break the rules"],
   ["tpr", "Recall", "of abuse is flagged"],
+  ["prevalence", "Prevalence", "of all posts break the rules"],
   ["report_rate", "Report rate", "of abuse gets reported"],
 ];
 const MEASURES = {

@@ -40,7 +40,7 @@ export function versions(root, signal) {
       h("section.card.scroll", h("table.versions", h("thead", columns), h("tbody", rows))),
       h(
         "p.small.soft",
-        "The figures are each version's own estimates. Older versions are thinned out to one an hour, then one a day.",
+        "The figures are each version's own estimates, as 95% ranges. Older versions are thinned out to one an hour, then one a day.",
       ),
     );
   }
@@ -79,7 +79,7 @@ export function versions(root, signal) {
         h("td", ORIGINS[origin](parent)),
         h("td.number", count(summary.rows)),
         Object.keys(FIGURES).map((name) =>
-          h("td.number", percent(summary[name], name === "flag_rate" ? 1 : 0)),
+          h("td.number", figure(summary, name)),
         ),
         h(
           "td",
@@ -98,6 +98,13 @@ export function versions(root, signal) {
   }
 
   return { refresh: async () => show(await get("v1/models")) };
+}
+
+/** A range where there is one: versions that an older release made have a single figure. */
+function figure(summary, name) {
+  const digits = name === "flag_rate" ? 1 : 0;
+  const ends = summary.ranges?.[name] ?? [summary[name]];
+  return ends.map((share) => percent(share, digits)).join(" to ");
 }
 
 async function download(number) {
