@@ -15,6 +15,8 @@ from fopu._audit.survey import Rows, Scored, Survey
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._core.records import Records
+from fopu._models.reasons import Renaming, reason_name
+from fopu._models.reports import Reports
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
@@ -25,6 +27,9 @@ _SERIOUS = ("brigade", "trained rows", "not measurable", "unscored", "only revie
 def audit(
     *,
     reported: Any = None,
+    reports: Any = None,
+    ids: Any = None,
+    reason: str | None = None,
     hidden: Any = None,
     scores: Any = None,
     threshold: float = 0.5,
@@ -46,6 +51,9 @@ def audit(
 
     Args:
         reported: Whether each row was reported: 1 or 0, or a count of reports.
+        reports: Or a table with a row for each report, as `Moderator.learn` takes it.
+        ids: Each row's id, by which `reports` names it.
+        reason: Count only the `reports` with this reason, and audit the model's flags for it.
         hidden: Whether each row was taken down before people could report it.
         scores: Any model's scores, on any scale, higher for likelier positives. NaN is left out.
         threshold: Scores from here up are flagged.
@@ -64,8 +72,13 @@ def audit(
     check_settings(report_rate, tolerance, seed)
     if (model is None) == (scores is None):
         raise FopuError("Give either `scores`, or a `model` and its `texts`.")
-    if reported is None and labels is None:
-        raise FopuError("Give `reported`, or true `labels`.")
+    if reported is None and reports is None and labels is None:
+        raise FopuError("Give `reported`, `reports`, or true `labels`.")
+    if reported is not None and reports is not None:
+        raise FopuError("Give `reported` or `reports`, not both.")
+    if reason is not None and reports is None and model is None:
+        raise FopuError("`reason` needs `reports`, or a `model` that has reasons.")
+    renaming = Renaming()
     strings = None if texts is None else _strings(texts)
     if model is None:
         scores = _numbers(scores, "scores")
@@ -76,6 +89,11 @@ def audit(
     elif strings is None or not hasattr(model, "assess"):
         raise FopuError("`model` is a Moderator and needs `texts`. For any other, give `scores`.")
     else:
+        from fopu._models.moderator import of_reason, parts_of
+
+        renaming = parts_of(model)[1].renaming
+        if reason is not None and (model.reasons or reports is None):
+            model = of_reason(model, reason)
         scored, threshold = Scored.by(model, strings), model.summary().threshold
 
     like = scored.scores
@@ -99,6 +117,12 @@ def audit(
         missing_groups=missing,
         mentioned=list(scored.mentions),
     )
+    if reports is not None:
+        only = reason and (renaming(reason) or reason_name(reason))
+        counted = renaming.applied(Reports.of_frame(reports, ids, len(like)), only)
+        if only and not counted:
+            raise FopuError(f"No report counts as the reason {reason!r}.")
+        rows.records = counted.added_to(rows.records)
     survey = Survey(threshold, model)
     survey.add(rows, scored)
     result = survey.conclude(report_rate, tolerance, seed)

@@ -153,7 +153,7 @@ class Job:
         for batch in self.source.batches(columns) if columns else ():
             for each in drawn:
                 if 0 <= (row := each.row - first_row) < len(batch):
-                    each.shown.update(batch.table.slice(row, 1).to_pylist()[0])
+                    each.shown.update(batch.table.select(columns).slice(row, 1).to_pylist()[0])
             first_row += len(batch)
         return drawn
 

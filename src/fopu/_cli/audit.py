@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fopu._base.errors import FopuError
-from fopu._cli import auditing, options
+from fopu._cli import auditing, options, reports
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import limit_blas_threads
 
@@ -66,6 +66,16 @@ def audit(
     reported: options.ReportedColumn = "reported",
     positive: options.Positive = None,
     hidden: options.HiddenColumn = None,
+    report_files: reports.Files = None,
+    id_: reports.Id = None,
+    post_id: reports.PostId = None,
+    reporter: reports.Reporter = None,
+    reason_column: reports.ReasonColumn = None,
+    report_time: reports.Time = None,
+    outcome: reports.Outcome = None,
+    merged: reports.Merged = None,
+    skipped: reports.Skipped = None,
+    reason: reports.Reason = None,
     date: Date = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
@@ -90,6 +100,18 @@ def audit(
         reported=reported,
         positive=positive or (),
         hidden=hidden,
+        reports=reports.ReportsRequest(
+            report_files,
+            id_,
+            post_id,
+            reporter,
+            reason_column,
+            report_time,
+            outcome,
+            merged,
+            skipped,
+        ),
+        reason=reason,
         groups=group_column or (),
         lexicon=lexicon,
         intersections=intersections,
@@ -103,7 +125,7 @@ def audit(
         raise FopuError("An audit compares at most two models.")
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise FopuError(f"--fail-above is a share from 0 to 1, such as 0.05, not {fail_above}.")
-    auditing.check_outputs([json, html], [*files, *request.models, *request.sheets])
+    auditing.check_outputs([json, html], [*files, *request.inputs])
 
     with (
         request.open(files, ReadOptions(encoding, separator, header)) as job,

@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fopu._base.errors import FopuError
+from fopu._cli.printing import tell
+from fopu._cli.reports import ReportsRequest
 
 if TYPE_CHECKING:
     from fopu._audit.files import Candidate, Job, Reading
+    from fopu._files.jobs.joining import JoinedSource
     from fopu._files.tables import ReadOptions, Source
+    from fopu._models.moderator import Moderator
     from fopu._text.lexicon import Lexicon
 
 _DATE_COLUMNS = ("date", "created_at", "timestamp")
@@ -65,11 +69,14 @@ class Request:
     intersections: bool
     sheets: Sequence[Path]
     cluster: str | None
+    reports: ReportsRequest
+    reason: str | None = None
     hidden: str | None = None
     label: str | None = None
     date: str | None = None
 
     def __post_init__(self) -> None:
+        self.reports.check(self.reported, self.positive)
         if not self.models and not self.scores:
             raise FopuError("Say what to audit: --model MODEL, or --score COL --threshold T.")
         if self.thresholds and not self.scores:
@@ -77,37 +84,74 @@ class Request:
         if self.scores and len(self.thresholds) not in (1, len(self.scores)):
             raise FopuError("--score needs --threshold: one for all score columns, or one each.")
 
+    @property
+    def inputs(self) -> list[str | Path]:
+        """The files that are read besides the posts."""
+        return [*self.models, *self.sheets, *(self.reports.files or ())]
+
     @contextmanager
     def open(self, files: Sequence[str], options: "ReadOptions") -> Iterator["Job"]:
         from fopu._audit.files import Job
         from fopu._audit.sheet import COLUMNS, read_reviews
         from fopu._files.cluster import open_workers
+        from fopu._files.jobs.joining import JoinedSource
         from fopu._files.tables import Source
 
         text = [self.text] if self.models or self.lexicon else []
-        expected = [*text, self.label or self.reported, *self.scores, *self.groups]
-        with Source(files, options, expect=expected) as source:
+        kind, key = Source, self.reported
+        if self.reports.files:
+            kind, key = JoinedSource, self.reports.id or "id"
+        expected = [*text, self.label or key, *self.scores, *self.groups]
+        with kind(files, options, expect=expected) as source:
             if all(map(source.find_optional, COLUMNS)):
                 raise FopuError(
                     "This is a review sheet, which is no fair sample by itself. Give the file "
                     "that it was drawn from, and the sheet with --review."
                 )
-            reading, reviews = self._reading(source), read_reviews(self.sheets)
+            models = self._models()
+            reading, reviews = self._reading(source, models), read_reviews(self.sheets)
+            if isinstance(source, JoinedSource):
+                self._join(source, options, models)
             with open_workers(self.cluster) as workers:
                 yield Job(source, reading, reviews, workers)
 
-    def _reading(self, source: "Source") -> "Reading":
+    def _models(self) -> list["Moderator"]:
+        from fopu._models.loading import load_moderator
+
+        models = list(map(load_moderator, self.models))
+        if reasons := not self.reason and sorted({it for model in models for it in model.reasons}):
+            tell(f"This covers flags for any reason. --reason picks one of: {', '.join(reasons)}.")
+        return models
+
+    def _join(
+        self, source: "JoinedSource", options: "ReadOptions", models: list["Moderator"]
+    ) -> None:
+        """Unless flags say otherwise, reasons are merged and left out as the first model does."""
+        from fopu._models.moderator import parts_of
+        from fopu._models.reasons import Renaming, reason_name
+
+        renaming = self.reports.renaming or (
+            parts_of(models[0])[1].renaming if models else Renaming()
+        )
+        only = self.reason and (renaming(self.reason) or reason_name(self.reason))
+        self.reports.join(source, options, renaming, only=only)
+
+    def _reading(self, source: "Source", models: list["Moderator"]) -> "Reading":
         from fopu._audit.files import Reading
+        from fopu._files.jobs.joining import OUTCOME, REPORTED
         from fopu._files.tables import ReportedColumn
 
-        candidates = list(self._candidates(source))
+        candidates = list(self._candidates(source, models))
         needs_text = self.models or self.lexicon or self.text != "text"
         text = source.find(self.text, "--text") if needs_text else source.find_optional("text")
-        label = (
-            source.find(self.label, "--label") if self.label else source.find_optional("verdict")
-        )
+        # A verdict on a whole post does not say whether the post is of one reason.
+        label = None if self.reason else source.find_optional("verdict")
+        label = source.find(self.label, "--label") if self.label else label
+        chance = source.find_optional("review_chance") if label else None
         reported = None
-        if not self.label or self.reported != "reported" or source.find_optional("reported"):
+        if self.reports.files:
+            reported, label = ReportedColumn(REPORTED), label or OUTCOME
+        elif not self.label or self.reported != "reported" or source.find_optional("reported"):
             reported = ReportedColumn(source.find(self.reported, "--reported"), self.positive)
         dates = filter(None, map(source.find_optional, _DATE_COLUMNS))
         return Reading(
@@ -119,18 +163,20 @@ class Request:
             intersections=self.intersections,
             hidden=self.hidden and source.find(self.hidden, "--hidden"),
             label=label,
-            review_chance=source.find_optional("review_chance") if label else None,
+            review_chance=chance,
             date=source.find(self.date, "--date") if self.date else next(dates, None),
         )
 
-    def _candidates(self, source: "Source") -> Iterator["Candidate"]:
+    def _candidates(self, source: "Source", models: list["Moderator"]) -> Iterator["Candidate"]:
         from fopu._audit.files import Candidate
+        from fopu._models.moderator import of_reason
 
-        for path in self.models:
-            from fopu._models.loading import load_moderator
-
-            model = load_moderator(path)
-            yield Candidate(path.name, model.summary().threshold, model)
+        for path, model in zip(self.models, models, strict=True):
+            if self.reason and (model.reasons or not self.reports.files):
+                model = of_reason(model, self.reason)
+                yield Candidate(f"{path.name}, {self.reason}", model.summary().threshold, model)
+            else:
+                yield Candidate(path.name, model.summary().threshold, model)
         for index, column in enumerate(self.scores):
             threshold = self.thresholds[index % len(self.thresholds)]
             yield Candidate(source.find(column, "--score"), threshold)

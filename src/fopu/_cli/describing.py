@@ -2,27 +2,46 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from fopu._base.terminal import printable
 from fopu._core.summary import GroupSummary, Summary
 
 _NAME_WIDTH = 28
+_GAPS = (
+    "A gap is the group's rate minus that of all other rows, in percentage points. "
+    "These are estimates from reports alone; `fopu audit` gives their margins."
+)
 
 
-def describe(summary: Summary, *, is_rate_given: bool = False) -> str:
+def describe(
+    summary: Summary, *, is_rate_given: bool = False, names: Mapping[str, str] | None = None
+) -> str:
+    """`names` are those of the reporters, by their hashes, where they are known."""
+    if summary.reasons:
+        opening = " ".join(_overall(summary, is_rate_given))
+        parts = [_wrapped(f"{opening} A post is flagged if it is for any of these reasons.")]
+        for name, own in summary.reasons.items():
+            parts += [f"{name}\n{'-' * len(name)}\n{_findings(own, is_rate_given, brief=True)}"]
+        parts += [_wrapped(f"The ranges are at 95%. {_GAPS}")]
+    else:
+        parts = [_findings(summary, is_rate_given)]
+    if summary.reporters:
+        parts += ["These accounts' reports count for little:", _reporters(summary, names or {})]
+    return "\n\n".join(parts)
+
+
+def _findings(summary: Summary, is_rate_given: bool, *, brief: bool = False) -> str:
     paragraphs = [_wrapped(" ".join(_overall(summary, is_rate_given)))]
-    paragraphs += filter(None, ["\n".join(_ranges(summary)), _wrapped(" ".join(_advice(summary)))])
+    if brief and any(notice.kind == "few_reports" for notice in summary.notices):
+        return f"Too few reports to learn from: {summary.reports:,}. Merge it with another reason."
+    advice = "" if brief else _wrapped(" ".join(_advice(summary)))
+    paragraphs += filter(None, ["\n".join(_ranges(summary)), advice])
     groups = [group for group in summary.groups if group.rows]
     measured = [group for group in groups if (group.tpr_gap, group.fpr_gap) != (None, None)]
     if measured:
         paragraphs.append(_table(measured))
-        paragraphs.append(
-            _wrapped(
-                "A gap is the group's rate minus that of all other rows, in percentage points. "
-                "These are estimates from reports alone; `fopu audit` gives their margins."
-            )
-        )
+        paragraphs += [] if brief else [_wrapped(_GAPS)]
     if unmeasured := list(_unmeasured(summary, [g for g in groups if g not in measured])):
         paragraphs.append(_wrapped(f"Could not measure: {'; '.join(unmeasured)}."))
     return "\n\n".join(paragraphs)
@@ -83,7 +102,7 @@ def _unmeasured(summary: Summary, groups: list[GroupSummary]) -> Iterator[str]:
         yield ", ".join(missing)
     if groups:
         yield "the gaps of " + ", ".join(
-            f"{_name(group)} ({counted(group.rows, 'row')}, {counted(group.reports, 'report')})"
+            f"{_name(group.name)} ({counted(group.rows, 'row')}, {counted(group.reports, 'report')})"
             for group in groups
         )
     elif not any(group.rows for group in summary.groups):
@@ -94,7 +113,7 @@ def _table(groups: list[GroupSummary]) -> str:
     header = ["group", "rows", "reports", "report rate", "flagged", "recall gap", "false-flag gap"]
     rows = [header] + [
         [
-            _name(group),
+            _name(group.name),
             f"{group.rows:,}",
             f"{group.reports:,}",
             _percent(group.report_rate, "{:.0f}%"),
@@ -104,6 +123,24 @@ def _table(groups: list[GroupSummary]) -> str:
         ]
         for group in groups
     ]
+    return _aligned(rows)
+
+
+def _reporters(summary: Summary, names: Mapping[str, str]) -> str:
+    rows = [["account", "reports", "dismissed", "weight", "group targeted"]] + [
+        [
+            _name(names.get(each.account, f"#{each.account}")),
+            f"{each.reports:,}",
+            f"{each.dismissed:,}",
+            f"{each.weight:.0%}",
+            _name(each.group or "none"),
+        ]
+        for each in summary.reporters
+    ]
+    return _aligned(rows)
+
+
+def _aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
@@ -111,8 +148,8 @@ def _table(groups: list[GroupSummary]) -> str:
     )
 
 
-def _name(group: GroupSummary) -> str:
-    name = printable(" ".join(group.name.split()))
+def _name(name: str) -> str:
+    name = printable(" ".join(name.split()))
     return name if len(name) <= _NAME_WIDTH else f"{name[: _NAME_WIDTH - 3]}..."
 
 

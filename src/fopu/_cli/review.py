@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fopu._base.errors import FopuError
-from fopu._cli import auditing, options
+from fopu._cli import auditing, options, reports
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import limit_blas_threads
 
@@ -32,6 +32,16 @@ def review(
     reported: options.ReportedColumn = "reported",
     positive: options.Positive = None,
     hidden: options.HiddenColumn = None,
+    report_files: reports.Files = None,
+    id_: reports.Id = None,
+    post_id: reports.PostId = None,
+    reporter: reports.Reporter = None,
+    reason_column: reports.ReasonColumn = None,
+    report_time: reports.Time = None,
+    outcome: reports.Outcome = None,
+    merged: reports.Merged = None,
+    skipped: reports.Skipped = None,
+    reason: reports.Reason = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     header: options.Header = None,
@@ -56,6 +66,18 @@ def review(
         reported=reported,
         positive=positive or (),
         hidden=hidden,
+        reports=reports.ReportsRequest(
+            report_files,
+            id_,
+            post_id,
+            reporter,
+            reason_column,
+            report_time,
+            outcome,
+            merged,
+            skipped,
+        ),
+        reason=reason,
         groups=group_column or (),
         lexicon=lexicon,
         intersections=intersections,
@@ -66,7 +88,7 @@ def review(
     check_size(rows)
     if len(request.models) + len(request.scores) > 1:
         raise FopuError("A review is drawn for one model. Its verdicts then serve any.")
-    auditing.check_outputs([output], [*files, *request.models, *request.sheets])
+    auditing.check_outputs([output], [*files, *request.inputs])
     if holds_verdicts(output):
         raise FopuError(f"{output} has verdicts in it already. Choose another name.")
 
@@ -80,6 +102,6 @@ def review(
     write_sheet(output, drawn, chances)
     tell(
         f"Wrote {len(drawn):,} rows to {output}. Work from the top, and set verdict to 1 if the "
-        "row breaks your rules and 0 if not; you may stop early. Then add to fopu audit: "
+        f"row {f'is {reason}' if reason else 'breaks your rules'} and 0 if not; you may stop early. Then add to fopu audit: "
         f"--review {output}"
     )

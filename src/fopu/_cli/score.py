@@ -27,6 +27,9 @@ def score(
         ),
     ] = Path("-"),
     text: options.TextColumn = "text",
+    quote_score: Annotated[
+        bool, typer.Option("--quote-score", help="Add `quote_score`, for what each post quotes.")
+    ] = False,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     header: options.Header = None,
@@ -35,6 +38,7 @@ def score(
     """Score posts with a trained model.
 
     Writes the rows in order, with `score` (the probability of being positive) and `flagged`.
+    A model with reasons adds `score_<reason>` and `flagged_<reason>`.
     For example: fopu score model.fopu new.csv -o scored.csv
     """
     limit_blas_threads()
@@ -48,7 +52,9 @@ def score(
     with Source(files, ReadOptions(encoding, separator, header), [text]) as source:
         column = source.find(text, "--text")
         with open_workers(cluster) as workers, progress_bar("Scoring", source.rows) as advance:
-            rows, flagged = score_files(moderator, source, column, output, workers, advance)
+            rows, flagged = score_files(
+                moderator, source, column, output, workers, advance, quote_score=quote_score
+            )
     tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
     for notice in moderator.summary().notices:
         if notice.kind in ("few_reports", "no_signal", "flags_most", "flags_nothing"):

@@ -19,7 +19,17 @@ _THRESHOLDS: dict[str, Any] = {
     "flag-budget": FlagBudget,
     "precision": PrecisionTarget,
 }
-_PLAIN = ("encoder", "risk", "loss", "report-rate", "prior", "identity-blind", "seed")
+_PLAIN = (
+    "encoder",
+    "risk",
+    "loss",
+    "report-rate",
+    "prior",
+    "identity-blind",
+    "seed",
+    "markup",
+    "by-reason",
+)
 
 
 def new_model(flags: Flags) -> Moderator:
@@ -29,6 +39,8 @@ def new_model(flags: Flags) -> Moderator:
         raise FopuError(f"Give --{aims[0]} or --{aims[1]}, not both: each sets the threshold.")
     if aims:
         options["threshold"] = _THRESHOLDS[aims[0]](flags[aims[0]])
+    if "reasons" in flags:
+        options["reasons"] = flags["reasons"]
     if "lexicon" in flags:
         options["lexicon"] = _lexicon(flags["lexicon"])
     learner: Any = learner_settings(flags.get("model", "linear"))
@@ -49,6 +61,11 @@ def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
             is_same = (given and given.terms) == (model.lexicon and model.lexicon.terms)
         else:
             is_same = value == held.get(name)
+        if not is_same and name == "reasons":
+            raise FopuError(
+                f"{path} merges and skips reasons in another way, and a resumed model keeps its "
+                "settings. Leave out --merge-reasons and --skip-reason, or train a new model."
+            )
         if not is_same:
             trained = f"with --{name} {held[name]}" if name in held else f"without --{name}"
             raise FopuError(
@@ -61,7 +78,12 @@ def moderator_flags(model: Moderator) -> Flags:
     flags: Flags = {
         "encoder": model._reader.name,
         "lexicon": ", ".join(model.lexicon.names) if model.lexicon else "none",
+        "markup": model._reader.markup,
     }
+    if model._categories.by_reason:
+        flags["by-reason"] = True
+    if targets := model._categories.renaming.targets:
+        flags["reasons"] = targets
     if model._reader.identity_blind:
         flags["identity-blind"] = True
     return flags | learning_flags(model._engine.settings)

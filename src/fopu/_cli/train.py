@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._cli import options
+from fopu._cli import options, reports
 from fopu._cli.printing import progress_bar, say, tell
 from fopu._cli.startup import limit_blas_threads
 
@@ -28,8 +28,20 @@ def train(
     reported: options.ReportedColumn = "reported",
     positive: options.Positive = None,
     hidden: options.HiddenColumn = None,
-    id_: Annotated[
-        str | None, _option("id", "COL", "The posts' ids, by which --late then finds them.")
+    report_files: reports.Files = None,
+    id_: reports.Id = None,
+    post_id: reports.PostId = None,
+    reporter: reports.Reporter = None,
+    reason_column: reports.ReasonColumn = None,
+    report_time: reports.Time = None,
+    outcome: reports.Outcome = None,
+    merged: reports.Merged = None,
+    skipped: reports.Skipped = None,
+    by_reason: Annotated[
+        bool, reports.option("by-reason", None, "Learn a category for each reason.")
+    ] = False,
+    markup: Annotated[
+        str | None, _option("markup", "NAME", "auto (default), html, markdown, bbcode or none.")
     ] = None,
     group_column: options.GroupColumns = None,
     verdicts: Annotated[
@@ -121,16 +133,24 @@ def train(
 
     It needs a column of texts and one that says which were reported; an unreported post may still
     be abusive. For example: fopu train comments.csv -o model.fopu
+
+    Or give the reports as a second table: fopu train posts.csv --reports flags.csv -o model.fopu
     """
     limit_blas_threads()
     from fopu._base.atomic import atomic_path
     from fopu._cli.describing import describe
     from fopu._files.jobs.columns import Columns
+    from fopu._files.jobs.joining import JoinedSource
     from fopu._files.tables import ReadOptions, Source
+    from fopu._models.moderator import parts_of
 
     if late and (resume is None or review or passes > 1):
         raise FopuError("--late needs --resume MODEL, and goes with neither --review nor --passes.")
-    _check_output(output, files)
+    request = reports.ReportsRequest(
+        report_files, id_, post_id, reporter, reason_column, report_time, outcome, merged, skipped
+    )
+    request.check(reported, positive)
+    _check_output(output, [*files, *(report_files or ())])
     flags = {
         "encoder": encoder,
         "lexicon": lexicon,
@@ -147,27 +167,41 @@ def train(
         "flag-budget": flag_budget,
         "precision": precision,
         "seed": seed,
+        "markup": markup,
+        "by-reason": by_reason or None,
+        "reasons": request.renaming and request.renaming.targets,
     }
     groups = group_column or []
     reading = ReadOptions(encoding, separator, header)
-    with (
-        atomic_path(output) as scratch,
-        Source(files, reading, [text, reported, *groups]) as source,
-    ):
+    moderator = _starting_model(resume, flags, groups)
+    _, categories = parts_of(moderator)
+    if categories.by_reason and not (report_files or late):
+        raise FopuError("A model with a category for each reason needs --reports FLAGS.")
+    kind, key = (JoinedSource, id_ or "id") if report_files else (Source, reported)
+    with atomic_path(output) as scratch, kind(files, reading, [text, key, *groups]) as source:
+        if isinstance(source, JoinedSource):
+            source.find(text, "--text")  # before the join, which may take a while
+            id_, table = request.join(
+                source, reading, categories.renaming, by_reason=categories.by_reason
+            )
+            categories.admit(() if late else table.reasons)
         is_list_of_reports = late and reported == "reported" and not source.find_optional(reported)
         report_column = None if is_list_of_reports else reported
         columns = Columns.find(
             source, text, report_column, positive or (), groups, verdicts, hidden, id_
         )
-        moderator = _starting_model(resume, flags, columns)
         if late:
             _correct(moderator, source, columns)
         else:
             _learn(moderator, source, columns, passes, review or [], cluster)
         moderator.save(scratch)
+        summary, settings = moderator.summary(), categories.overall.settings
+        names = categories.reporters.names_of(
+            [each.account for each in summary.reporters],
+            source.reporters() if isinstance(source, JoinedSource) else (),
+        )
 
-    summary, settings = moderator.summary(), moderator._engine.settings
-    say(describe(summary, is_rate_given=bool(settings.report_rate or settings.prior)))
+    say(describe(summary, is_rate_given=bool(settings.report_rate or settings.prior), names=names))
     say(f"\nSaved {output}.")
     for notice in summary.notices:
         warnings.warn(notice.message, FopuWarning, stacklevel=1)
@@ -187,7 +221,7 @@ def _check_output(output: Path, files: list[str]) -> None:
         raise FopuError(f"{output} is an input file, and the model would replace it.")
 
 
-def _starting_model(resume: Path | None, flags: dict[str, Any], columns: "Columns") -> "Moderator":
+def _starting_model(resume: Path | None, flags: dict[str, Any], groups: list[str]) -> "Moderator":
     from fopu._cli.settings import check_unchanged, new_model
     from fopu._models.loading import load_moderator
 
@@ -197,7 +231,7 @@ def _starting_model(resume: Path | None, flags: dict[str, Any], columns: "Column
     model = load_moderator(resume)
     check_unchanged(model, given, str(resume))
     monitor = model._engine.monitor
-    if len(monitor.names) > monitor.visible and not columns.groups:
+    if len(monitor.names) > monitor.visible and not groups:
         message = (
             f"{resume} has groups from a column. Without --group-column, no new row joins one."
         )

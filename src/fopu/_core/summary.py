@@ -1,6 +1,6 @@
 """What a model has found, in plain data. `None` stands for what could not be measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,17 @@ class Ranges:
 
 
 @dataclass(frozen=True)
+class ReporterSummary:
+    """An account whose reports count for little."""
+
+    account: str  # a salted hash of its name
+    reports: int
+    dismissed: int
+    weight: float  # of its reports on average, from 0 to 1
+    group: str | None  # the group that the harmless posts it reports tend to name
+
+
+@dataclass(frozen=True)
 class Summary:
     """Counts are of all rows learned. Rates are estimates, from recent rows scored unseen."""
 
@@ -57,3 +68,5 @@ class Summary:
     hidden: int = 0
     ranges: Ranges = Ranges()
     reviews_needed: int | None = None  # to know precision to within 5 points
+    reasons: dict[str, "Summary"] = field(default_factory=dict)
+    reporters: list[ReporterSummary] = field(default_factory=list)

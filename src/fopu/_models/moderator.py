@@ -2,9 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, Self, overload
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 
@@ -19,31 +19,20 @@ from fopu._core.notices import alarms, doubts
 from fopu._core.objective import Fairness
 from fopu._core.records import Records
 from fopu._core.settings import Settings, fairness_settings
-from fopu._core.summarizing import summarize
 from fopu._core.summary import Notice, Summary
 from fopu._core.tally import Threshold
-from fopu._text import Texts, tokenize
+from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
+from fopu._models.categories import BATCH_ROWS, Categories, batches
+from fopu._models.reasons import Renaming
+from fopu._models.reports import Reports
+from fopu._text import Texts
 from fopu._text.encoders import Hashed, Part, encoder_parts
 from fopu._text.lexicon import Lexicon
+from fopu._text.markup import Markup
 from fopu._text.reader import Encoded, Reader, Terms
 
-_BATCH_ROWS = 2000
 _FEW_REPORTS_FOR_WORDS = 300
 _MOST_EXPLAINED_BYTES = 20_000_000
-
-
-class Assessment(NamedTuple):
-    score: Floats
-    flagged: Bools
-    groups: Bools  # (text, group): which of the lexicon's groups each text mentions
-    group_names: tuple[str, ...]
-
-
-class WordEffect(NamedTuple):
-    word: str
-    start: int
-    end: int
-    effect: float  # how much higher the log-odds are than without this word
 
 
 @public
@@ -74,6 +63,12 @@ class Moderator:
         for the best estimated F1, a probability, a `FlagBudget` or a `PrecisionTarget`.
     identity_blind
         Make every term of the lexicon read the same, so that swapping them never changes a score.
+    markup
+        "auto" recognises HTML, Markdown and BBCode. Or "html", "markdown", "bbcode" or "none".
+    by_reason
+        Keep a category for each reason in `reports`, and flag what any of them flags.
+    reasons
+        What some reasons count as: another reason's name, or None to leave their reports out.
     round_size
         Rows for each step. By default one, or with the paper's methods from 10 to 200.
     """
@@ -91,6 +86,9 @@ class Moderator:
         prior: float | None = None,
         threshold: Threshold = "mcc",
         identity_blind: bool = False,
+        markup: Markup = "auto",
+        by_reason: bool = False,
+        reasons: Mapping[str, str | None] | None = None,
         round_size: int | None = None,
         seed: int = 0,
     ) -> None:
@@ -110,13 +108,28 @@ class Moderator:
         if identity_blind and lexicon is None:
             raise FopuError("An identity-blind model needs a lexicon of the terms to hide.")
         terms: Terms = "in_context" if settings.fairness._adaptive_strength else "plain"
-        self._reader = Reader(encoder_parts(encoder), lexicon, "blind" if identity_blind else terms)
+        self._reader = Reader(
+            encoder_parts(encoder), lexicon, "blind" if identity_blind else terms, markup
+        )
         if self._reader.name == "tokens" and isinstance(settings.learner, Linear):
             raise FopuError("The 'tokens' encoder gives sequences: use it with 'lstm' or 'mlp'.")
         visible = lexicon.names if lexicon else ()
-        self._engine = Engine(
+        engine = Engine(
             self._reader.width, settings, visible, shared_offset=identity_blind, text=True
         )
+
+        self._categories = Categories(
+            engine, bool(by_reason), Renaming.of(reasons), shared_offset=identity_blind
+        )
+
+    @property
+    def _engine(self) -> Engine:
+        return self._categories.overall
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """The reasons that have a category of their own."""
+        return tuple(self._categories.reasons)
 
     @property
     def lexicon(self) -> Lexicon | None:
@@ -125,8 +138,9 @@ class Moderator:
     def learn(
         self,
         texts: Any,
-        reported: Any,
+        reported: Any = None,
         *,
+        reports: Any = None,
         ids: Any = None,
         hidden: Any = None,
         groups: Any = None,
@@ -135,6 +149,10 @@ class Moderator:
         passes: int = 1,
     ) -> Self:
         """Learn from more of the stream, in the order given.
+
+        Give `reported`, a value for each text, or else `reports` and `ids`. `reports` is a table
+        with a row for each report: `post_id`, and optionally `reporter`, `reason`, `time` and
+        `outcome`.
 
         `ids` let `correct` tell apart posts with the same text. `hidden` is true where a post was
         taken down before people could report it.
@@ -147,8 +165,12 @@ class Moderator:
         texts = Texts.of(texts)
         if not (isinstance(passes, int) and passes >= 1):
             raise FopuError(f"passes must be 1 or more, not {passes!r}.")
-        if reported is None or (np.ndim(reported) != 1 and len(texts) != 1):
-            raise FopuError("`reported` needs a value for each text.")
+        if reports is not None:
+            if reported is not None:
+                raise FopuError("Give `reported` or `reports`, not both.")
+            reported, reports = False, Reports.of_frame(reports, ids, len(texts))
+        elif reported is None or (np.ndim(reported) != 1 and len(texts) != 1):
+            raise FopuError("`reported` needs a value for each text. Or give `reports`.")
         records = Records.of(
             len(texts),
             reported,
@@ -158,13 +180,20 @@ class Moderator:
             review_chances=review_chances,
         )
         columns = Membership.of_columns(groups, len(texts))
+        if reports is not None:
+            self._categories.admit(set(reports.reasons))
         if self._reader.needs_fit:
             self._reader.fit(texts)
         known = {(alarm.kind, alarm.group) for alarm in alarms(self._engine)}
         for done in range(passes):
-            for part in _batches(len(texts), self._engine.settings.round_size or 1):
-                posts = self._reader.read(texts[part]).posts(columns[part])
-                self._engine.learn(posts, records[part], first_pass=done == 0)
+            for part in batches(len(texts), self._engine.settings.round_size or 1):
+                self._categories.learn(
+                    self._reader.read(texts[part]),
+                    columns[part],
+                    records[part],
+                    None if reports is None else reports.on(part),
+                    first_pass=done == 0,
+                )
         for alarm in alarms(self._engine):
             if (alarm.kind, alarm.group) not in known:
                 warnings.warn(alarm.message, FopuWarning, stacklevel=2)
@@ -175,6 +204,7 @@ class Moderator:
         texts: Any,
         *,
         reported: Any = True,
+        reports: Any = None,
         ids: Any = None,
         hidden: Any = None,
         groups: Any = None,
@@ -186,8 +216,11 @@ class Moderator:
         A post is found by its id, if it was learned with one, and otherwise by its text. News that
         the model already has changes nothing. Nor does news of a post that it never learned, or
         learned over 262,144 posts ago. For a post that nobody reported, pass `reported=False`.
+        With `reports` and `ids`, as in `learn`, the table says which posts were reported.
         """
         texts = Texts.of(texts)
+        if reports is not None:
+            reported, reports = False, Reports.of_frame(reports, ids, len(texts))
         news = Records.of(
             len(texts),
             reported,
@@ -196,7 +229,8 @@ class Moderator:
             verdicts=verdicts,
             review_chances=review_chances,
         )
-        return take_news(self, texts, news, Membership.of_columns(groups, len(texts)))
+        columns = Membership.of_columns(groups, len(texts))
+        return self._categories.correct(self._reader, texts, columns, news, reports)
 
     @overload
     def score(self, texts: str) -> float: ...  # type: ignore[overload-overlap]
@@ -213,46 +247,48 @@ class Moderator:
     @overload
     def flag(self, texts: object) -> Bools: ...
     def flag(self, texts: object) -> bool | Bools:
-        """Whether each text's score is above the threshold."""
+        """Whether each text's score is above the threshold or, with reasons, any reason's is."""
         self._warn_if_unsure()
         flagged = self.assess(texts).flagged
         return bool(flagged[0]) if isinstance(texts, str) else flagged
 
     def assess(self, texts: Any) -> Assessment:
-        """Scores, flags and the groups mentioned, from one reading of the texts."""
-        texts = Texts.of(texts)
-        if len(texts) <= _BATCH_ROWS:
-            return self._assess_encoded(self._reader.read(texts, to_score=True))
-        *arrays, names = zip(*(self.assess(texts[at]) for at in _batches(len(texts))), strict=True)
-        score, flagged, groups = map(np.concatenate, arrays)
-        return Assessment(score, flagged, groups, names[0])
+        """Scores, flags and the groups mentioned, from one reading of the texts.
 
-    def explain(self, text: str) -> list[WordEffect]:
+        The result also has `quote_score`, and a score and a flag for each of its `reasons`.
+        """
+        texts = Texts.of(texts)
+        if len(texts) <= BATCH_ROWS:
+            return self._assess_encoded(self._reader.read(texts, to_score=True))
+        return joined([self.assess(texts[part]) for part in batches(len(texts))])
+
+    def explain(self, text: str, reason: str | None = None) -> list[WordEffect]:
         """What each word adds to the log-odds, found by scoring the text without it.
 
+        Only the author's own words are listed, each with its place in `text` as it was written.
         A repeated word is left out everywhere at once. Of a very long text, the first words are
-        explained.
+        explained. With `reason`, the log-odds are that reason's.
         """
-        spans = tokenize(Texts.of(text)).spans.tolist()
+        engine = self._engine if reason is None else self._categories.engine_of(reason)
+        traced, spans = self._reader.locate(text)
+        seen = traced.text
         places: dict[str, list[tuple[int, int]]] = {}
         for start, end in spans:
-            places.setdefault(text[start:end].casefold(), []).append((start, end))
-        words = list(places)[: _MOST_EXPLAINED_BYTES // (20 * len(text) + 1) + 1]
-        odds = self._log_odds(
-            self._reader.read(
-                [text, *(_without(text, places[word]) for word in words)], to_score=True
-            )
-        )
+            places.setdefault(seen[start:end].casefold(), []).append((start, end))
+        words = list(places)[: _MOST_EXPLAINED_BYTES // (20 * len(seen) + 1) + 1]
+        variants = [seen, *(_without(seen, places[word]) for word in words)]
+        odds = engine.log_odds(self._reader.read_visible(variants).posts())
         effects = dict(zip(words, (odds[0] - odds[1:]).tolist(), strict=True))
-        return [
-            WordEffect(text[start:end], start, end, effects[word])
+        found = [
+            (*traced.span(start, end), effects[word])
             for start, end in spans
-            if (word := text[start:end].casefold()) in effects
+            if (word := seen[start:end].casefold()) in effects
         ]
+        return [WordEffect(text[start:end], start, end, effect) for start, end, effect in found]
 
     def summary(self) -> Summary:
         """What the model has seen, how well it estimates that it does, and what to look into."""
-        summary = summarize(self._engine)
+        summary = self._categories.summary()
         if isinstance(self._reader.parts[-1], Hashed) and summary.reports < _FEW_REPORTS_FOR_WORDS:
             advice = (
                 f"With under {_FEW_REPORTS_FOR_WORDS} reports, words alone teach little. "
@@ -280,10 +316,21 @@ class Moderator:
         return self._engine.log_odds(encoded.posts())
 
     def _assess_encoded(self, encoded: Encoded) -> Assessment:
-        odds, mentions = self._log_odds(encoded), encoded.mentions
-        return Assessment(
-            sigmoid(odds), odds > self._engine.threshold, mentions.members, mentions.names
-        )
+        posts, mentions = encoded.posts(), encoded.mentions
+
+        def decided(engine: Engine) -> ReasonScores:
+            odds = engine.log_odds(posts)
+            return ReasonScores(sigmoid(odds), odds > engine.threshold)
+
+        score, flagged = decided(self._engine)
+        reasons = {name: decided(engine) for name, engine in self._categories.reasons.items()}
+        if reasons:
+            flagged = np.logical_or.reduce([each.flagged for each in reasons.values()])
+        quote_score = np.full(len(encoded), np.nan)
+        if quotes := encoded.quotes:
+            quote_score[quotes.rows] = sigmoid(self._log_odds(quotes.encoded))
+        found = Assessment(score, flagged, mentions.members, mentions.names)
+        return found.beside(quote_score, reasons)
 
     def _warn_if_unsure(self) -> None:
         for doubt in doubts(self._engine.monitor):
@@ -294,6 +341,7 @@ class Moderator:
             "kind": "moderator",
             "reader": self._reader.state(),
             "engine": self._engine.state(),
+            "categories": self._categories.state(),
         }
 
     @classmethod
@@ -304,31 +352,31 @@ class Moderator:
         if (state["engine"]["width"], state["engine"]["visible_groups"]) != (reader.width, names):
             raise ValueError("its weights are not for its encoder and lexicon")
         # In format 1 the ledger stood beside the engine.
-        moderator._engine = Engine.restore({"ledger": state.get("ledger")} | state["engine"])
-        if not moderator._engine.ledger:
+        engine = Engine.restore({"ledger": state.get("ledger")} | state["engine"])
+        if not engine.ledger:
             raise ValueError("it has no records of its posts")
+        moderator._categories = Categories.restore(
+            engine, state.get("categories"), shared_offset=reader.identity_blind
+        )
         return moderator
 
 
-def parts_of(model: Moderator) -> tuple[Reader, Engine]:
+def parts_of(model: Moderator) -> tuple[Reader, Categories]:
     """For jobs that read texts on other threads or machines than the one that learns."""
-    return model._reader, model._engine
+    return model._reader, model._categories
 
 
-def take_news(model: Moderator, texts: Any, news: Records, columns: Membership) -> int:
-    """`Moderator.correct`, for records that are checked already."""
-    (reader, engine), texts = parts_of(model), Texts.of(texts)
-    rows, places = engine.find_news(texts.keys(), news)
-    strings, corrected = texts.strings() if len(rows) else [], 0
-    for part in _batches(len(rows)):
-        posts = reader.read([strings[row] for row in rows[part]]).posts(columns[rows[part]])
-        corrected += engine.correct(posts, news[rows[part]], places[part])
-    return corrected
+def of_reason(model: Moderator, reason: str) -> Moderator:
+    """One reason's category as a model of its own, to score with. It shares the weights."""
+    view = Moderator.__new__(Moderator)
+    view._reader, engine = model._reader, model._categories.engine_of(reason)
+    view._categories = Categories.restore(engine, None, shared_offset=view._reader.identity_blind)
+    return view
 
 
-def _batches(rows: int, multiple: int = 1) -> Iterator[slice]:
-    size = multiple * max(_BATCH_ROWS // multiple, 1)
-    return (slice(start, start + size) for start in range(0, rows, size))
+def assess_visible(model: Moderator, texts: Any) -> Assessment:
+    """`Moderator.assess`, for parts of a text whose markup is gone already."""
+    return model._assess_encoded(model._reader.read_visible(texts))
 
 
 def _without(text: str, spans: list[tuple[int, int]]) -> str:

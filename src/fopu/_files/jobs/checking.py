@@ -62,9 +62,10 @@ def check_rows(
 
 
 def _glance(columns: Columns, batch: Batch) -> _Glance:
+    columns.records(batch)  # to find bad cells
     return _Glance(
         batch.file_number,
-        columns.records(batch).reported > 0,
+        columns.is_reported(batch),
         columns.reported.values_in(batch) if columns.reported else set(),
         {
             name: values.drop_null().unique().to_pylist()

@@ -11,7 +11,9 @@ from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
 from fopu._core.membership import Membership
 from fopu._core.records import Records
+from fopu._files.jobs.joining import REPORTED, JoinedSource, reports_in
 from fopu._files.tables import Batch, ReportedColumn, Source
+from fopu._models.reports import Reports
 
 # Added to a batch for the verdicts that come from a review sheet rather than from the file.
 REVIEW_COLUMNS = ("\0verdict", "\0chance")
@@ -44,9 +46,13 @@ class Columns:
             verdict = source.find_optional("verdict")
         else:
             verdict = None if verdicts == "none" else source.find(verdicts, "--verdicts")
+        if isinstance(source, JoinedSource):
+            reported = REPORTED
+        elif reported:
+            reported = source.find(reported, "--reported")
         return cls(
             source.find(text, "--text"),
-            ReportedColumn(source.find(reported, "--reported"), positive) if reported else None,
+            ReportedColumn(reported, positive) if reported else None,
             tuple(source.find(group, "--group-column") for group in groups),
             verdict,
             verdict and source.find_optional("review_chance"),
@@ -64,14 +70,22 @@ class Columns:
     def names(self) -> list[str]:
         return [self.text, *self.label_names, *filter(None, [self.id])]
 
-    def reports(self, batch: Batch) -> Bools:
+    @property
+    def is_joined(self) -> bool:
+        """Whether the reports come from a table of their own."""
+        return self.reported is not None and self.reported.name == REPORTED
+
+    def reports(self, batch: Batch) -> Reports | None:
+        return reports_in(batch) if self.is_joined else None
+
+    def is_reported(self, batch: Batch) -> Bools:
         return self.reported.read(batch) if self.reported else np.ones(len(batch), bool)
 
     def records(self, batch: Batch) -> Records:
         names = batch.table.column_names
         records = Records.of(
             len(batch),
-            self.reports(batch),
+            False if self.is_joined else self.is_reported(batch),
             ids=batch.ids(self.id) if self.id and self.id in names else None,
             hidden=batch.booleans(self.hidden) if self.hidden else None,
             verdicts=self._verdicts(batch),

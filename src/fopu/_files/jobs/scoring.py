@@ -1,4 +1,4 @@
-"""Scoring files: the rows as they came, with two more columns."""
+"""Scoring files: the rows as they came, with their scores and flags."""
 
 import os
 import warnings
@@ -6,15 +6,14 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
+from fopu._base.cells import name_key
 from fopu._base.errors import FopuWarning
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Source, open_writer
-from fopu._files.tables.base import name_key
 from fopu._models.moderator import Moderator
-
-_ADDED = (pa.field("score", pa.float64()), pa.field("flagged", pa.bool_()))
 
 
 def score_files(
@@ -24,11 +23,13 @@ def score_files(
     output: str | os.PathLike[str],
     workers: Workers,
     advance: Callable[[int], None],
+    *,
+    quote_score: bool = False,
 ) -> tuple[int, int]:
     """Returns the number of rows, and of those flagged."""
-    schema = _output_schema(source.schema)
+    schema = _output_schema(source.schema, _added(model, quote_score, []).schema)
     rows = flagged = 0
-    score = partial(_score, model, text, schema)
+    score = partial(_score, model, quote_score, text, schema)
     with open_writer(output) as writer, closing(workers.map(score, source.selections())) as tables:
         writer.write(schema.empty_table())
         for table in tables:
@@ -39,20 +40,32 @@ def score_files(
     return rows, flagged
 
 
-def _score(model: Moderator, text: str, schema: pa.Schema, batch: Batch) -> pa.Table:
-    assessment = model.assess(batch.texts(text))
-    return pa.table([*batch.table.columns, assessment.score, assessment.flagged], schema=schema)
+def _score(
+    model: Moderator, quote_score: bool, text: str, schema: pa.Schema, batch: Batch
+) -> pa.Table:
+    added = _added(model, quote_score, batch.texts(text))
+    return pa.table([*batch.table.columns, *added.columns], schema=schema)
 
 
-def _output_schema(schema: pa.Schema) -> pa.Schema:
+def _added(model: Moderator, quote_score: bool, texts: object) -> pa.Table:
+    found = model.assess(texts)
+    columns = {"score": found.score, "flagged": found.flagged}
+    for name, reason in found.reasons.items():
+        columns |= {f"score_{name}": reason.score, f"flagged_{name}": reason.flagged}
+    if quote_score:
+        columns["quote_score"] = pa.array(found.quote_score, mask=np.isnan(found.quote_score))
+    return pa.table(columns)
+
+
+def _output_schema(schema: pa.Schema, added: pa.Schema) -> pa.Schema:
     """Many exports have a `score` of their own, which is kept under another name."""
     fields = list(schema)
     for at, field in enumerate(schema):
-        if name_key(field.name) in [added.name for added in _ADDED]:
+        if name_key(field.name) in map(name_key, added.names):
             name = field.name
             while name in [each.name for each in fields]:
                 name = f"input_{name}"
             fields[at] = field.with_name(name)
             message = f"The input's column {field.name!r} is written as {name!r}."
             warnings.warn(message, FopuWarning, stacklevel=2)
-    return pa.schema([*fields, *_ADDED])
+    return pa.schema([*fields, *added])

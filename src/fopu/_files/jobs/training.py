@@ -14,16 +14,19 @@ import pyarrow.compute as pc
 
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._core.engine import Posts
+from fopu._core.membership import Membership
 from fopu._core.records import Records
 from fopu._files.jobs.checking import Stretch
 from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns
 from fopu._files.jobs.order import Order, mixed
+from fopu._files.jobs.repeats import Repeats
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Selection, Source
 from fopu._files.tables.batching import in_batches
-from fopu._models.moderator import Moderator, parts_of, take_news
-from fopu._text.reader import Reader
+from fopu._models.moderator import Moderator, parts_of
+from fopu._models.reports import Reports
+from fopu._text import Texts
+from fopu._text.reader import Encoded, Reader
 
 MOST_TEXTS_TO_FIT = 100_000
 
@@ -36,8 +39,10 @@ class Reviews(Protocol):
 
 @dataclass(frozen=True)
 class _Prepared:
-    posts: Posts
+    encoded: Encoded
+    groups: Membership
     records: Records
+    reports: Reports | None
     empty_texts: int
     first_empty: str | None
 
@@ -66,19 +71,28 @@ def learn(
     reviews: Reviews | None = None,
 ) -> None:
     """Workers read and encode; this thread learns from their batches in order."""
-    reader, engine = parts_of(model)
+    reader, categories = parts_of(model)
     prepare = partial(_prepare, reader, columns)
     for number in range(passes):
-        inputs = _in_learning_order(stretches, columns, reviews, engine.settings.seed)
-        empty_texts, first_empty = 0, None
+        inputs = _in_learning_order(stretches, columns, reviews, categories.overall.settings.seed)
+        empty_texts, first_empty, repeats = 0, None, Repeats()
         with closing(workers.map(prepare, inputs)) as batches:
             for batch in batches:
-                engine.learn(batch.posts, batch.records, first_pass=number == 0)
+                categories.learn(
+                    batch.encoded,
+                    batch.groups,
+                    batch.records,
+                    batch.reports,
+                    first_pass=number == 0,
+                )
+                repeats.add(batch.encoded.keys, batch.records.reported > 0)
                 empty_texts += batch.empty_texts
                 first_empty = first_empty or batch.first_empty
                 advance(len(batch.records))
         if empty_texts == sum(stretch.runs.rows for stretch in stretches):
             raise FopuError(f"{columns.text!r} is empty in every row. --text names another column.")
+        if number == 0:
+            repeats.warn_if_joined()
         if empty_texts and number == 0:
             message = f"Rows with no text: {empty_texts:,}, such as {first_empty}."
             warnings.warn(message, FopuWarning, stacklevel=2)
@@ -88,10 +102,11 @@ def correct(
     model: Moderator, source: Source, columns: Columns, advance: Callable[[int], None]
 ) -> tuple[int, int]:
     """Give the model late reports and verdicts. Returns the rows read and the rows corrected."""
-    rows = corrected = 0
+    (reader, categories), rows, corrected = parts_of(model), 0, 0
     for batch in source.batches(columns.names):
-        news = columns.records(batch)
-        corrected += take_news(model, batch.texts(columns.text), news, columns.membership(batch))
+        texts, groups = Texts.of(batch.texts(columns.text)), columns.membership(batch)
+        news, reports = columns.records(batch), columns.reports(batch)
+        corrected += categories.correct(reader, texts, groups, news, reports)
         rows += len(batch)
         advance(len(batch))
     if columns.reported:
@@ -103,8 +118,8 @@ def _prepare(reader: Reader, columns: Columns, batch: Batch) -> _Prepared:
     texts = batch.texts(columns.text)
     empty = np.flatnonzero(np.asarray(pc.binary_length(texts)) == 0)
     first_empty = batch.place(empty[0]) if len(empty) else None
-    posts = reader.read(texts).posts(columns.membership(batch))
-    return _Prepared(posts, columns.records(batch), len(empty), first_empty)
+    said = columns.membership(batch), columns.records(batch), columns.reports(batch)
+    return _Prepared(reader.read(texts), *said, len(empty), first_empty)
 
 
 def _in_learning_order(
@@ -120,7 +135,7 @@ def _in_learning_order(
         if is_kept:
             yield from selections if reviews is None else batches
         else:
-            tables = ((batch.table, columns.reports(batch)) for batch in batches)
+            tables = ((batch.table, columns.is_reported(batch)) for batch in batches)
             yield from _as_batches(mixed(tables, stretch.runs, seed), selections[0])
         first_row += stretch.runs.rows
 

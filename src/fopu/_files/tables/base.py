@@ -1,11 +1,8 @@
 """What every format's reader shares: options, limits, and how names are compared."""
 
-import re
-import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -44,12 +41,6 @@ class TableFile(Protocol):
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
         """The rows in order, with at least these columns."""
-
-
-@lru_cache(maxsize=MAX_COLUMNS)
-def name_key(name: str) -> str:
-    """Names match whatever their letter case and however their words are parted."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
 
 
 def too_long(place: str) -> FopuError:

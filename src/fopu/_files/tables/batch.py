@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fopu._base import cells
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables import cells
 from fopu._files.tables.base import HOLDS_JSON, Positions, listed
 
 _PLAIN_NUMBER = r"^-?\d{1,18}(\.\d+)?(e-\d+)?$"

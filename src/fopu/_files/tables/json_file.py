@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from fopu._base.cells import name_key
 from fopu._base.errors import FopuError
 from fopu._files.tables.base import (
     HOLDS_JSON,
     MAX_ROW_BYTES,
     Chunk,
     check_width,
-    name_key,
     warn_of_nested_posts,
 )
 from fopu._files.tables.decoding import TextFile, read_block

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, TypeAlias
 
+from fopu._base.cells import name_key
 from fopu._base.errors import FopuError
 from fopu._files.tables import decoding
-from fopu._files.tables.base import MAX_ROW_BYTES, listed, name_key
+from fopu._files.tables.base import MAX_ROW_BYTES, listed
 from fopu._files.tables.layout import names_found
 
 Row: TypeAlias = dict[str, Any]

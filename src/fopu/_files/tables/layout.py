@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fopu._base.cells import name_key
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables.base import Chunk, Positions, check_width, name_key
+from fopu._files.tables.base import Chunk, Positions, check_width
 
 SAMPLE_ROWS = 200
 

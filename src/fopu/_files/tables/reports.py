@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from fopu._base import cells
 from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
-from fopu._files.tables import cells
 from fopu._files.tables.base import listed
 from fopu._files.tables.batch import Batch
 

@@ -9,8 +9,9 @@ from typing import Self, TypeAlias
 import pyarrow as pa
 
 from fopu._base.atomic import scratch_folder
+from fopu._base.cells import name_key
 from fopu._base.errors import FopuError
-from fopu._files.tables.base import HOLDS_JSON, ReadOptions, TableFile, listed, name_key
+from fopu._files.tables.base import HOLDS_JSON, ReadOptions, TableFile, listed
 from fopu._files.tables.batch import Batch
 from fopu._files.tables.batching import Selection
 from fopu._files.tables.formats import open_file

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 # What programs write for a missing value. "None" and "NA" may be names: a religion and a region.
 _MISSING = {"", "nan", "null", "<na>", "#n/a", "\\n"}
@@ -27,6 +28,12 @@ _FLOAT_ID = re.compile(r"-?(\d+\.0+|\d([.,]\d+e\+?|e\+)\d{1,3})", re.IGNORECASE 
 def plain(cell: str | None) -> str:
     """Without the differences that mean nothing: case, width, spaces and the shape of a minus."""
     return unicodedata.normalize("NFKC", cell or "").strip().casefold().replace("\u2212", "-")
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """Columns' names match whatever their letter case and however their words are parted."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
 
 
 def is_blank(cell: str | None) -> bool:

@@ -1,0 +1,257 @@
+"""One reading of each post feeds an engine for reports of any kind, and one for each reason."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base.arrays import Bools, State
+from fopu._base.errors import FopuError
+from fopu._core.engine import Engine, Posts
+from fopu._core.membership import Membership
+from fopu._core.records import Records
+from fopu._core.summarizing import summarize
+from fopu._core.summary import Notice, Ranges, Summary
+from fopu._models.reasons import OTHER, Renaming, reason_name
+from fopu._models.reporters import Reporters
+from fopu._models.reports import Reports
+from fopu._text import Texts
+from fopu._text.reader import Encoded, Reader
+
+MOST_REASONS = 16
+BATCH_ROWS = 2000
+# These speak of one engine's flags or figures, and so come from each reason's own.
+_NOTICES_OF_A_REASON = ("few_reports", "no_signal", "flags_most", "flags_nothing")
+
+
+class Categories:
+    def __init__(
+        self, overall: Engine, by_reason: bool, renaming: Renaming, *, shared_offset: bool
+    ) -> None:
+        self._shared_offset = shared_offset
+        self.overall, self.by_reason, self.renaming = overall, by_reason, renaming
+        self.reasons: dict[str, Engine] = {}
+        self.reporters = Reporters(overall.width)
+
+    def admit(self, reasons: Iterable[object]) -> None:
+        """Start a category for each new reason. It learns from the next post on."""
+        if not self.by_reason:
+            return
+        names = {*self.reasons, *filter(None, map(self.renaming, reasons))}
+        if len(names - {OTHER}) > MOST_REASONS:
+            raise FopuError(
+                f"There are over {MOST_REASONS} reasons. A reason is one of a few categories, not "
+                "free text: merge the rare ones, or leave them out."
+            )
+        self.reasons = {name: self.reasons.get(name) or self._engine() for name in sorted(names)}
+
+    def engine_of(self, reason: str) -> Engine:
+        if (name := self.renaming(reason)) in self.reasons:
+            return self.reasons[name]
+        known = f"It has {', '.join(self.reasons)}." if self.reasons else "It has no reasons."
+        raise FopuError(f"The model has no category for the reason {reason!r}. {known}")
+
+    def learn(
+        self,
+        encoded: Encoded,
+        columns: Membership,
+        records: Records,
+        reports: Reports | None,
+        *,
+        first_pass: bool = True,
+    ) -> None:
+        if reports is None:
+            self._require_no_reasons()
+            self.overall.learn(encoded.posts(columns), records, first_pass=first_pass)
+            return
+        reports, weights = self.renaming.applied(reports), []
+        for part in self._blocks(len(records), first_pass):
+            posts, said, made = encoded[part].posts(columns[part]), records[part], reports.on(part)
+            new = np.full(len(said), first_pass)
+            made = self._weighed(made, posts, said, new, new)
+            self.overall.learn(posts, made.added_to(said), first_pass=first_pass)
+            weights.append(made.weights)
+        reports = replace(reports, weights=np.concatenate([np.zeros(0), *weights]))
+        for engine, said in self._by_reason(records, reports):
+            engine.learn(encoded.posts(columns), said, first_pass=first_pass)
+
+    def correct(
+        self,
+        reader: Reader,
+        texts: Texts,
+        columns: Membership,
+        news: Records,
+        reports: Reports | None,
+    ) -> int:
+        """Take in late news, and count the items that told any engine something."""
+        if reports is None:
+            if (news.reported > 0).any():
+                self._require_no_reasons()
+            rows, places = self.overall.find_news(texts.keys(), news)
+            return sum(
+                self.overall.correct(
+                    _read(reader, texts, columns, rows[part]), news[rows[part]], places[part]
+                )
+                for part in batches(len(rows))
+            )
+        reports = self.renaming.applied(reports)
+        said = reports.added_to(news)
+        rows = np.flatnonzero((said.reported > 0) | said.judged | said.hidden)
+        return sum(
+            self._correct(reader, texts, columns, news[rows[part]], reports, rows[part])
+            for part in batches(len(rows))
+        )
+
+    def summary(self) -> Summary:
+        summary = summarize(self.overall)
+        reporters = self.reporters.doubted(
+            self.overall.monitor.names[: self.overall.monitor.visible]
+        )
+        if not self.reasons:
+            return replace(summary, reporters=reporters)
+        reasons = {name: summarize(engine) for name, engine in self.reasons.items()}
+        notices = [each for each in summary.notices if each.kind not in _NOTICES_OF_A_REASON]
+        for name, own in reasons.items():
+            notices += [
+                Notice(each.kind, f"For the reason {name!r}: {each.message}", each.group)
+                for each in own.notices
+                if each.kind in _NOTICES_OF_A_REASON
+            ]
+        # The reasons decide what is flagged, so the overall engine's own flags describe nothing.
+        return replace(
+            summary,
+            flag_rate=None,
+            precision=None,
+            recall=None,
+            f1=None,
+            groups=[
+                replace(group, flag_rate=None, flag_rate_gap=None, tpr_gap=None, fpr_gap=None)
+                for group in summary.groups
+            ],
+            notices=notices,
+            ranges=Ranges(prevalence=summary.ranges.prevalence),
+            reviews_needed=None,
+            reasons={name: replace(own, reviews_needed=None) for name, own in reasons.items()},
+            reporters=reporters,
+        )
+
+    def _engine(self) -> Engine:
+        overall = self.overall
+        return Engine(
+            overall.width,
+            replace(overall.settings, prior=None),  # a given prevalence is that of all abuse
+            overall.visible_groups,
+            shared_offset=self._shared_offset,
+            text=True,
+        )
+
+    def _require_no_reasons(self) -> None:
+        if self.by_reason:
+            raise FopuError(
+                "This model has a category for each reason, so it needs a table of reports: "
+                "--reports FLAGS, or `reports=` in Python."
+            )
+
+    def _blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
+        """Accounts are judged by a model that has learned all the blocks before."""
+        start = 0
+        while start < rows:
+            size = self.overall.monitor.rows_left_in_block if first_pass else rows
+            yield slice(start, min(start + size, rows))
+            start += size
+
+    def _weighed(
+        self, reports: Reports, posts: Posts, records: Records, new: Bools, unjudged: Bools
+    ) -> Reports:
+        if not any(reports.reporters):
+            return reports
+        said, engine = reports.added_to(records), self.overall
+        flagged = engine.learner.scores(posts.features) > engine.monitor.guidance.cut
+        return self.reporters.weigh(
+            reports,
+            posts,
+            flagged,
+            said.verdicts,
+            new_reports=new,
+            new_verdicts=unjudged & said.judged,
+        )
+
+    def _by_reason(self, records: Records, reports: Reports) -> Iterator[tuple[Engine, Records]]:
+        """A verdict on a whole post speaks only of the reasons for which it was reported."""
+        none = np.full(len(records), np.nan)
+        blank = replace(records, reported=np.zeros(len(records)), verdicts=none, chances=none)
+        for name, engine in self.reasons.items():
+            own = reports.where(reports.reasons == name).added_to(blank)
+            inherited = (own.reported > 0) & ~own.judged
+            yield engine, replace(own, verdicts=np.where(inherited, records.verdicts, own.verdicts))
+
+    def _correct(
+        self,
+        reader: Reader,
+        texts: Texts,
+        columns: Membership,
+        news: Records,
+        reports: Reports,
+        rows: NDArray[np.intp],
+    ) -> int:
+        keys, posts = texts.keys()[rows], _read(reader, texts, columns, rows)
+        found, old = _remembered(self.overall, keys, news)
+        reports = self._weighed(
+            reports.on(rows), posts, news, found & (old.reported == 0), found & ~old.judged
+        )
+        told = np.zeros(len(news), np.bool_)
+        everyone = [(self.overall, reports.added_to(news)), *self._by_reason(news, reports)]
+        for engine, said in everyone:
+            # Trust moves a little all the time, which must not make news of a report sent twice.
+            _, old = _remembered(engine, keys, said)
+            is_news = (old.reported == 0) | (said.reported > old.reported + 0.5)
+            said = replace(said, reported=said.reported * is_news)
+            changed, places = engine.find_news(keys, said)
+            if len(changed):
+                groups = posts.groups and posts.groups[changed]
+                engine.correct(Posts(posts.features[changed], groups), said[changed], places)
+                told[changed] = True
+        return int(told.sum())
+
+    def state(self) -> State:
+        return {
+            "by_reason": self.by_reason,
+            "renaming": list(self.renaming.targets.items()),
+            "reasons": [[name, engine.state()] for name, engine in self.reasons.items()],
+            "reporters": self.reporters.state(),
+        }
+
+    @classmethod
+    def restore(cls, overall: Engine, state: State | None, *, shared_offset: bool) -> Self:
+        if state is None:  # format 1
+            return cls(overall, False, Renaming(), shared_offset=shared_offset)
+        renaming = Renaming.of(dict(state["renaming"]))
+        categories = cls(overall, bool(state["by_reason"]), renaming, shared_offset=shared_offset)
+        categories.reporters.restore(state["reporters"])
+        for name, own in state["reasons"][: MOST_REASONS + 1]:
+            alike = (own["width"], own["visible_groups"]) == (
+                overall.width,
+                [*overall.visible_groups],
+            )
+            if not (alike and own["ledger"]):
+                raise ValueError("a reason's weights are not for its encoder and lexicon")
+            categories.reasons[reason_name(name)] = Engine.restore(own)
+        return categories
+
+
+def batches(rows: int, multiple: int = 1) -> Iterator[slice]:
+    size = multiple * max(BATCH_ROWS // multiple, 1)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.intp]) -> Posts:
+    return reader.read([texts.string(row) for row in rows.tolist()]).posts(columns[rows])
+
+
+def _remembered(engine: Engine, keys: NDArray[np.uint64], news: Records) -> tuple[Bools, Records]:
+    """Which posts the engine remembers, and for those what it knows of them."""
+    assert engine.ledger
+    places = engine.ledger.find(keys, news.ids)
+    return places >= 0, engine.ledger.read(places)[0]

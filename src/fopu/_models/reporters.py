@@ -1,0 +1,204 @@
+"""How far each account's reports count. Two questions are asked of every report.
+
+Is the account in earnest? A report is *borne out* if a moderator upholds it or, failing a verdict,
+if the model would have flagged the post anyway. An earnest account's reports are borne out as
+often as recent reports are in general, and a hostile account's a quarter as often. Each report
+moves the odds between the two, as in Wald's sequential test. So an account is measured against its
+peers, and how much it reports makes no difference.
+
+Is the account alone in reporting these words? Each feature of the text keeps a majority vote
+(Boyer and Moore) over the accounts that reported it. An account that makes a share s of all reports
+leads by k votes with a chance of at most (s / (1 - s)) ** k. A lead beyond chance is one person's
+campaign, whatever that person's record.
+"""
+
+import math
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, replace
+from hashlib import blake2b
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base.arrays import Bools, Floats, SparseRows, State, restored
+from fopu._core.engine import Posts
+from fopu._core.summary import ReporterSummary
+from fopu._models.reports import Reports
+
+_PRIOR_ODDS = 0.01  # of an account's being hostile, and of a report's being part of a campaign
+_HOSTILE_RATIO = 0.25
+_SUREST = math.log(1000)  # the odds stop here, so that no record outweighs a change of ways
+_RECENT_REPORTS = 50
+_LIKELIEST = 0.9  # to be borne out: even among the best reporters, one miss proves nothing
+_MOST_ACCOUNTS = 1 << 17
+_MOST_LISTED, _FEWEST_DISCOUNTED = 20, 10
+_BY_MODEL, _BY_MODERATOR = range(2)
+
+
+@dataclass(slots=True)
+class _Account:
+    suspicion: float = math.log(_PRIOR_ODDS)  # the log-odds that it is hostile
+    reports: float = 0
+    counted: float = 0  # the sum of its reports' weights
+    dismissed: float = 0
+    # A majority vote on the group that its reports name, of those that are not borne out.
+    group: float = -1
+    group_lead: float = 0
+
+    @property
+    def trust(self) -> float:
+        return 1 / (1 + math.exp(self.suspicion))
+
+
+class Reporters:
+    """Accounts are known by salted hashes of their names."""
+
+    def __init__(self, width: int) -> None:
+        self._salt = b""
+        self._accounts: OrderedDict[int, _Account] = OrderedDict()  # the longest silent first
+        self._borne_out = [0.0, 0.5]  # lately, by the model and by moderators
+        self._counted = 0.0
+        self._votes = np.zeros((width, 2), np.uint32)  # each feature's leader, and its lead
+
+    def weigh(
+        self,
+        reports: Reports,
+        posts: Posts,
+        flagged: Bools,
+        verdicts: Floats,
+        *,
+        new_reports: Bools,
+        new_verdicts: Bools,
+    ) -> Reports:
+        """The reports with their weights. The arrays have a value for each post.
+
+        Only what is new goes on an account's record, so that nothing counts against it twice.
+        """
+        assert posts.keys is not None
+        weights, rows = reports.weights.copy(), reports.posts.tolist()
+        named = np.flatnonzero(reports.reporters.astype(bool)).tolist()
+        for post, places in groupby(named, rows.__getitem__):
+            # The salt differs between communities, yet the same posts give the same model file.
+            self._salt = self._salt or blake2b(posts.keys[:64].tobytes(), digest_size=16).digest()
+            features, verdict = _features_of(posts, post), float(verdicts[post])
+            by_name: dict[str, float] = {}
+            for at in places:
+                if (name := reports.reporters[at]) not in by_name:
+                    key = self._key(name)
+                    account = self._account(key)
+                    if new_verdicts[post]:
+                        self._note(account, _BY_MODERATOR, verdict == 1, posts, post)
+                        account.dismissed += verdict == 0
+                    elif new_reports[post]:
+                        self._note(account, _BY_MODEL, bool(flagged[post]), posts, post)
+                    weight = account.trust * self._independence(key, account, features)
+                    # An upheld report is right, whoever made it.
+                    by_name[name] = 1.0 if verdict == 1 else weight
+                    if new_reports[post]:
+                        self._count(key, account, features, by_name[name])
+                weights[at] = by_name[name]
+        return replace(reports, weights=weights)
+
+    def doubted(self, groups: Sequence[str]) -> list[ReporterSummary]:
+        """The accounts whose reports count for little, those with the most such reports first."""
+
+        def is_doubted(account: _Account) -> bool:
+            discounted = account.reports - account.counted
+            return account.trust < 0.5 or discounted > max(_FEWEST_DISCOUNTED, account.reports / 4)
+
+        found = [each for each in self._accounts.items() if is_doubted(each[1])]
+        found.sort(key=lambda each: each[1].counted - each[1].reports)
+        return [
+            ReporterSummary(
+                account=f"{key:016x}",
+                reports=int(account.reports),
+                dismissed=int(account.dismissed),
+                weight=account.counted / max(account.reports, 1),
+                group=dict(enumerate(groups)).get(int(account.group))
+                if account.group_lead > account.reports / 4
+                else None,
+            )
+            for key, account in found[:_MOST_LISTED]
+        ]
+
+    def names_of(self, accounts: Iterable[str], names: Iterable[str]) -> dict[str, str]:
+        """Which of `names` each of these hashes stands for, as far as any does."""
+        wanted = set(accounts)
+        hashed = ((f"{self._key(name):016x}", name) for name in (names if wanted else ()))
+        return {account: name for account, name in hashed if account in wanted}
+
+    def _key(self, name: str) -> int:
+        digest = blake2b(name.encode(errors="replace"), key=self._salt, digest_size=8).digest()
+        return int.from_bytes(digest)
+
+    def _account(self, key: int) -> _Account:
+        account = self._accounts[key] = self._accounts.pop(key, None) or _Account()
+        if len(self._accounts) > _MOST_ACCOUNTS:
+            self._accounts.popitem(last=False)
+        return account
+
+    def _note(self, account: _Account, by: int, borne_out: bool, posts: Posts, post: int) -> None:
+        usual = min(self._borne_out[by], _LIKELIEST)
+        ratio = _HOSTILE_RATIO if borne_out else (1 - _HOSTILE_RATIO * usual) / (1 - usual)
+        account.suspicion = min(max(account.suspicion + math.log(ratio), -_SUREST), _SUREST)
+        self._borne_out[by] += (borne_out - self._borne_out[by]) / _RECENT_REPORTS
+        if not borne_out and posts.groups:
+            named = np.flatnonzero(posts.groups.members[post]).tolist()
+            if named and not account.group_lead:
+                account.group = named[0]
+            step = 1 if account.group in named else -1
+            account.group_lead = max(account.group_lead + step, 0)
+
+    def _independence(self, key: int, account: _Account, features: NDArray[np.int32]) -> float:
+        """The chance that the report is no part of a campaign by this account alone."""
+        leaders, leads = self._votes[features].T
+        lead = int(leads[leaders == key >> 32].max(initial=0))
+        odds = min((account.counted + 1) / (max(self._counted - account.counted, 0) + 1), 1)
+        by_chance = len(features) * odds**lead
+        return 1.0 if by_chance >= 1 or not lead else by_chance / (by_chance + _PRIOR_ODDS)
+
+    def _count(
+        self, key: int, account: _Account, features: NDArray[np.int32], weight: float
+    ) -> None:
+        account.reports += 1
+        account.counted += weight
+        self._counted += weight
+        leaders, leads = self._votes[features].T
+        ahead = (leaders == key >> 32) | (leads == 0)
+        self._votes[features[ahead], 0] = key >> 32
+        self._votes[features, 1] = np.where(ahead, leads + 1, leads - 1)
+
+    def state(self) -> State:
+        voted = np.flatnonzero(self._votes[:, 1]).astype(np.uint32)
+        return {
+            "salt": self._salt.hex(),
+            "keys": np.array(list(self._accounts), np.uint64),
+            "accounts": np.array([astuple(each) for each in self._accounts.values()], np.float64),
+            "borne_out": np.array(self._borne_out),
+            "counted": self._counted,
+            "voted": voted,
+            "votes": self._votes[voted],
+        }
+
+    def restore(self, state: State) -> None:
+        self._salt, self._counted = bytes.fromhex(state["salt"])[:16], float(state["counted"])
+        self._borne_out = restored(state["borne_out"], like=np.empty(2)).clip(0, 1).tolist()
+        rows = np.reshape(state["accounts"], (-1, len(astuple(_Account()))))
+        in_range = (np.abs(rows[:, 0]) <= _SUREST).all() and (rows[:, 1:4] >= 0).all()
+        if not (in_range and np.isfinite(rows).all() and 0 <= self._counted < math.inf):
+            raise ValueError("its reporters' records are out of range")
+        keys = state["keys"].astype(np.uint64).tolist()
+        self._accounts = OrderedDict(
+            zip(keys, (_Account(*it) for it in rows.tolist()), strict=True)
+        )
+        self._votes[state["voted"]] = state["votes"]
+
+
+def _features_of(posts: Posts, post: int) -> NDArray[np.int32]:
+    """A dense vector has no words to vote on."""
+    rows = posts.features
+    if not isinstance(rows, SparseRows):
+        return np.zeros(0, np.int32)
+    return rows.columns[rows.starts[post] : rows.starts[post + 1]]

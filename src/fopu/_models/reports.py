@@ -1,0 +1,154 @@
+"""A row for each report: which post, who, why, and what a moderator made of it."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base import cells
+from fopu._base.arrays import Floats
+from fopu._base.errors import FopuError, FopuWarning
+from fopu._core.records import Records
+
+# What exports call each column, the likeliest first.
+USUAL_NAMES = {
+    "post_id": ("post_id", "comment_id", "message_id", "status_id", "target_id", "post"),
+    "reporter": ("reporter", "reporter_id", "reported_by", "flagged_by", "flagger", "flagger_id"),
+    "reason": ("reason", "flag_type", "flag_reason", "report_reason", "category"),
+    "time": ("time", "at", "created_at", "reported_at", "flagged_at", "timestamp", "date"),
+    "outcome": ("outcome", "verdict", "disposition", "resolution"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reports:
+    """Those on one post stand together, oldest first."""
+
+    posts: NDArray[np.intp]  # each one's row among the posts, in rising order
+    reporters: NDArray[np.object_]  # a name, or None
+    reasons: NDArray[np.object_]  # likewise
+    verdicts: Floats  # 1 upheld, 0 dismissed, NaN none
+    weights: Floats  # 0 for a verdict on a reason that nobody reported
+
+    @classmethod
+    def of(cls, posts: Any, reporters: Any, reasons: Any, verdicts: Any, weights: Any = 1) -> Self:
+        return cls(
+            np.array(posts, np.intp),
+            np.array(reporters, object),
+            np.array(reasons, object),
+            np.array(verdicts, np.float64),
+            np.full(len(posts), weights, np.float64),
+        )
+
+    @classmethod
+    def of_frame(cls, frame: Any, ids: Any, posts: int) -> "Reports":
+        """From a user's frame, or mapping of columns, in which posts go by their `ids`."""
+        if isinstance(frame, Reports):
+            return frame
+        if ids is None:
+            raise FopuError("`reports` needs `ids`, to tell which post each report is on.")
+        columns = _columns_of(frame)
+        keys = Records.of(posts, False, ids=ids).ids.tolist()
+        row_of = {key: row for row, key in reversed(list(enumerate(keys))) if key}
+        size = len(columns["post_id"])
+        named = Records.of(size, False, ids=columns["post_id"]).ids.tolist()
+        rows = np.array([row_of.get(key, -1) for key in named], np.intp)
+        if unknown := int((rows < 0).sum()):
+            message = f"{unknown:,} of {size:,} reports are on unknown posts, and are left out."
+            warnings.warn(message, FopuWarning, stacklevel=3)
+
+        def read(name: str, parse: Callable[[str | None], Any]) -> list[Any]:
+            values = columns.get(name, [None] * size)
+            return [parse(None if each is None else str(each)) for each in values]
+
+        verdicts = read("outcome", cells.verdict)
+        if None in verdicts:
+            raise FopuError(
+                f"An outcome of {columns['outcome'][verdicts.index(None)]!r} is unclear. Use "
+                "agreed/disagreed/ignored, upheld/dismissed, 1/0 or a missing value."
+            )
+        found = cls.of(rows, read("reporter", cells.group), read("reason", cells.group), verdicts)
+        order = _oldest_first(columns.get("time", [None] * size))
+        order = order[np.argsort(rows[order], kind="stable")]
+        return found.where(order[rows[order] >= 0])
+
+    def __len__(self) -> int:
+        return len(self.posts)
+
+    def where(self, chosen: Any) -> Self:
+        columns = self.posts, self.reporters, self.reasons, self.verdicts, self.weights
+        return type(self)(*(column[chosen] for column in columns))
+
+    def on(self, rows: slice | NDArray[np.intp]) -> Self:
+        """The reports on these posts, which are numbered anew. `rows` must rise."""
+        if isinstance(rows, slice):
+            kept = self.where(slice(*np.searchsorted(self.posts, [rows.start, rows.stop])))
+            return replace(kept, posts=kept.posts - rows.start)
+        kept = self.where(np.isin(self.posts, rows))
+        return replace(kept, posts=np.searchsorted(rows, kept.posts))
+
+    def reported(self, posts: int) -> Floats:
+        """The chance that at least one of each post's reports is in earnest."""
+        by_account = {
+            (post, reporter or at): weight
+            for at, (post, reporter, weight) in enumerate(
+                zip(self.posts.tolist(), self.reporters, self.weights.tolist(), strict=True)
+            )
+        }
+        doubt = np.ones(posts)
+        for (post, _), weight in by_account.items():
+            doubt[post] *= 1 - weight
+        return 1 - doubt
+
+    def post_verdicts(self, posts: int) -> Floats:
+        """Upheld if any reason is, and dismissed if all are. A reason's last verdict stands."""
+        verdicts = np.full(posts, np.nan)
+        if np.isnan(self.verdicts).all():
+            return verdicts
+        last: dict[int, dict[str | None, float]] = {}
+        for post, reason, verdict in zip(
+            self.posts.tolist(), self.reasons, self.verdicts.tolist(), strict=True
+        ):
+            by_reason = last.setdefault(post, {})
+            if reason not in by_reason or verdict == verdict:
+                by_reason[reason] = verdict
+        for post, by_reason in last.items():
+            verdicts[post] = 1 if 1 in by_reason.values() else sum(by_reason.values())
+        return verdicts
+
+    def added_to(self, records: Records) -> Records:
+        """A verdict on the post as a whole outranks those on its reports."""
+        return replace(
+            records,
+            reported=np.maximum(records.reported, self.reported(len(records))),
+            verdicts=np.where(records.judged, records.verdicts, self.post_verdicts(len(records))),
+        )
+
+
+def _columns_of(frame: Any) -> dict[str, list[Any]]:
+    names = frame if isinstance(frame, Mapping) else getattr(frame, "column_names", None)
+    names = list(getattr(frame, "columns", ()) if names is None else names)
+    by_key = {cells.name_key(str(name)): name for name in names}
+    found = {}
+    for role, usual in USUAL_NAMES.items():
+        if matches := [by_key[key] for key in map(cells.name_key, usual) if key in by_key]:
+            column = frame[matches[0]]
+            if hasattr(column, "isna"):  # pandas has several kinds of missing value
+                column = column.astype(object).where(~column.isna(), None)
+            found[role] = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+    if "post_id" not in found:
+        raise FopuError(f"`reports` must be a table with a column 'post_id'. It has {names}.")
+    if len(set(map(len, found.values()))) > 1:
+        raise FopuError("The columns of `reports` differ in length.")
+    return found
+
+
+def _oldest_first(times: list[Any]) -> NDArray[np.intp]:
+    try:
+        order = sorted(range(len(times)), key=lambda at: (times[at] is None, times[at] or 0))
+    except TypeError as error:
+        raise FopuError(f"The times in `reports` cannot be put in order: {error}.") from error
+    return np.array(order, np.intp)
