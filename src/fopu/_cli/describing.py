@@ -102,8 +102,8 @@ def _unmeasured(summary: Summary, groups: list[GroupSummary]) -> Iterator[str]:
         yield ", ".join(missing)
     if groups:
         yield "the gaps of " + ", ".join(
-            f"{_name(group.name)} ({counted(group.rows, 'row')}, {counted(group.reports, 'report')})"
-            for group in groups
+            f"{_name(it.name)} ({counted(it.rows, 'row')}, {counted(it.reports, 'report')})"
+            for it in groups
         )
     elif not any(group.rows for group in summary.groups):
         yield "any gap between groups, as no row is in a group"

@@ -1,8 +1,17 @@
 """The arguments and options that several commands share."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from fopu._files.tables import ReadOptions
+
+
+def option(name: str, metavar: str | None, help: str, *aliases: str, **more: Any) -> Any:
+    return typer.Option(*aliases, f"--{name}", metavar=metavar, help=help, **more)
+
 
 Files = Annotated[
     list[str],
@@ -66,3 +75,18 @@ Cluster = Annotated[
         help="Share the work among Dask workers: new ones on this machine, or a scheduler's.",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """A group of options, for `with_groups`."""
+
+    encoding: Encoding = None
+    separator: Separator = None
+    header: Header = None
+
+    @property
+    def options(self) -> "ReadOptions":
+        from fopu._files.tables import ReadOptions
+
+        return ReadOptions(self.encoding, self.separator, self.header)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from fopu._base.errors import FopuError
+from fopu._cli.options import option
 from fopu._cli.printing import tell
 
 if TYPE_CHECKING:
@@ -14,10 +13,6 @@ if TYPE_CHECKING:
     from fopu._files.jobs.reports_table import ReportsTable
     from fopu._files.tables import ReadOptions
     from fopu._models.reasons import Renaming
-
-
-def option(name: str, metavar: str | None, help: str) -> Any:
-    return typer.Option(f"--{name}", metavar=metavar, help=help, rich_help_panel="Table of reports")
 
 
 Files = Annotated[
@@ -50,15 +45,17 @@ _ID_COLUMNS = ("id", "post_id", "comment_id", "message_id")
 
 @dataclass(frozen=True)
 class ReportsRequest:
-    files: Sequence[str] | None = None
-    id: str | None = None
-    post_id: str | None = None
-    reporter: str | None = None
-    reason_column: str | None = None
-    time: str | None = None
-    outcome: str | None = None
-    merged: Sequence[str] | None = None
-    skipped: Sequence[str] | None = None
+    """A group of options, for `with_groups`."""
+
+    files: Files = None
+    id: Id = None
+    post_id: PostId = None
+    reporter: Reporter = None
+    reason_column: ReasonColumn = None
+    time: Time = None
+    outcome: Outcome = None
+    merged: Merged = None
+    skipped: Skipped = None
 
     def check(self, reported: str, positive: Sequence[str] | None) -> None:
         if self.files and (reported != "reported" or positive):

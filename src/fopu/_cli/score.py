@@ -8,13 +8,16 @@ import typer
 
 from fopu._base.errors import FopuWarning
 from fopu._cli import options
+from fopu._cli.grouping import with_groups
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import limit_blas_threads
 
 
+@with_groups
 def score(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fopu train`.")],
     files: options.Files,
+    *,
     output: Annotated[
         Path,
         typer.Option(
@@ -30,9 +33,7 @@ def score(
     quote_score: Annotated[
         bool, typer.Option("--quote-score", help="Add `quote_score`, for what each post quotes.")
     ] = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    file_format: options.FileFormat,
     cluster: options.Cluster = None,
 ) -> None:
     """Score posts with a trained model.
@@ -45,11 +46,11 @@ def score(
     from fopu._cli.describing import counted
     from fopu._files.cluster import open_workers
     from fopu._files.jobs.scoring import score_files
-    from fopu._files.tables import ReadOptions, Source
+    from fopu._files.tables import Source
     from fopu._models.loading import load_moderator
 
     moderator = load_moderator(model)
-    with Source(files, ReadOptions(encoding, separator, header), [text]) as source:
+    with Source(files, file_format.options, [text]) as source:
         column = source.find(text, "--text")
         with open_workers(cluster) as workers, progress_bar("Scoring", source.rows) as advance:
             rows, flagged = score_files(

@@ -4,11 +4,13 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._cli import options, reports
+from fopu._cli import options
+from fopu._cli.choices import ModelChoices
+from fopu._cli.grouping import with_groups
+from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, say, tell
+from fopu._cli.reports import ReportsRequest
 from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
@@ -17,116 +19,34 @@ if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
 
 
-def _option(name: str, metavar: str | None, help: str, *aliases: str, **more: Any) -> Any:
-    return typer.Option(*aliases, f"--{name}", metavar=metavar, help=help, **more)
-
-
+@with_groups
 def train(
     files: options.Files,
-    output: Annotated[Path, _option("output", "MODEL", "Where to save the model.", "-o")],
+    *,
+    output: Annotated[Path, option("output", "MODEL", "Where to save the model.", "-o")],
     text: options.TextColumn = "text",
     reported: options.ReportedColumn = "reported",
     positive: options.Positive = None,
     hidden: options.HiddenColumn = None,
-    report_files: reports.Files = None,
-    id_: reports.Id = None,
-    post_id: reports.PostId = None,
-    reporter: reports.Reporter = None,
-    reason_column: reports.ReasonColumn = None,
-    report_time: reports.Time = None,
-    outcome: reports.Outcome = None,
-    merged: reports.Merged = None,
-    skipped: reports.Skipped = None,
-    by_reason: Annotated[
-        bool, reports.option("by-reason", None, "Learn a category for each reason.")
-    ] = False,
-    markup: Annotated[
-        str | None, _option("markup", "NAME", "auto (default), html, markdown, bbcode or none.")
-    ] = None,
+    reports: ReportsRequest,
     group_column: options.GroupColumns = None,
     verdicts: Annotated[
         str | None,
-        _option("verdicts", "COL|none", "Moderators' upheld/dismissed. Default: 'verdict'."),
+        option("verdicts", "COL|none", "Moderators' upheld/dismissed. Default: 'verdict'."),
     ] = None,
     review: Annotated[
         list[Path] | None,
-        _option("review", "SHEET", "A filled-in `fopu review` sheet drawn from these files."),
+        option("review", "SHEET", "A filled-in `fopu review` sheet drawn from these files."),
     ] = None,
     resume: Annotated[
-        Path | None, _option("resume", "MODEL", "Go on from this model, with its settings.")
+        Path | None, option("resume", "MODEL", "Go on from this model, with its settings.")
     ] = None,
     late: Annotated[
-        bool, _option("late", None, "The rows are late reports on posts that --resume has learned.")
+        bool, option("late", None, "The rows are late reports on posts that --resume has learned.")
     ] = False,
-    fairness: Annotated[
-        str | None,
-        _option("fairness", "eod|dp|none", "Equal error rates (default), flag rates, or neither."),
-    ] = None,
-    fairness_strength: Annotated[
-        float | None,
-        _option("fairness-strength", "X", "Default 1. More gives up F1 to close the gaps."),
-    ] = None,
-    lexicon: Annotated[
-        str | None,
-        _option("lexicon", "FILE|none", "Each group's terms. Default: built-in identity terms."),
-    ] = None,
-    identity_blind: Annotated[
-        bool, _option("identity-blind", None, "Hide the lexicon's terms from the model.")
-    ] = False,
-    report_rate: Annotated[
-        float | None,
-        _option("report-rate", "C", "The share of positives that get reported, if known."),
-    ] = None,
-    prior: Annotated[
-        float | None, _option("prior", "P", "Or the share of rows that are positive, if known.")
-    ] = None,
-    threshold: Annotated[
-        str | None,
-        _option(
-            "threshold",
-            "T|mcc|f1",
-            "Flag above this score; or where flags correlate best with reports (mcc, the "
-            "default); or for the best estimated F1.",
-        ),
-    ] = None,
-    flag_budget: Annotated[
-        float | None, _option("flag-budget", "SHARE", "Or flag this share of rows, such as 0.02.")
-    ] = None,
-    precision: Annotated[
-        float | None, _option("precision", "P", "Or aim for this precision, such as 0.9.")
-    ] = None,
-    encoder: Annotated[
-        str | None,
-        _option(
-            "encoder",
-            "NAME",
-            "hashed (default), words (faster), hashed+minilm (best with few reports), minilm, "
-            "bert, distilbert, doc2vec, tokens, or a Hugging Face name or folder.",
-        ),
-    ] = None,
-    model: Annotated[
-        str | None,
-        _option("model", "NAME", "linear (default), mlp, lstm, mlp-offline or lstm-offline."),
-    ] = None,
-    optimizer: Annotated[
-        str | None,
-        _option("optimizer", "NAME", "adagrad (linear's default), adam (the networks') or ogd."),
-    ] = None,
-    risk: Annotated[
-        str | None,
-        _option("risk", "NAME", "likelihood (default), upu, nnpu, or pn (unreported means clean)."),
-    ] = None,
-    loss: Annotated[
-        str | None,
-        _option("loss", "NAME", "For upu, nnpu and pn: double_hinge, logistic, sigmoid or square."),
-    ] = None,
-    passes: Annotated[int, _option("passes", "N", "Times to go through the rows.", min=1)] = 1,
-    seed: Annotated[
-        int | None, _option("seed", "N", "The same seed gives the same model. Default: 0.", min=0)
-    ] = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    choices: ModelChoices,
+    passes: Annotated[int, option("passes", "N", "Times to go through the rows.", min=1)] = 1,
+    file_format: options.FileFormat,
     cluster: options.Cluster = None,
 ) -> None:
     """Train a model on posts and reports.
@@ -141,50 +61,28 @@ def train(
     from fopu._cli.describing import describe
     from fopu._files.jobs.columns import Columns
     from fopu._files.jobs.joining import JoinedSource
-    from fopu._files.tables import ReadOptions, Source
+    from fopu._files.tables import Source
     from fopu._models.moderator import parts_of
 
     if late and (resume is None or review or passes > 1):
         raise FopuError("--late needs --resume MODEL, and goes with neither --review nor --passes.")
-    request = reports.ReportsRequest(
-        report_files, id_, post_id, reporter, reason_column, report_time, outcome, merged, skipped
-    )
-    request.check(reported, positive)
-    _check_output(output, [*files, *(report_files or ())])
-    flags = {
-        "encoder": encoder,
-        "lexicon": lexicon,
-        "identity-blind": identity_blind or None,
-        "model": model,
-        "optimizer": optimizer,
-        "risk": risk,
-        "loss": loss,
-        "fairness": fairness,
-        "fairness-strength": fairness_strength,
-        "report-rate": report_rate,
-        "prior": prior,
-        "threshold": threshold and _aim(threshold),
-        "flag-budget": flag_budget,
-        "precision": precision,
-        "seed": seed,
-        "markup": markup,
-        "by-reason": by_reason or None,
-        "reasons": request.renaming and request.renaming.targets,
-    }
-    groups = group_column or []
-    reading = ReadOptions(encoding, separator, header)
-    moderator = _starting_model(resume, flags, groups)
+    reports.check(reported, positive)
+    _check_output(output, [*files, *(reports.files or ())])
+    groups, id_ = group_column or [], reports.id
+    renamed = {"reasons": reports.renaming.targets} if reports.renaming else {}
+    moderator = _starting_model(resume, choices.given() | renamed, groups)
     _, categories = parts_of(moderator)
-    if categories.by_reason and not (report_files or late):
+    if categories.by_reason and not (reports.files or late):
         raise FopuError("A model with a category for each reason needs --reports FLAGS.")
-    kind, key = (JoinedSource, id_ or "id") if report_files else (Source, reported)
+    kind, key = (JoinedSource, id_ or "id") if reports.files else (Source, reported)
+    reading = file_format.options
     with atomic_path(output) as scratch, kind(files, reading, [text, key, *groups]) as source:
         if isinstance(source, JoinedSource):
             source.find(text, "--text")  # before the join, which may take a while
-            id_, table = request.join(
+            id_, table = reports.join(
                 source, reading, categories.renaming, by_reason=categories.by_reason
             )
-            categories.admit(() if late else table.reasons)
+            categories.admit(table.reasons)
         is_list_of_reports = late and reported == "reported" and not source.find_optional(reported)
         report_column = None if is_list_of_reports else reported
         columns = Columns.find(
@@ -207,13 +105,6 @@ def train(
         warnings.warn(notice.message, FopuWarning, stacklevel=1)
 
 
-def _aim(threshold: str) -> str | float:
-    try:
-        return threshold.lower() if threshold.lower() in ("mcc", "f1") else float(threshold)
-    except ValueError:
-        raise FopuError(f"--threshold is a number, mcc or f1; not {threshold!r}.") from None
-
-
 def _check_output(output: Path, files: list[str]) -> None:
     if str(output) == "-":
         raise FopuError("A model goes to a file, not to standard output. Try -o model.fopu.")
@@ -221,11 +112,10 @@ def _check_output(output: Path, files: list[str]) -> None:
         raise FopuError(f"{output} is an input file, and the model would replace it.")
 
 
-def _starting_model(resume: Path | None, flags: dict[str, Any], groups: list[str]) -> "Moderator":
+def _starting_model(resume: Path | None, given: dict[str, Any], groups: list[str]) -> "Moderator":
     from fopu._cli.settings import check_unchanged, new_model
     from fopu._models.loading import load_moderator
 
-    given = {name: value for name, value in flags.items() if value is not None}
     if resume is None:
         return new_model(given)
     model = load_moderator(resume)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, overload
 
 import numpy as np
 
-from fopu._base import modelfile
+from fopu._base import cells, modelfile
 from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
@@ -221,6 +221,7 @@ class Moderator:
         texts = Texts.of(texts)
         if reports is not None:
             reported, reports = False, Reports.of_frame(reports, ids, len(texts))
+            self._categories.admit(set(reports.reasons))
         news = Records.of(
             len(texts),
             reported,
@@ -296,6 +297,10 @@ class Moderator:
             )
             return replace(summary, notices=[*summary.notices, Notice("try_minilm", advice)])
         return summary
+
+    def account_of(self, reporter: str | int) -> str:
+        """The salted hash that stands for this reporter in `summary().reporters`."""
+        return self._categories.reporters.account_of(cells.identifier(str(reporter)) or "")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all that scoring and further learning need. `fopu.load` opens it."""

@@ -81,7 +81,7 @@ class Reporters:
         named = np.flatnonzero(reports.reporters.astype(bool)).tolist()
         for post, places in groupby(named, rows.__getitem__):
             # The salt differs between communities, yet the same posts give the same model file.
-            self._salt = self._salt or blake2b(posts.keys[:64].tobytes(), digest_size=16).digest()
+            self._salt = self._salt or blake2b(posts.keys[post].tobytes(), digest_size=16).digest()
             features, verdict = _features_of(posts, post), float(verdicts[post])
             by_name: dict[str, float] = {}
             for at in places:
@@ -123,10 +123,14 @@ class Reporters:
             for key, account in found[:_MOST_LISTED]
         ]
 
+    def account_of(self, name: str) -> str:
+        """The hash under which `doubted` would list this name."""
+        return f"{self._key(name):016x}"
+
     def names_of(self, accounts: Iterable[str], names: Iterable[str]) -> dict[str, str]:
         """Which of `names` each of these hashes stands for, as far as any does."""
         wanted = set(accounts)
-        hashed = ((f"{self._key(name):016x}", name) for name in (names if wanted else ()))
+        hashed = ((self.account_of(name), name) for name in (names if wanted else ()))
         return {account: name for account, name in hashed if account in wanted}
 
     def _key(self, name: str) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fopu._base import cells
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._core.records import Records
+from fopu._core.records import NO_ID, Records
 
 # What exports call each column, the likeliest first.
 USUAL_NAMES = {
@@ -52,10 +52,12 @@ class Reports:
             raise FopuError("`reports` needs `ids`, to tell which post each report is on.")
         columns = _columns_of(frame)
         keys = Records.of(posts, False, ids=ids).ids.tolist()
-        row_of = {key: row for row, key in reversed(list(enumerate(keys))) if key}
+        row_of = {key: row for row, key in enumerate(keys) if key}
+        if repeats := len(keys) - keys.count(NO_ID) - len(row_of):
+            raise FopuError(f"{repeats:,} of `ids` repeat an earlier one. Give each post once.")
         size = len(columns["post_id"])
-        named = Records.of(size, False, ids=columns["post_id"]).ids.tolist()
-        rows = np.array([row_of.get(key, -1) for key in named], np.intp)
+        targets = Records.of(size, False, ids=columns["post_id"]).ids.tolist()
+        rows = np.array([row_of.get(key, -1) for key in targets], np.intp)
         if unknown := int((rows < 0).sum()):
             message = f"{unknown:,} of {size:,} reports are on unknown posts, and are left out."
             warnings.warn(message, FopuWarning, stacklevel=3)
@@ -70,7 +72,11 @@ class Reports:
                 f"An outcome of {columns['outcome'][verdicts.index(None)]!r} is unclear. Use "
                 "agreed/disagreed/ignored, upheld/dismissed, 1/0 or a missing value."
             )
-        found = cls.of(rows, read("reporter", cells.group), read("reason", cells.group), verdicts)
+        reporters = read("reporter", cells.identifier)
+        if None in reporters:
+            raise FopuError("A reporter's id has lost digits as a float. Give integers or strings.")
+        named = [reporter or None for reporter in reporters]
+        found = cls.of(rows, named, read("reason", cells.group), verdicts)
         order = _oldest_first(columns.get("time", [None] * size))
         order = order[np.argsort(rows[order], kind="stable")]
         return found.where(order[rows[order] >= 0])

@@ -61,7 +61,7 @@ class JoinedSource(Source):
 
     def join(self, id_column: str, table: ReportsTable) -> Matched:
         folder = self._cleanup.enter_context(scratch_folder())
-        self._joined = folder / "joined"
+        self._joined, self._id_column = folder / "joined", id_column
         reports = _spill(folder / "reports", table.read(), SCHEMA, "place")
         sizes = np.zeros(len(self.files), np.int64)
 
@@ -78,7 +78,8 @@ class JoinedSource(Source):
         return matched
 
     def selections(self, columns: Sequence[str] | None = None) -> list[Selection]:
-        own = None if columns is None else [name for name in columns if name not in _ADDED]
+        # The ids are always read, as a table with no columns has no rows either.
+        own = columns and [*(name for name in columns if name not in _ADDED), self._id_column]
         return [
             # As a copy, a file is read on this machine, where its reports are.
             _JoinedSelection(
@@ -139,8 +140,7 @@ def _with_reports(batch: Batch, rows: pa.Table, start: int) -> Batch:
     )
     table = batch.table
     for name, column in zip(_ADDED, added, strict=True):
-        # A table with no columns has no length, to which one could be added.
-        table = table.append_column(name, column) if table.num_columns else pa.table({name: column})
+        table = table.append_column(name, column)
     if is_report.all():
         return replace(batch, table=table)
     kept = ~np.isin(np.arange(len(batch)), posts[~is_report])
