@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from fopu import FopuError
 from fopu._audit import Counts, conclude
 from fopu._audit.counts import BINS, score_bins
+from fopu._core.records import Records
 
 numbers = st.floats(allow_nan=False)
 
@@ -25,13 +26,12 @@ def test_bins_keep_the_order_of_scores_and_never_straddle_the_threshold(scores, 
 def test_partitions_merge_to_the_audit_of_the_whole(world):
     rows = world(6000)
     labels = np.where(np.arange(6000) % 50 == 0, rows.label, np.nan)
+    records = Records.of(6000, rows.reported, verdicts=labels)
     dates = np.datetime64("2024-01-01") + np.arange(6000) // 100
 
     def count(part):
         groups = {"in": rows.member[part]}
-        return Counts().add(
-            rows.scores[part], rows.reported[part], groups, labels=labels[part], dates=dates[part]
-        )
+        return Counts().add(rows.scores[part], records[part], groups, dates=dates[part])
 
     merged = Counts()
     for part in (slice(4050, None), slice(0, 1), slice(1, 4050)):
@@ -42,7 +42,7 @@ def test_partitions_merge_to_the_audit_of_the_whole(world):
 def test_memory_does_not_grow_with_the_rows(world):
     rows, counts, sizes = world(2000), Counts(), []
     for _ in range(3):
-        counts.add(rows.scores, rows.reported, {"in": rows.member})
+        counts.add(rows.scores, Records.of(2000, rows.reported), {"in": rows.member})
         sizes.append(len(pickle.dumps(counts)))
     assert counts.rows == 6000
     assert len(set(sizes)) == 1
@@ -55,6 +55,6 @@ def test_counts_at_different_thresholds_do_not_merge():
 
 def test_the_limit_on_groups_holds_across_batches():
     counts, one = Counts(), np.ones(1, bool)
-    counts.add(np.ones(1), one, {f"a{number}": one for number in range(200)})
+    counts.add(np.ones(1), Records.of(1, one), {f"a{number}": one for number in range(200)})
     with pytest.raises(FopuError, match="at most 256"):
-        counts.add(np.ones(1), one, {f"b{number}": one for number in range(57)})
+        counts.add(np.ones(1), Records.of(1, one), {f"b{number}": one for number in range(57)})

@@ -155,7 +155,7 @@ def test_cutoffs_give_the_rates_of_other_thresholds(world):
 
 
 def test_a_brigade_is_named_and_gets_no_verdict(world):
-    with pytest.warns(fopu.FopuWarning, match="brigade against “in”"):
+    with pytest.warns(fopu.FopuWarning, match="group .in. look like a"):
         found = world(brigade=0.3).audit()
     assert found.groups["in"].verdict == "cannot tell"
 

@@ -3,10 +3,12 @@ import pytest
 
 import fopu
 from fopu._audit.review import PrioritySample, choose_reviews
+from fopu._core.records import Records
 
 
 def reviewed(rows, size, answered=None):
-    drawn, chances = choose_reviews(rows.scores, rows.reported, {"in": rows.member}, size)
+    records = Records.of(len(rows.label), rows.reported)
+    drawn, chances = choose_reviews(rows.scores, records, {"in": rows.member}, size)
     labels, all_chances = np.full((2, len(rows.label)), np.nan)
     labels[drawn[:answered]], all_chances[drawn] = rows.label[drawn[:answered]], chances
     return {"labels": labels, "review_chances": all_chances}
@@ -66,7 +68,8 @@ def test_rows_with_a_label_or_no_score_are_not_drawn(world):
     rows = world(300)
     rows.scores[:100] = np.nan
     labels = np.where(np.arange(300) >= 200, rows.label, np.nan)
-    drawn, chances = choose_reviews(rows.scores, rows.reported, {}, 500, labels=labels)
+    records = Records.of(300, rows.reported, verdicts=labels)
+    drawn, chances = choose_reviews(rows.scores, records, {}, 500)
     assert sorted(drawn) == list(range(100, 200))
     assert (chances == 1).all()
 

@@ -101,15 +101,14 @@ def audit(
         scored.mentions = _identities(strings)
     from_columns, missing = _column_groups(groups, len(like))
     masks = united(scored.mentions, from_columns)
+    known = np.full(len(like), np.nan) if labels is None else _labels(labels, like)
     rows = Rows(
         records=Records.of(
             len(like),
             False if reported is None else _yes(reported, "reported", like),
             hidden=None if hidden is None else _yes(hidden, "hidden", like),
-            verdicts=None if labels is None else _labels(labels, like),
-            review_chances=None
-            if review_chances is None
-            else _numbers(review_chances, "review_chances", like),
+            verdicts=known,
+            review_chances=None if review_chances is None else _chances(review_chances, known),
         ),
         groups=with_intersections(masks) if intersections else masks,
         texts=strings,
@@ -183,6 +182,13 @@ def _labels(values: Any, like: Floats) -> Floats:
     if not (np.isin(labels, (0, 1)) | np.isnan(labels)).all():
         raise FopuError("`labels` must hold 1, 0, or NaN where the label is not known.")
     return labels
+
+
+def _chances(values: Any, labels: Floats) -> Floats:
+    chances = _numbers(values, "review_chances", labels)
+    if (((chances <= 0) | (chances > 1)) & ~np.isnan(labels)).any():
+        raise FopuError("A review chance must be above 0 and at most 1.")
+    return chances
 
 
 def _days(dates: Any, like: Floats) -> Any:
