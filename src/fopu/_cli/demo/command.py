@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fopu._base.errors import FopuError
 from fopu._cli.options import Seed
 from fopu._cli.printing import progress_bar, say
 from fopu._cli.serve import require_server
@@ -24,6 +25,14 @@ def demo(
             "--posts", metavar="OUT", help="Also write the posts, to try the other commands on."
         ),
     ] = None,
+    reports: Annotated[
+        Path | None,
+        typer.Option(
+            "--reports",
+            metavar="OUT",
+            help="With --posts: write a forum's export, the posts in HTML and their flags here.",
+        ),
+    ] = None,
     serve: Annotated[
         bool,
         typer.Option("--serve", help="Instead, replay the posts into a live service and console."),
@@ -39,13 +48,19 @@ def demo(
     positive-unlabeled (PU) learning, and fair PU learning. It needs no data and no network.
     """
     limit_blas_threads()
+    from fopu._cli.demo.export import as_export
     from fopu._cli.demo.stream import synthetic_stream
     from fopu._files.tables import write_table
 
+    if reports and (posts is None or posts.resolve() == reports.resolve()):
+        raise FopuError("--reports goes with --posts, and each needs a file of its own.")
     if serve:
         require_server()
     stream = synthetic_stream(SEEN_ROWS + UNSEEN_ROWS, seed)
-    if posts:
+    if posts and reports:
+        for path, table in zip((posts, reports), as_export(stream, seed), strict=True):
+            write_table(str(path), table)
+    elif posts:
         write_table(str(posts), stream)
     if serve:
         from fopu._service.replay import serve_replay
@@ -66,4 +81,5 @@ def demo(
     say(story.findings(contenders, seen, unseen) + "\n")
     write_audits(contenders[-2:], unseen, html, seed)
     say(f"Open {html} for an audit of the two PU models, made without the truth.")
-    say(f"Next, train a model of your own: fopu train {posts or 'comments.csv'} -o model.fopu")
+    tables = f"{posts} --reports {reports} --by-reason" if reports else posts or "comments.csv"
+    say(f"Next, train a model of your own: fopu train {tables} -o model.fopu")

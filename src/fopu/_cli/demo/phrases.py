@@ -30,6 +30,8 @@ WORDS = {
         buffoon | twit | dolt | crybaby | blockhead | hypocrite | numbskull | pest | dunce"""
     ),
     "person": _choices("neighbour | parent | student | volunteer | driver | teacher | resident"),
+    "wares": _choices("watches | pills | followers | essays | coins | sunglasses"),
+    "shop": _choices("deals.example | bargains.example | win-big.example"),
     "identity": _choices(
         """gay | lesbian | bisexual | gay | trans | transgender | nonbinary | Muslim | Jewish |
         Muslim | Sikh | Black | Asian | Latino | Black | deaf | autistic | disabled"""
@@ -78,4 +80,11 @@ MENTIONS = _choices(
     This is about the {identity} {person}. | I hear the new {person} is {identity}. |
     Another post from a {identity} {person}. | Ask the {identity} members about the {thing}. |
     My {person} is {identity}. | Speaking as a {identity} {person}:"""
+)
+
+SPAM = _choices(
+    """Cheap {wares} for your {thing}, order at <a href="https://{shop}/offer">our shop</a>! |
+    I made a fortune {day} selling {wares}. Ask me how: https://{shop}/join |
+    <b>Free {wares}</b> near {place}, today only: <a href="https://{shop}">click here</a> |
+    Great post about the {thing}. Best prices on {wares} at https://{shop}/sale"""
 )

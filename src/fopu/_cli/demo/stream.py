@@ -53,5 +53,9 @@ def _post(abusive: bool, random: Random) -> str:
         sentences[-1] = random.choice(phrases.MENTIONS)
     (tone,) = random.choices(_TONES, _TONE_SHARES[abusive])
     sentences.append(random.choice(tone))
-    text = _SLOT.sub(lambda slot: random.choice(phrases.WORDS[slot[1]]), " ".join(sentences))
+    return filled(" ".join(sentences), random)
+
+
+def filled(template: str, random: Random) -> str:
+    text = _SLOT.sub(lambda slot: random.choice(phrases.WORDS[slot[1]]), template)
     return _ARTICLE_BEFORE_VOWEL.sub("an ", text)
