@@ -52,11 +52,7 @@ def test_ordinary_ways_to_save_a_table_read_the_same(file, read, content):
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        pytest.param(
-            "cp1252",
-            "Ça va très bien, merci à tous",
-            marks=pytest.mark.xfail(reason="chardet needs more than one short phrase"),
-        ),
+        ("cp1252", "Ça va très bien, merci à tous"),
         ("cp1252", "Ça va très bien, merci à tous. Je déteste cet article, vous êtes idiot"),
         ("cp1252", "I don\u2019t think that\u2019s worth £5, but thanks for the link"),
         ("cp1250", "Dziękuję za pomoc, to bardzo dobry artykuł o mieście"),
@@ -88,6 +84,15 @@ def test_no_post_changes_how_a_utf8_file_is_read(file, read, text):
 def test_a_unicode_file_longer_than_the_detectors_sample(file, read, encoding, is_named):
     path = file(("text,reported\r\n" + "上 é 😀 hello,1\r\n" * 900).encode(encoding))
     assert read(path, encoding=encoding if is_named else None) == [("上 é 😀 hello", "1")] * 900
+
+
+@pytest.mark.parametrize("sound_lines", [3, 50, 500])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_damaged_line_of_utf8_is_named_and_garbles_nothing(file, read, sound_lines, is_first):
+    lines = ["Ça va très bien,0\n".encode()] * sound_lines
+    lines.insert(0 if is_first else sound_lines, b"cut short \xc3,1\n")
+    with pytest.raises(FopuError, match=f"line {2 if is_first else sound_lines + 2} is not valid"):
+        read(file(b"text,reported\n" + b"".join(lines)))
 
 
 def test_a_bad_byte_in_a_named_encoding_is_named_by_its_line(file, read):

@@ -5,8 +5,10 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BufferedReader, TextIOWrapper
 from itertools import filterfalse, islice
+from statistics import mode
 from typing import IO
 
 import pyarrow as pa
@@ -19,7 +21,7 @@ BLOCK_BYTES = 1 << 20
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _PASSAGE = re.compile(rb"(?s)[^\r\n]{1,500}[\x80-\xff]*.?")  # It ends between two characters.
-_SAMPLE_PASSAGES = 200
+_SAMPLE_PASSAGES, _SHARES = 200, 7
 _SAMPLE_FROM_MIB = 64
 
 
@@ -92,14 +94,16 @@ def read_block(text: BufferedReader, size: int | None = None) -> bytes:
 
 
 def _detect(location: Location) -> str:
+    """The whole sample has a vote and so has each share of it, so no damaged line decides."""
     import chardet
 
     with location.open() as file:
-        sample = b"".join(islice(_sample(file), _SAMPLE_PASSAGES))
-    found = chardet.detect(
-        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+        passages = list(islice(_sample(file), _SAMPLE_PASSAGES))
+    shares = filter(None, (passages[at::_SHARES] for at in range(_SHARES)))
+    detect = partial(
+        chardet.detect, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
     )
-    return found["encoding"] or "utf-8"
+    return mode(detect(b"".join(each))["encoding"] or "utf-8" for each in (passages, *shares))
 
 
 def _sample(file: IO[bytes]) -> Iterator[bytes]:
