@@ -12,7 +12,7 @@ import numpy as np
 
 from fopu._base.arrays import Floats
 from fopu._core.reports import sampler
-from fopu._core.reports.table import Table
+from fopu._core.reports.table import HIDDEN, REPORTED, Table
 
 # The parameters, on logit or log scales. The last are the curve's steepness at evenly spaced bands.
 _PLATEAU, _FLOOR, _FALSE, _IMPURITY, _TILT, _MIDDLE, _STEEPNESS = range(7)
@@ -26,6 +26,8 @@ _GROUP_SCALE = np.array([0.8, 1.2, 2.0, 1.25, 0.04, 1.5, 0.3, *[0.4] * _KNOTS])
 # The tilt is how much less often subtle positives are reported than blatant ones. Reports cannot
 # show it, so it is assumed small until there are reviews, which can.
 _TILT_ONCE_REVIEWED = 0.25
+
+_END = 0.05  # the share of posts that counts as the best-scored, and as the worst-scored
 
 # The usual share of positives in the lowest band. A floor far above it suggests false reports.
 _USUAL_FLOOR = 0.01
@@ -72,6 +74,7 @@ class Posterior:
         # One band with most of the flagged rows, as with 0/1 scores, shows no plateau at all.
         flagged = everyone.rows[:, 1].sum(1)
         self.blunt = bool(flagged[-1] > 0.8 * flagged.sum() and reports[-1] > 0.2 * reports.sum())
+        self._blur = _blur(everyone)
         self._reviewed = everyone.labelled > 0
         self._missed = (reports[:-1].sum() + 1) / (reports[-1] + 1)
 
@@ -108,6 +111,12 @@ class Posterior:
         self, table: Table, report_rate: float | None, like: CurveDraws | None, brigaded: bool
     ) -> tuple[Floats, Floats]:
         centre, scale = _CENTRE.copy(), (_SCALE if like is None else _GROUP_SCALE).copy()
+        if self._blur > _sigmoid(_CENTRE[_IMPURITY]):
+            # Readers who report the best-scored and the worst-scored posts alike disagree with each
+            # other, and then the best-scored are not all positive either.
+            centre[_IMPURITY] = np.log(self._blur / (1 - self._blur))
+            # The larger that share is, the more reports it was counted from.
+            scale[_IMPURITY] *= (1 - self._blur) ** 5
         if self.blunt:
             # With nothing else to go on, expect about as many wrong flags as missed positives.
             centre[_IMPURITY], scale[_IMPURITY] = np.clip(np.log(self._missed), -5, 0), 1.8
@@ -145,6 +154,17 @@ class Posterior:
         positive = (floor - false + (plateau - floor) * _sigmoid(log_odds)) / (rate - false)
         tilted = rate * np.exp(np.outer(self._depth, -np.clip(values[_TILT], -3, 3)))
         return CurveDraws(parameters, positive.T, np.minimum(tilted, 1).T, false[:, None])
+
+
+def _blur(table: Table) -> float:
+    """The share reported among the lowest-scored posts, over that among the highest-scored."""
+    by_fate = table.rows.sum(1)[:, :HIDDEN]
+
+    def share_reported(from_the_end: Floats) -> float:
+        reports, posts = (np.cumsum(it) for it in (from_the_end[:, REPORTED], from_the_end.sum(1)))
+        return float(np.interp(_END * posts[-1], [0, *posts], [0, *reports]))
+
+    return min(share_reported(by_fate) / (share_reported(by_fate[::-1]) + 1), 0.5)
 
 
 def _sigmoid(values: Floats) -> Floats:

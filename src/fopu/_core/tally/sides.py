@@ -9,10 +9,14 @@ from fopu._core.reports.curve import Curve, Observed
 from fopu._core.reports.groups import reshaped
 from fopu._core.tally.histogram import CENTRES, EDGES, above, table_of
 
+# Reports cannot show the clean posts among the best-scored. Assuming none would hide the gaps in
+# false flags, which lie there.
+_CLEAN_AT_THE_TOP = 0.05
+
 
 def classes_above(posts: Floats, curve: Curve) -> Floats:
     """The expected positives and negatives above each edge, as (class, edge)."""
-    positive = curve.positive(CENTRES)
+    positive = curve.positive(CENTRES) * (1 - _CLEAN_AT_THE_TOP)
     return above(posts.sum(-1) * np.array([positive, 1 - positive]))
 
 

@@ -10,13 +10,8 @@ from fopu._core.tally.histogram import EDGES, separation
 from fopu._core.tally.policies import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
 
-_PRICE = 1.0  # at strength 1, the share of the correlation that is worth a gap of the same size
-_OFFSET_COST = 0.007  # the gap that an offset of 1 must close
 _TRUSTED_POSITIVES = 30.0
-_ERRORS = 1.0
-_MOST_NOISE = 0.2
-_POW = 0.0
-_CAP = 0.0
+_CAUTION, _MOST_CAUTION = 1.5, 0.3  # in standard errors of the scores' separation; and its bound
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.linspace(-2, 2, 81)
 
@@ -77,7 +72,8 @@ def fair_cuts(
     trusts = np.array([_trust(group, parity) for group in groups]) * (
         first_of_pairs(groups) == np.arange(len(groups))
     )
-    prices = strength * _PRICE * trusts / max(trusts.sum(), 1) ** _POW
+    # At strength 1, a gap costs the same share of the correlation.
+    prices = strength * trusts
     gains = np.array(
         [_gains(*each, cuts, offsets, parity) for each in zip(groups, prices, strict=True)]
     )
@@ -94,10 +90,8 @@ def fair_cuts(
 def _merit(flagged: Floats, sizes: Floats, posts: Floats) -> Floats:
     """The log correlation. Where that is known only roughly, cuts that flag less are preferred."""
     auc, error = separation(posts)
-    noise = min(error / max(auc - 0.5, 1e-9), _MOST_NOISE)
-    return np.asarray(
-        np.log(_correlation(flagged, sizes)) - _ERRORS * noise * np.log1p(flagged.sum(axis=0))
-    )
+    caution = min(_CAUTION * error / max(auc - 0.5, 1e-9), _MOST_CAUTION)
+    return np.asarray(np.log(_correlation(flagged, sizes)) - caution * np.log1p(flagged.sum(0)))
 
 
 def _trust(group: Sides, parity: bool) -> float:
@@ -114,16 +108,17 @@ def _gains(group: Sides, price: float, cuts: Floats, offsets: Floats, parity: bo
     before, everyone = group.flagged(cuts[:, None]).sum(axis=0), group.sizes.sum(axis=0)
     # An offset is there to close a gap, never to raise the correlation by favouring one group.
     change = np.minimum(
-        np.log(_correlation(flagged.sum(axis=0), everyone) / _correlation(before, everyone)), _CAP
+        np.log(_correlation(flagged.sum(axis=0), everyone) / _correlation(before, everyone)), 0
     )
     tpr, fpr = before / sizes.sum(axis=0)
     if parity:
         flagged, sizes = flagged.sum(axis=1, keepdims=True), sizes.sum(axis=1, keepdims=True)
     own, rest = flagged / sizes
     # A gap is known only so well. Expecting that error keeps small groups from chasing noise.
-    gap = np.sqrt((own - rest) ** 2 + np.abs(rest * (1 - rest)) / (sizes[0] + 1)).sum(axis=0)
+    error = np.sqrt(np.abs(rest * (1 - rest)) / (sizes[0] + 1))
+    gap = (np.hypot(own - rest, error) - error).sum(axis=0)
     # Flagging all or nothing closes every gap, but it closes that between TPR and FPR as fast.
-    cost = price * (gap + _OFFSET_COST * _OFFSETS**2) / np.maximum(tpr - fpr, 1e-9)
+    cost = price * gap / np.maximum(tpr - fpr, 1e-9)
     return np.asarray(change - cost - 1e-3 * _OFFSETS**2)
 
 
