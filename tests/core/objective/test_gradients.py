@@ -9,20 +9,25 @@ from fopu._core.objective import (
     Evidence,
     Objective,
     ObjectiveState,
-    Reports,
     from_labels,
     from_reports,
 )
+from fopu._core.objective.risks import report_likelihood
+from fopu._core.records import Records
 
 NONE = Fairness("none")
+
+
+def evidence_of(reported, groups, rate, false_rate=0.0, **more):
+    log_ratios = Records.of(len(reported), reported).log_ratios(rate, false_rate)
+    return Evidence(from_reports(reported, rate, false_rate), groups, log_ratios, **more)
 
 
 def a_round(seed, rows=120):
     rng = np.random.default_rng(seed)
     reported = (rng.random(rows) < 0.25).astype(float)
     groups = rng.random((rows, 3)) < [0.5, 0.4, 0.3]  # they overlap
-    reports = Reports(reported, 0.6, 0.02)
-    return rng.normal(size=rows) * 1.5, Evidence(from_reports(*reports), groups, reports, cut=0.1)
+    return rng.normal(size=rows) * 1.5, evidence_of(reported, groups, 0.6, 0.02, cut=0.1)
 
 
 def warmed_up(objective, seed):
@@ -63,6 +68,15 @@ def test_fairness_terms(fairness, seed):
     fair = assert_matches_finite_differences(Objective("upu", fairness=fairness), seed)
     plain = Objective("upu", fairness=NONE)(*a_round(seed), ObjectiveState())[1]
     assert not np.allclose(fair, plain)
+
+
+@pytest.mark.parametrize("reported", [True, False])
+def test_the_likelihood_is_that_of_the_report_curve(reported):
+    log_ratios = Records.of(1, reported).log_ratios(0.6, 0.02)
+    scores = np.array([-3.0, 0.0, 2.0])
+    values = [report_likelihood(score, log_ratios).value for score in scores[:, None]]
+    chances = 0.02 + (0.6 - 0.02) / (1 + np.exp(-scores))
+    assert np.diff(values) == pytest.approx(np.diff(-np.log(chances if reported else 1 - chances)))
 
 
 def test_the_double_hinge_by_hand():
@@ -111,8 +125,7 @@ def test_a_group_and_its_complement_are_one_constraint(seed, fairness):
 
 @given(st.integers(0, 4), st.booleans(), st.booleans(), st.booleans())
 def test_rounds_without_reports_or_members_stay_finite(rows, reported, member, literal):
-    reports = Reports(np.full(rows, float(reported)), 0.5)
-    evidence = Evidence(from_reports(*reports), np.full((rows, 1), member), reports)
+    evidence = evidence_of(np.full(rows, float(reported)), np.full((rows, 1), member), 0.5)
     objective = Objective(fairness=Fairness(term=1.0, penalty=1.0, literal=literal))
     value, gradient, _ = objective(np.linspace(-900, 900, rows), evidence, ObjectiveState())
     assert np.isfinite([value, *gradient]).all()

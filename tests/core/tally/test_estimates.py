@@ -5,10 +5,21 @@ from hypothesis import strategies as st
 
 from fopu import FlagBudget, PrecisionTarget
 from fopu._base.arrays import sigmoid
+from fopu._core.monitor import Monitor
+from fopu._core.records import Records
+from fopu._core.settings import Settings
 from fopu._core.tally import Tally, estimate, fair_cuts, plain_cut
-from fopu._core.tally.histogram import REVIEWED_CLEAN, REVIEWED_POSITIVE
+from fopu._core.tally.sides import Sides
 
 ROWS = 60_000
+
+
+def cuts_of(tally, threshold, *, seen=True, parity=False, strength=1):
+    found, (everyone, group) = estimate(tally), tally.counts
+    sides = [Sides.of(everyone, group, found.overall, found.groups[0], seen=seen)]
+    return fair_cuts(
+        everyone[0], found, threshold, groups=sides, parity=parity, strength=strength, shared=0
+    )
 
 
 class Stream:
@@ -22,16 +33,22 @@ class Stream:
         chance = np.where(self.labels, rate, false_rate)
         if group_rates:
             chance = np.where(self.group, np.where(self.labels, *group_rates), chance)
-        self.outcomes = (rng.random(ROWS) < chance).astype(np.uint8)
+        self.reported, self.reviews = rng.random(ROWS) < chance, {}
 
     @property
-    def counts(self):
-        tally = Tally()
-        tally.add(self.scores, self.outcomes, self.group[:, None], np.ones(ROWS))
-        return tally.counts
+    def tally(self):
+        tally, records = Tally(), Records.of(ROWS, self.reported, **self.reviews)
+        tally.add(self.scores, records, self.group[:, None], np.ones(ROWS))
+        return tally
 
-    def estimate(self, rate=None, prior=None):
-        return estimate(self.counts, rate, prior, exact=False)
+    def estimate(self, rate=None):
+        return estimate(self.tally, rate)
+
+    def cut(self, threshold):
+        return plain_cut(self.tally.posts[0], self.estimate(), threshold)
+
+    def mcc(self, cut):
+        return np.corrcoef(self.scores > cut, self.labels)[0, 1]
 
     def gap(self, cut):
         flagged = self.scores > cut
@@ -58,8 +75,10 @@ def test_the_rates_and_the_calibration_are_recovered(rate, false_rate, scale):
 
 
 def test_a_given_rate_or_prior_is_kept():
-    assert Stream().estimate(rate=0.3).overall.rate == pytest.approx(0.3, abs=1e-3)
-    assert Stream().estimate(prior=0.24).overall.rate == pytest.approx(0.25, abs=0.01)
+    stream, monitor = Stream(), Monitor(Settings(prior=0.24), (), shared_offset=False)
+    assert stream.estimate(rate=0.3).overall.rate == pytest.approx(0.3, abs=1e-3)
+    monitor.tally = Tally(stream.tally.counts[:1])
+    assert stream.estimate(monitor.given_rate).overall.rate == pytest.approx(0.25, abs=0.01)
 
 
 @pytest.mark.parametrize("own_rate", [0.25, 0.9])
@@ -79,9 +98,7 @@ def test_random_reviews_settle_what_reports_cannot():
     stream = Stream()
     stream.scores = stream.scores.clip(max=0)  # no pure top: the ceiling is out of sight
     drawn = stream.rng.random(ROWS) < 0.05
-    stream.outcomes += (drawn * np.where(stream.labels, REVIEWED_POSITIVE, REVIEWED_CLEAN)).astype(
-        "u1"
-    )
+    stream.reviews = {"verdicts": np.where(drawn, stream.labels, np.nan), "review_chances": 0.05}
     assert stream.estimate().overall.rate == pytest.approx(0.5, abs=0.04)
 
 
@@ -92,46 +109,65 @@ def test_doubt_names_its_cause():
 
 def test_each_threshold_meets_its_aim():
     stream = Stream()
-
-    def cut(threshold):
-        return plain_cut(stream.counts, stream.estimate(), threshold)
-
+    cut = stream.cut
+    assert stream.mcc(cut("mcc")) > max(map(stream.mcc, np.linspace(-3, 3, 61))) - 0.004
     assert stream.f1(cut("f1")) > max(map(stream.f1, np.linspace(-3, 3, 61))) - 0.004
     assert (stream.scores > cut(FlagBudget(0.05))).mean() == pytest.approx(0.05, abs=0.001)
     precision = stream.labels[stream.scores > cut(PrecisionTarget(0.95))].mean()
     assert precision == pytest.approx(0.95, abs=0.02)
 
 
+@pytest.mark.parametrize(("rate", "false_rate"), [(0.1, 0), (1.0, 0), (0.5, 0.1)])
+def test_the_default_cut_is_the_best_at_any_rate_of_reports(rate, false_rate):
+    stream = Stream(rate, false_rate)
+    assert stream.mcc(stream.cut("mcc")) > max(map(stream.mcc, np.linspace(-3, 3, 61))) - 0.005
+
+
+@pytest.mark.parametrize("threshold", ["mcc", "f1"])
 @pytest.mark.parametrize("parity", [False, True])
-def test_an_offset_undoes_a_bias(parity):
-    stream = Stream(bias=1.5)
-    cuts = fair_cuts(
-        stream.counts, stream.estimate(), "f1", visible=1, parity=parity, strength=1, shared=False
-    )
+def test_an_offset_undoes_a_bias(parity, threshold):
+    cuts = cuts_of(Stream(bias=1.5).tally, threshold, parity=parity)
     assert cuts.offsets[0] == pytest.approx(1.5, abs=0.7)
 
 
 @pytest.mark.parametrize("bias", [1.5, -1.5])
 def test_the_common_cut_narrows_the_gap_of_a_group_without_an_offset(bias):
     stream = Stream(bias=bias)
-    counts, found = stream.counts, stream.estimate()
-    cut, offsets = fair_cuts(counts, found, "f1", visible=0, parity=False, strength=1, shared=False)
-    assert not len(offsets)
-    plain = plain_cut(counts, found, "f1")
+    (cut, offsets), plain = cuts_of(stream.tally, "f1", seen=False), stream.cut("f1")
+    assert not offsets.any()
     assert stream.gap(cut) < stream.gap(plain)
     assert stream.f1(cut) > stream.f1(plain) - 0.04
 
 
-@given(
-    st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(0, 5), st.integers(1, 500)), max_size=12)
+@pytest.mark.parametrize("strength", [1, 3])
+@pytest.mark.parametrize("parity", [False, True])
+@pytest.mark.parametrize("bias", [4, -4])
+def test_fairness_never_buys_its_gap_by_flagging_all_or_nothing(bias, parity, strength):
+    stream = Stream(bias=bias, false_rate=0.05)
+    stream.scores = stream.scores + stream.rng.normal(0, 6, ROWS)  # as weak as with real readers
+    cut, _ = cuts_of(stream.tally, "mcc", seen=False, parity=parity, strength=strength)
+    assert 0.05 < (stream.scores > cut).mean() < 0.4
+    assert stream.mcc(cut) > 0.85 * stream.mcc(stream.cut("mcc"))
+
+
+cells = st.tuples(
+    st.floats(-1e6, 1e6),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from([np.nan, 0, 1]),
+    st.sampled_from([np.nan, 0.001, 1]),
+    st.integers(1, 500),
 )
-def test_any_tally_gives_finite_figures(cells):
-    scores, outcomes, weights = np.array(cells, float).reshape(-1, 3).T.copy()
-    tally = Tally()
-    tally.add(scores, outcomes.astype(np.uint8), (weights % 2 == 0)[:, None], weights)
-    found = estimate(tally.counts, None, None, exact=False)
-    cut, offsets = fair_cuts(
-        tally.counts, found, "f1", visible=1, parity=False, strength=1, shared=False
+
+
+@given(st.lists(cells, max_size=12), st.sampled_from(["mcc", "f1"]))
+def test_any_tally_gives_finite_figures(cells, threshold):
+    scores, reported, hidden, verdicts, chances, weights = np.reshape(cells, (-1, 6)).T.copy()
+    records = Records.of(
+        len(cells), reported, hidden=hidden, verdicts=verdicts, review_chances=chances
     )
+    tally = Tally()
+    tally.add(scores, records, (weights % 2 == 0)[:, None], weights)
+    found, (cut, offsets) = estimate(tally), cuts_of(tally, threshold)
     assert np.isfinite([cut, *offsets, *found.overall, *found.groups[0]]).all()
     assert 0 <= found.overall.false_rate < found.overall.rate <= 1

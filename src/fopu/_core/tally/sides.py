@@ -16,8 +16,14 @@ _CLEAN_AT_THE_TOP = 0.05
 
 def classes_above(posts: Floats, curve: Curve) -> Floats:
     """The expected positives and negatives above each edge, as (class, edge)."""
-    positive = curve.positive(CENTRES) * (1 - _CLEAN_AT_THE_TOP)
+    positive = curve.positive(CENTRES)
     return above(posts.sum(-1) * np.array([positive, 1 - positive]))
+
+
+def _impure_classes(posts: Floats, curve: Curve) -> Floats:
+    positives, negatives = classes_above(posts, curve)
+    mistaken = _CLEAN_AT_THE_TOP * positives
+    return np.array([positives - mistaken, negatives + mistaken])
 
 
 def sums_at(sums_above: Floats, cuts: Floats | float) -> Floats:
@@ -35,9 +41,9 @@ class Sides(NamedTuple):
     @classmethod
     def of(cls, everyone: Floats, group: Floats, overall: Curve, own: Curve, *, seen: bool) -> Self:
         """From two slots of a tally. The offset of a group that is `seen` applies to its posts."""
-        inside = np.array([classes_above(group[0], own), np.zeros((2, len(EDGES)))])
+        inside = np.array([_impure_classes(group[0], own), np.zeros((2, len(EDGES)))])
         rest = np.maximum(everyone[0] - group[0], 0)
-        outside = np.array([np.zeros((2, len(EDGES))), classes_above(rest, overall)])
+        outside = np.array([np.zeros((2, len(EDGES))), _impure_classes(rest, overall)])
         return cls(inside, outside) if seen else cls(0 * inside, inside + outside)
 
     @classmethod
@@ -50,7 +56,7 @@ class Sides(NamedTuple):
 
         def classes(cell: Floats, like: Curve) -> Floats:
             cell = np.maximum(cell, 0)
-            return classes_above(cell[0], reshaped(Observed.of(table_of(cell), CENTRES), like))
+            return _impure_classes(cell[0], reshaped(Observed.of(table_of(cell), CENTRES), like))
 
         found = np.array(list(map(classes, cells, (own, overall) * 2)))
         return cls(found[:2], found[2:])
