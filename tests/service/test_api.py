@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from fopu._service.learning import monitor
+from fopu._service.learning import auditing
 from fopu._service.settings import MAX_BATCH, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
 
 KEYS = {f"FOPU_{name.upper()}_KEY": name for name in ("score", "events", "admin", "api")}
@@ -180,7 +180,7 @@ def test_a_reviewed_sample_reaches_the_audit_and_the_learner(in_process, trained
     found = next(n for n in np.flatnonzero(~stream.reported).tolist() if n not in drawn)
     service.send([{"type": "verdict", "id": found, "upheld": True}])
     assert service.learn().verdicts >= 25  # a text that repeats is corrected once
-    monitor.refresh(service.database)
+    auditing.refresh(service.database)
     (audit,) = service.get("/v1/audit")["history"]
     assert (audit["rows"], audit["labelled"]) == (2000, 30)
     gap = audit["groups"]["religion"]["gaps"]["flag_rate"]
