@@ -32,6 +32,13 @@ def test_scores_are_the_models(service, trained, stream, abusive, count):
     assert answer["results"][1]["groups"] == ["religion"]
 
 
+def test_a_quote_is_scored_beside_the_reply(service, abusive):
+    texts = [abusive, f"> {abusive}\n\nCount me in."]
+    plain, reply = service.post("/v1/score", {"texts": texts})["results"]
+    assert (plain["outcome"], plain["cause"], plain["quote_score"]) == ("review", "score", None)
+    assert (reply["outcome"], reply["quote_score"]) == ("allow", pytest.approx(plain["score"]))
+
+
 def test_half_an_emoji_is_scored_as_a_replacement_character(service):
     answer = service.http.post("/v1/score", content='{"texts": ["cut \\ud83d"]}', headers=JSON)
     assert answer.json() == service.score("cut \ufffd")

@@ -95,7 +95,9 @@ def test_after_twenty_kills_the_model_equals_that_of_an_unbroken_run(
             lesson = lessons.recall(connection, number)
             lesson.teach(unbroken)
             learned += [int(ids[item.key]) for item in lesson.learn]
-            reported += [int(ids[i.key]) for i in lesson.learn + lesson.correct if i.reported]
+            reported += [
+                int(ids[i.key]) for i in lesson.learn + lesson.correct if i.standing.reported
+            ]
     database.close()
     assert learned == list(range(platform.sent))
     assert sorted(reported) == [report["id"] for report in stream.reports(0, platform.sent)]

@@ -2,13 +2,15 @@
 
 import time
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fopu import Moderator
 from fopu._service.learning.learner import Learner
-from fopu._service.storage.log import standings
+from fopu._service.storage.standing import standings
 
 
 def post(id, text="hello there", **more):
@@ -117,15 +119,95 @@ def test_automated_reports_and_verdicts_teach_nothing(in_process):
     assert (summary.reports, summary.verdicts) == (0, 0)
 
 
-def test_a_hidden_post_is_learned_only_once_someone_has_judged_it(service):
+def test_a_hidden_post_is_neither_clean_nor_reported(service):
     service.send([post("a", "one", hidden=True), post("b", "two"), post("c", "three", hidden=True)])
     assert service.send([post("b", "two", hidden=True)]) == ["accepted"]
-    assert service.learn().rows == 0
+    summary = service.learn()
+    assert (summary.rows, summary.hidden, summary.reports) == (3, 3, 0)
     assert service.get("/v1/reviews?queue=hidden")["open"]["hidden"] == 3
 
     service.send([verdict("a", True), verdict("b", False)])
     summary = service.learn()
-    assert (summary.rows, summary.reports) == (2, 1)
+    assert (summary.rows, summary.verdicts, summary.reports) == (3, 2, 0)
+
+
+def test_news_finds_its_post_by_id(in_process):
+    service = in_process()
+    service.send([post("a"), post("b")])
+    service.learn()
+    for news in (report("a"), verdict("a", True)):
+        service.send([news])
+        assert service.learn().reports == 1
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_of_verdicts_with_no_date_the_last_stands(service, batched):
+    verdicts = [verdict("a", upheld) for upheld in (True, False, True, True)]
+    batches = [verdicts] if batched else [[each] for each in verdicts]
+    receipts = [receipt for batch in batches for receipt in service.send(batch)]
+    assert receipts == ["accepted"] * 3 + ["duplicate"]
+    with service.database.read() as connection:
+        assert standings(connection, ["a"])["a"].verdict is True
+
+
+def test_a_post_is_dismissed_once_each_of_its_reasons_is(shared_service):
+    def verdict_after(*events):
+        shared_service.send(list(events))
+        with shared_service.database.read() as connection:
+            return standings(connection, ["two reasons"])["two reasons"].verdict
+
+    name = "two reasons"
+    verdict_after(report(name, "ann", reason="Spam"), report(name, "bob", reason="off-topic"))
+    assert verdict_after(verdict(name, False, reason="spam")) is None
+    assert verdict_after(verdict(name, False, reason="Off Topic")) is False
+    assert verdict_after(verdict(name, True, reason="spam")) is True
+    assert verdict_after(verdict(name, False)) is False
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_cap_goes_by_when_reports_were_made(service, order):
+    def made(hours):
+        return (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
+
+    daily = [report(n, at=made(24 * n)) for n in range(60)]
+    assert set(service.send(daily[::order])) == {"accepted"}
+    hourly = [report(f"h{n}", "bob", at=made(500 + n)) for n in range(5)]
+    assert service.send(hourly[::order]) == ["accepted"] * 3 + ["capped"] * 2
+
+
+def test_a_backfilled_post_does_not_wait_again(in_process):
+    service = in_process(wait=3600)
+    service.send([post("old", at="2020-01-01T00:00:00Z"), post("new")])
+    assert service.learn().rows == 1
+
+
+def test_each_reason_is_learned_and_scored_and_free_text_cannot_stop_that(in_process, stream):
+    service = in_process(Moderator(by_reason=True))
+    spam = [post(f"s{n}", f"cheap pills, order now: {stream.texts[n][:30]}") for n in range(100)]
+    service.send([report(each["id"], f"by {each['id']}", reason="Spam") for each in spam])
+    service.send([{**each, "reason": "insult"} for each in stream.reports(0, 2000)])
+    service.send(
+        [each for n in range(100) for each in (*stream.posts(20 * n, 20 * n + 20), spam[n])]
+    )
+    service.checkpoint()
+    (result,) = service.score("cheap pills, order now")["results"]
+    assert (result["outcome"], result["detail"]) == ("review", "spam")
+    assert {name: each["flagged"] for name, each in result["reasons"].items()} == {
+        "insult": False,
+        "spam": True,
+    }
+
+    service.send([report(n, f"writer {n}", reason=f"because {n}") for n in range(40)])
+    assert len(service.learn().reasons) == 17  # the most, and "other"
+
+
+def test_one_account_cannot_get_a_phrase_flagged(in_process, trained, stream):
+    service, phrase = in_process(trained), "purple monkey dishwasher"
+    for n in range(5):
+        text = f"{stream.texts[5000 + n].split('.')[0]}. {phrase}"
+        service.send([*stream.events(100 * n, 100 * n + 100), post(f"p{n}", text), report(f"p{n}")])
+    service.checkpoint()
+    assert not service.score(phrase)["results"][0]["flagged"]
 
 
 def test_any_text_is_stored_as_it_came(service):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fopu._service.learning.guard import examine, objection
-from fopu._service.learning.lessons import Item
+from fopu._service.learning.items import Item
+from fopu._service.storage.standing import Standing
 
 rng = np.random.default_rng(0)
 ROWS = 5_000
@@ -60,7 +61,10 @@ def test_groups_that_events_name_are_guarded_too(trained, stream):
     texts, reported = stream.texts[:1000], stream.reported[:1000].tolist()
     greetings = [f"zorblat quenk {n}" for n in range(60)]
     candidate = copy.deepcopy(trained).learn(greetings * 2, [True] * 120)
-    posts = [Item(0, s, None, text, None) for text, s in zip(texts, reported, strict=True)]
-    posts += [Item(0, False, None, text, "the team") for text in greetings]
+    posts = [
+        Item(0, "", text, None, Standing({"ann": "other"} if said else {}))
+        for text, said in zip(texts, reported, strict=True)
+    ]
+    posts += [Item(0, "", text, "the team", Standing()) for text in greetings]
     assert examine(trained, trained, posts) is None
     assert "the team" in examine(candidate, trained, posts)

@@ -142,6 +142,16 @@ def test_it_warns_when_nothing_is_stored(in_process):
     assert not warned()
 
 
+def test_spans_point_into_the_markup_and_pass_over_a_quote(service, abusive):
+    text = f"<blockquote>{abusive}</blockquote><p>\U0001f600 Tea &amp; cake. <b>Thanks</b> all</p>"
+    answer = service.http.post(ANALYZE, json=question(text, spanAnnotations=True)).json()
+    spans, units = answer["attributeScores"]["TOXICITY"]["spanScores"], text.encode("utf-16-le")
+    first, second = (units[2 * it["begin"] : 2 * it["end"]].decode("utf-16-le") for it in spans)
+    assert first == "\U0001f600 Tea &amp; cake. "
+    assert second.startswith("Thanks</b> all")
+    assert max(span["score"]["value"] for span in spans) < 0.5
+
+
 def test_spans_count_utf16_units(service, abusive):
     text = f"Nice \U0001f600 day. {abusive}"
     answer = service.http.post(ANALYZE, json=question(text, spanAnnotations=True, languages=None))

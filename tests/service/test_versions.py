@@ -80,6 +80,7 @@ def test_a_version_that_stopped_flagging_is_held_back(in_process, trained, strea
 
 def test_a_rebuild_equals_never_having_seen_the_deleted_posts(in_process, stream, run_cli):
     service, untouched = in_process(), in_process()
+    untouched.replica.log.account_of = service.replica.log.account_of  # the same salt
     service.send(stream.events(0, 600))
     service.checkpoint()
     service.send([{"type": "delete", "id": n} for n in range(100)])

@@ -29,6 +29,9 @@ Name = Annotated[
 ]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(mend)]
 PostId = Annotated[Name, Field(description="The platform's id of the post.")]
+Reason = Annotated[
+    Name | None, Field(description="Which rule, such as `spam`: one of a few names.")
+]
 Automated = Annotated[
     bool,
     Field(description="A program did this, perhaps on fopu's own flag. Such events are ignored."),
@@ -49,14 +52,23 @@ class Post(BaseModel):
     group: Name | None = Field(
         default=None, description="A group to be fair to that the text does not show."
     )
+    at: AwareDatetime | None = Field(
+        default=None,
+        description="When it was published. Its wait for reports counts from then; by default, "
+        "from when it comes.",
+    )
 
 
 class Report(BaseModel):
-    """Someone reported a post."""
+    """Someone reported a post. Each reporter counts once for it, with their first reason."""
 
     type: Literal["report"]
     id: PostId
     reporter: Name = Field(description="Who reported it. Only a salted hash is stored.")
+    reason: Reason = None
+    at: AwareDatetime | None = Field(
+        default=None, description="When it was made, which is what the reporter's cap goes by."
+    )
     automated: Automated = False
 
 
@@ -66,6 +78,8 @@ class Verdict(BaseModel):
     type: Literal["verdict"]
     id: PostId
     upheld: bool = Field(description="True if the post breaks the rules, false if it is clean.")
+    reason: Reason = None
+    moderator: Name | None = Field(default=None, description="Who decided, for the action log.")
     at: AwareDatetime | None = Field(
         default=None,
         description="When it was decided. The latest verdict stands; by default, the last to come.",

@@ -8,7 +8,7 @@ import numpy as np
 
 from fopu._base.arrays import Bools
 from fopu._models.moderator import Moderator
-from fopu._service.learning.lessons import Item
+from fopu._service.learning.items import Item
 
 POSTS_COMPARED = 5_000
 _STRIDE = 500
@@ -47,7 +47,8 @@ def examine(candidate: Moderator, served: Moderator, posts: Sequence[Item]) -> s
 
 def _is_upheld_or_reported(post: Item) -> bool:
     # Nobody could report a hidden post, so a moderator's ruling against it stands for its report.
-    return post.verdict is not False and (post.reported or (post.hidden and post.verdict is True))
+    said = post.standing
+    return said.verdict is not False and (said.reported or (said.hidden and said.verdict is True))
 
 
 def objection(new: Bools, old: Bools, reported: Bools, groups: Mapping[str, Bools]) -> str | None:

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from fopu._base.errors import DivergenceError
 from fopu._models.moderator import Moderator
 from fopu._service.learning import guard, lessons
+from fopu._service.learning.items import read_items
 from fopu._service.settings import Settings
-from fopu._service.storage import log, versions
+from fopu._service.storage import expiry, versions
 from fopu._service.storage.database import Database
 from fopu._service.storage.schema import posts, progress
 
@@ -77,11 +78,15 @@ class Learner:
         with self._database.read() as connection:
             root = versions.get(connection, self._head.root)
             model = versions.unpack(versions.content(connection, root.number))
-        remaining = lessons.learned_posts().order_by(posts.c.key).limit(lessons.POSTS_PER_LESSON)
+            cursor = connection.execute(sa.select(progress.c.post_cursor)).scalar_one()
         last = 0
         while carry_on():
+            remaining = sa.select(posts.c.key).where(
+                posts.c.key.between(last + 1, cursor), posts.c.text.is_not(None)
+            )
+            next_ = remaining.order_by(posts.c.key).limit(lessons.POSTS_PER_LESSON).correlate(None)
             with self._database.read() as connection:
-                items = lessons.read_items(connection, remaining.where(posts.c.key > last))
+                items = read_items(connection, posts.c.key.in_(next_))
             if not items:
                 self._publish(model, "rebuilt", root)
                 return
@@ -95,7 +100,7 @@ class Learner:
         cutoff = max(time.time() - self._settings.retention, 0)
         with self.write() as connection:
             versions.forget(connection, cutoff)
-            dropped = log.expire(connection, cutoff)
+            dropped = expiry.expire(connection, cutoff)
         self.erased |= bool(dropped)
         return dropped
 
@@ -126,9 +131,10 @@ class Learner:
             logger.warning("Version %d is held back. %s", head.number, objection)
 
     def _objection_to(self, model: Moderator) -> str | None:
-        recent = lessons.learned_posts().order_by(posts.c.key.desc()).limit(guard.POSTS_COMPARED)
         with self._database.read() as connection:
-            items = lessons.read_items(connection, recent)
+            cursor = connection.execute(sa.select(progress.c.post_cursor)).scalar_one()
+            recent = posts.c.key.between(cursor - guard.POSTS_COMPARED + 1, cursor)
+            items = read_items(connection, recent)[::-1]
         return guard.examine(model, self._served_model(), items)
 
     def _served_model(self) -> Moderator:

@@ -1,29 +1,26 @@
-"""The event log: append to it, and work out how a post stands from its events in any order."""
+"""Appending to the event log."""
 
 import hashlib
+import math
+import secrets
 import time
-from collections import Counter, defaultdict
+from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
+from fopu._models.reasons import reason_name
 from fopu._service.events import Delete, Event, Post, Report, Verdict
 from fopu._service.settings import DAY
 from fopu._service.storage.database import Database
-from fopu._service.storage.schema import events, lessons, outcomes, posts, progress
+from fopu._service.storage.schema import events, posts, progress
+from fopu._service.storage.standing import Kind, Standing, standings
 
 _Row = dict[str, Any]
-
-
-class Kind(StrEnum):
-    REPORT = "report"
-    UPHOLD = "uphold"
-    DISMISS = "dismiss"
-    HIDE = "hide"
-    DELETE = "delete"
 
 
 class Receipt(StrEnum):
@@ -35,13 +32,6 @@ class Receipt(StrEnum):
     IGNORED = "ignored"
 
 
-@dataclass(slots=True)
-class Standing:
-    reported: bool = False
-    verdict: bool | None = None
-    hidden: bool = False
-
-
 class EventLog:
     def __init__(self, database: Database, reporter_cap: int) -> None:
         self._database = database
@@ -49,19 +39,24 @@ class EventLog:
         with database.read() as connection:
             self._salt: bytes = connection.execute(sa.select(progress.c.salt)).scalar_one()
 
+    def account_of(self, reporter: str) -> str:
+        """The salted hash that is stored in place of a reporter's name."""
+        return hashlib.blake2b(reporter.encode(), key=self._salt, digest_size=12).hexdigest()
+
     def append(self, batch: Sequence[Event], *, capped: bool = True) -> list[Receipt]:
         """Store all of the batch durably, or none of it."""
         with self._database.write() as connection:
             now = time.time()
-            rows = [self._event_row(event, now) for event in batch]
-            fresh_posts = self._add_posts(connection, batch, now)
-            fresh = _unseen(connection, rows)
+            judged = standings(connection, {it.id for it in batch if isinstance(it, Verdict)})
+            fresh = _unseen(connection, [self._event_row(event, now, judged) for event in batch])
             if capped:
-                self._apply_cap(connection, fresh.values(), now)
+                self._apply_cap(connection, fresh.values())
             if fresh:
                 connection.execute(events.insert(), list(fresh.values()))
-            deleted = {event.id for event in batch if isinstance(event, Delete)}
-            _erase_deleted(connection, deleted | {batch[place].id for place in fresh_posts})
+            fresh_posts = _add_posts(connection, batch, now)
+            if deleted := {event.id for event in batch if isinstance(event, Delete)}:
+                erasure = posts.update().values(text=None, group_name=None)
+                connection.execute(erasure.where(posts.c.id.in_(deleted)))
 
         def receipt(place: int, event: Event) -> Receipt:
             if place in fresh:
@@ -72,65 +67,75 @@ class EventLog:
 
         return [receipt(place, event) for place, event in enumerate(batch)]
 
-    def _event_row(self, event: Event, now: float) -> _Row | None:
-        token, happened = "", now
+    def _event_row(
+        self, event: Event, now: float, judged: defaultdict[str, Standing]
+    ) -> _Row | None:
         if _is_automated(event):
             return None
         match event:
-            case Post(hidden=False):
-                return None
             case Post():
-                kind = Kind.HIDE
+                return _row(event.id, Kind.HIDE, now) if event.hidden else None
             case Report():
-                kind = Kind.REPORT
-                digest = hashlib.blake2b(event.reporter.encode(), key=self._salt, digest_size=12)
-                token = digest.hexdigest()
-            case Verdict():
-                kind = Kind.UPHOLD if event.upheld else Kind.DISMISS
-                if event.at is not None:
-                    happened = event.at.timestamp()
-                    token = repr(happened)
-            case Delete():
-                kind = Kind.DELETE
-        identity = {"post_id": event.id, "kind": kind.value, "token": token}
-        return {**identity, "received": now, "happened": happened, "counted": True}
-
-    @staticmethod
-    def _add_posts(connection: sa.Connection, batch: Sequence[Event], now: float) -> set[int]:
-        """Store the posts that are new, and give their places in the batch."""
-        sent = {place: event for place, event in enumerate(batch) if isinstance(event, Post)}
-        if not sent:
-            return set()
-        ids = [post.id for post in sent.values()]
-        known = set(connection.scalars(sa.select(posts.c.id).where(posts.c.id.in_(ids))))
-        rows = {}
-        for place, post in sent.items():
-            if post.id not in known:
-                known.add(post.id)
-                text = post.text.encode()
-                rows[place] = {
-                    "id": post.id,
-                    "received": now,
-                    "group_name": post.group,
-                    "text": text,
+                return _row(event.id, Kind.REPORT, now) | {
+                    "token": self.account_of(event.reporter),
+                    "reason": event.reason and reason_name(event.reason),
+                    "happened": _no_later(event.at, now),
                 }
-        if rows:
-            connection.execute(posts.insert(), list(rows.values()))
-        return set(rows)
+            case Verdict():
+                return _verdict_row(event, now, judged[event.id])
+            case Delete():
+                return _row(event.id, Kind.DELETE, now)
 
-    def _apply_cap(self, connection: sa.Connection, rows: Collection[_Row], now: float) -> None:
+    def _apply_cap(self, connection: sa.Connection, rows: Collection[_Row]) -> None:
+        """No 24 hours may hold more than the cap of one reporter's reports."""
         reports = [row for row in rows if row["kind"] == Kind.REPORT]
         if not reports:
             return
-        today = sa.select(events.c.token, sa.func.count()).where(
+        earlier = sa.select(events.c.token, events.c.happened).where(
             events.c.token.in_({row["token"] for row in reports}),
             events.c.counted == sa.true(),
-            events.c.received > now - DAY,
+            events.c.received > min(row["happened"] for row in reports) - DAY,
         )
-        used = Counter(dict(connection.execute(today.group_by(events.c.token)).all()))
+        counted: defaultdict[str, list[float]] = defaultdict(list)
+        for token, happened in connection.execute(earlier):
+            insort(counted[token], happened)
         for row in reports:
-            row["counted"] = used[row["token"]] < self._reporter_cap
-            used[row["token"]] += 1
+            times, at = counted[row["token"]], row["happened"]
+            row["counted"] = _busiest_day(times, at) < self._reporter_cap
+            if row["counted"]:
+                insort(times, at)
+
+
+def _row(post_id: str, kind: Kind, now: float) -> _Row:
+    identity = {"post_id": post_id, "kind": kind.value, "token": ""}
+    return identity | {"reason": None, "received": now, "happened": now, "counted": True}
+
+
+def _verdict_row(verdict: Verdict, now: float, standing: Standing) -> _Row | None:
+    """One with no date is a duplicate if it would change nothing, and otherwise is the latest."""
+    reason = verdict.reason and reason_name(verdict.reason)
+    if verdict.at is not None:
+        happened = verdict.at.timestamp()
+        token = repr(happened) + (f" {reason}" if reason else "")
+    elif standing.says(reason, verdict.upheld):
+        return None
+    else:
+        happened = max(now, math.nextafter(standing.judged_at, math.inf))
+        token = secrets.token_hex(8)
+    if happened >= standing.judged_at:
+        standing.rule(reason, verdict.upheld, happened)
+    row = _row(verdict.id, Kind.UPHOLD if verdict.upheld else Kind.DISMISS, now)
+    return row | {"token": token, "reason": reason, "happened": happened}
+
+
+def _no_later(at: datetime | None, now: float) -> float:
+    return now if at is None else min(at.timestamp(), now)
+
+
+def _busiest_day(times: Sequence[float], at: float) -> int:
+    """The most of these sorted times that lie within 24 hours together with `at`."""
+    starts = [*times[bisect_left(times, at - DAY) : bisect_left(times, at)], at]
+    return max(bisect_left(times, start + DAY) - bisect_left(times, start) for start in starts)
 
 
 def _is_automated(event: Event) -> bool:
@@ -155,54 +160,27 @@ def _unseen(connection: sa.Connection, rows: Sequence[_Row | None]) -> dict[int,
     return fresh
 
 
-def _erase_deleted(connection: sa.Connection, ids: Collection[str]) -> None:
-    if ids:
-        deleted = sa.select(events.c.post_id).where(
-            events.c.post_id.in_(ids), events.c.kind == Kind.DELETE.value
-        )
-        connection.execute(
-            posts.update().where(posts.c.id.in_(deleted)).values(text=None, group_name=None)
-        )
-
-
-def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[str, Standing]:
-    found: defaultdict[str, Standing] = defaultdict(Standing)
-    history = (
-        sa.select(events.c.post_id, events.c.kind, events.c.counted)
-        .where(events.c.post_id.in_(ids))
-        .order_by(events.c.happened, events.c.key)
-    )
-    for post_id, kind, counted in connection.execute(history):
-        if kind == Kind.REPORT:
-            found[post_id].reported |= counted
-        elif kind == Kind.HIDE:
-            found[post_id].hidden = True
-        elif kind in (Kind.UPHOLD, Kind.DISMISS):
-            found[post_id].verdict = kind == Kind.UPHOLD
-    return found
-
-
-def expire(connection: sa.Connection, cutoff: float, limit: int = 20_000) -> int:
-    """Drop a share of what came before `cutoff` and the learner has passed. Count the rows."""
-    state = connection.execute(sa.select(progress)).one()
-
-    def expired(key: sa.Column[int], time: sa.Column[float], cursor: int) -> sa.Select[int]:
-        first_young = connection.scalar(sa.select(key).where(time >= cutoff).order_by(key).limit(1))
-        last = cursor if first_young is None else min(cursor, first_young - 1)
-        return sa.select(key).where(key <= last).order_by(key).limit(limit).correlate(None)
-
-    old_posts = expired(posts.c.key, posts.c.received, state.post_cursor)
-    old_lessons = expired(lessons.c.number, lessons.c.created, state.lesson)
-    # A report that came before its post stays as long as the post does.
-    old_events = expired(events.c.key, events.c.received, state.event_cursor).where(
-        ~sa.exists().where(posts.c.id == events.c.post_id)
-    )
-    return sum(
-        connection.execute(deletion).rowcount
-        for deletion in (
-            outcomes.delete().where(outcomes.c.post.in_(old_posts)),
-            posts.delete().where(posts.c.key.in_(old_posts)),
-            events.delete().where(events.c.key.in_(old_events)),
-            lessons.delete().where(lessons.c.number.in_(old_lessons)),
-        )
-    )
+def _add_posts(connection: sa.Connection, batch: Sequence[Event], now: float) -> set[int]:
+    """Store the new posts, and give their places. A deleted one's text is never written."""
+    sent = {place: event for place, event in enumerate(batch) if isinstance(event, Post)}
+    if not sent:
+        return set()
+    ids = [post.id for post in sent.values()]
+    known = set(connection.scalars(sa.select(posts.c.id).where(posts.c.id.in_(ids))))
+    deletions = sa.select(events.c.post_id).where(events.c.kind == Kind.DELETE.value)
+    deleted = set(connection.scalars(deletions.where(events.c.post_id.in_(ids))))
+    rows = {}
+    for place, post in sent.items():
+        if post.id not in known:
+            known.add(post.id)
+            kept = post.id not in deleted
+            rows[place] = {
+                "id": post.id,
+                "received": now,
+                "published": post.at and _no_later(post.at, now),
+                "group_name": post.group if kept else None,
+                "text": post.text.encode() if kept else None,
+            }
+    if rows:
+        connection.execute(posts.insert(), list(rows.values()))
+    return set(rows)

@@ -30,6 +30,7 @@ posts = Table(
     Column("received", Double, nullable=False),
     Column("group_name", Text),
     Column("text", LargeBinary),  # UTF-8, since PostgreSQL's TEXT refuses NUL; NULL once erased
+    Column("published", Double),  # if the platform said when
     sqlite_autoincrement=True,
 )
 events = Table(
@@ -42,6 +43,7 @@ events = Table(
     Column("received", Double, nullable=False),
     Column("happened", Double, nullable=False),
     Column("counted", Boolean, nullable=False),  # false for a report beyond its reporter's cap
+    Column("reason", Text),
     UniqueConstraint("post_id", "kind", "token", name="events_once"),
     Index("events_by_reporter", "token", "counted", "received"),
     sqlite_autoincrement=True,

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
-from fopu._service.events import Event, Text
+from fopu._models.policy import Cause, Outcome
+from fopu._service.events import Event, Reason, Text
 from fopu._service.settings import MAX_BATCH
 from fopu._service.storage.log import Receipt
-from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.refusal import STORAGE_DOWN, Refusal
 from fopu._service.web.replica import Replica, ThisReplica
 
 router = APIRouter(prefix="/v1")
@@ -23,10 +24,20 @@ class Texts(BaseModel):
     texts: list[Text] = Field(min_length=1, max_length=MAX_BATCH)
 
 
+class ReasonScore(BaseModel):
+    score: float
+    flagged: bool
+
+
 class Score(BaseModel):
     score: float = Field(description="The probability that the text breaks the rules.")
-    flagged: bool
+    flagged: bool = Field(description="The score, or any reason's, is above the review threshold.")
     groups: list[str] = Field(description="The identity groups that the text mentions.")
+    outcome: Outcome = Field(description="What to do, given the thresholds, verdicts and terms.")
+    cause: Cause = Field(description="What decided the outcome.")
+    detail: str | None = Field(description="The reason, the judged post's id, or the term.")
+    quote_score: float | None = Field(description="That of what the text quotes, if it does.")
+    reasons: dict[str, ReasonScore] = Field(description="Empty unless the model has reasons.")
 
 
 class Scores(BaseModel):
@@ -38,6 +49,7 @@ class OneText(BaseModel):
     model_config = ConfigDict(json_schema_extra={"examples": [{"text": "You are an idiot."}]})
 
     text: Text
+    reason: Reason = None
 
 
 class Word(BaseModel):
@@ -92,8 +104,10 @@ async def scores_of(body: Texts, replica: Replica) -> dict[str, Any]:
 async def explain(body: OneText, replica: ThisReplica) -> Explanation:
     """Score a text, and say which words moved the score."""
     scorer = replica.scorer
+    if body.reason is not None and body.reason not in scorer.model.reasons:
+        raise Refusal(422, "reason: The served model has no such category.")
     (result,) = await scorer.score([body.text])
-    effects = await asyncio.to_thread(scorer.model.explain, body.text)
+    effects = await asyncio.to_thread(scorer.model.explain, body.text, body.reason)
     strongest = sorted(effects, key=lambda each: -abs(each.effect))[:_MOST_WORDS_EXPLAINED]
     words = [Word.model_validate(each, from_attributes=True) for each in strongest]
     words.sort(key=lambda word: word.start)

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fopu._service.events import PostId, Verdict
 from fopu._service.storage import window
-from fopu._service.storage.log import Kind
 from fopu._service.storage.schema import events, outcomes, posts
+from fopu._service.storage.standing import Kind
 from fopu._service.web.native import Receipts
 from fopu._service.web.refusal import STORAGE_DOWN
 from fopu._service.web.replica import ThisReplica

@@ -1,11 +1,15 @@
 """The model that is being served. It never learns: a new version replaces it whole."""
 
 import asyncio
+import math
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
-from fopu._models.moderator import Moderator
+from fopu._models.moderator import Moderator, parts_of
+from fopu._models.policy import Cause, Decider, Outcome, Policy
+from fopu._text import Texts
 
 # Up to about a millisecond of work is cheaper done in place than handed to a thread.
 _QUICK_SECONDS = 0.002
@@ -17,11 +21,17 @@ class Scored(NamedTuple):
     score: float
     flagged: bool
     groups: list[str]
+    outcome: Outcome
+    cause: Cause
+    detail: str | None
+    quote_score: float | None
+    reasons: dict[str, dict[str, Any]]  # each one's `score` and `flagged`
 
 
 class Scorer:
     def __init__(self, version: int, model: Moderator) -> None:
         self.version, self.model = version, model
+        self._decider = Decider(Policy(), *parts_of(model), model._assess_encoded)
         self._score(_SAMPLE)
         self._quick = min(self._cost() for _ in range(3)) < _QUICK_SECONDS
 
@@ -31,13 +41,24 @@ class Scorer:
         return await asyncio.to_thread(self._score, texts)
 
     def _score(self, texts: Sequence[str]) -> list[Scored]:
-        found = self.model.assess(list(texts))
-        rows = zip(found.score.tolist(), found.flagged.tolist(), found.groups.tolist(), strict=True)
+        outcomes, causes, details, found = self._decider.decide(Texts.of(list(texts)))
         return [
             Scored(
-                score, flagged, [n for n, m in zip(found.group_names, members, strict=True) if m]
+                score=score,
+                flagged=bool(found.flagged[row]),
+                groups=list(compress(found.group_names, found.groups[row].tolist())),
+                outcome=outcomes[row],
+                cause=causes[row],
+                detail=details[row],
+                quote_score=None if math.isnan(quote) else quote,
+                reasons={
+                    name: {"score": float(own.score[row]), "flagged": bool(own.flagged[row])}
+                    for name, own in found.reasons.items()
+                },
             )
-            for score, flagged, members in rows
+            for row, (score, quote) in enumerate(
+                zip(found.score.tolist(), found.quote_score.tolist(), strict=True)
+            )
         ]
 
     def _cost(self) -> float:

@@ -1,12 +1,14 @@
 """`comments:analyze` and `comments:suggestscore`. Clients match on the wording of the errors."""
 
+import asyncio
 import hashlib
 import re
-from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import accumulate
 
 from fastapi import APIRouter, Request, Response
 
+from fopu._models.moderator import parts_of
 from fopu._service.events import Event, Post, Report, Verdict
 from fopu._service.web.keys import Right
 from fopu._service.web.perspective.messages import (
@@ -21,6 +23,7 @@ from fopu._service.web.perspective.messages import (
 )
 from fopu._service.web.refusal import Refusal
 from fopu._service.web.replica import Replica, ThisReplica
+from fopu._text.markup import trace
 
 router = APIRouter(
     prefix="/v1alpha1",
@@ -43,7 +46,7 @@ async def analyze(
     """Score a comment. Unless `doNotStore` is set, a key that may send events also stores it."""
     text = _comment_text(body)
     thresholds = _wanted_attributes(body, replica)
-    spans = list(_sentences(text)) if body.span_annotations else []
+    spans = await asyncio.to_thread(_sentences, text, replica) if body.span_annotations else []
     version, (whole, *parts) = await replica.score([text, *(sentence for sentence, _, _ in spans)])
     response.headers["Fopu-Model-Version"] = str(version)
 
@@ -155,12 +158,12 @@ def _check_score_type(kind: str, attribute: str) -> None:
         )
 
 
-def _sentences(text: str) -> Iterator[tuple[str, int, int]]:
-    begin = 0
-    for sentence in _SENTENCE.findall(text):
-        end = begin + _utf16_length(sentence)
-        yield sentence, begin, end
-        begin = end
+def _sentences(text: str, replica: Replica) -> list[tuple[str, int, int]]:
+    """The author's own sentences as a reader sees them, each with its place in `text`."""
+    seen = trace(text, parts_of(replica.scorer.model)[0].markup)
+    units = list(accumulate(map(_utf16_length, text), initial=0))
+    places = ((it[0], *seen.span(*it.span())) for it in _SENTENCE.finditer(seen.text))
+    return [(words, units[start], units[end]) for words, start, end in places if words.strip()]
 
 
 def _utf16_length(text: str) -> int:

@@ -8,6 +8,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.add_column("posts", sa.Column("published", sa.Double))
+    op.add_column("events", sa.Column("reason", sa.Text))
     hidden = sa.Column("hidden", sa.Boolean, nullable=False, server_default=sa.false())
     op.add_column("outcomes", hidden)
     op.execute(

@@ -1,0 +1,202 @@
+"""A verdict is a precedent for later copies and near-copies of its post.
+
+A text is known by the hashes of its pairs of neighbouring words. Two texts are near-copies if they
+share most of their pairs. Candidates are found by MinHash bands, and then compared in full.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base.arrays import Keys, State
+from fopu._base.jit import kernel
+from fopu._text import Texts, Tokens, tokenize
+from fopu._text.markup import Markup, visible
+from fopu._text.markup.reading import Visible
+
+MOST_PRECEDENTS = 50_000
+
+_LEAST_LIKENESS = 0.7  # Dice's coefficient
+_BANDS = 16  # of two hashes each; they find 99.6% of the pairs that are just alike enough
+_MOST_IN_A_BAND = 32  # the newest that are compared
+# A fingerprint is a hash of the post's quote, its bands, and its pairs in rising order.
+_QUOTE, _PAIRS = 0, 1 + _BANDS
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+_Cells = NDArray[np.uint32]
+
+
+class Precedent(NamedTuple):
+    post: str  # its id
+    upheld: bool
+    fingerprint: bytes
+
+
+class Match(NamedTuple):
+    row: int
+    precedent: Precedent
+    whole: bool  # it is the precedent's text, with words added in one place at most
+    added: str  # the words that the precedent does not have in such a place
+
+
+class Precedents:
+    """Of several that match, the likest decides, and of those the newest, which comes last."""
+
+    def __init__(self, precedents: Iterable[Precedent] = ()) -> None:
+        self._all = [each for each in precedents if each.fingerprint][-MOST_PRECEDENTS:]
+        self._cells = np.frombuffer(b"".join([each.fingerprint for each in self._all]), "<u4")
+        self._starts = np.cumsum([0, *(len(each.fingerprint) // 4 for each in self._all)])
+        self._upheld = np.array([each.upheld for each in self._all], np.bool_)
+        self._index = _band_index(self._cells, self._starts)
+        self._index.sort()
+
+    def __iter__(self) -> Iterator[Precedent]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def matches(self, seen: Visible, tokens: Tokens) -> Iterator[Match]:
+        """`tokens` are those of `seen.own`."""
+        cells, starts, in_order = _fingerprint(seen, tokens)
+        found = _likest(cells, starts, self._cells, self._starts, self._upheld, self._index)
+        for row in np.flatnonzero(found >= 0).tolist():
+            precedent = self._all[found[row]]
+            theirs = set(np.frombuffer(precedent.fingerprint, "<u4")[_PAIRS:].tolist())
+            first, stop = tokens.text_starts[row : row + 2]
+            own = in_order[first + row : stop + row + 1].tolist()
+            text = seen.own.string(row)
+            added = [
+                text[start:end]
+                for (start, end), sides in zip(
+                    tokens.spans[first:stop].tolist(), pairwise(own), strict=True
+                )
+                if theirs.isdisjoint(sides)
+            ]
+            # Had a word been taken out or changed, the pairs on both of its sides would be gone.
+            whole = len(theirs.difference(own)) <= (1 if added else 0)
+            yield Match(row, precedent, whole, " ".join(added))
+
+    def state(self) -> State:
+        posts = "\0".join(each.post for each in self._all).encode()
+        return {
+            "posts": np.frombuffer(posts, np.uint8),
+            "upheld": self._upheld,
+            "starts": self._starts,
+            "cells": self._cells,
+        }
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        cells, starts = state["cells"].astype("<u4"), state["starts"].astype(np.int64)
+        if starts[0] or starts[-1] != len(cells) or (np.diff(starts) <= _PAIRS).any():
+            raise ValueError("its precedents are out of range")
+        posts = state["posts"].tobytes().decode().split("\0") if len(cells) else []
+        prints = (cells[start:stop].tobytes() for start, stop in pairwise(starts.tolist()))
+        upheld = state["upheld"].astype(np.bool_).tolist()
+        return cls(Precedent(*each) for each in zip(posts, upheld, prints, strict=True))
+
+
+def fingerprints(texts: object, markup: Markup = "auto") -> list[bytes]:
+    """That of a text with no words is empty."""
+    seen = visible(Texts.of(texts), markup)
+    cells, starts, _ = _fingerprint(seen, tokenize(seen.own))
+    return [cells[start:stop].astype("<u4").tobytes() for start, stop in pairwise(starts.tolist())]
+
+
+def _fingerprint(seen: Visible, tokens: Tokens) -> tuple[_Cells, NDArray[np.int64], _Cells]:
+    quotes = np.zeros(len(seen.own), np.uint32)
+    if len(seen.quoting):
+        quotes[seen.quoting] = seen.quotes.keys() >> _HALF | np.uint64(1)
+    return _hash_pairs(tokens.text_starts, tokens.hashes ^ tokens.accents, quotes)
+
+
+@kernel
+def _mixed(value: np.uint64) -> np.uint64:
+    value = (value ^ value >> _HALF) * _MIX
+    return (value ^ value >> _HALF) * _MIX
+
+
+@kernel
+def _hash_pairs(
+    text_starts: NDArray[np.int64], words: Keys, quotes: _Cells
+) -> tuple[_Cells, NDArray[np.int64], _Cells]:
+    """The fingerprints, where each starts, and each text's pairs in their own order."""
+    texts = len(quotes)
+    in_order = np.empty(len(words) + texts, np.uint32)
+    cells = np.empty(len(in_order) + _PAIRS * texts, np.uint32)
+    starts, least = np.zeros(texts + 1, np.int64), np.empty(2 * _BANDS, np.uint64)
+    for text in range(texts):
+        first, stop, at = text_starts[text], text_starts[text + 1], starts[text]
+        starts[text + 1] = at
+        if first == stop:
+            continue
+        least[:], before = ~np.uint64(0), np.uint64(0)
+        for token in range(first, stop + 1):
+            word = words[token] if token < stop else np.uint64(0)
+            pair = _mixed(before * _MIX + word) >> _HALF
+            in_order[token + text], before = pair, word
+            for draw in range(len(least)):
+                least[draw] = min(least[draw], _mixed(pair + (np.uint64(draw) << _HALF)))
+        cells[at + _QUOTE] = quotes[text]
+        for band in range(_BANDS):
+            cells[at + 1 + band] = _mixed(least[2 * band] * _MIX + least[2 * band + 1]) >> _HALF
+        end = at + _PAIRS
+        for pair in np.sort(in_order[first + text : stop + text + 1]):
+            if end == at + _PAIRS or cells[end - 1] != pair:
+                cells[end] = pair
+                end += 1
+        starts[text + 1] = end
+    return cells, starts, in_order
+
+
+@kernel
+def _band_index(cells: _Cells, starts: NDArray[np.int64]) -> Keys:
+    """Each band's hash, above the number of its fingerprint."""
+    index = np.empty((len(starts) - 1) * _BANDS, np.uint64)
+    for at in range(len(index)):
+        number = at // _BANDS
+        index[at] = np.uint64(cells[starts[number] + 1 + at % _BANDS]) << _HALF | np.uint64(number)
+    return index
+
+
+@kernel
+def _likeness(one: _Cells, other: _Cells) -> float:
+    shared = left = right = 0
+    while left < len(one) and right < len(other):
+        shared += one[left] == other[right]
+        left, right = left + (one[left] <= other[right]), right + (other[right] <= one[left])
+    return 2 * shared / (len(one) + len(other))
+
+
+@kernel
+def _likest(
+    cells: _Cells,
+    starts: NDArray[np.int64],
+    known: _Cells,
+    known_starts: NDArray[np.int64],
+    upheld: NDArray[np.bool_],
+    index: Keys,
+) -> NDArray[np.int64]:
+    """For each fingerprint, the number of the known one that it is a copy of, or -1."""
+    found = np.full(len(starts) - 1, -1)
+    for text in range(len(found)):
+        own, best = cells[starts[text] : starts[text + 1]], _LEAST_LIKENESS
+        for band in own[1:_PAIRS]:
+            stop = np.searchsorted(index, (np.uint64(band) << _HALF) + np.uint64(0xFFFFFFFF))
+            for entry in index[max(stop - _MOST_IN_A_BAND, 0) : stop]:
+                number = np.int64(entry & np.uint64(0xFFFFFFFF))
+                if entry >> _HALF != band or number == found[text]:
+                    continue
+                theirs = known[known_starts[number] : known_starts[number + 1]]
+                # A post may have been upheld for its quote, which says nothing against its words.
+                if upheld[number] and theirs[_QUOTE] and theirs[_QUOTE] != own[_QUOTE]:
+                    continue
+                likeness = _likeness(own[_PAIRS:], theirs[_PAIRS:])
+                if likeness > best or (likeness == best and number > found[text]):
+                    found[text], best = number, likeness
+    return found

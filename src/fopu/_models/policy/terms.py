@@ -1,0 +1,51 @@
+"""The two lists of terms that admins keep. Terms match as a lexicon's do."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base.errors import FopuError
+from fopu._text import Tokens
+from fopu._text.folding import LATEST
+from fopu._text.lexicon import Lexicon
+
+MOST_TERMS = 5_000
+
+
+class TermList:
+    def __init__(self, terms: Iterable[str]) -> None:
+        if isinstance(terms, str) or not isinstance(terms, Iterable):
+            raise FopuError("Give the terms as a list.")
+        listed = list(terms)
+        if len(listed) > MOST_TERMS:
+            raise FopuError(f"A list holds at most {MOST_TERMS:,} terms.")
+        self._lexicon = Lexicon({"terms": listed}) if listed else None
+        self.terms = self._lexicon.terms["terms"] if self._lexicon else ()
+
+    def rows(self, tokens: Tokens) -> NDArray[np.intp]:
+        """The texts that use a term."""
+        return np.flatnonzero(self._lexicon._find(tokens, LATEST).groups if self._lexicon else [])
+
+    def first_in(self, text: str) -> str:
+        assert self._lexicon
+        start, end, _ = self._lexicon._spans(text, LATEST)[0]
+        return text[start:end]
+
+    def taken_from(self, text: str) -> str:
+        assert self._lexicon
+        return self._lexicon._replace_terms(text, "", LATEST)
+
+
+class TermLists:
+    """Posts with a `review` term always go to review. `harmless` terms are not read at all."""
+
+    def __init__(self, review: Iterable[str] = (), harmless: Iterable[str] = ()) -> None:
+        self.review, self.harmless = TermList(review), TermList(harmless)
+        if stems := [term for term in self.harmless.terms if term.endswith("*")]:
+            raise FopuError(
+                f"{stems[0]!r} would excuse every word that starts so. List whole words."
+            )
+
+    def __bool__(self) -> bool:
+        return bool(self.review.terms or self.harmless.terms)

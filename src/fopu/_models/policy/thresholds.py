@@ -1,0 +1,103 @@
+"""A category's two thresholds, and the scores that they come to for a given model."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from fopu._base.arrays import State, sigmoid
+from fopu._base.errors import FopuError
+from fopu._base.public import public
+from fopu._core.engine import Engine
+from fopu._core.tally import FlagBudget, Threshold, plain_cut
+from fopu._core.tally.histogram import above
+from fopu._core.tally.policies import check_threshold, restored_threshold, saved_threshold
+from fopu._core.tally.sides import sums_at
+
+# However few posts there are, a budget never flags the half that looks most harmless.
+_MOST_FLAGGED = 0.5
+
+
+@public
+@dataclass(frozen=True)
+class ReviewBudget:
+    """Send about `per_day` posts to review, of `posts_per_day`. Hidden posts come on top."""
+
+    per_day: float
+    posts_per_day: float
+
+    def __post_init__(self) -> None:
+        for value in (self.per_day, self.posts_per_day):
+            if not (isinstance(value, int | float) and 0 < value < math.inf):
+                raise FopuError(f"A review budget takes positive numbers, not {value!r}.")
+
+
+Aim: TypeAlias = Threshold | ReviewBudget
+
+
+class Lines(NamedTuple):
+    """Posts go to review if they score above the first, and are hidden above the second."""
+
+    review: float
+    hide: float | None
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    review: Aim | None = None  # None keeps the threshold that the model was trained with
+    hide: Threshold | None = None  # None hides nothing
+
+    def __post_init__(self) -> None:
+        if isinstance(self.hide, ReviewBudget):
+            raise FopuError("A budget of reviews cannot say what to hide.")
+        for aim in (self.review, self.hide):
+            if aim is not None and not isinstance(aim, ReviewBudget):
+                check_threshold(aim)
+
+    def shared_by(self, categories: int) -> Self:
+        """Each category's part, where several have these thresholds between them."""
+
+        def part(aim: Any) -> Any:
+            if isinstance(aim, ReviewBudget):
+                return replace(aim, per_day=aim.per_day / categories)
+            return FlagBudget(aim.share / categories) if isinstance(aim, FlagBudget) else aim
+
+        return type(self)(part(self.review), part(self.hide))
+
+    def lines(self, engine: Engine) -> Lines:
+        posts = engine.monitor.population[0, 0]
+
+        def line(aim: Threshold) -> float:
+            if isinstance(aim, float):
+                return aim
+            cut = plain_cut(posts, engine.monitor.decision.estimates, aim)
+            return float(sigmoid(engine.calibrated(np.array(cut))))
+
+        aim = self.review
+        if isinstance(aim, ReviewBudget):
+            share = aim.per_day / aim.posts_per_day
+            if self.hide is not None:
+                cut = plain_cut(posts, engine.monitor.decision.estimates, self.hide)
+                share += float(sums_at(above(posts.sum(-1)), cut) / max(posts.sum(), 1))
+            aim = FlagBudget(min(share, _MOST_FLAGGED))
+        review = float(sigmoid(np.array(engine.threshold))) if aim is None else line(aim)
+        # Only what is flagged is ever hidden.
+        return Lines(review, None if self.hide is None else max(line(self.hide), review))
+
+    def state(self) -> State:
+        def saved(aim: Aim | None) -> Any:
+            return (
+                vars(aim).copy() if isinstance(aim, ReviewBudget) else aim and saved_threshold(aim)
+            )
+
+        return {"review": saved(self.review), "hide": saved(self.hide)}
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        def restored(saved: Any) -> Any:
+            if isinstance(saved, dict) and "per_day" in saved:
+                return ReviewBudget(**saved)
+            return restored_threshold(saved)
+
+        return cls(restored(state["review"]), restored(state["hide"]))

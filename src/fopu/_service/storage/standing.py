@@ -1,0 +1,69 @@
+"""How a post stands, worked out from its events in whatever order they came."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+from fopu._models.reasons import OTHER
+from fopu._service.storage.schema import events
+
+
+class Kind(StrEnum):
+    REPORT = "report"
+    UPHOLD = "uphold"
+    DISMISS = "dismiss"
+    HIDE = "hide"
+    DELETE = "delete"
+
+
+@dataclass(slots=True)
+class Standing:
+    reports: dict[str, str] = field(default_factory=dict)  # each reporter's reason, oldest first
+    verdicts: dict[str | None, bool] = field(default_factory=dict)  # by reason; None for the whole
+    hidden: bool = False
+    judged_at: float = field(default=0.0, compare=False)
+
+    @property
+    def reported(self) -> bool:
+        return bool(self.reports)
+
+    @property
+    def verdict(self) -> bool | None:
+        """Upheld if any reason is. Dismissed if the whole post is, or all it was reported for."""
+        if any(self.verdicts.values()):
+            return True
+        covered = None in self.verdicts or self.verdicts.keys() >= set(self.reports.values())
+        return False if self.verdicts and covered else None
+
+    def rule(self, reason: str | None, upheld: bool, at: float) -> None:
+        """A verdict on the whole post replaces all earlier ones."""
+        if reason is None:
+            self.verdicts.clear()
+        self.verdicts[reason], self.judged_at = upheld, max(at, self.judged_at)
+
+    def says(self, reason: str | None, upheld: bool) -> bool:
+        """Whether such a verdict would change nothing."""
+        if reason is None:
+            return self.verdicts == {None: upheld}
+        return self.verdicts.get(reason) == upheld
+
+
+def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[str, Standing]:
+    found: defaultdict[str, Standing] = defaultdict(Standing)
+    history = (
+        sa.select(*events.c["post_id", "kind", "token", "reason", "happened"])
+        .where(events.c.post_id.in_(ids), events.c.counted != sa.false())
+        .order_by(events.c.happened, events.c.key)
+    )
+    for post_id, kind, token, reason, happened in connection.execute(history) if ids else ():
+        standing = found[post_id]
+        if kind == Kind.REPORT:
+            standing.reports[token] = reason or OTHER
+        elif kind == Kind.HIDE:
+            standing.hidden = True
+        elif kind in (Kind.UPHOLD, Kind.DISMISS):
+            standing.rule(reason, kind == Kind.UPHOLD, happened)
+    return found
