@@ -17,7 +17,8 @@ class Decision(NamedTuple):
     estimates: Estimates
     cuts: Cuts  # with offsets for the groups that are known when scoring
     passage_margin: float
-    mention_margin: float = 0.0  # added for texts that name an identity; only format 1 has one
+    # Format 1 added this for posts that name an identity, and made no allowance for length.
+    mention_margin: float | None = None
 
     def state(self) -> State:
         overall, groups, brigaded, doubt = self.estimates
@@ -40,10 +41,10 @@ class Decision(NamedTuple):
             raise ValueError("its report curves are out of range")
         if (doubt := state["doubt"]) not in {None, *get_args(Doubt)}:
             raise ValueError("its doubt is of an unknown kind")
-        margin = state["passage_margin"]
+        margin, mention = state["passage_margin"], state["mention_margin"]
         return cls(
             Estimates(overall, others, brigaded.tolist(), doubt),
             Cuts(float(cuts[0]), cuts[1:]),
             np.inf if margin is None else float(margin),
-            float(state["mention_margin"]),
+            None if mention is None else float(mention),
         )

@@ -154,8 +154,11 @@ class Engine:
         _, cuts, margin, mention_margin = self.monitor.decision
         scores, passages = self.learner.scores(posts.features), posts.passages
         if passages and len(passages.features):
-            peaks = passages.peaks(self._passage_scores(passages))
-            peaks -= margin + mention_margin * passages.mentions
+            apart = self._passage_scores(passages)
+            if mention_margin is None:
+                peaks = passages.peaks(apart) - margin
+            else:
+                peaks = passages.highest(apart) - margin - mention_margin * passages.mentions
             # Below the cut a peak changes no decision, and would only spoil the calibration.
             scores = np.where(peaks > np.maximum(scores, cuts.cut), peaks, scores)
         seen, guessed = np.split(cuts.offsets, [self.monitor.visible])
@@ -212,8 +215,8 @@ class Engine:
     def _observations(self, records: Records, members: Bools, weights: Floats) -> Observations:
         guidance = self.monitor.guidance
         log_ratios = records.log_ratios(*guidance.report_rates(members))
-        none = np.zeros(len(records))
-        return Observations(none + guidance.lift, none, log_ratios, weights, guidance.rates[0, 0])
+        shifts, before = guidance.shifts(members), np.zeros(len(records))
+        return Observations(shifts, before, log_ratios, weights, guidance.rates[0, 0])
 
     def _evidence(
         self, scores: Floats, records: Records, members: Bools, counts: Floats

@@ -46,6 +46,7 @@ def _monitor(old: State, risk: str) -> State:
             "lift": lift,
             "cut": old["cut"],
             "brigades": old["campaigns"],
+            "group_lifts": np.zeros(0),
         },
         "decision": decision and decision | {"mention_margin": _MENTION_MARGIN},
     }

@@ -16,6 +16,17 @@ class Guidance:
     lift: float
     cut: float
     brigades: dict[str, float] = field(default_factory=dict)  # each one's false rate
+    # For each group that a text can name, the log of its prevalence over that of all posts.
+    group_lifts: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def shifts(self, members: Bools) -> Floats:
+        """What is added to each post's score in the likelihood.
+
+        A group that draws more abuse gets its share of it here, so no weight has to learn that
+        naming the group is a sign of abuse.
+        """
+        named = members[:, : len(self.group_lifts)]
+        return np.asarray(self.lift + named @ self.group_lifts / np.maximum(named.sum(1), 1))
 
     def report_rates(self, members: Bools) -> tuple[Floats, Floats]:
         """Each post's two chances of a report: those of its oddest group."""
@@ -37,4 +48,6 @@ class Guidance:
             raise ValueError("its report rates are out of range")
         lift, cut = restored([state["lift"], state["cut"]], like=np.empty(2)).tolist()
         brigades = {name: float(rate) for name, rate in state["brigades"].items()}
-        return cls(rates, lift, cut, brigades)
+        group_lifts = state["group_lifts"][:groups]
+        group_lifts = restored(group_lifts, like=np.empty(len(group_lifts)))
+        return cls(rates, lift, cut, brigades, group_lifts)

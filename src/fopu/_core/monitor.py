@@ -30,6 +30,7 @@ _MOST_ROWS_IN_A_BLOCK = 1000
 _LEAST_ROWS_BETWEEN_DRIFTS = 5000
 # Steps go by this until the report rate shows. Taking rare reports at face value would waste them.
 _FIRST_GUESS_OF_PREVALENCE = 0.1
+_FEW_POSITIVES = 10  # a group with no more than these is taken to be like the rest
 _BULK, _MOSTLY = 0.15, 0.75  # as shares of the reports in the tally
 
 # The columns of `Monitor.totals`.
@@ -288,8 +289,17 @@ class Monitor:
             lift=math.log(positive_share) if settings.risk == "likelihood" else 0.0,
             cut=plain_cut(self.population[0, 0], estimates, settings.threshold),
             brigades=self._brigades(estimates),
+            group_lifts=self._group_lifts(estimates, positive_share),
         )
         self._next_refresh = self.rows + int(self._span(*_REFRESH))
+
+    def _group_lifts(self, estimates: Estimates, positive_share: float) -> Floats:
+        if estimates.doubt or not self._settings.fairness._adaptive_strength:
+            return np.zeros(0)
+        named = self.tally.posts[1 : 1 + self.visible]
+        positives = np.array([*map(prevalence, named, estimates.groups)]) * named.sum((1, 2))
+        expected = positive_share * named.sum((1, 2))
+        return np.asarray(np.log((positives + _FEW_POSITIVES) / (expected + _FEW_POSITIVES)))
 
     def _brigades(self, estimates: Estimates) -> dict[str, float]:
         found = zip(self.names, estimates.groups, estimates.brigaded, strict=True)

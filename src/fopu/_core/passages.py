@@ -37,13 +37,20 @@ class Passages:
         starts, entries = gathered(self.starts, rows)
         return type(self)(self.features[entries], starts, self.chosen[rows], self.mentions[rows])
 
-    def peaks(self, scores: Floats) -> Floats:
+    def highest(self, scores: Floats) -> Floats:
         """The highest of each row's passage `scores`."""
-        return _peaks(self.starts, scores)
+        return _highest(self.starts, scores)
+
+    def peaks(self, scores: Floats) -> Floats:
+        """The same, less what chance alone adds to the highest of many.
+
+        Otherwise the guard would fall on long posts, and so on the groups that they discuss.
+        """
+        return np.asarray(self.highest(scores) - np.log(np.maximum(np.diff(self.starts), 1)))
 
 
 @kernel
-def _peaks(starts: NDArray[np.int64], scores: Floats) -> Floats:
+def _highest(starts: NDArray[np.int64], scores: Floats) -> Floats:
     peaks = np.empty(len(starts) - 1)
     for row in range(len(peaks)):
         peaks[row] = -np.inf

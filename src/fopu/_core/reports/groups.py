@@ -9,13 +9,15 @@ from fopu._core.summary import Notice
 
 # How far a group's curve may stray from everyone's, on the curve's unbounded scale.
 _SHAPE_SPREADS, _RATE_SPREAD = (0.25, 0.7), 1.0
+_RATE_SPREAD_IN_A_BRIGADE = 0.3
 # As shares of the report rate: the false rate expected of a brigade, and the least that is one.
 _USUAL_BRIGADE, _LEAST_BRIGADE = 0.4, 0.2
 # A brigade is discounted as soon as it is the likeliest account, but named only on this much more
 # log-evidence: once the model has learned one, it looks like abuse and the evidence is gone.
 _LEAD_TO_NAME = 3.5
-_UNEVEN = 0.5
-_SLOPE_SHARE, _SHIFT_SHARE = 1.0, 0.0
+_LEAD_TO_BE_UNEVEN = 0.5  # the log-evidence that a report rate of the group's own must gain
+# Within a group, scores tell abuse apart less well, and understate how common or rare it is.
+_SLOPE_SHARE, _SHIFT_SHARE = 0.7, 1.5
 
 
 class GroupCurve(NamedTuple):
@@ -38,9 +40,9 @@ def group_curve(
         return GroupCurve(even.curve)
     belief = belief._replace(rate=min(belief.rate, 0.9))
     uneven = group.fit(belief, *_SHAPE_SPREADS, _RATE_SPREAD, FIXED)
-    honest = uneven if uneven.evidence > even.evidence + _UNEVEN else even
+    honest = uneven if uneven.evidence > even.evidence + _LEAD_TO_BE_UNEVEN else even
     belief = belief._replace(false_rate=_USUAL_BRIGADE * belief.rate)
-    brigade = group.fit(belief, *_SHAPE_SPREADS, 0.3, _RATE_SPREAD)
+    brigade = group.fit(belief, *_SHAPE_SPREADS, _RATE_SPREAD_IN_A_BRIGADE, _RATE_SPREAD)
     lead = brigade.evidence - honest.evidence
     if lead > 0 and brigade.curve.false_rate > overall.false_rate + _LEAST_BRIGADE * overall.rate:
         return GroupCurve(brigade.curve, lead > _LEAD_TO_NAME)

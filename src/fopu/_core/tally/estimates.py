@@ -34,7 +34,8 @@ def estimate(
     last_rate: float | None = None,
     lifted: bool = False,
 ) -> Estimates:
-    """`rate` fixes the report rate. With `exact`, reports are the true labels.
+    """`rate` fixes the report rate. With `exact`, reports are the true labels. Hiding posts cuts
+    off the curve's ceiling, which is then expected no lower than the `last_rate`.
 
     Scores are log-odds or, if `lifted`, log-odds less the log of the prevalence.
     """
