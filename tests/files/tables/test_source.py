@@ -6,7 +6,7 @@ import pytest
 
 from fopu import FopuError
 from fopu._files.tables import Source
-from fopu._files.tables.batching import ROUND_ROWS
+from fopu._files.tables.batching import FEWEST_BATCH_ROWS
 
 
 def test_files_are_read_in_order_and_matched_by_name(file, read):
@@ -77,5 +77,5 @@ def test_batches_are_whole_rounds_and_stay_within_a_file(file, length):
     for number in (0, 1):
         *full, last = [batch for batch in batches if batch.file_number == number]
         assert sum(map(len, full)) + len(last) == 2345
-        assert full and all(len(batch) % ROUND_ROWS == 0 for batch in full)
+        assert full and all(len(batch) % FEWEST_BATCH_ROWS == 0 for batch in full)
     assert max(batch.table.nbytes for batch in batches) < 6 << 20
