@@ -44,8 +44,8 @@ def test_training_ends_in_plain_words(run_cli, forum):
     said = " ".join(run_cli("train", "forum.csv", "-o", "model.fopu").out.split())
     summary = fopu.load("model.fopu").summary()
     assert f"4,500 rows, with {sum(forum['reported'].to_pylist())} reports" in said
-    assert f"{summary.report_rate:.0%} of the positives get reported" in said
-    assert f"{summary.precision:.0%} of its flags are right" in said
+    assert f"{summary.report_rate:.0%} of the abuse gets reported" in said
+    assert "{:.0%} to {:.0%} of its flags are right".format(*summary.ranges.precision) in said
     assert all(group.name in said for group in summary.groups)
 
 

@@ -12,8 +12,8 @@ import fopu
 from fopu._files.cluster import open_workers
 from fopu._files.cluster.connection import connect, local_cluster
 from fopu._files.cluster.pieces import FilePiece, pieces
+from fopu._files.jobs.checking import check_rows
 from fopu._files.jobs.columns import Columns
-from fopu._files.jobs.survey import survey
 from fopu._files.jobs.training import learn
 from fopu._files.tables import Source, write_table
 
@@ -60,7 +60,7 @@ def test_a_worker_killed_midway_changes_nothing(address, folder):
         model = fopu.Moderator()
         with Source(folder, expect=["text"]) as source, open_workers(cluster) as workers:
             columns = Columns.find(source)
-            learn(model, survey(source, columns, workers, int), columns, workers, advance)
+            learn(model, check_rows(source, columns, workers, int), columns, workers, advance)
         model.save("model.fopu")
         return Path("model.fopu").read_bytes()
 
