@@ -6,10 +6,11 @@ often as recent reports are in general, and a hostile account's a quarter as oft
 moves the odds between the two, as in Wald's sequential test. So an account is measured against its
 peers, and how much it reports makes no difference.
 
-Is the account alone in reporting these words? Each feature of the text keeps a majority vote
-(Boyer and Moore) over the accounts that reported it. An account that makes a share s of all reports
-leads by k votes with a chance of at most (s / (1 - s)) ** k. A lead beyond chance is one person's
-campaign, whatever that person's record.
+Is the account alone in reporting these words? Each feature of the text counts its reports, and
+keeps a majority vote (Boyer and Moore) over the accounts that made them. An account's lead is at
+most its number of those reports, which by chance is binomial in its share of all reports. Simes'
+test combines the features' chances, and the result is the report's weight. So however often one
+account reports a phrase, and whatever its record, that adds up to little more than one report.
 """
 
 import math
@@ -27,11 +28,12 @@ from fopu._core.engine import Posts
 from fopu._core.summary import ReporterSummary
 from fopu._models.reports import Reports
 
-_PRIOR_ODDS = 0.01  # of an account's being hostile, and of a report's being part of a campaign
+_PRIOR_ODDS = 0.01  # of an account's being hostile
 _HOSTILE_RATIO = 0.25
 _SUREST = math.log(1000)  # the odds stop here, so that no record outweighs a change of ways
 _RECENT_REPORTS = 50
 _LIKELIEST = 0.9  # to be borne out: even among the best reporters, one miss proves nothing
+_LEAST_WEIGHT = 0.001  # so that a post's record still shows that it was reported
 _MOST_ACCOUNTS = 1 << 17
 _MOST_LISTED, _FEWEST_DISCOUNTED = 20, 10
 _BY_MODEL, _BY_MODERATOR = range(2)
@@ -60,7 +62,7 @@ class Reporters:
         self._accounts: OrderedDict[int, _Account] = OrderedDict()  # the longest silent first
         self._borne_out = [0.0, 0.5]  # lately, by the model and by moderators
         self._counted = 0.0
-        self._votes = np.zeros((width, 2), np.uint32)  # each feature's leader, and its lead
+        self._votes = np.zeros((width, 3), np.uint32)  # each feature's leader, lead and reports
 
     def weigh(
         self,
@@ -93,7 +95,8 @@ class Reporters:
                         account.dismissed += verdict == 0
                     elif new_reports[post]:
                         self._note(account, _BY_MODEL, bool(flagged[post]), posts, post)
-                    weight = account.trust * self._independence(key, account, features)
+                    independence = self._independence(key, account, features, new_reports[post])
+                    weight = max(account.trust * independence, _LEAST_WEIGHT)
                     # An upheld report is right, whoever made it.
                     by_name[name] = 1.0 if verdict == 1 else weight
                     if new_reports[post]:
@@ -138,7 +141,8 @@ class Reporters:
         return int.from_bytes(digest)
 
     def _account(self, key: int) -> _Account:
-        account = self._accounts[key] = self._accounts.pop(key, None) or _Account()
+        account = self._accounts.setdefault(key, _Account())
+        self._accounts.move_to_end(key)
         if len(self._accounts) > _MOST_ACCOUNTS:
             self._accounts.popitem(last=False)
         return account
@@ -155,13 +159,18 @@ class Reporters:
             step = 1 if account.group in named else -1
             account.group_lead = max(account.group_lead + step, 0)
 
-    def _independence(self, key: int, account: _Account, features: NDArray[np.int32]) -> float:
-        """The chance that the report is no part of a campaign by this account alone."""
-        leaders, leads = self._votes[features].T
-        lead = int(leads[leaders == key >> 32].max(initial=0))
-        odds = min((account.counted + 1) / (max(self._counted - account.counted, 0) + 1), 1)
-        by_chance = len(features) * odds**lead
-        return 1.0 if by_chance >= 1 or not lead else by_chance / (by_chance + _PRIOR_ODDS)
+    def _independence(
+        self, key: int, account: _Account, features: NDArray[np.int32], is_new: bool
+    ) -> float:
+        """How likely it is that chance alone gives the account such leads."""
+        from scipy.special import bdtrc
+
+        votes = self._votes[features].astype(np.int64)
+        votes[:, 1:] -= not is_new  # The report's own vote is no evidence against it.
+        _, leads, reports = votes[(votes[:, 0] == key >> 32) & (votes[:, 1] > 0)].T
+        share = min((account.counted + 1) / (self._counted + 1), 1)
+        chances = np.sort(bdtrc(leads - 1, reports, share))
+        return float((chances * len(features) / np.arange(1, len(chances) + 1)).min(initial=1))
 
     def _count(
         self, key: int, account: _Account, features: NDArray[np.int32], weight: float
@@ -169,13 +178,14 @@ class Reporters:
         account.reports += 1
         account.counted += weight
         self._counted += weight
-        leaders, leads = self._votes[features].T
+        leaders, leads, _ = self._votes[features].T
         ahead = (leaders == key >> 32) | (leads == 0)
         self._votes[features[ahead], 0] = key >> 32
         self._votes[features, 1] = np.where(ahead, leads + 1, leads - 1)
+        self._votes[features, 2] += 1
 
     def state(self) -> State:
-        voted = np.flatnonzero(self._votes[:, 1]).astype(np.uint32)
+        voted = np.flatnonzero(self._votes[:, 2]).astype(np.uint32)
         return {
             "salt": self._salt.hex(),
             "keys": np.array(list(self._accounts), np.uint64),
@@ -198,6 +208,8 @@ class Reporters:
             zip(keys, (_Account(*it) for it in rows.tolist()), strict=True)
         )
         self._votes[state["voted"]] = state["votes"]
+        if (self._votes[:, 1] > self._votes[:, 2]).any():
+            raise ValueError("its reporters' votes are out of range")
 
 
 def _features_of(posts: Posts, post: int) -> NDArray[np.int32]:

@@ -1,8 +1,11 @@
 """A row for each report: which post, who, why, and what a moderator made of it."""
 
+import math
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any, Self
 
 import numpy as np
@@ -153,8 +156,14 @@ def _columns_of(frame: Any) -> dict[str, list[Any]]:
 
 
 def _oldest_first(times: list[Any]) -> NDArray[np.intp]:
-    try:
-        order = sorted(range(len(times)), key=lambda at: (times[at] is None, times[at] or 0))
-    except TypeError as error:
-        raise FopuError(f"The times in `reports` cannot be put in order: {error}.") from error
-    return np.array(order, np.intp)
+    return np.argsort([_seconds(str(time).strip()) for time in times], kind="stable")
+
+
+def _seconds(time: str) -> float:
+    """A number, or ISO 8601. Other forms are ambiguous, so they come last, in the table's order."""
+    with suppress(ValueError):
+        return float(time)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(time)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return math.nan

@@ -164,6 +164,7 @@ def _join(folder: Path) -> tuple[int, str | None, int]:
         settings = _SETTINGS | {"temp_directory": str(folder / "spilled")}
         with closing(duckdb.connect(config={**settings})) as database:
             database.execute("SET enable_progress_bar = false")
+            database.execute("SET TimeZone = 'UTC'")  # for times that name no zone
             for name in ("posts", "reports"):
                 database.read_parquet(str(folder / name)).create_view(name)
             database.execute(_FIRSTS)
