@@ -11,7 +11,8 @@ from fopu._core.tally.policies import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
 
 _TRUSTED_POSITIVES = 30.0
-_CAUTION, _MOST_CAUTION = 1.5, 0.3  # in standard errors of the scores' separation; and its bound
+_LITTLE = 0.05  # flagging more than this share of posts takes evidence
+_CAUTION = 1.5  # that evidence, in standard errors of the scores' separation
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.linspace(-2, 2, 81)
 
@@ -88,10 +89,11 @@ def fair_cuts(
 
 
 def _merit(flagged: Floats, sizes: Floats, posts: Floats) -> Floats:
-    """The log correlation. Where that is known only roughly, cuts that flag less are preferred."""
+    """The log correlation. Where that is known only roughly, cuts that flag little are preferred."""
     auc, error = separation(posts)
-    caution = min(_CAUTION * error / max(auc - 0.5, 1e-9), _MOST_CAUTION)
-    return np.asarray(np.log(_correlation(flagged, sizes)) - caution * np.log1p(flagged.sum(0)))
+    caution = _CAUTION * min(error / max(auc - 0.5, 1e-9), 1)
+    excess = np.maximum(flagged.sum(0) / (_LITTLE * sizes.sum()), 1)
+    return np.asarray(np.log(_correlation(flagged, sizes)) - caution * np.log(excess))
 
 
 def _trust(group: Sides, parity: bool) -> float:
