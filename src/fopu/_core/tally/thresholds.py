@@ -89,7 +89,7 @@ def fair_cuts(
 
 
 def _merit(flagged: Floats, sizes: Floats, posts: Floats) -> Floats:
-    """The log correlation. Where that is known only roughly, cuts that flag little are preferred."""
+    """The log correlation. Where that is known only roughly, cuts that flag little gain on it."""
     auc, error = separation(posts)
     caution = _CAUTION * min(error / max(auc - 0.5, 1e-9), 1)
     excess = np.maximum(flagged.sum(0) / (_LITTLE * sizes.sum()), 1)
