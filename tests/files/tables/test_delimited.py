@@ -88,11 +88,16 @@ def test_a_unicode_file_longer_than_the_detectors_sample(file, read, encoding, i
 
 @pytest.mark.parametrize("sound_lines", [3, 50, 500])
 @pytest.mark.parametrize("is_first", [True, False])
-def test_a_damaged_line_of_utf8_is_named_and_garbles_nothing(file, read, sound_lines, is_first):
+def test_a_damaged_line_of_utf8_is_never_misread_in_silence(file, read, sound_lines, is_first):
     lines = ["Ça va très bien,0\n".encode()] * sound_lines
-    lines.insert(0 if is_first else sound_lines, b"cut short \xc3,1\n")
-    with pytest.raises(FopuError, match=f"line {2 if is_first else sound_lines + 2} is not valid"):
-        read(file(b"text,reported\n" + b"".join(lines)))
+    before = 0 if is_first else sound_lines
+    lines.insert(before, b"cut short \xc3,1\n")
+    path = file(b"text,reported\n" + b"".join(lines))
+    if is_in_sample := before < 200:
+        with pytest.warns(FopuWarning, match="--encoding utf-8 finds a damaged line"):
+            read(path)
+    with pytest.raises(FopuError, match=f"line {before + 2} is not valid"):
+        read(path, encoding="utf-8" if is_in_sample else None)
 
 
 def test_a_bad_byte_in_a_named_encoding_is_named_by_its_line(file, read):

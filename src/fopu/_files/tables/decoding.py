@@ -5,10 +5,8 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from io import BufferedReader, TextIOWrapper
 from itertools import filterfalse, islice
-from statistics import mode
 from typing import IO
 
 import pyarrow as pa
@@ -21,7 +19,7 @@ BLOCK_BYTES = 1 << 20
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _PASSAGE = re.compile(rb"(?s)[^\r\n]{1,500}[\x80-\xff]*.?")  # It ends between two characters.
-_SAMPLE_PASSAGES, _SHARES = 200, 7
+_SAMPLE_PASSAGES = 200
 _SAMPLE_FROM_MIB = 64
 
 
@@ -36,7 +34,8 @@ class TextFile:
         if not encoding and not self.encoding.startswith("utf"):
             warnings.warn(
                 f"{location.name} is not UTF-8, so it is read as {self.encoding}, which is a "
-                "guess. If its letters come out wrong, name the right one with --encoding.",
+                "guess. If its letters come out wrong, name the right one with --encoding. "
+                "If it should be UTF-8, --encoding utf-8 finds a damaged line.",
                 FopuWarning,
                 stacklevel=2,
             )
@@ -94,16 +93,14 @@ def read_block(text: BufferedReader, size: int | None = None) -> bytes:
 
 
 def _detect(location: Location) -> str:
-    """The whole sample has a vote and so has each share of it, so no damaged line decides."""
     import chardet
 
     with location.open() as file:
-        passages = list(islice(_sample(file), _SAMPLE_PASSAGES))
-    shares = filter(None, (passages[at::_SHARES] for at in range(_SHARES)))
-    detect = partial(
-        chardet.detect, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+        sample = b"".join(islice(_sample(file), _SAMPLE_PASSAGES))
+    found = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
     )
-    return mode(detect(b"".join(each))["encoding"] or "utf-8" for each in (passages, *shares))
+    return found["encoding"] or "utf-8"
 
 
 def _sample(file: IO[bytes]) -> Iterator[bytes]:
