@@ -83,7 +83,7 @@ class JoinedSource(Source):
         return [
             # As a copy, a file is read on this machine, where its reports are.
             _JoinedSelection(
-                **vars(each) | {"location": replace(each.location, is_copy=True)},
+                **vars(replace(each, location=replace(each.location, is_copy=True))),
                 joined=self._joined,
                 first_row=first_row,
             )
