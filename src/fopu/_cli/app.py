@@ -12,7 +12,18 @@ from typing import Annotated
 import typer
 
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._cli import audit, explain, inspect, rebuild, reproduce, review, score, serve, train
+from fopu._cli import (
+    audit,
+    connect,
+    explain,
+    inspect,
+    rebuild,
+    reproduce,
+    review,
+    score,
+    serve,
+    train,
+)
 from fopu._cli.demo.command import demo
 from fopu._cli.printing import tell
 from fopu._cli.signals import SIGNALLED, exit_on_signals
@@ -37,6 +48,7 @@ app.command()(explain.explain)
 app.command()(audit.audit)
 app.command()(review.review)
 app.command()(serve.serve)
+app.add_typer(connect.app)
 app.command()(rebuild.rebuild)
 app.command()(reproduce.reproduce)
 

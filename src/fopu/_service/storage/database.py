@@ -13,7 +13,7 @@ from sqlalchemy import exc
 from fopu._base.errors import FopuError, require
 from fopu._service.settings import Settings
 
-REVISION = "0002"
+REVISION = "0003"
 SQLITE_NAME = "fopu.sqlite"
 _PATIENCE_SECONDS = 20
 

@@ -98,6 +98,15 @@ audits = Table(
     Column("report", JSON, nullable=False),
 )
 
+# What each connector last said of itself.
+connectors = Table(
+    "connectors",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("heard", Double, nullable=False),
+    Column("heartbeat", JSON, nullable=False),
+)
+
 # One row.
 progress = Table(
     "progress",

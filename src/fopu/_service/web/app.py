@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from fopu._service.settings import MAX_BATCH, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
 from fopu._service.storage.database import StorageError
 from fopu._service.storage.versions import NoSuchVersionError
-from fopu._service.web import models, native, oversight, probes, reviews
+from fopu._service.web import connectors, models, native, oversight, probes, reviews
 from fopu._service.web.gate import Gate
 from fopu._service.web.keys import Keys
 from fopu._service.web.perspective import batch, comments, discovery
@@ -71,6 +71,7 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.state.replica = replica
     app.include_router(native.router, responses=_REFUSED)
     app.include_router(comments.router)
+    app.include_router(connectors.router, responses=_REFUSED)
     for router in (models.router, oversight.router, reviews.router, probes.router):
         app.include_router(router, responses=_REFUSED)
     for router in (discovery.router, batch.router, pages):

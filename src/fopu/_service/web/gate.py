@@ -20,6 +20,7 @@ _NEEDS = {
     "/v1/score": Right.SCORE,
     "/v1/explain": Right.SCORE | Right.ADMIN,
     "/v1/events": Right.EVENTS,
+    "/v1/heartbeats": Right.EVENTS,
     "/v1alpha1/comments:analyze": Right.SCORE,
     "/v1alpha1/comments:suggestscore": Right.EVENTS,
     "/metrics": Right.ALL,

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from fopu._service.storage import versions
 from fopu._service.storage.database import StorageError
 from fopu._service.storage.schema import audits, progress
+from fopu._service.web import connectors
 from fopu._service.web.refusal import STORAGE_DOWN
 from fopu._service.web.replica import NOTHING_TO_LEARN_FROM, Replica, ThisReplica
 
@@ -116,6 +117,8 @@ def _stored_warnings(connection: sa.Connection, head: versions.Version) -> Itera
     if pinned := connection.scalar(sa.select(progress.c.pinned)):
         message = f"Version {pinned} is pinned, so newer versions are not served."
         yield Notice(kind="pinned", message=message)
+    for message in connectors.troubles(connection):
+        yield Notice(kind="connector", message=message)
     latest = connection.scalar(
         sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1)
     )

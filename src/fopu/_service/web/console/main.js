@@ -1,4 +1,5 @@
 import { get, Refused, storedKey, storeKey } from "./api.js";
+import { connectors } from "./connectors.js";
 import { h, heading, put, toast } from "./dom.js";
 import { count } from "./format.js";
 import { overview } from "./overview.js";
@@ -12,6 +13,7 @@ const VIEWS = new Map([
   ["#try", trial],
   ["#review", review],
   ["#versions", versions],
+  ["#connectors", connectors],
 ]);
 const REFRESH_MILLISECONDS = 2000;
 const root = document.getElementById("view");

@@ -1,0 +1,1 @@
+"""Discourse, through its JSON API with a moderator's key."""

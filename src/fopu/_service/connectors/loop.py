@@ -1,0 +1,196 @@
+"""The polling loop that every platform shares.
+
+A page's events are sent before its place is saved, and the service ignores repeats. So after a
+crash or an outage the page is simply read again.
+"""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Generic, NoReturn
+
+from pydantic import BaseModel
+
+from fopu._base.errors import FopuError
+from fopu._service.connectors import ledger
+from fopu._service.connectors.memory import Action, Memory
+from fopu._service.connectors.platform import Mode, Page, Place, Platform
+from fopu._service.connectors.record import Change
+from fopu._service.connectors.remote import OutageError, RefusedError, RemoteError
+from fopu._service.connectors.service import LONGEST_NAME, Service
+from fopu._service.settings import MINUTE
+
+logger = logging.getLogger("fopu")
+
+_LONGEST_BACKOFF_SECONDS = MINUTE
+_HEARTBEAT_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Options:
+    """Durations are in seconds."""
+
+    name: str
+    mode: Mode
+    history: float
+    interval: float
+    skipped_reasons: Collection[str] = ()
+
+
+class _Progress(BaseModel):
+    since: float | None = None  # where the history starts
+    acting_since: float | None = None
+    through: float | None = None
+    backfilled: bool = False
+    counts: Counter[str] = Counter()
+
+
+class Connector(Generic[Place]):
+    def __init__(
+        self, platform: Platform[Place], service: Service, memory: Memory, options: Options
+    ) -> None:
+        self._platform, self._service, self._memory = platform, service, memory
+        self._options = options
+        self._progress = _Progress.model_validate_json(memory.note("progress"))
+        self._problem: str | None = None
+        self._next_heartbeat = 0.0
+
+    def run(self) -> NoReturn:
+        self._until_done(self.start)
+        while True:
+            began = time.monotonic()
+            self._until_done(self.poll)
+            self._rest(began + self._options.interval - time.monotonic())
+
+    def start(self) -> None:
+        mode, progress, now = self._options.mode, self._progress, time.time()
+        acting = mode != Mode.WATCH
+        try:
+            missing = self._platform.check(mode) + self._service.check(acting)
+        except RefusedError as refusal:
+            missing = [str(refusal)]
+        if missing:
+            raise FopuError(" ".join(missing))
+        if progress.since is None:
+            progress.since = max(now - self._options.history, 0)
+        progress.acting_since = (progress.acting_since or now) if acting else None
+        with self._memory.step():
+            self._save(progress)
+        doing = "Following" if progress.backfilled else "Reading the history of"
+        logger.info("%s %s. Mode: %s.", doing, self._options.name, mode)
+        self._heartbeat(now=True)
+
+    def poll(self) -> None:
+        """Read all that is new, and then act on it."""
+        began = time.time()
+        place = self._platform.place_type.model_validate_json(self._memory.note("place"))
+        for page in self._platform.read(place, self._progress.since or 0, self._memory):
+            self._take(page, place)
+            self._heartbeat()
+        if not self._progress.backfilled:
+            logger.info("The history is read: %s posts.", f"{self._progress.counts['post']:,}")
+        with self._memory.step():
+            self._save(self._progress.model_copy(update={"backfilled": True, "through": began}))
+        while action := self._memory.next_action():
+            self._act(action)
+            self._heartbeat()
+        if self._problem:
+            logger.info("It works again.")
+            self._problem = None
+        self._heartbeat(now=True)
+
+    def _take(self, page: Page, place: Place) -> None:
+        memory, progress = self._memory, self._progress.model_copy(deep=True)
+        changes = ledger.changes(page.facts, memory, self._options.skipped_reasons)
+        events = [event for change in changes for event in change.events()]
+        self._service.send(events)
+        actions = self._decide([change for change in changes if self._may_act_on(change)])
+        progress.counts.update(event["type"] for event in events if event.get("text") != "")
+        progress.through = page.through or progress.through
+        with memory.step():
+            for change in changes:
+                memory.save_record(change.post, change.record)
+            for action in actions:
+                memory.queue(action)
+            memory.save_note("place", place.model_dump_json())
+            self._save(progress)
+
+    def _may_act_on(self, change: Change) -> bool:
+        record, since = change.record, self._progress.acting_since
+        is_new = since is not None and (record.created or 0) >= since
+        return is_new and bool(change.new_text) and record.undecided and not record.acted_on
+
+    def _decide(self, changes: Sequence[Change]) -> list[Action]:
+        actions = []
+        found = self._service.assess([change.new_text or "" for change in changes])
+        for change, assessed in zip(changes, found, strict=True):
+            record = change.record
+            remove = assessed.outcome == "hide" and self._options.mode == Mode.REMOVE
+            # A post that people have reported is before the moderators already.
+            if remove or (assessed.outcome != "allow" and not record.revisions[-1].reported):
+                record.acted_on = record.revisions[-1].flagged = True
+                actions.append(Action(change.post, remove, assessed.why))
+        return actions
+
+    def _act(self, action: Action) -> None:
+        """After a crash or a lost answer, the round before this showed whether it was done."""
+        memory, mode = self._memory, self._options.mode
+        record = memory.record(action.post)
+        if record and record.undecided and mode != Mode.WATCH:
+            try:
+                allowed = action._replace(remove=action.remove and mode == Mode.REMOVE)
+                done = "removal" if self._platform.act(allowed) else "flag"
+            except OutageError:
+                with memory.step():
+                    memory.queue(action)  # so that one which always fails holds up no other
+                raise
+            except RefusedError as refusal:
+                logger.warning("%s was not acted on. %s", action.post, refusal)
+                done = "refusal"
+            self._progress.counts[done] += 1
+        with memory.step():
+            memory.unqueue(action)
+            self._save(self._progress)
+
+    def _save(self, progress: _Progress) -> None:
+        self._memory.save_note("progress", progress.model_dump_json())
+        self._progress = progress
+
+    def _until_done(self, work: Callable[[], None]) -> None:
+        backoff = min(1.0, self._options.interval)
+        while True:
+            try:
+                return work()
+            except RemoteError as error:
+                if str(error) != self._problem:
+                    logger.warning("%s Trying again until it works.", error)
+                self._problem = str(error)
+                self._heartbeat(now=True)
+                self._rest(max(backoff, error.wait))
+                backoff = min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
+
+    def _rest(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > MINUTE:
+            time.sleep(MINUTE)
+            self._heartbeat()
+        time.sleep(max(left, 0))
+
+    def _heartbeat(self, *, now: bool = False) -> None:
+        if not now and time.monotonic() < self._next_heartbeat:
+            return
+        self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
+        progress = self._progress
+        self._service.report_health(
+            {
+                "name": self._options.name,
+                "platform": self._platform.kind,
+                "mode": self._options.mode,
+                "backfilling": not progress.backfilled,
+                "problem": self._problem and self._problem[:LONGEST_NAME],
+                "lag_seconds": progress.through and max(time.time() - progress.through, 0),
+                "counts": progress.counts,
+            }
+        )

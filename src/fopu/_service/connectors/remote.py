@@ -1,0 +1,143 @@
+"""Requests to one host: paced, retried, and never sent on to another.
+
+No message quotes a header or a body, since either could hold a credential or a post.
+"""
+
+import ssl
+import time
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from fopu._base.errors import FopuError
+from fopu._service.settings import MINUTE
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+RETRY_SECONDS = (0.5, 1.0, 2.0)
+
+
+class RemoteError(Exception):
+    """A request came to nothing. `wait` is how long the other side asked to be left alone."""
+
+    def __init__(self, message: str, status: int | None = None, wait: float = 0.0) -> None:
+        super().__init__(message)
+        self.status, self.wait = status, wait
+
+
+class OutageError(RemoteError):
+    """It is down, unreachable or over its limit, which time may mend."""
+
+
+class RefusedError(RemoteError):
+    """It answered, and would answer the same again."""
+
+
+def address(text: str, what: str) -> httpx.URL:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo or url.query:
+        raise FopuError(f"{what} must look like https://host, with no password or query in it.")
+    return url
+
+
+def site_of(url: httpx.URL) -> str:
+    """The address without its scheme, such as `forum.example` or `example.org/forum`."""
+    return url.netloc.decode() + url.path.rstrip("/")
+
+
+def secret(environment: Mapping[str, str], variable: str) -> str:
+    """A variable's value, fit for a header. It is empty if the variable is not set."""
+    value = environment.get(variable, "").strip()
+    if not (value.isascii() and value.isprintable()):
+        raise FopuError(f"{variable} holds a character that no key has. Paste it again.")
+    return value
+
+
+class Remote:
+    def __init__(
+        self, name: str, url: httpx.URL, headers: Mapping[str, str], per_minute: int | None = None
+    ) -> None:
+        self.name, self.url = name, url
+        self._gap = MINUTE / per_minute if per_minute else 0.0
+        self._next_turn = 0.0
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"User-Agent": f"fopu/{version('fopu')}", **headers},
+            timeout=MINUTE,
+            verify=_certificates(),
+            # A proxy from the environment, or a redirect's target, would be sent the credentials.
+            trust_env=False,
+            follow_redirects=False,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, shape: type[Shape], path: str, **parameters: Any) -> Shape:
+        given = {name: value for name, value in parameters.items() if value is not None}
+        return self.call(shape, "GET", path, params=given)
+
+    def find(self, shape: type[Shape], path: str, **parameters: Any) -> Shape | None:
+        """Like `get`, but None for what does not exist."""
+        try:
+            return self.get(shape, path, **parameters)
+        except RefusedError as refusal:
+            if refusal.status == httpx.codes.NOT_FOUND:
+                return None
+            raise
+
+    def call(self, shape: type[Shape], method: str, path: str, **request: Any) -> Shape:
+        """For a request that does no harm if it arrives twice."""
+        for pause in RETRY_SECONDS:
+            try:
+                return self.call_once(shape, method, path, **request)
+            except OutageError as outage:
+                if outage.wait > MINUTE:
+                    raise
+                time.sleep(outage.wait or pause)
+        return self.call_once(shape, method, path, **request)
+
+    def call_once(self, shape: type[Shape], method: str, path: str, **request: Any) -> Shape:
+        time.sleep(max(self._next_turn - time.monotonic(), 0))
+        self._next_turn = time.monotonic() + self._gap
+        try:
+            response = self._http.request(method, path, **request)
+        except httpx.HTTPError as error:
+            raise OutageError(f"{self.name} does not answer: {_cause(error)}.") from None
+        status = response.status_code
+        said = f"{self.name} answered {status} to {method} {path}."
+        if status in (408, 429) or response.is_server_error:
+            wait = response.headers.get("Retry-After", "")
+            raise OutageError(said, status, float(wait) if wait.isdecimal() else 0.0)
+        if response.is_redirect:
+            raise RefusedError(f"{said} Redirects are not followed: give its final URL.", status)
+        if not response.is_success:
+            raise RefusedError(said, status)
+        try:
+            return shape.model_validate(response.json())
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"])) or "the top"
+            raise RefusedError(f"{said} The answer has an unknown shape, at {place}.") from None
+        except ValueError:
+            raise RefusedError(f"{said} The answer is not JSON. Is the URL right?") from None
+
+
+class Ignored(BaseModel):
+    """The shape of an answer that is not read."""
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+def _cause(error: httpx.HTTPError) -> str:
+    """A failure to connect comes before anything is sent, so its words are safe to show."""
+    return str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__

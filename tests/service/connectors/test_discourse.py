@@ -1,0 +1,292 @@
+"""The Discourse connector, against a fake forum and the real service."""
+
+import time
+
+import pytest
+
+from fopu._service.connectors.discourse import client
+from fopu._service.connectors.discourse.client import Discourse
+from fopu._service.connectors.remote import RemoteError
+
+from .fake_discourse import (
+    AGREED,
+    CUSTOM,
+    DISAGREED,
+    IGNORED,
+    SOMETHING_ELSE,
+    SPAM,
+    SYSTEM,
+)
+from .servers import DROP, Answer
+
+DAY = 86_400
+
+
+@pytest.fixture
+def follow(connect, discourse, discourse_keys, front):
+    def start(categories=(), **options):
+        platform = Discourse(discourse.url, discourse_keys, 600_000, categories)
+        connector = connect(platform, front, **options)
+        connector.poll()
+        return connector
+
+    return start
+
+
+@pytest.mark.parametrize("discourse", ["below", "inclusive", "window"], indirect=True)
+def test_history_arrives_once_and_in_order_however_the_list_pages(
+    discourse, follow, front, monkeypatch
+):
+    monkeypatch.setattr(client, "_STRETCH", 120)
+    for n in range(1, 501):
+        is_private = n % 7 == 0 or 200 < n < 330 or n > 440
+        post = discourse.post(f"text {n}", 1e9 + n, category=None if is_private else 1)
+        if n % 10 == 0:
+            discourse.flag(post, 100 + n, at=1e9 + 600)  # all at one moment, as in an import
+            post.hidden = n % 20 == 0
+    connector = follow()
+    public = [post for post in discourse.posts.values() if post.category]
+    news = front.news()
+    assert [each for each in news if each[0] != "report"] == [
+        ("post", str(post.id), post.raw) for post in public
+    ]
+    for post in filter(lambda post: post.flags, public):
+        report = "report", str(post.id), str(100 + post.id), "inappropriate"
+        assert news.index(report) + 1 == news.index(("post", str(post.id), post.raw))
+
+    front.requests.clear()
+    for _ in range(12):
+        connector.poll()
+    assert {request.path for request in front.requests} == {"/v1/heartbeats"}
+
+
+def test_a_blank_service_is_useful_once_the_history_is_read(
+    discourse, follow, front, in_process, stream, abusive
+):
+    front.service = service = in_process(wait=3600, reporter_cap=20)
+    for n in range(2000):
+        at = time.time() - 100 * DAY + n * 4000
+        post = discourse.post(stream.texts[n], at)
+        if stream.reported[n]:
+            discourse.flag(post, 100 + n % 2, at=at + 60)
+    follow()
+    service.checkpoint()
+    summary = service.learn()
+    assert (summary.rows, summary.reports) == (2000, stream.reported[:2000].sum())
+    assert service.score(abusive)["results"][0]["flagged"]
+    assert front.health()["state"] == "following"
+
+
+def test_the_history_starts_where_it_is_told_to(discourse, follow, front):
+    posts = [discourse.post("a", time.time() - (150.5 - n) * DAY) for n in range(150)]
+    discourse.flag(posts[0], 9)
+    follow(history=70 * DAY)
+    assert front.news() == [("post", str(n), "a") for n in range(82, 151)]
+
+
+def test_only_a_persons_ruling_is_a_verdict(discourse, follow, front):
+    posts = [discourse.post(text) for text in "abcde"]
+    connector = follow()
+    front.news()
+    for post in posts[:4]:
+        discourse.flag(post, 9, CUSTOM)
+    discourse.flag(posts[4], SYSTEM, SPAM)
+    connector.poll()
+    assert front.news() == [("report", str(n), "9", "hate_speech") for n in range(1, 5)]
+
+    for post, status in zip(posts, [AGREED, DISAGREED, IGNORED], strict=False):
+        discourse.decide(post, status)
+    discourse.decide(posts[3], AGREED, by=SYSTEM)
+    connector.poll()
+    assert front.news() == [("upheld", "1"), ("dismissed", "2")]
+
+    discourse.flag(posts[1], 10)
+    discourse.decide(posts[1], AGREED)
+    connector.poll()
+    assert front.news() == [("report", "2", "10", "inappropriate"), ("upheld", "2")]
+
+
+def test_a_skipped_reason_gives_neither_a_report_nor_a_verdict(discourse, follow, front):
+    post = discourse.post("buy pills")
+    discourse.flag(post, 9, SPAM)
+    discourse.decide(post, AGREED)
+    post.deleted = discourse.now()
+    follow(skipped={"spam"})
+    assert front.news() == [("hidden", "1", "buy pills")]
+
+
+def test_a_verdict_goes_to_the_text_that_was_reported(discourse, follow, front):
+    post = discourse.post("typo")
+    connector = follow()
+    discourse.edit(post, "insult")
+    discourse.flag(post, 9)
+    connector.poll()
+    discourse.edit(post, "apology")
+    connector.poll()
+    discourse.decide(post, AGREED)
+    connector.poll()
+    assert front.news() == [
+        ("post", "1", "typo"),
+        ("report", "1#2", "9", "inappropriate"),
+        ("post", "1#2", "insult"),
+        ("delete", "1"),
+        ("post", "1#3", "apology"),
+        ("upheld", "1#2"),
+    ]
+    discourse.withdraw(post)
+    connector.poll()
+    assert front.service.query("SELECT id FROM posts WHERE text IS NOT NULL") == []
+    assert not front.has_seen("deleted by author")
+
+
+def test_history_does_not_blame_a_post_that_was_cleaned_up(discourse, follow, front):
+    post = discourse.post("insult")
+    discourse.flag(post, 9)
+    discourse.edit(post, "apology")
+    discourse.decide(post, AGREED)
+    follow()
+    assert front.news() == [("post", "1", "apology")]
+
+
+def test_a_post_is_hidden_only_if_nobody_could_report_it(discourse, follow, front):
+    old = discourse.post("old", time.time() - 9 * DAY)
+    removed, reported, purged = map(discourse.post, ["removed", "reported", "purged"])
+    connector = follow()
+    front.news()
+    old.deleted = removed.deleted = discourse.now()
+    del discourse.posts[purged.id]
+
+    def between_the_two_lists(request):
+        if request.path == "/posts.json" and not reported.flags:
+            discourse.flag(reported, 9)
+            discourse.hide(reported)
+
+    discourse.fault = between_the_two_lists
+    connector.poll()
+    assert front.news() == [
+        ("hidden", "2", ""),
+        ("report", "3", "9", "inappropriate"),
+        ("delete", "4"),
+    ]
+    assert front.service.query("SELECT text FROM posts WHERE key = 2") == [(b"removed",)]
+
+
+def test_news_of_old_posts_is_found_within_a_lap(discourse, follow, front, monkeypatch):
+    monkeypatch.setattr(client, "_RECENT_POSTS", 50)
+    posts = [discourse.post("a", 1e9 + n) for n in range(300)]
+    for post in posts[:35]:
+        discourse.flag(post, 100 + post.id, at=post.created + 1)
+    connector = follow()
+    front.news()
+    discourse.withdraw(posts[40])
+    discourse.decide(posts[33], DISAGREED)
+    for _ in range(6):
+        connector.poll()
+    assert sorted(front.news()) == [("delete", "41"), ("dismissed", "34")]
+
+
+def test_nothing_private_reaches_the_service(discourse, follow, front):
+    moved = discourse.post("public at first")
+    connector = follow(categories=[5])
+    moved.category = None
+    discourse.edit(moved, "secret")
+    for fields in ({"category": None}, {"kind": 4}, {"category": 5}, {"user": SYSTEM}):
+        for hidden in (False, True):
+            post = discourse.post("secret", hidden=hidden, **fields)
+            discourse.flag(post, 9)
+            discourse.decide(post, AGREED)
+    connector.poll()
+    assert front.news() == [("post", "1", "public at first"), ("delete", "1")]
+    assert not front.has_seen("secret")
+
+
+def test_a_revoked_key_erases_nothing(discourse, follow, front):
+    post = discourse.post("a")
+    connector = follow()
+    discourse.hide(post)
+    discourse.requests.clear()
+
+    def revoked_midway(_):
+        return Answer(403) if any("/posts/" in each.path for each in discourse.requests) else None
+
+    discourse.fault = revoked_midway
+    with pytest.raises(RemoteError):
+        connector.poll()
+    assert front.news() == [("post", "1", "a")]
+
+
+def test_it_acts_only_when_told_and_only_on_new_posts(discourse, follow, front, abusive):
+    front.outcomes["vile"] = "hide"
+    backfilled = discourse.post(abusive)
+    connector = follow()
+    discourse.post(abusive)
+    connector.poll()
+    discourse.post(abusive)  # while it is stopped, before it is told to act
+    assert all(request.method == "GET" for request in discourse.requests)
+
+    connector = follow(mode="flag")
+    discourse.edit(backfilled, f"{abusive}!")
+    rude, vile, reported = map(discourse.post, [abusive, "vile", abusive])
+    discourse.post("Thanks, that was a great help.")
+    discourse.flag(reported, 9)
+    connector.poll()
+    flags = dict(discourse.own_flags())
+    assert list(flags) == [rude.id, vile.id]
+    assert flags[rude.id].kind == SOMETHING_ELSE
+    assert "may break the rules (score " in flags[rude.id].message
+    assert not (rude.hidden or vile.hidden)
+
+    front.news()
+    discourse.edit(rude, f"{abusive} Again.")
+    connector.poll()
+    discourse.decide(rude, DISAGREED)
+    connector.poll()
+    assert front.news() == [("post", "4#2", f"{abusive} Again."), ("dismissed", "4")]
+    assert len(discourse.own_flags()) == front.health()["counts"]["flag"] == 2
+
+
+def test_removal_takes_both_the_setting_and_the_outcome(discourse, follow, front, abusive):
+    front.outcomes["vile"] = "hide"
+    connector = follow(mode="remove")
+    rude, vile = discourse.post(abusive), discourse.post("vile")
+    connector.poll()
+    assert (rude.hidden, vile.hidden) == (False, True)
+    front.news()
+    connector.poll()
+    assert front.news() == [("hidden", "2", "")]
+
+
+def test_a_flag_whose_answer_was_lost_is_not_raised_again(discourse, follow, abusive):
+    connector = follow(mode="flag")
+    post = discourse.post(abusive)
+    discourse.fault = lambda request: request.method == "POST" and DROP
+    with pytest.raises(RemoteError):
+        connector.poll()
+    discourse.fault = lambda request: None
+    discourse.decide(post, IGNORED)  # so that the forum would take another
+    follow(mode="flag")
+    assert len(discourse.own_flags()) == 1
+
+
+def test_an_action_that_fails_holds_up_no_other(discourse, follow, front, abusive):
+    connector = follow(mode="flag")
+    for _ in range(3):
+        discourse.post(abusive)
+    failures = {b"id=1&": Answer(500), b"id=2&": Answer(422)}
+    discourse.fault = lambda request: failures.get(request.body[:5])
+    for _ in range(2):
+        with pytest.raises(RemoteError):
+            connector.poll()
+    assert [number for number, _ in discourse.own_flags()] == [3]
+    del failures[b"id=1&"]
+    connector.poll()
+    assert [number for number, _ in discourse.own_flags()] == [3, 1]
+    assert front.health()["counts"]["refusal"] == 1
+
+
+def test_posts_beyond_the_services_limits_do_not_stop_it(discourse, follow, front):
+    for _ in range(12):
+        discourse.post("\0" * 90_000)
+    discourse.post("\ud83d" + "long " * 30_000)
+    follow()
+    assert len(front.news()) == 13

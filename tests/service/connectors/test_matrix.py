@@ -1,0 +1,209 @@
+"""The Matrix connector, against a real Synapse and the real service."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from fopu import FopuError
+from fopu._service.connectors.matrix import client
+from fopu._service.connectors.matrix.client import Matrix
+
+from .synapse import PYTHON, Synapse
+
+
+@pytest.fixture(scope="module")
+def synapse(need, wait_until, tmp_path_factory):
+    need(PYTHON.exists(), "needs Synapse: run scripts/setup-synapse")
+    synapse = Synapse(tmp_path_factory.mktemp("synapse"))
+    try:
+        wait_until(synapse.is_up, "Synapse")
+        yield synapse
+    finally:
+        synapse.stop()
+
+
+@pytest.fixture(scope="module")
+def users(synapse):
+    names = ["fopu", "moderator", "author", "reader", "bot"]
+    return SimpleNamespace(**{name: synapse.register(name, name == "fopu") for name in names})
+
+
+@pytest.fixture
+def room(users):
+    powers = {"users": {users.bot.id: 50, users.moderator.id: 100}}
+    members = [users.author, users.reader, users.bot]
+    return users.moderator.create(
+        members=members, room_version="11", power_level_content_override=powers
+    )
+
+
+@pytest.fixture
+def follow(connect, synapse, users, front):
+    def start(*rooms, token=users.fopu.token, **options):
+        platform = Matrix(
+            synapse.url, {"MATRIX_ACCESS_TOKEN": token}, 600_000, rooms, [users.bot.id]
+        )
+        connector = connect(platform, front, **options)
+        connector.poll()
+        return connector
+
+    return start
+
+
+def short(post):
+    return post.rpartition("/")[2]
+
+
+def own_reports(users, room):
+    path = f"/_synapse/admin/v1/event_reports?dir=f&user_id={users.fopu.id}&room_id={room}"
+    reports = users.fopu.call("GET", path)["event_reports"]
+    return [(f"{room}/{report['event_id']}", report["reason"]) for report in reports]
+
+
+def test_only_what_was_said_in_public_is_read(users, room, follow, front, monkeypatch):
+    monkeypatch.setattr(client, "ROOM_LIST_SECONDS", 0)
+    direct = users.author.create("trusted_private_chat", [users.reader], is_direct=True)
+    users.reader.report(users.author.say(direct, "secret"))
+    users.author.say(room, "one")
+    users.moderator.set(room, "m.room.join_rules", join_rule="invite")
+    users.reader.report(users.author.say(room, "secret"))
+    users.moderator.set(room, "m.room.join_rules", join_rule="public")
+    users.author.say(room, "two")
+    connector = follow()
+    users.author.say(users.author.create(room_version="12"), "three")
+    connector.poll()
+    news = front.news()
+    assert [(kind, text) for kind, _, text in news[-3:]] == [
+        ("post", text) for text in ("one", "two", "three")
+    ]
+    assert not front.has_seen("secret")
+    assert direct not in users.fopu.call("GET", "/joined_rooms")["joined_rooms"]
+
+
+def test_history_keeps_what_moderators_removed_and_not_what_authors_did(
+    users, room, follow, front, monkeypatch
+):
+    monkeypatch.setattr(client, "_PAGE", 2)
+    users.reader.report(users.author.say(room, "before the history"))
+    time.sleep(0.3)
+    began = time.time()
+    removed, regretted, filtered = (users.author.say(room, text) for text in "abc")
+    for reporter, post in [
+        (users.reader, removed),
+        (users.reader, regretted),
+        (users.bot, filtered),
+    ]:
+        reporter.report(post, "Racist! And he lives at 5 Elm Road")
+    users.moderator.redact(removed)
+    users.author.redact(regretted)
+    users.bot.redact(filtered)
+    follow(room, history=time.time() - began + 0.25)
+    assert front.news() == [
+        ("report", short(removed), users.reader.id, "hate"),
+        ("upheld", short(removed)),
+        ("post", short(removed), "a"),
+        ("hidden", short(filtered), "c"),
+    ]
+    assert not front.has_seen("Elm Road")
+
+
+def test_edits_reports_and_redactions_are_followed(users, room, follow, front):
+    connector = follow(room)
+    post, withdrawn = users.author.say(room, "hello"), users.author.say(room, "oops")
+    connector.poll()
+    front.news()
+    users.reader.edit(post, "not the author's to edit")
+    users.reader.report(users.author.edit(post, "insult"))
+    users.author.edit(post, "apology")
+    users.author.redact(withdrawn)
+    connector.poll()
+    users.moderator.redact(post)
+    connector.poll()
+    name = short(post)
+    assert front.news() == [
+        ("report", f"{name}#2", users.reader.id, None),
+        ("post", f"{name}#2", "insult"),
+        ("post", f"{name}#3", "apology"),
+        ("delete", name),
+        ("delete", short(withdrawn)),
+        ("upheld", f"{name}#2"),
+        ("hidden", f"{name}#3", ""),
+    ]
+
+
+def test_a_report_counts_after_an_admin_deletes_another(users, room, follow, front):
+    first, second = users.author.say(room, "a"), users.author.say(room, "b")
+    users.reader.report(first)
+    connector = follow(room)
+    front.news()
+    newest = users.fopu.call("GET", "/_synapse/admin/v1/event_reports?limit=1")["event_reports"][0]
+    users.fopu.call("DELETE", f"/_synapse/admin/v1/event_reports/{newest['id']}")
+    users.reader.report(second, "spam")
+    connector.poll()
+    assert front.news() == [("report", short(second), users.reader.id, "spam")]
+
+
+def test_it_names_what_is_missing(users, room, follow):
+    closed = users.author.create("private_chat")
+    encrypted = users.author.create()
+    users.author.set(encrypted, "m.room.encryption", algorithm="m.megolm.v1.aes-sha2")
+    for arguments, options, message in [
+        ([], {"token": "wrong"}, "does not know MATRIX_ACCESS_TOKEN"),
+        ([], {"token": users.reader.token}, "must be a server admin's"),
+        (["#nowhere:localhost"], {}, "no room #nowhere:localhost"),
+        ([closed, encrypted], {}, "is encrypted.*cannot join.*invite it"),
+        ([room], {"mode": "remove"}, "cannot redact in .*make it a moderator"),
+    ]:
+        with pytest.raises(FopuError, match=message):
+            follow(*arguments, **options)
+    users.author.call("POST", f"/rooms/{closed}/invite", {"user_id": users.fopu.id})
+    follow(closed)
+    assert closed in users.fopu.call("GET", "/joined_rooms")["joined_rooms"]
+
+
+def test_post_report_learn_flag_redact(
+    synapse, users, room, front, in_process, spawn, wait_until, tmp_path
+):
+    front.service = service = in_process()
+    insults = ["you stupid idiot", "shut up, moron", "what a stupid moron", "get lost, idiot"]
+    kind = ["thanks for the help", "see you on Sunday", "the build is green", "nice photo"]
+    readers = [synapse.register(f"reader{n}") for n in range(7)]
+    for reader in readers:
+        reader.call("POST", f"/rooms/{room}/join", {})
+    for n in range(80):
+        post = users.author.say(room, f"{(kind if n % 5 else insults)[n // 5 % 4]} {n}")
+        if n % 5 == 0:
+            readers[n % 7].report(post, "insults")
+
+    def start(*more):
+        arguments = synapse.url, "--service", front.url, "--room", room, *more
+        return spawn("matrix", *arguments, MATRIX_ACCESS_TOKEN=users.fopu.token)
+
+    process = start("--act", "flag")
+    wait_until(lambda: front.health()["state"] == "following")
+    with front.lock:
+        service.checkpoint()
+    assert (service.learn().rows, service.learn().reports) == (80, 16)
+    assert service.score("you are a stupid moron")["results"][0]["flagged"]
+    assert own_reports(users, room) == []
+
+    users.author.say(room, "thanks, nice photo")
+    rude = users.author.say(room, "you are a stupid moron")
+    ((flagged, why),) = wait_until(lambda: own_reports(users, room))
+    assert (flagged, why[:5]) == (rude, "fopu:")
+    process.kill()
+    process.wait()
+
+    front.outcomes["you vile idiot"] = "hide"
+    levels = {users.fopu.id: 50, users.moderator.id: 100}
+    users.moderator.set(room, "m.room.power_levels", users=levels)
+    front.news()
+    vile = users.author.say(room, "you vile idiot")
+    start("--act", "remove")
+    wait_until(lambda: len(front.accepted) == 2)
+    assert users.reader.see(vile)["unsigned"]["redacted_because"]["sender"] == users.fopu.id
+    assert users.reader.see(rude)["content"]["body"] == "you are a stupid moron"
+    assert front.news() == [("post", short(vile), "you vile idiot"), ("hidden", short(vile), "")]
+    assert len(own_reports(users, room)) == 1
+    assert users.fopu.token not in (tmp_path / "log").read_text()
