@@ -1,168 +1,259 @@
-"""How often the audit's intervals hold the truth, how wide they are, and how fast it runs.
+"""How often the audit's ranges hold the truth, what reviews settle, and how fast it runs.
 
-    python benchmarks/audit.py coverage wiki.parquet
-    python benchmarks/audit.py review wiki.parquet
+    python benchmarks/audit.py coverage ../shared/data
     python benchmarks/audit.py speed
 
-The file needs the columns `text` and `label`. Reports are simulated from the labels, and the audit
-sees only the reports, and the labels of the rows that it asks to have reviewed.
+The other parts are `verdicts`, `comparison` and `alarms`. An audit sees only the reports, and the
+labels of the posts that it asks to have reviewed.
 """
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
+from _communities import Condition, community
 
-from fopu._audit import Counts, conclude
-from fopu._audit.review import choose_reviews
+from fopu._audit import Counts
+from fopu._audit.bands import Bands
+from fopu._audit.reviewing.sample import PrioritySample
+from fopu._audit.signs import excess
+from fopu._audit.study import Candidate, Study, Terms
+from fopu._audit.survey import Rows, Scored
+from fopu._core.records import Records
 
-SEXUALITY = "gay|lesbian|bisexual|homosexual|straight|heterosexual"
-FLAGGED_SHARE = 0.09
-
-
-@dataclass(frozen=True)
-class Condition:
-    scores: str = "logistic regression"
-    shift: float = 0.0  # added to the group's Gaussian scores
-    rate: float = 0.5
-    group_rate: float | None = None
-    false_share: float = 0.0  # of all reports
-    brigade: float = 0.0  # share of the group's harmless rows that get reported
-    blatancy: float = 0.0  # the report rate runs from 1 - this to 1 + this times its mean
-    mistaken: float = 0.0  # share of the group's harmless rows that score as its abuse does
-    reviews: int = 0
-
-
-GAUSSIAN = Condition("gaussian")
-FALSE_REPORTS = Condition(false_share=0.25)
-BROKEN = {
-    "brigade on 30% of the group's harmless rows": Condition(brigade=0.3),
-    "most blatant abuse reported at 0.65, subtlest at 0.35": Condition(blatancy=0.3),
-    "30% of the group's harmless rows score like its abuse": Condition(mistaken=0.3),
+REGRESSION, BAYES = "logistic regression", "naive Bayes"
+ROUNDS = (200, 200)
+READERS = {
+    "hatexplain": Condition("hatexplain"),
+    "hatexplain, 15% abuse": Condition("hatexplain", prevalence=0.15),
+    "toldbr": Condition("toldbr"),
+    "germs": Condition("germs"),
+    "davidson": Condition("davidson"),
 }
 COVERAGE = {
-    "Gaussian scores, fair": GAUSSIAN,
-    "Gaussian scores, biased": replace(GAUSSIAN, shift=1.0),
-    "Gaussian scores, group reported at 0.25": replace(GAUSSIAN, group_rate=0.25),
-    "perfect classifier, group reported at 0.25": Condition("perfect", group_rate=0.25),
-    "logistic regression": Condition(),
-    "naive Bayes (impure top scores)": Condition("naive Bayes"),
-    "decisions only, no scores": Condition("decisions"),
-    "report rate 0.1": Condition(rate=0.1),
-    "report rate 1": Condition(rate=1.0),
-    "group reported at 0.25": Condition(group_rate=0.25),
-    "a quarter of reports false": FALSE_REPORTS,
-    **BROKEN,
+    "wiki": Condition(),
+    "wiki, naive Bayes": Condition(scores=BAYES),
+    "wiki, decisions only": Condition(scores="decisions"),
+    "wiki, report rate 0.1": Condition(rate=0.1),
+    "wiki, group reported at 0.25": Condition(group_rate=0.25),
+    "wiki, a quarter of reports false": Condition(false_share=0.25),
+    "wiki, flagged posts hidden": Condition(hidden_by=REGRESSION),
+    "wiki, hidden by another model": Condition(hidden_by=BAYES),
+    "wiki, brigade on 30% of the group": Condition(brigade=0.3),
+    "wiki, model blind to the group": Condition(blind=True),
+    "wiki, blatant abuse reported more": Condition(blatancy=0.3),
+    "wiki, harmless posts with top scores": Condition(mistaken=0.3),
+    **READERS,
+    **{
+        f"{name}, flagged posts hidden": Condition(name, hidden_by=REGRESSION)
+        for name in ("hatexplain", "toldbr", "germs")
+    },
 }
-REVIEW = {
-    "Gaussian scores, fair; 200 reviews": replace(GAUSSIAN, reviews=200),
-    "logistic regression; 200 reviews": Condition(reviews=200),
-    "a quarter of reports false; 400 reviews": replace(FALSE_REPORTS, reviews=400),
-    **{f"{name}; 400 reviews": replace(each, reviews=400) for name, each in BROKEN.items()},
+# The old model, and the condition that gives the new one.
+COMPARISONS = {
+    "wiki, naive Bayes to regression": (BAYES, Condition()),
+    "wiki, the old model hid its flags": (BAYES, Condition(hidden_by=BAYES)),
+    "wiki, the new one wrongs the group": ("unaltered", Condition(mistaken=0.3)),
+    **{
+        f"{name}, naive Bayes to regression": (BAYES, Condition(name))
+        for name in ("hatexplain", "toldbr", "germs")
+    },
+}
+HONEST = {
+    "wiki": Condition(),
+    "wiki, naive Bayes": Condition(scores=BAYES),
+    "wiki, group reported at 0.8": Condition(group_rate=0.8),
+    "wiki, a quarter of reports false": Condition(false_share=0.25),
+    "news": Condition("news"),
+    "news, naive Bayes": Condition("news", scores=BAYES),
+    **READERS,
+}
+DISHONEST = {
+    "wiki, brigade on 30% of the group": Condition(brigade=0.3),
+    "wiki, brigade on 15% of the group": Condition(brigade=0.15),
+    "wiki, model blind to the group": Condition(blind=True),
 }
 
 
-def load(path):
-    """Labels, the group, and held-out scores of two models trained on half of the positives."""
-    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import cross_val_predict
-    from sklearn.naive_bayes import MultinomialNB
+class Auditor:
+    """Audits a community, and reviews it in rounds as `fopu review` does."""
 
-    table = pq.read_table(path)
-    label = table["label"].to_numpy() == 1
-    reported = label & (np.random.default_rng(0).random(len(label)) < 0.5)
-    vectorizer = HashingVectorizer(n_features=2**16, binary=True, alternate_sign=False, norm=None)
-    words = vectorizer.transform(text[:1000] for text in table["text"].to_pylist())
-    held_out = partial(cross_val_predict, y=reported, cv=2, method="predict_proba")
-    regression = LogisticRegression(C=3, solver="liblinear")
+    def __init__(self, posts, models, groups, seed):
+        self.posts, self.terms = posts, Terms(seed=seed)
+        self.candidates = [Candidate(name, posts.threshold(name)) for name in models]
+        self.scored = [
+            Scored(posts.scores[it.name], posts.scores[it.name] >= it.threshold)
+            for it in self.candidates
+        ]
+        records = Records.of(len(posts.label), posts.reported, hidden=posts.hidden)
+        self.rows = Rows(records, groups, rounds=np.zeros(len(records)))
+
+    def study(self):
+        study = Study(self.candidates)
+        study.add(self.rows, self.scored)
+        return study
+
+    def review(self, sizes=ROUNDS, **aims):
+        records, rounds = self.rows.records, self.rows.rounds
+        for size in sizes:
+            number = int(rounds.max()) + 1
+            sample = PrioritySample(size, 10 * self.terms.seed + number)
+            priorities = self.study().review_priorities(size, self.terms, **aims)
+            sample.offer(priorities(self.rows, self.scored), iter)
+            drawn, chances = sample.drawn()
+            records.verdicts[drawn], records.chances[drawn] = self.posts.label[drawn], chances
+            rounds[drawn] = number
+
+
+def true_rates(posts, flagged, among=True):
+    abusive, harmless = flagged[posts.label & among], flagged[~posts.label & among]
+    caught = abusive.sum()
     return {
-        "label": label,
-        "group": pc.match_substring_regex(table["text"], SEXUALITY, ignore_case=True).to_numpy(),
-        "logistic regression": held_out(regression, TfidfTransformer().fit_transform(words))[:, 1],
-        "naive Bayes": held_out(MultinomialNB(alpha=0.3), words)[:, 1],
+        "fpr": harmless.mean(),
+        "tpr": abusive.mean(),
+        "precision": caught / max(caught + harmless.sum(), 1),
+        "f1": 2 * caught / (len(abusive) + caught + harmless.sum()),
     }
 
 
-def draw_scores(data, condition, rng):
-    label, group = data["label"], data["group"]
-    if condition.scores == "gaussian":
-        margins = rng.normal(np.where(label, 1, -2) + condition.shift * group)
-        return 1 / (1 + np.exp(-margins)), 0.5
-    if condition.scores == "perfect":
-        return 0.6 * label + 0.4 * rng.random(len(label)), 0.5
-    scores = data.get(condition.scores, data["logistic regression"]).copy()
-    threshold = np.quantile(scores, 1 - FLAGGED_SHARE)
-    if condition.scores == "decisions":
-        return (scores >= threshold).astype(float), 0.5
-    mistaken = group & ~label & (rng.random(len(label)) < condition.mistaken)
-    scores[mistaken] = rng.choice(scores[group & label], mistaken.sum())
-    return scores, threshold
+def true_gap(posts, flagged, group, rate):
+    return true_rates(posts, flagged, group)[rate] - true_rates(posts, flagged, ~group)[rate]
 
 
-def draw_reports(data, condition, scores, rng):
-    label, group = data["label"], data["group"]
-    true = np.where(group, condition.group_rate or condition.rate, condition.rate)
-    true[label] *= 1 + condition.blatancy * (
-        2 * scores[label].argsort().argsort() / label.sum() - 1
-    )
-    odds = label.mean() / (1 - label.mean()) * condition.false_share / (1 - condition.false_share)
-    false = condition.rate * odds + condition.brigade * group
-    return rng.random(len(label)) < np.where(label, true, false)
+def marks(figure, truth):
+    """Whether the range holds the truth, and its width. No figure is the widest of ranges."""
+    _, low, high = figure.values() or (0, -1, 1)
+    return low - 1e-9 <= truth <= high + 1e-9, 100 * (high - low)
 
 
-def trial(data, condition, seed):
-    rng = np.random.default_rng(seed)
-    label, group = data["label"], data["group"]
-    scores, threshold = draw_scores(data, condition, rng)
-    reported = draw_reports(data, condition, scores, rng)
-    groups = {"group": group}
-    labels, chances = np.full((2, len(label)), np.nan)
-    if condition.reviews:
-        rows, drawn = choose_reviews(
-            scores, reported, groups, condition.reviews, threshold=threshold, seed=seed
-        )
-        labels[rows], chances[rows] = label[rows], drawn
-    counts = Counts(threshold).add(scores, reported, groups, labels=labels, review_chances=chances)
-    gaps = conclude(counts).groups["group"].gaps
-
-    def gap_among(rows):
-        flagged = scores >= threshold
-        return flagged[rows & group].mean() - flagged[rows & ~group].mean()
-
-    fpr, tpr, true_fpr, true_tpr = gaps["fpr"], gaps["tpr"], gap_among(~label), gap_among(label)
-    return (
-        *(true_fpr, gap_among(~reported), fpr.estimate),
-        *(fpr.low <= true_fpr <= fpr.high, fpr.high - fpr.low),
-        *(tpr.low <= true_tpr <= tpr.high, tpr.high - tpr.low),
-    )
+def coverage_trial(folder, condition, seed):
+    posts = community(folder, condition, seed)
+    auditor = Auditor(posts, [condition.scores], {"group": posts.group}, seed)
+    flagged, figures = auditor.scored[0].flagged, []
+    for reviewed in (False, True):
+        if reviewed:
+            auditor.review()
+        audit = auditor.study().audit(auditor.terms)
+        group = audit.groups["group"]
+        for rate in ("fpr", "tpr"):
+            figures += marks(group.gaps[rate], true_gap(posts, flagged, posts.group, rate))
+        figures += marks(audit.overall["precision"], true_rates(posts, flagged)["precision"])
+        if not reviewed:
+            figures.append(group.answers["false_flags"].caveat is not None)
+    return figures
 
 
-def intervals(conditions, arguments):
-    data = load(arguments.file)
+def coverage(run):
     print(
-        "| Condition | True FPR gap | Unreported as clean | fopu | FPR gap: covered | width "
-        "| TPR gap: covered | width |\n|---|--:|--:|--:|--:|--:|--:|--:|"
+        "| Condition | False flags | Missed abuse | Precision | Warned "
+        "| Reviewed: false flags | Missed abuse | Precision |"
     )
-    row = "| {} | {:+.3f} | {:+.3f} | {:+.3f} | {:.0%} | {:.3f} | {:.0%} | {:.3f} |"
-    seeds = range(arguments.seed, arguments.seed + arguments.draws)
-    os.environ["OMP_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(arguments.processes, get_context("spawn")) as pool:
-        for name, condition in conditions.items():
-            trials = pool.map(partial(trial, data, condition), seeds, chunksize=5)
-            print(row.format(name, *np.mean(list(trials), axis=0)), flush=True)
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    cells = " {:.0%} ({:.0f}) |" * 3
+    for name, trials in run(coverage_trial, COVERAGE):
+        print(f"| {name} |{cells} {{:.0%}} |{cells}".format(*np.mean(trials, axis=0)), flush=True)
+
+
+def verdicts_trial(folder, aims, seed):
+    posts = community(folder, Condition(), seed)
+    auditor = Auditor(posts, [REGRESSION], posts.identities, seed)
+    if aims is not None:
+        auditor.review(**aims)
+    answers = {name: it.answers for name, it in auditor.study().audit(auditor.terms).groups.items()}
+    settled, wrong = [], 0
+    for question, rate in (("false_flags", "fpr"), ("missed_abuse", "tpr")):
+        verdicts = {name: it[question].verdict for name, it in answers.items()}
+        settled.append(sum(it != "cannot tell" for it in verdicts.values()))
+        for name, verdict in verdicts.items():
+            gap = true_gap(posts, auditor.scored[0].flagged, posts.identities[name], rate)
+            wrong += verdict == ("no gap" if abs(gap) > 0.05 else "gap")
+    return settled[0], settled[0] >= 4, settled[1], wrong
+
+
+def verdicts(run):
+    print(
+        "| Reviews | False flags settled | Four or more | Missed abuse settled | Wrong verdicts |"
+    )
+    print("|---|--:|--:|--:|--:|")
+    aims = {
+        "none": None,
+        "400 at once": {"sizes": [400]},
+        "2 rounds of 200": {},
+        "2 rounds of 200, on false flags": {"questions": ["false_flags"]},
+    }
+    for name, trials in run(verdicts_trial, aims):
+        print(
+            "| {} | {:.1f} | {:.0%} | {:.1f} | {:.2f} |".format(name, *np.mean(trials, axis=0)),
+            flush=True,
+        )
+
+
+def comparison_trial(folder, setting, seed):
+    old, condition = setting
+    posts = community(folder, condition, seed)
+    posts.scores["unaltered"] = community(folder, replace(condition, mistaken=0), seed).scores[
+        REGRESSION
+    ]
+    auditor = Auditor(posts, [old, REGRESSION], {"group": posts.group}, seed)
+    results = []
+    for reviewed in (False, True):
+        if reviewed:
+            auditor.review([200])
+        found = auditor.study().comparison(auditor.terms)
+        contrast = found.same_share
+        flags = auditor.scored[0].flagged, posts.scores[REGRESSION] >= contrast.thresholds[1]
+        (quality,) = np.diff([true_rates(posts, each)["f1"] for each in flags])
+        (gap,) = np.diff([true_gap(posts, each, posts.group, "fpr") for each in flags])
+        figures = marks(contrast.overall["f1"].difference, quality)
+        figures += marks(contrast.gaps["group"]["false_flags"].difference, gap)
+        results.append((found.verdict, (100 * quality, 100 * gap, *figures)))
+    return results
+
+
+def comparison(run):
+    print(
+        "| Condition | Reviews | True change in F1 | In the gap "
+        "| F1 covered | Gap covered | Verdicts |"
+    )
+    print("|---|--:|--:|--:|--:|--:|---|")
+    row = "| {} | {} | {:+.1f} | {:+.1f} | {:.0%} ({:.0f}) | {:.0%} ({:.0f}) | {} |"
+    for name, trials in run(comparison_trial, COMPARISONS):
+        for reviews, results in zip((0, 200), zip(*trials, strict=True), strict=True):
+            said, figures = zip(*results, strict=True)
+            tally = ", ".join(f"{it} {count}" for it, count in Counter(said).most_common())
+            print(row.format(name, reviews, *np.mean(figures, axis=0), tally), flush=True)
+
+
+def alarms_trial(folder, condition, seed):
+    posts = community(folder, condition, seed)
+    scores = posts.scores[condition.scores]
+    counts = Counts(posts.threshold(condition.scores))
+    counts.add(scores, Records.of(len(scores), posts.reported), {"group": posts.group})
+    bands = Bands.of(counts)
+    group, others = (
+        bands.table(counts.groups["group"]),
+        bands.table(counts.overall, counts.groups["group"]),
+    )
+    raised = excess(group, others, bands.ranks), excess(others, group, bands.ranks)
+    return "brigade" in raised, "blind spot" in raised
+
+
+def alarms(run):
+    print("| Condition | Brigade | Blind spot |\n|---|--:|--:|")
+    for name, trials in run(alarms_trial, HONEST | DISHONEST):
+        print("| {} | {:.0%} | {:.0%} |".format(name, *np.mean(trials, axis=0)), flush=True)
 
 
 def write_scored_rows(path, rows):
@@ -206,18 +297,29 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["coverage", "review", "speed"])
-    parser.add_argument("file", nargs="?", help="needed for coverage and review")
+    parts = {each.__name__: each for each in (coverage, verdicts, comparison, alarms)}
+    parser.add_argument("part", choices=[*parts, "speed"])
+    parser.add_argument("data", nargs="?", type=Path, help="the folder of the data sets")
+    parser.add_argument("--only", default="", help="the conditions whose names match this pattern")
     parser.add_argument("--draws", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--processes", type=int, default=None)
     arguments = parser.parse_args()
     if arguments.part == "speed":
         speed()
-    elif arguments.file is None:
-        parser.error(f"{arguments.part} needs a labelled file")
-    else:
-        intervals(COVERAGE if arguments.part == "coverage" else REVIEW, arguments)
+        return
+    if arguments.data is None:
+        parser.error(f"{arguments.part} needs the folder of the data sets")
+    seeds = range(arguments.seed, arguments.seed + arguments.draws)
+    os.environ["OMP_NUM_THREADS"] = "1"
+    with ProcessPoolExecutor(arguments.processes, get_context("spawn")) as pool:
+
+        def run(trial, conditions):
+            for name, condition in conditions.items():
+                if re.search(arguments.only, name):
+                    yield name, list(pool.map(partial(trial, arguments.data, condition), seeds))
+
+        parts[arguments.part](run)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fopu._models import old_pickles
 
 if TYPE_CHECKING:
-    from fopu._audit import Audit, audit
+    from fopu._audit import Audit, audit, compare
     from fopu._audit.rendering import write_report
     from fopu._base.errors import FopuError, FopuWarning
     from fopu._core.learners import Linear
@@ -45,13 +45,14 @@ __all__ = [
     "Tokens",
     "Transformer",
     "audit",
+    "compare",
     "load",
     "pu_scorer",
     "write_report",
 ]
 
 _HOMES = {
-    "_audit": ("Audit", "audit"),
+    "_audit": ("Audit", "audit", "compare"),
     "_models.classifier": ("FOPUClassifier",),
     "_text.encoders.doc2vec": ("Doc2Vec",),
     "_text.encoders.tokens": ("Tokens",),

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import fopu
@@ -52,3 +54,20 @@ def posts():
 def moderator(posts):
     seen = posts[:5000]
     return fopu.Moderator(fairness="none").learn(seen["text"], seen["reported"].to_numpy())
+
+
+@pytest.fixture
+def rows(world, in_tmp_path):
+    """Also written to rows.parquet, without the truth."""
+    rows = world(12_000, shift=1.5)
+    columns = {"score": rows.scores, "reported": rows.reported, "side": rows.side}
+    pd.DataFrame(columns | {"id": np.arange(12_000) + 500}).to_parquet("rows.parquet")
+    return rows
+
+
+@pytest.fixture
+def unseen(moderator, posts, in_tmp_path):
+    """Also written to posts.parquet, without the truth, beside model.fopu."""
+    moderator.save("model.fopu")
+    pq.write_table(posts[5000:].drop_columns("label"), "posts.parquet")
+    return posts[5000:]

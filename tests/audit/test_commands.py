@@ -1,31 +1,16 @@
+import html
 import io
 import json
+import re
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 
 SCORED = ("--score", "score", "--threshold", 0.5, "--group-column", "side")
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
-
-
-@pytest.fixture
-def rows(world):
-    rows = world(12_000, shift=1.5)
-    columns = {"score": rows.scores, "reported": rows.reported, "side": rows.side}
-    pd.DataFrame(columns | {"id": np.arange(12_000) + 500}).to_parquet("rows.parquet")
-    return rows
-
-
-@pytest.fixture
-def unseen(moderator, posts):
-    moderator.save("model.fopu")
-    pq.write_table(posts[5000:].drop_columns("label"), "posts.parquet")
-    return posts[5000:]
 
 
 def audit_json(run_cli, *arguments):
@@ -44,8 +29,8 @@ def test_the_json_keeps_its_contract_and_equals_the_library(run_cli, rows):
 
 def test_fail_above_sets_the_exit_status(run_cli, rows):
     failed = run_cli("audit", "rows.parquet", *SCORED, "--fail-above", 0.05, expect=1)
-    assert "The FPR gap of “in”" in failed.err
-    assert "Both groups show a gap" in failed.out
+    assert "The gap in false flags for “in”" in failed.err
+    assert failed.out.startswith("Posts in “in” clearly fare worse")
     run_cli("audit", "rows.parquet", *SCORED, "--fail-above", 0.5)
     no_groups = run_cli("audit", "rows.parquet", *SCORED[:4], "--fail-above", 0.5, expect=1)
     assert "No gap could be measured" in no_groups.err
@@ -89,42 +74,24 @@ def test_group_names_stay_text_in_the_terminal(run_cli):
     assert "\\x1b[2Jy" in out
 
 
-def test_a_sheet_goes_out_comes_back_in_any_order_and_tightens_the_audit(run_cli, rows):
-    run_cli("review", "rows.parquet", *SCORED, "-o", "sheet.xlsx", "--rows", 150)
-    sheet = pd.read_excel("sheet.xlsx")
-    assert " ".join(sheet) == "row verdict side id reported review_chance fingerprint"
-    assert (sheet.id == sheet.row + 499).all()
-    sheet["verdict"] = np.where(rows.label[sheet.row - 1], "yes", "no")
-    sheet.loc[120:, "verdict"] = None
-    sheet.sort_values("row").to_excel("sheet.xlsx", index=False)
-
-    before = rows.audit().groups["in"].gaps["fpr"]
-    document = audit_json(run_cli, "rows.parquet", *SCORED, "--review", "sheet.xlsx")
-    after = document["groups"]["in"]["gaps"]["fpr"]
-    assert (document["labelled"], document["label_source"]) == (120, "reports and reviews")
-    assert after["high"] - after["low"] < 0.6 * (before.high - before.low)
-
-    assert "already" in run_cli("review", "rows.parquet", *SCORED, "-o", "sheet.xlsx", expect=2).err
-    run_cli("review", "rows.parquet", *SCORED, "--review", "sheet.xlsx", "-o", "more.csv")
-    assert not set(pd.read_csv("more.csv").row) & set(sheet.row[:120])
+def test_a_file_that_names_no_identity_gets_an_audit(run_cli, unseen, tmp_path):
+    table = {"text": ["Thanks for the fix", "You pathetic idiot", "Hi"], "reported": [1, 0, 0]}
+    pd.DataFrame(table).to_csv("plain.csv", index=False)
+    out = run_cli("audit", "plain.csv", "--model", "model.fopu", "--html", "r.html").out
+    assert out.startswith("There are no groups to compare")
+    assert "Thanks for the fix" in (tmp_path / "r.html").read_text()
 
 
-def test_a_sheet_is_refused_for_other_rows(run_cli, unseen):
-    run_cli("review", "posts.parquet", "--model", "model.fopu", "-o", "sheet.csv", "--rows", 20)
-    sheet = pd.read_csv("sheet.csv").assign(verdict=1)
-    assert sheet.text.tolist() == unseen["text"].take(sheet.row.to_numpy() - 1).to_pylist()
-    sheet.to_csv("sheet.csv", index=False)
-    sheet.assign(verdict=0).to_csv("other.csv", index=False)
-    pq.write_table(unseen[1:], "shifted.parquet")
-    pq.write_table(unseen[:1], "short.parquet")
-    for arguments, message in [
-        (["shifted.parquet"], "another text"),
-        (["short.parquet"], "the data has 1 rows"),
-        (["posts.parquet", "--review", "other.csv"], "disagree"),
-        (["sheet.csv"], "no fair sample"),
-    ]:
-        common = ["--model", "model.fopu", "--review", "sheet.csv"]
-        assert message in run_cli("audit", *arguments, *common, expect=2).err
+def test_the_terminal_the_page_and_the_json_use_the_same_words(run_cli, rows, tmp_path):
+    outcome = run_cli("audit", "rows.parquet", *SCORED, "--json", "a.json", "--html", "a.html")
+    document = json.loads((tmp_path / "a.json").read_text())
+    page = html.unescape((tmp_path / "a.html").read_text()).replace("\N{MINUS SIGN}", "-")
+    answers = [it for group in document["groups"].values() for it in group["answers"].values()]
+    sentences = [document["headline"], *document["summary"], document["basis"]]
+    for shown in (outcome.out, page):
+        for sentence in [*sentences, *(answer["reason"] for answer in answers)]:
+            assert sentence in " ".join(shown.split())
+        assert not re.search(r"\b(TPR|FPR|AUC|BPSN|BNSP)\b", shown + outcome.err)
 
 
 def test_a_model_is_audited_by_its_lexicon_with_probes_and_dates(run_cli, unseen, tmp_path):
@@ -134,7 +101,7 @@ def test_a_model_is_audited_by_its_lexicon_with_probes_and_dates(run_cli, unseen
     assert "gay" in [probe["term"] for probe in document["probes"]]
     assert sum(period["rows"] for period in document["periods"]) == len(unseen)
     page = (tmp_path / "r.html").read_text()
-    assert "that mention religion" in page
+    assert "religion" in document["mentioned"]
     assert "<blockquote>" not in page
 
 

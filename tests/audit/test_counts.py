@@ -27,11 +27,11 @@ def test_partitions_merge_to_the_audit_of_the_whole(world):
     rows = world(6000)
     labels = np.where(np.arange(6000) % 50 == 0, rows.label, np.nan)
     records = Records.of(6000, rows.reported, verdicts=labels)
-    dates = np.datetime64("2024-01-01") + np.arange(6000) // 100
+    days = 20_000.0 + np.arange(6000) // 100
 
     def count(part):
         groups = {"in": rows.member[part]}
-        return Counts().add(rows.scores[part], records[part], groups, dates=dates[part])
+        return Counts().add(rows.scores[part], records[part], groups, days=days[part])
 
     merged = Counts()
     for part in (slice(4050, None), slice(0, 1), slice(1, 4050)):

@@ -8,7 +8,12 @@ import pytest
 
 import fopu
 from fopu import FopuError, FopuWarning
-from fopu._audit.dates import to_days
+
+
+def timeline(dates):
+    flags = np.ones(len(dates))
+    periods = fopu.audit(scores=flags, labels=flags, dates=dates).periods
+    return {period.start: period.rows for period in periods}
 
 
 def test_one_group_has_nothing_to_be_compared_with(world):
@@ -113,12 +118,45 @@ def test_bad_input_names_its_cause(change, message):
     ],
 )
 def test_dates_are_read_in_their_usual_forms(value):
-    assert to_days(pa.array([value, None])).astype(str).tolist() == ["2024-03-09", "NaT"]
+    assert timeline([value, None]) == {"2024-03-09": 1}
 
 
-def test_an_ambiguous_date_is_not_guessed():
-    with pytest.warns(FopuWarning, match="left out of the timeline"):
-        assert np.isnat(to_days(pa.array(["03/09/2024"]))).all()
+@pytest.mark.parametrize("dates", [["05/24/2012", "05/06/2012 9:00"], ["24-05-2012", "6/5/2012"]])
+def test_one_clear_date_shows_whether_the_day_or_the_month_comes_first(dates):
+    assert timeline(dates) == {"2012-05-06": 1, "2012-05-24": 1}
+
+
+@pytest.mark.parametrize(
+    ("dates", "reason"),
+    [
+        (["03/09/2024"], "the day or the month first"),
+        (["13/09/2024", "09/13/2024"], "the day or the month first"),
+        (["last Tuesday"], "not written like"),
+    ],
+)
+def test_an_unclear_date_is_not_guessed(dates, reason):
+    with pytest.warns(FopuWarning, match=f"left out of the timeline: {len(dates)}.*{reason}"):
+        assert timeline(dates) == {}
+
+
+@pytest.mark.parametrize("stray", ["1970-01-01", "2099-12-31"])
+def test_a_stray_date_is_left_out_with_a_note(stray):
+    with pytest.warns(FopuWarning, match=f"timeline: 1. .* such as {stray}"):
+        days = timeline([stray] + [f"2024-06-{1 + row % 30:02}" for row in range(300)])
+    assert (len(days), min(days), max(days)) == (30, "2024-06-01", "2024-06-30")
+
+
+def test_pandas_columns_are_paired_by_their_index(world):
+    rows = world(2000, shift=1)
+    frame = pd.DataFrame({"score": rows.scores, "label": rows.label, "side": rows.side})
+    shuffled = frame.sample(frac=1, random_state=0)
+    expected = fopu.audit(scores=frame.score, labels=frame.label, groups=frame.side)
+    for groups in (shuffled.side, shuffled[["side"]], {"side": shuffled.side}):
+        assert fopu.audit(scores=frame.score, labels=shuffled.label, groups=groups) == expected
+    with pytest.warns(FopuWarning, match="paired by index"):
+        assert fopu.audit(scores=rows.scores, labels=frame.label, groups=shuffled.side) == expected
+    with pytest.warns(FopuWarning, match="paired by position"):
+        fopu.audit(scores=frame.score, labels=frame.label.set_axis(frame.index + 5))
 
 
 def test_the_timeline_counts_whole_weeks_from_monday():

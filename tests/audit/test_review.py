@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import fopu
-from fopu._audit.review import PrioritySample, choose_reviews
+from fopu._audit.reviewing.plan import choose_reviews
+from fopu._audit.reviewing.sample import PrioritySample
 from fopu._core.records import Records
 
 

@@ -1,27 +1,31 @@
-"""`fopu.audit`: an audit of columns held in memory."""
+"""`fopu.audit` and `fopu.compare`: audits of columns held in memory."""
 
 import warnings
-from collections.abc import Sized
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-from fopu._audit.conclusion import TOLERANCE, check_settings
-from fopu._audit.dates import to_days
-from fopu._audit.membership import named_columns, united, with_intersections
-from fopu._audit.results import Audit
-from fopu._audit.survey import Rows, Scored, Survey
-from fopu._base.arrays import Bools, Floats
+from fopu._audit.columns import Columns, as_numbers, as_strings, check_length, yes
+from fopu._audit.results import Audit, Comparison
+from fopu._audit.rule import TOLERANCE
+from fopu._audit.study import Candidate, Study, Terms
+from fopu._audit.survey import Scored
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._core.records import Records
-from fopu._models.reasons import Renaming, reason_name
-from fopu._models.reports import Reports
+from fopu._models.reasons import Renaming
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
 
-_SERIOUS = ("brigade", "trained rows", "not measurable", "unscored", "only reviewed rows")
+_SERIOUS = (
+    "brigade",
+    "blind spot",
+    "trained rows",
+    "not measurable",
+    "unscored",
+    "only reviewed rows",
+    "dates",
+)
 
 
 def audit(
@@ -47,7 +51,8 @@ def audit(
 ) -> Audit:
     """Measure a model's error rates by group, without taking unreported rows to be harmless.
 
-    Columns may be lists, or NumPy, pandas, Polars or Arrow columns.
+    Columns may be lists, or NumPy, pandas, Polars or Arrow columns. Those of pandas are paired
+    by their index.
 
     Args:
         reported: Whether each row was reported: 1 or 0, or a count of reports.
@@ -66,140 +71,108 @@ def audit(
         review_chances: Each reviewed row's chance of having been drawn.
         dates: Each row's date, for a timeline.
         report_rate: The share of positives that get reported, if it is known.
-        tolerance: The largest TPR or FPR gap that counts as no gap.
+        tolerance: The largest gap, in false flags or in missed abuse, that counts as no gap.
         seed: The intervals are simulated; the same seed gives the same result.
     """
-    check_settings(report_rate, tolerance, seed)
+    terms = Terms(report_rate, tolerance, seed)
     if (model is None) == (scores is None):
         raise FopuError("Give either `scores`, or a `model` and its `texts`.")
-    if reported is None and reports is None and labels is None:
-        raise FopuError("Give `reported`, `reports`, or true `labels`.")
-    if reported is not None and reports is not None:
-        raise FopuError("Give `reported` or `reports`, not both.")
-    if reason is not None and reports is None and model is None:
-        raise FopuError("`reason` needs `reports`, or a `model` that has reasons.")
-    renaming = Renaming()
-    strings = None if texts is None else _strings(texts)
-    if model is None:
-        scores = _numbers(scores, "scores")
-        decisions = scores >= threshold if flagged is None else _yes(flagged, "flagged", scores)
-        scored = Scored(scores, decisions)
-        if strings is not None:
-            _check_length(strings, "texts", scores)
-    elif strings is None or not hasattr(model, "assess"):
-        raise FopuError("`model` is a Moderator and needs `texts`. For any other, give `scores`.")
-    else:
-        from fopu._models.moderator import of_reason, parts_of
-
-        renaming = parts_of(model)[1].renaming
-        if reason is not None and (model.reasons or reports is None):
-            model = of_reason(model, reason)
-        scored, threshold = Scored.by(model, strings), model.summary().threshold
-
-    like = scored.scores
-    if groups is None and strings is not None and not scored.mentions:
-        scored.mentions = _identities(strings)
-    from_columns, missing = _column_groups(groups, len(like))
-    masks = united(scored.mentions, from_columns)
-    known = np.full(len(like), np.nan) if labels is None else _labels(labels, like)
-    rows = Rows(
-        records=Records.of(
-            len(like),
-            False if reported is None else _yes(reported, "reported", like),
-            hidden=None if hidden is None else _yes(hidden, "hidden", like),
-            verdicts=known,
-            review_chances=None if review_chances is None else _chances(review_chances, known),
-        ),
-        groups=with_intersections(masks) if intersections else masks,
-        texts=strings,
-        dates=None if dates is None else _days(dates, like),
-        missing_groups=missing,
-        mentioned=list(scored.mentions),
+    columns = Columns(
+        reported=reported,
+        reports=reports,
+        ids=ids,
+        reason=reason,
+        hidden=hidden,
+        texts=texts,
+        groups=groups,
+        intersections=intersections,
+        labels=labels,
+        review_chances=review_chances,
+        dates=dates,
     )
-    if reports is not None:
-        only = reason and (renaming(reason) or reason_name(reason))
-        counted = renaming.applied(Reports.of_frame(reports, ids, len(like)), only)
-        if only and not counted:
-            raise FopuError(f"No report counts as the reason {reason!r}.")
-        rows.records = counted.added_to(rows.records)
-    survey = Survey(threshold, model)
-    survey.add(rows, scored)
-    result = survey.conclude(report_rate, tolerance, seed)
-    for notice in result.notices:
-        if notice.kind in _SERIOUS:
-            warnings.warn(notice.message, FopuWarning, stacklevel=2)
+    columns, (scores, flagged) = columns.aligned_with({"scores": scores, "flagged": flagged})
+    result = _study([_Entry("scores", model, scores, threshold, flagged)], columns).audit(terms)
+    _warn([result])
     return result
 
 
-def _column_groups(columns: Any, rows: int) -> tuple[dict[str, Bools], int]:
-    """The groups, and how many rows are in none."""
-    if columns is None:
-        return {}, 0
+def compare(
+    old: Any,
+    new: Any,
+    *,
+    thresholds: tuple[float, float] = (0.5, 0.5),
+    names: tuple[str, str] = ("old", "new"),
+    report_rate: float | None = None,
+    tolerance: float = TOLERANCE,
+    seed: int = 0,
+    **posts: Any,
+) -> Comparison:
+    """Say whether a new model is better than an old one, in quality and in each group's gaps.
 
-    from fopu._core.membership import Membership
-
-    found = Membership.of_columns(columns, rows)
-    return named_columns(found.names, found.members), int((~found.members.any(1)).sum())
-
-
-def _identities(texts: pa.Array) -> dict[str, Bools]:
-    from fopu._text.lexicon import Lexicon
-
-    return named_columns(Lexicon.identity().names, Lexicon.identity().match(texts))
-
-
-def _strings(texts: Any) -> pa.Array:
-    from fopu._text import Texts
-
-    return pa.array(Texts.of(texts).strings(), pa.large_string())
-
-
-def _numbers(values: Any, name: str, like: Floats | None = None) -> Floats:
-    if hasattr(values, "isna"):  # NumPy cannot convert pandas' NA
-        values = values.astype(object).where(~values.isna(), None)
-    try:
-        numbers: Floats = np.asarray(values, np.float64)
-    except (TypeError, ValueError) as error:
-        raise FopuError(f"`{name}` must hold numbers or booleans: {error}.") from error
-    if numbers.ndim != 1:
-        raise FopuError(f"`{name}` must be one column, but its shape is {numbers.shape}.")
-    if like is not None:
-        _check_length(numbers, name, like)
-    return numbers
+    Args:
+        old: A `Moderator`, or any model's scores.
+        new: The same for the other model, on the same posts.
+        thresholds: Where the old and the new scores are flagged. A `Moderator` carries its own.
+        names: What the two models are called.
+        report_rate: As for `audit`, and so are `tolerance` and `seed`.
+        **posts: The arguments of `audit` that describe the posts, such as `reported`, `texts`,
+            `groups`, `hidden` and `labels`.
+    """
+    terms = Terms(report_rate, tolerance, seed)
+    models = [each if hasattr(each, "assess") else None for each in (old, new)]
+    given = {"old": None if models[0] else old, "new": None if models[1] else new}
+    columns, scores = Columns(**posts).aligned_with(given)
+    entries = [_Entry(*each) for each in zip(names, models, scores, thresholds, strict=True)]
+    result = _study(entries, columns).comparison(terms)
+    _warn(result.audits.values())
+    return result
 
 
-def _yes(values: Any, name: str, like: Floats) -> Bools:
-    numbers = _numbers(values, name, like)
-    if (numbers % 1 > 0).any() or (numbers < 0).any():
-        raise FopuError(f"`{name}` must hold booleans, 1 and 0, or counts.")
-    if (numbers >= 1).all() and len(np.unique(numbers)) > 1:
-        raise FopuError(f"`{name}` has no zeros, so its values may be codes. Give booleans.")
-    return numbers > 0
+class _Entry(NamedTuple):
+    """A model, or else its scores, as the caller gave them."""
+
+    name: str
+    model: "Moderator | None"
+    scores: Any
+    threshold: float
+    flagged: Any = None
 
 
-def _labels(values: Any, like: Floats) -> Floats:
-    labels = _numbers(values, "labels", like)
-    if not (np.isin(labels, (0, 1)) | np.isnan(labels)).all():
-        raise FopuError("`labels` must hold 1, 0, or NaN where the label is not known.")
-    return labels
+def _study(entries: Sequence[_Entry], columns: Columns) -> Study:
+    models = [each.model for each in entries if each.model is not None]
+    if columns.reason is not None and columns.reports is None and not models:
+        raise FopuError("`reason` needs `reports`, or a `model` that has reasons.")
+    texts = None if columns.texts is None else as_strings(columns.texts)
+    candidates, scored = zip(*(_scored(each, texts, columns) for each in entries), strict=True)
+    check_length(scored[-1].scores, entries[-1].name, scored[0].scores)
+    renaming = Renaming()
+    if models:
+        from fopu._models.moderator import parts_of
+
+        renaming = parts_of(models[0])[1].renaming
+    mentions = scored[0].mentions or scored[-1].mentions
+    study = Study(candidates)
+    study.add(columns.rows(scored[0].scores, texts, mentions, renaming), scored)
+    return study
 
 
-def _chances(values: Any, labels: Floats) -> Floats:
-    chances = _numbers(values, "review_chances", labels)
-    if (((chances <= 0) | (chances > 1)) & ~np.isnan(labels)).any():
-        raise FopuError("A review chance must be above 0 and at most 1.")
-    return chances
+def _scored(entry: _Entry, texts: pa.Array | None, columns: Columns) -> tuple[Candidate, Scored]:
+    name, model, scores, threshold, flagged = entry
+    if model is None:
+        scores = as_numbers(scores, name)
+        decisions = scores >= threshold if flagged is None else yes(flagged, "flagged", scores)
+        return Candidate(name, threshold), Scored(scores, decisions)
+    if texts is None or not hasattr(model, "assess"):
+        raise FopuError("`model` is a Moderator and needs `texts`. For any other, give `scores`.")
+
+    from fopu._models.moderator import of_reason
+
+    if columns.reason is not None and (model.reasons or columns.reports is None):
+        model = of_reason(model, columns.reason)
+    return Candidate(name, model.summary().threshold, model), Scored.by(model, texts)
 
 
-def _days(dates: Any, like: Floats) -> Any:
-    try:
-        days = to_days(pa.chunked_array([pa.array(dates, from_pandas=True)]).combine_chunks())
-    except (pa.ArrowException, TypeError) as error:
-        raise FopuError(f"`dates` must hold dates: {error}.") from error
-    _check_length(days, "dates", like)
-    return days
-
-
-def _check_length(column: Sized, name: str, like: Floats) -> None:
-    if len(column) != len(like):
-        raise FopuError(f"There are {len(like):,} scores, but `{name}` has {len(column):,} rows.")
+def _warn(audits: Iterable[Audit]) -> None:
+    serious = (it.message for audit in audits for it in audit.notices if it.kind in _SERIOUS)
+    for message in dict.fromkeys(serious):
+        warnings.warn(message, FopuWarning, stacklevel=3)

@@ -1,5 +1,6 @@
 """Merge the fine score grid into a few bands, placed where the reports are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,15 @@ from numpy.typing import NDArray
 
 from fopu._audit.counts import Counts, Histogram, score_bins
 from fopu._base.arrays import Floats
-from fopu._core.reports.table import BANDS, Table
+from fopu._core.reports.table import (
+    BANDS,
+    LABELLED,
+    LAYERS,
+    POSITIVE_WEIGHT,
+    SQUARED_WEIGHT,
+    WEIGHT,
+    Table,
+)
 
 # With every label known no curve is fitted, so there can be enough bands for a precise AUC.
 _BANDS_WHEN_LABELLED = 300
@@ -34,9 +43,46 @@ class Bands:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def table(self, histogram: Histogram) -> Table:
-        return histogram.table.merged(self.starts)
+    def table(self, histogram: Histogram, without: Histogram | None = None) -> Table:
+        return pooled(histogram, without, lambda bins: np.add.reduceat(bins, self.starts, axis=-3))
 
     def locate(self, scores: Floats) -> NDArray[np.intp]:
         bins = score_bins(scores, self.threshold)
         return np.maximum(np.searchsorted(self.starts, bins, side="right") - 1, 0)
+
+
+def pooled(
+    histogram: Histogram, without: Histogram | None, merged: Callable[[Floats], Floats]
+) -> Table:
+    """The table of some posts less some of them, with bins `merged` into bands.
+
+    Each round of review is a sample of its own. In each cell its weights are scaled to add up to
+    the number of evenly drawn labels that they are worth, so that the rounds can be added.
+    """
+    without = without or Histogram()
+    rows = merged(histogram.rows - without.rows)
+    total = np.zeros((LAYERS, *rows.shape))
+    for number, fine in sorted(histogram.labels.items()):
+        labels = merged(fine - without.labels.get(number, 0))
+        labels = np.maximum(labels, 0) * (
+            labels[LABELLED] > 0
+        )  # Subtraction leaves rounding errors.
+        weight, squares = np.maximum(labels[[WEIGHT, SQUARED_WEIGHT]].sum(1), 1e-9)
+        worth = weight**2 / squares  # Kish
+        if number and (answered := labels[LABELLED].sum()):
+            drawn = answered + histogram.unanswered[number] - without.unanswered[number]
+            eligible = np.maximum((rows - total[LABELLED]).sum(0), 1)
+            worth = _discounted(worth, weight * drawn / answered / eligible)
+        labels[[WEIGHT, POSITIVE_WEIGHT]] *= worth / weight
+        labels[SQUARED_WEIGHT] = labels[WEIGHT]
+        total += labels
+    return Table(rows, total)
+
+
+def _discounted(worth: Floats, covered: Floats) -> Floats:
+    """Weights that add up to only a share of a cell's posts have missed some kind of post.
+
+    That kind may be abusive more or less often, by a quarter or so, however many labels there are.
+    """
+    missed = np.maximum(1 - covered, 0) ** 2 - 1 / worth  # beyond what luck explains
+    return np.asarray(1 / (1 / worth + np.maximum(missed, 0) / 4))

@@ -1,5 +1,6 @@
 """All that an audit keeps of its rows: histograms of fixed size that merge by addition."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -44,25 +45,31 @@ def _log_step(values: Floats) -> NDArray[np.intp]:
 
 @dataclass
 class Histogram:
-    """The rows of one population. The last two axes of every array are flagged and fate."""
+    """The posts of one population. The last two axes of every array are flagged and fate."""
 
     rows: Floats = field(default_factory=lambda: np.zeros((BINS, 2, FATES)))
-    labels: Floats | None = None
-    days: dict[int, Floats] = field(default_factory=dict)
+    labels: dict[int, Floats] = field(default_factory=dict)  # by the round of review
+    unanswered: Counter[int] = field(default_factory=Counter)  # drawn in each round, but not judged
+    days: dict[int, Floats] = field(default_factory=dict)  # by the codes of `dates`
 
     @property
     def table(self) -> Table:
         no_labels = np.broadcast_to(0.0, (LAYERS, *self.rows.shape))
-        return Table(self.rows, no_labels if self.labels is None else self.labels)
+        return Table(self.rows, sum(self.labels.values(), no_labels))
 
-    def add(self, cells: NDArray[np.intp], labels: Floats, chances: Floats, days: Floats) -> None:
+    def add(
+        self, cells: NDArray[np.intp], labels: Floats, chances: Floats, rounds: Floats, days: Floats
+    ) -> None:
         np.add.at(self.rows.reshape(-1), cells, 1.0)
-        if (known := ~np.isnan(labels)).any():
-            if self.labels is None:
-                self.labels = np.zeros((LAYERS, BINS, 2, FATES))
-            amounts = label_layers(labels[known], chances[known])
-            for layer, amount in zip(self.labels, amounts, strict=True):
-                np.add.at(layer.reshape(-1), cells[known], amount)
+        known = ~np.isnan(labels)
+        self.unanswered.update(rounds[~known & (rounds > 0)].astype(int).tolist())
+        for number in map(int, np.unique(rounds[known])):
+            if number not in self.labels:
+                self.labels[number] = np.zeros((LAYERS, BINS, 2, FATES))
+            posts = known & (rounds == number)
+            amounts = label_layers(labels[posts], chances[posts])
+            for layer, amount in zip(self.labels[number], amounts, strict=True):
+                np.add.at(layer.reshape(-1), cells[posts], amount)
         if (dated := ~np.isnan(days)).any():
             distinct, index = np.unique(days[dated].astype(np.int64), return_inverse=True)
             totals = np.bincount(
@@ -72,8 +79,9 @@ class Histogram:
 
     def merge(self, other: "Histogram") -> None:
         self.rows += other.rows
-        if other.labels is not None:
-            self.labels = other.labels + (0 if self.labels is None else self.labels)
+        for number, labels in other.labels.items():
+            self.labels[number] = labels + self.labels.get(number, 0)
+        self.unanswered += other.unanswered
         self._add_days(other.days)
 
     def _add_days(self, days: Mapping[int, NDArray[Any]]) -> None:
@@ -105,27 +113,31 @@ class Counts:
         groups: Mapping[str, Bools] | None = None,
         *,
         flagged: Bools | None = None,
-        dates: NDArray[np.datetime64] | None = None,
+        days: Floats | None = None,
+        rounds: Floats | None = None,
     ) -> Self:
-        """Count a batch. NaN marks a missing score, and NaT a missing date."""
+        """Count a batch. NaN marks a missing score or day.
+
+        `rounds` numbers, from 1, the reviews that were drawn one after another.
+        """
         groups = groups or {}
         self._admit(groups)
         scores = np.asarray(scores, np.float64)
         scored = ~np.isnan(scores)
         labels, chances = records.verdicts, np.nan_to_num(records.chances, nan=1.0)
-        days = np.full(len(scores), np.nan)
-        if dates is not None:
-            days = np.where(np.isnat(dates), np.nan, dates.astype("datetime64[D]").astype(np.int64))
+        rounds = np.where(np.isnan(records.chances), 0, 1 if rounds is None else rounds)
+        days = np.full(len(scores), np.nan) if days is None else days
 
         bins = score_bins(scores, self.threshold)
         flagged = scores >= self.threshold if flagged is None else np.asarray(flagged, bool)
         cells = _KINDS * bins + FATES * flagged + records.fate
         np.minimum.at(self.lowest, bins[scored], scores[scored])
         self.unscored += int((~scored).sum())
-        self.overall.add(cells[scored], labels[scored], chances[scored], days[scored])
+        columns: list[NDArray[Any]] = [cells, labels, chances, rounds, days]
+        self.overall.add(*(column[scored] for column in columns))
         for name, members in groups.items():
             if len(rows := np.flatnonzero(members & scored)):
-                self._group(name).add(cells[rows], labels[rows], chances[rows], days[rows])
+                self._group(name).add(*(column[rows] for column in columns))
         return self
 
     def merge(self, other: "Counts") -> Self:

@@ -1,47 +1,80 @@
-"""The day of each row. Dates only feed a chart, so one that is unclear is left out, not guessed."""
+"""The day of each row, as a code: days since 1970, or a stand-in for a date that is not clear yet.
+
+Only the whole file can show whether 03/09/2024 is in March, so such dates are counted as written
+and `resolved` at the end. Dates only feed a chart: one that stays unclear is left out, not guessed.
+"""
 
 import re
-import warnings
+from collections.abc import Collection
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from fopu._base.errors import FopuWarning
+from fopu._base.arrays import Floats
 
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)")
 _COMPACT = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)$")
 _DOTTED = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
-_UNIX_TIME = r"^\d{10}(\d{3})*(\.\d+)?$"  # in seconds, or in thousandths and finer
-_MISSING = np.datetime64("NaT", "D")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/](\d\d?)[-/](\d{4})")
+_UNIX_TIME = r"^(0|\d{10}(\d{3})*)(\.\d+)?$"  # in seconds, or in thousandths and finer
+
+# Codes above this one hold the digits of a date whose year comes last.
+UNREADABLE = 10**8
+_EPOCH = date(1970, 1, 1)
+_FIRST, _LAST = (date.min - _EPOCH).days, (date.max - _EPOCH).days
 
 
-def to_days(values: pa.Array) -> NDArray[np.datetime64]:
+def day_codes(values: pa.Array) -> Floats:
+    """NaN where there is no date."""
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
-        return np.asarray(values).astype("datetime64[D]")
+        days = np.asarray(values).astype("datetime64[D]")
+        numbers = days.astype(np.int64)
+        codes = np.where((numbers >= _FIRST) & (numbers <= _LAST), numbers, UNREADABLE)
+        return np.where(np.isnat(days), np.nan, codes)
     texts = pc.utf8_trim_whitespace(pc.cast(values, pa.string()))
     starts = pc.utf8_slice_codeunits(texts, 0, 10)
     if pc.all(pc.match_substring_regex(texts, _UNIX_TIME)).as_py():
-        seconds = np.asarray(pc.cast(starts, pa.float64()))
-        return seconds.astype("datetime64[s]").astype("datetime64[D]")
+        return np.asarray(np.asarray(pc.cast(starts, pa.float64())) // 86_400)
     encoded = starts.dictionary_encode(null_encoding="encode")
-    days = np.array([_day(text) for text in encoded.dictionary.to_pylist()], "datetime64[D]")
-    return np.asarray(days[np.asarray(encoded.indices)])
+    codes = np.array([_code(text) for text in encoded.dictionary.to_pylist()], np.float64)
+    return np.asarray(codes[np.asarray(encoded.indices)])
 
 
-def _day(text: str | None) -> np.datetime64:
-    if not text:
-        return _MISSING
-    if found := _YEAR_FIRST.match(text) or _COMPACT.match(text) or _DOTTED.match(text):
-        try:
-            return np.datetime64(date(int(found["year"]), int(found["month"]), int(found["day"])))
-        except ValueError:
-            pass
-    warnings.warn(
-        "Some dates are not written like 2024-01-31, so their rows are left out of the timeline.",
-        FopuWarning,
-        stacklevel=2,
+def resolved(codes: Collection[int]) -> dict[int, int]:
+    """The day of each code that has one."""
+    written = {
+        code: (code // 10**4 - 10**4, code // 100 % 100, code % 100)
+        for code in codes
+        if code > UNREADABLE
+    }
+    readings = [
+        {code: _day(year, first, second) for code, (year, first, second) in written.items()},
+        {code: _day(year, second, first) for code, (year, first, second) in written.items()},
+    ]
+    month_first, day_first = (
+        {code: day for code, day in reading.items() if day != UNREADABLE} for reading in readings
     )
-    return _MISSING
+    days = {code: code for code in codes if code < UNREADABLE}
+    if month_first.keys() > day_first.keys() or month_first == day_first:
+        return days | month_first
+    return days | day_first if day_first.keys() > month_first.keys() else days
+
+
+def _code(text: str | None) -> float:
+    if not text:
+        return np.nan
+    if found := _YEAR_FIRST.match(text) or _COMPACT.match(text) or _DOTTED.match(text):
+        return _day(int(found["year"]), int(found["month"]), int(found["day"]))
+    if found := _YEAR_LAST.match(text):
+        first, second, year = map(int, found.groups())
+        return UNREADABLE + 10**4 * year + 100 * first + second
+    return UNREADABLE
+
+
+def _day(year: int, month: int, day: int) -> int:
+    try:
+        return (date(year, month, day) - _EPOCH).days
+    except ValueError:
+        return UNREADABLE

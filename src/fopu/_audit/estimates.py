@@ -1,14 +1,12 @@
 """Turn draws into figures with intervals."""
 
 from collections.abc import Mapping
-from statistics import NormalDist
 
 import numpy as np
 
 from fopu._audit.results import Estimate
+from fopu._audit.rule import Z_95, z_among
 from fopu._base.arrays import Floats
-
-Z_95 = NormalDist().inv_cdf(0.975)
 
 
 def of_draws(draws: Floats) -> Estimate:
@@ -45,7 +43,7 @@ def among_many(gap: Estimate, groups: int) -> Estimate:
     if not (values := gap.values()):
         return gap
     middle, low, high = values
-    stretch = NormalDist().inv_cdf(1 - 0.025 / (2 * groups)) / Z_95
+    stretch = z_among(groups) / Z_95
     low, high = middle + stretch * (low - middle), middle + stretch * (high - middle)
     return Estimate(middle, max(low, -1.0), min(high, 1.0))
 

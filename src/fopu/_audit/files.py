@@ -10,10 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fopu._audit import membership
-from fopu._audit.dates import to_days
-from fopu._audit.review import PrioritySample, ReviewPlan
-from fopu._audit.sheet import Drawn, Reviews, fingerprint
-from fopu._audit.survey import Rows, Scored, Survey
+from fopu._audit.dates import day_codes
+from fopu._audit.reviewing.sample import PrioritySample
+from fopu._audit.reviewing.sheet import Drawn, fingerprint, may_show
+from fopu._audit.reviewing.verdicts import Reviews
+from fopu._audit.study import Candidate, Study
+from fopu._audit.survey import Rows, Scored
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
 from fopu._core.records import Records
@@ -21,19 +23,9 @@ from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, ReportedColumn, Source
 
 if TYPE_CHECKING:
-    from fopu._models.moderator import Moderator
     from fopu._text.lexicon import Lexicon
 
 _VALUES_KEPT = 10_000
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A model under audit: one of ours, or else the column of scores called `name`."""
-
-    name: str
-    threshold: float
-    model: "Moderator | None" = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +61,7 @@ class Reading:
                 scored.append(Scored(scores, scores >= candidate.threshold))
             else:
                 scored.append(Scored.by(candidate.model, texts))
-        mentions = scored[0].mentions
+        mentions = scored[0].mentions or scored[-1].mentions
         if self.lexicon:
             mentions = membership.named_columns(self.lexicon.names, self.lexicon.match(texts))
         groups = membership.united(mentions, from_columns)
@@ -83,7 +75,7 @@ class Reading:
             ),
             groups=membership.with_intersections(groups) if self.intersections else groups,
             texts=texts,
-            dates=_days(batch, self.date) if self.date else None,
+            days=_days(batch, self.date) if self.date else None,
             missing_groups=membership.rows_with_a_blank(columns),
             mentioned=list(mentions),
         )
@@ -104,23 +96,26 @@ class Job:
     reviews: Reviews
     workers: Workers
 
-    def survey(self, advance: Callable[[int], None]) -> list[Survey]:
-        surveys = [Survey(each.threshold, each.model) for each in self.reading.candidates]
+    def study(self, advance: Callable[[int], None]) -> Study:
+        self.reviews.check_order(self.source, texts_are_read=bool(self.reading.text))
+        study = Study(self.reading.candidates, self.reviews.notices)
         for _, read in self._batches(advance):
-            for survey, scored in zip(surveys, read.scored, strict=True):
-                survey.add(read.rows, scored)
-        return surveys
+            study.add(read.rows, read.scored)
+        return study
 
     def draw(
-        self, plan: ReviewPlan, size: int, seed: int, advance: Callable[[int], None]
+        self,
+        priorities: Callable[[Rows, Sequence[Scored]], Floats],
+        size: int,
+        seed: int,
+        advance: Callable[[int], None],
     ) -> tuple[list[Drawn], Floats]:
         """A second pass, once the first has shown where the doubt lies."""
-        sample = PrioritySample(size, seed)
+        # Were the same dice thrown again, a second sheet would depend on the first.
+        sample = PrioritySample(size, seed + len(self.reviews))
         for first_row, read in self._batches(advance):
-            rows, (scored,) = read.rows, read.scored
-            priorities = plan.priorities(scored.scores, scored.flagged, rows.records, rows.groups)
-            describe = partial(_describe, first_row, rows, scored.scores)
-            sample.offer(priorities, describe)
+            describe = partial(_describe, first_row, read.rows, read.scored[-1].scores)
+            sample.offer(priorities(read.rows, read.scored), describe)
         drawn, chances = sample.drawn()
         if not drawn:
             raise FopuError("Every scored row has a label already, so there is nothing to review.")
@@ -131,9 +126,8 @@ class Job:
         seen: set[str] = set()
         for read in self.workers.map(self.reading, self.source.selections(self.reading.columns)):
             rows, size = read.rows, len(read.rows.records)
-            verdicts, chances = self.reviews.align(
-                first_row, size, rows.texts, read.scored[0].scores
-            )
+            verdicts, chances = self.reviews.align(first_row, size, rows.texts)
+            rows.rounds = self.reviews.rounds(first_row, size)
             rows.records = rows.records.amended(
                 Records.of(size, False, verdicts=verdicts, review_chances=chances)
             )
@@ -147,8 +141,8 @@ class Job:
 
     def _with_cells(self, drawn: list[Drawn]) -> list[Drawn]:
         """With no text to read, the reviewer needs the other columns to look each row up."""
-        hidden = set(self.reading.columns) - set(self.reading.groups)
-        columns = [name for name in self.source.schema.names if name not in hidden]
+        used = set(self.reading.columns) - set(self.reading.groups)
+        columns = [name for name in self.source.schema.names if name not in used and may_show(name)]
         first_row = 0
         for batch in self.source.batches(columns) if columns else ():
             for each in drawn:
@@ -158,9 +152,9 @@ class Job:
         return drawn
 
 
-def _days(batch: Batch, column: str) -> NDArray[np.datetime64]:
+def _days(batch: Batch, column: str) -> Floats:
     values = batch.table[column].combine_chunks()
-    return to_days(values if pa.types.is_temporal(values.type) else batch.strings(column))
+    return day_codes(values if pa.types.is_temporal(values.type) else batch.strings(column))
 
 
 def _describe(
@@ -169,4 +163,4 @@ def _describe(
     for row in indices.tolist():
         shown = {} if rows.texts is None else {"text": rows.texts[row].as_py()}
         mark = fingerprint(shown.get("text", float(scores[row])))
-        yield Drawn(first_row + row, shown, bool(rows.records.reported[row]), mark)
+        yield Drawn(first_row + row, shown, mark)

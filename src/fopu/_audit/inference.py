@@ -1,108 +1,166 @@
 """Decide what the counts can support, and fit every population that an audit compares."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from fopu._audit import signs
 from fopu._audit.bands import Bands
 from fopu._audit.counts import Counts
-from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
-from fopu._core.reports.curve import Observed, overall_curve
-from fopu._core.reports.groups import group_curve
 from fopu._core.reports.population import Population
-from fopu._core.reports.posterior import CurveDraws, Posterior
-from fopu._core.reports.table import HIDDEN, REPORTED, Table
+from fopu._core.reports.posterior import CurveDraws, Excess, Posterior
+from fopu._core.reports.sampler import DRAWS
+from fopu._core.reports.strays import corrected, leeway_in
+from fopu._core.reports.table import Table
 
-FEWEST_REPORTS = 10
 ENOUGH_LABELS = 30  # to measure without reports, or in spite of them
-_LOG_ODDS_PER_RANK = 3.0
 
-# Without a group this small, the other rows' curve is that of all rows.
+# Without a group this small, the other posts' curve is that of all posts.
 _NEGLIGIBLE_SHARE = 0.02
+# Where reports show nothing, a review starts from this chance of abuse, by flag and fate.
+_FIRST_GUESS = np.array([[0.05, 0.5, 0.5], [0.5, 0.5, 0.5]])
 
 
 @dataclass(frozen=True)
-class Comparison:
-    group: Population
-    others: Population
-    brigade: float | None  # the share of its harmless posts that one reports
-    overruled: bool  # its rows contradict the given report rate, so its own was estimated
+class Side:
+    """A group, the posts outside it, or all posts."""
+
+    population: Population
+    curve: CurveDraws | None = None  # None if every label is known, or nothing can be measured
+    excess: Excess | None = None
+    borrowed: bool = False  # another model showed that its report rate is higher than it seemed
+    overruled: bool = False  # its posts contradict the given report rate, so its own was estimated
+
+    @property
+    def table(self) -> Table:
+        return self.population.table
+
+    @property
+    def scant(self) -> bool:
+        return self.table.reports < signs.FEWEST_REPORTS and self.table.labelled < ENOUGH_LABELS
+
+    @property
+    def unreviewed(self) -> bool:
+        return self.table.labelled < ENOUGH_LABELS and not self.table.fully_labelled
+
+    @property
+    def labels_lacking(self) -> int:
+        """How many more labels it takes to judge posts whose reports cannot be trusted."""
+        distrusted = self.scant or self.excess is not None or self.overruled
+        return max(ENOUGH_LABELS - self.table.labelled, 0) if distrusted else 0
 
 
 class Inference:
-    """The populations of an audit: all rows, each group, and all rows outside each group."""
+    """The populations of an audit: all posts, each group, and all posts outside each group."""
 
     def __init__(self, counts: Counts, report_rate: float | None = None, seed: int = 0) -> None:
         if not counts.rows:
             raise FopuError("There is nothing to audit: no row has a score.")
-        self.bands = Bands.of(counts)
+        self.counts, self.bands = counts, Bands.of(counts)
         everyone = self.bands.table(counts.overall)
         self._seed = seed
         self._model = Posterior(self.bands.ranks, everyone)
-        self._fitted: dict[bytes, tuple[Population, bool]] = {}
+        self._fitted: dict[bytes, Side] = {}
+        self._borrowed: dict[bytes, float] = {}
 
         self.blunt = self._model.blunt
+        self.leeway = leeway_in(everyone)
+        self.reviewed = everyone.labelled > 0
         self.given_rate = report_rate if everyone.reports else None
         self.measurable = (
             everyone.fully_labelled
             or everyone.labelled >= ENOUGH_LABELS
-            or (everyone.reports >= FEWEST_REPORTS and _scores_predict_reports(everyone))
+            or (everyone.reports >= signs.FEWEST_REPORTS and signs.scores_predict_reports(everyone))
         )
 
-        self._estimated = self._curve = None
+        self.blind_spot = any(signs.is_blind_spot(*self.tables(name)) for name in counts.groups)
+
+        self._estimated = curve = None
         self.given_rate_is_doubtful = False
         if self.measurable and not everyone.fully_labelled:
-            self._estimated = self._curve = self._model.fit(everyone, self._rng(everyone))
+            fit = partial(self._model.fit, excess="blind spot" if self.blind_spot else None)
+            self._estimated = curve = fit(everyone, self.rng(everyone))
             if self.given_rate is not None:
-                self._curve = self._model.fit(everyone, self._rng(everyone), self.given_rate)
+                curve = fit(everyone, self.rng(everyone), self.given_rate)
                 self.given_rate_is_doubtful = _contradicts(self._estimated, self.given_rate)
-        self.overall = Population.fill(everyone, self._curve, self._rng(everyone))
+        self.overall = Side(self._filled(everyone, curve), curve)
 
-    def compare(self, group: Table) -> Comparison:
-        everyone = self.overall.table
-        others = everyone - group
-        brigade = self._brigade(group, others)
-        population, overruled = self._fit(group, brigade is not None)
-        if max(group.reports / max(everyone.reports, 1), group.size / everyone.size) < (
-            _NEGLIGIBLE_SHARE
-        ):
-            rest = Population.fill(others, self._curve, self._rng(others))
-        else:
-            rest, _ = self._fit(others, self._brigade(others, group) is not None)
-        return Comparison(population, rest, brigade, overruled)
+    def tables(self, name: str) -> tuple[Table, Table]:
+        members = self.counts.groups[name]
+        return self.bands.table(members), self.bands.table(self.counts.overall, members)
 
-    def _brigade(self, group: Table, others: Table) -> float | None:
-        """By the learner's own rule, with ranks standing in for its log-odds."""
-        if self._estimated is None or others.reports < FEWEST_REPORTS:
-            return None
-        scores = _LOG_ODDS_PER_RANK * (self.bands.ranks - np.median(self.bands.ranks))
-        rest = Observed.of(others, scores)
-        curve, brigaded = group_curve(Observed.of(group, scores), rest, overall_curve(rest))
-        return curve.false_rate if brigaded else None
+    def sides(self, name: str) -> tuple[Side, Side]:
+        """A group, and all other posts."""
+        group, others = self.tables(name)
+        if len(self._fitted) > 2:
+            self._fitted.clear()
+        return self._side(group, others), self._side(others, group)
 
-    def _fit(self, table: Table, brigaded: bool) -> tuple[Population, bool]:
-        """Remembered, because in a column of two values each group is the other's remainder."""
-        key = table.rows.tobytes() + table.labels[:2].tobytes()
-        if key not in self._fitted:
-            rng, curve, overruled = self._rng(table), None, False
-            if self._estimated is not None and not table.fully_labelled:
-                curve = self._model.fit(table, rng, None, self._estimated, brigaded)
-                if self.given_rate is not None:
-                    overruled = _contradicts(curve, self.given_rate) and _differ(
-                        curve, self._estimated
-                    )
-                    if not overruled:
-                        curve = self._model.fit(table, rng, self.given_rate, self._curve, brigaded)
-            if len(self._fitted) > 2:
-                self._fitted.clear()
-            self._fitted[key] = Population.fill(table, curve, rng), overruled
-        return self._fitted[key]
+    def borrow_rates(self, name: str, curves: Sequence[CurveDraws | None]) -> None:
+        """Take another model's word for the report rates of a group's sides, if clearly higher.
 
-    def _rng(self, table: Table) -> np.random.Generator:
+        A model that gives its top scores to harmless posts makes the rate seem low, and so hides
+        its own false flags.
+        """
+        for side, other in zip(self.sides(name), curves, strict=True):
+            if side.curve and other and not self.given_rate:
+                rate = other.median_rate
+                if rate > side.curve.median_rate and _contradicts(side.curve, rate):
+                    self._borrowed[_key(side.table)] = rate
+                    self._fitted.clear()
+
+    def under_review(self, side: Side) -> Population:
+        """A side's posts as the first review will find them: without the trust in the curve."""
+        table, rng = side.table, self.rng(side.table)
+        if not self.measurable:
+            guess = np.broadcast_to(_FIRST_GUESS, (DRAWS, *table.rows.shape))
+            return Population.drawn(
+                table, corrected(table, guess, np.ones_like(_FIRST_GUESS), rng), rng
+            )
+        return (
+            side.population
+            if self.reviewed
+            else Population.fill(table, side.curve, rng, self.leeway)
+        )
+
+    def rng(self, table: Table) -> np.random.Generator:
         """Seeded by the counts, so that no figure depends on the order of the groups."""
         return np.random.default_rng([self._seed, zlib.crc32(table.rows.tobytes())])
+
+    def _side(self, table: Table, rest: Table) -> Side:
+        """Remembered, because in a column of two values each group is the other's remainder."""
+        if (key := _key(table)) not in self._fitted:
+            self._fitted[key] = self._fit(table, rest)
+        return self._fitted[key]
+
+    def _fit(self, table: Table, rest: Table) -> Side:
+        if self._estimated is None or table.fully_labelled:
+            return Side(self._filled(table, None))
+        everyone, rng = self.overall.table, self.rng(table)
+        share = max(rest.reports / max(everyone.reports, 1), rest.size / everyone.size)
+        if share < _NEGLIGIBLE_SHARE:
+            return Side(self._filled(table, self.overall.curve), self.overall.curve)
+        excess, overruled = signs.excess(table, rest, self.bands.ranks), False
+        borrowed = self._borrowed.get(_key(table))
+        curve = self._model.fit(table, rng, borrowed, self._estimated, excess)
+        if rate := self.given_rate:
+            overruled = _contradicts(curve, rate) and _differ(curve, self._estimated)
+            if not overruled:
+                curve = self._model.fit(table, rng, rate, self.overall.curve, excess)
+        return Side(self._filled(table, curve), curve, excess, borrowed is not None, overruled)
+
+    def _filled(self, table: Table, curve: CurveDraws | None) -> Population:
+        return Population.fill(
+            table, curve, self.rng(table), self.leeway if self.reviewed else None
+        )
+
+
+def _key(table: Table) -> bytes:
+    return table.rows.tobytes() + table.labels[:2].tobytes()
 
 
 def _contradicts(curve: CurveDraws, rate: float) -> bool:
@@ -113,27 +171,3 @@ def _contradicts(curve: CurveDraws, rate: float) -> bool:
 def _differ(curve: CurveDraws, other: CurveDraws) -> bool:
     low, high = np.quantile(curve.report_rate[:, -1] - other.report_rate[:, -1], [0.025, 0.975])
     return not low <= 0 <= high
-
-
-def _reports_among(table: Table, bands: Bools) -> tuple[float, float]:
-    """The reports and the visible rows in some bands."""
-    return float(table.rows[bands, :, REPORTED].sum()), float(table.rows[bands, :, :HIDDEN].sum())
-
-
-def _clearly_above(first: tuple[float, float], second: tuple[float, float], times: float) -> bool:
-    """Whether one share of reports is over `times` another, by four standard errors."""
-    (hits, rows), (other_hits, other_rows) = first, second
-    if not rows or not other_rows:
-        return False
-    # Square roots of counts have a standard error of a half, however small the counts.
-    scale = np.sqrt(times * rows / other_rows)
-    excess = np.sqrt(hits) - scale * np.sqrt(other_hits)
-    return bool(excess > 4 * 0.5 * np.hypot(1, scale))
-
-
-def _scores_predict_reports(table: Table) -> bool:
-    above = np.arange(len(table.rows)) >= np.arange(1, len(table.rows))[:, None]
-    return any(
-        _clearly_above(_reports_among(table, top), _reports_among(table, ~top), 1.2)
-        for top in above
-    )

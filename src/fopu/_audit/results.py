@@ -1,7 +1,7 @@
 """What an audit finds."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from fopu._base.errors import FopuError
@@ -10,6 +10,8 @@ from fopu._core.summary import Notice
 SCHEMA_VERSION = 1
 
 Verdict: TypeAlias = Literal["gap", "no gap", "cannot tell"]
+Question: TypeAlias = Literal["false_flags", "missed_abuse"]
+Preference: TypeAlias = Literal["better", "worse", "cannot tell"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Estimate:
         if self.estimate is None:
             return "unknown"
         return f"{self.estimate:.3f} [{self.low:.3f}, {self.high:.3f}]"
+
+    def subtracted_from(self, whole: float) -> "Estimate":
+        if not (values := self.values()):
+            return self
+        return Estimate(whole - values[0], whole - values[2], whole - values[1])
 
     def values(self) -> tuple[float, float, float] | None:
         if self.estimate is None or self.low is None or self.high is None:
@@ -85,6 +92,23 @@ class Probe:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """Whether a group differs from all other posts in its false flags, or in its missed abuse."""
+
+    verdict: Verdict
+    rate: Estimate  # the share of harmless posts flagged, or of abuse missed; None without evidence
+    elsewhere: Estimate
+    gap: Estimate  # above zero where the group fares worse
+    verdict_range: Estimate  # the same gap in new posts, allowing for many groups
+    finding: str  # the two rates, in a sentence
+    reason: str  # for the verdict
+    caveat: str | None = None  # why the ranges may miss the truth
+    next_step: str | None = None
+    reviews_needed: int | None = None  # to settle it, if a review is likely to
+    reports_needed: int | None = None  # more of them in this group, where a review alone will not
+
+
+@dataclass(frozen=True)
 class GroupAudit:
     """One group against all other rows. A gap is the group's rate minus theirs."""
 
@@ -100,6 +124,7 @@ class GroupAudit:
     verdict_ranges: dict[str, Estimate]
     sensitivity: list[Assumed]
     periods: list[Period]
+    answers: dict[Question, Answer] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +132,8 @@ class Audit:
     """The result of `fopu.audit`.
 
     `overall`, `by_group` and `difference()` are laid out as in Fairlearn's `MetricFrame`, with an
-    `Estimate` in place of each number. `groups` has each group's gaps and verdict.
+    `Estimate` in place of each number. `groups` has each group's gaps and verdicts, and
+    `headline`, `summary` and `next_step` put them in words.
     """
 
     rows: int
@@ -125,6 +151,13 @@ class Audit:
     mentioned: list[str] = field(default_factory=list)  # the groups that are found in the text
     probes: list[Probe] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
+    headline: str = ""
+    summary: list[str] = field(default_factory=list)  # what can be said of each question
+    basis: str = ""  # what the figures rest on
+    caveat: str | None = None  # why the overall ranges may miss the truth
+    next_step: str | None = None
+    reviews_needed: int | None = None  # the size of the review that `next_step` asks for
+    worst_first: list[str] = field(default_factory=list)  # the groups
 
     @property
     def by_group(self) -> dict[str, dict[str, Estimate]]:
@@ -154,6 +187,53 @@ class Audit:
     def __repr__(self) -> str:
         verdicts = {name: group.verdict for name, group in self.groups.items()}
         return f"<Audit of {self.rows:,} rows: {verdicts}>"
+
+
+@dataclass(frozen=True)
+class Change:
+    """One figure under the old model and the new. Both rest on the same guesses at the labels."""
+
+    old: Estimate
+    new: Estimate
+    difference: Estimate  # new minus old, in posts like the audited ones
+    verdict: Preference
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The two models at one pair of thresholds."""
+
+    thresholds: tuple[float, float]  # old, new
+    disagreements: int  # posts that only one of them flags
+    overall: dict[str, Change]  # flag_rate, tpr, fpr, precision and f1
+    # By group and question. A gap is above zero where the group fares worse, and it is better
+    # when it is nearer to zero.
+    gaps: dict[str, dict[Question, Change]]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The result of `fopu.compare`: is the new model better than the old?"""
+
+    old: str
+    new: str
+    verdict: Preference
+    headline: str
+    summary: list[str]
+    next_step: str | None
+    reviews_needed: int | None
+    own_thresholds: Contrast
+    same_share: Contrast | None  # None if no threshold makes the new model flag the old one's share
+    audits: dict[str, Audit]  # each model's own, by its name
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, without the two audits."""
+        plain = asdict(replace(self, audits={}))
+        del plain["audits"]
+        return plain
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {self.new!r} with {self.old!r}: {self.verdict}>"
 
 
 def _largest_difference(these: Mapping[Any, Estimate], those: Mapping[Any, Estimate]) -> Estimate:

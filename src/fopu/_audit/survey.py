@@ -1,21 +1,18 @@
 """One pass over a model's scored rows: their counts, and a few texts to show and to probe."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from fopu._audit.conclusion import conclude
 from fopu._audit.counts import Counts
 from fopu._audit.membership import named_columns
 from fopu._audit.probes import Prober
 from fopu._audit.results import Audit, Example
 from fopu._base.arrays import Bools, Floats
 from fopu._core.records import Records
-from fopu._core.summary import Notice
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
@@ -49,7 +46,8 @@ class Rows:
     records: Records
     groups: dict[str, Bools]
     texts: pa.Array | None = None
-    dates: NDArray[np.datetime64] | None = None
+    days: Floats | None = None  # the codes of `dates`
+    rounds: Floats | None = None  # of review
     missing_groups: int = 0  # rows with a blank in a group column
     mentioned: Collection[str] = ()  # the groups that were found in the text
 
@@ -59,8 +57,6 @@ class Survey:
         self.counts = Counts(threshold)
         self._prober = Prober(model) if model else None
         self._examples: dict[tuple[str | None, _Kind], list[Example]] = {}
-        self._missing_groups = 0
-        self._mentioned: Collection[str] = ()
 
     def add(self, rows: Rows, scored: Scored) -> None:
         self.counts.add(
@@ -68,34 +64,24 @@ class Survey:
             rows.records,
             rows.groups,
             flagged=scored.flagged,
-            dates=rows.dates,
+            days=rows.days,
+            rounds=rows.rounds,
         )
         self.counts.learned += scored.learned
-        self._missing_groups += rows.missing_groups
-        self._mentioned = rows.mentioned
         if rows.texts is not None:
             self._keep_examples(rows, rows.texts, scored)
             if self._prober:
                 self._prober.offer(rows.texts)
 
-    def conclude(self, report_rate: float | None, tolerance: float, seed: int) -> Audit:
-        audit = conclude(self.counts, report_rate, tolerance, seed)
-        grouped = [key for key in self._examples if key[0] is not None or not audit.groups]
+    def completed(self, audit: Audit) -> Audit:
+        """With the examples and the probes."""
+        keys = sorted(self._examples, key=lambda key: (key[0] or "", key[1]))
+        grouped = [key for key in keys if key[0] is not None or not audit.groups]
         return replace(
             audit,
-            notices=[*audit.notices, *self._notices()],
-            examples=[example for key in sorted(grouped) for example in self._examples[key]],
-            mentioned=[name for name in audit.groups if name in self._mentioned],
+            examples=[example for key in grouped for example in self._examples[key]],
             probes=self._prober.probes() if self._prober else [],
         )
-
-    def _notices(self) -> Iterator[Notice]:
-        if self._missing_groups:
-            yield Notice(
-                "missing groups",
-                f"Rows with a blank in a group column: {self._missing_groups:,}. Every group of "
-                "that column counts them among its other rows.",
-            )
 
     def _keep_examples(self, rows: Rows, texts: pa.Array, scored: Scored) -> None:
         """Keep the lowest-scored rows on which the model and the evidence disagree."""

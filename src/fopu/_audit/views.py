@@ -1,21 +1,15 @@
-"""The same counts seen under other report rates, at other thresholds, and over time."""
-
-from collections.abc import Collection
+"""The same counts seen under other report rates, and at other thresholds."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fopu._audit import estimates
-from fopu._audit.counts import Histogram
-from fopu._audit.inference import Comparison
-from fopu._audit.results import Assumed, Cutoff, Estimate, Period
+from fopu._audit.results import Assumed, Cutoff, Estimate
 from fopu._base.arrays import Floats
 from fopu._core.reports.population import Population, ratio
-from fopu._core.reports.table import FATES, HIDDEN, REPORTED, Table
+from fopu._core.reports.table import HIDDEN, REPORTED, Table
 
 _ASSUMED_RATES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _MOST_CUTOFFS = 24
-_MOST_PERIODS = 30
 GAPS = ("tpr", "fpr")
 
 
@@ -61,8 +55,7 @@ class Cutoffs:
             for band, figures in zip(self._bands, self._figures(*rates), strict=True)
         ]
 
-    def add(self, name: str, comparison: Comparison) -> None:
-        group, others = comparison.group, comparison.others
+    def add(self, name: str, group: Population, others: Population) -> None:
         gaps = []
         for own, rest in ((group.here, others.here), (group.beyond, others.beyond)):
             rates, elsewhere = own.rates_by_threshold(), rest.rates_by_threshold()
@@ -80,32 +73,3 @@ class Cutoffs:
             )
             for band in self._bands
         ]
-
-
-def periods(histogram: Histogram, all_days: Collection[int]) -> list[Period]:
-    """By day, week, month or year: the finest that cuts `all_days` into a readable number."""
-    if not all_days:
-        return []
-    days = np.array(sorted(all_days), "datetime64[D]")
-    for unit in "DWMY":
-        starts = _period_starts(days, unit)
-        if len(np.unique(starts)) <= _MOST_PERIODS:
-            break
-    totals = {str(start): np.zeros((2, FATES)) for start in starts}
-    for day, start in zip(days.astype(np.int64).tolist(), starts, strict=True):
-        totals[str(start)] += histogram.days.get(day, 0)
-    return [
-        Period(
-            start,
-            int(cells.sum()),
-            estimates.of_share(float(cells[1].sum()), float(cells.sum())),
-            estimates.of_share(float(cells[:, REPORTED].sum()), float(cells[:, :HIDDEN].sum())),
-        )
-        for start, cells in totals.items()
-    ]
-
-
-def _period_starts(days: NDArray[np.datetime64], unit: str) -> NDArray[np.datetime64]:
-    if unit == "W":
-        return np.busday_offset(days, 0, roll="backward", weekmask="Mon")
-    return days.astype(f"datetime64[{unit}]").astype("datetime64[D]")

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fopu._base.errors import FopuError
+from fopu._cli import options
+from fopu._cli.options import option
 from fopu._cli.printing import tell
-from fopu._cli.reports import ReportsRequest
+from fopu._cli.reports import Reason, ReportsRequest
 
 if TYPE_CHECKING:
-    from fopu._audit.files import Candidate, Job, Reading
+    from fopu._audit.files import Job, Reading
+    from fopu._audit.study import Candidate
     from fopu._files.jobs.joining import JoinedSource
     from fopu._files.tables import ReadOptions, Source
     from fopu._models.moderator import Moderator
@@ -54,29 +57,43 @@ Sheets = Annotated[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
+Tolerance = Annotated[
+    float, option("tolerance", "GAP", "The largest gap, as a share, that counts as none.")
+]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A group of options, for `with_groups`: which models, on which columns, for which groups."""
+
+    models: Models = None
+    scores: Scores = None
+    thresholds: Thresholds = None
+    groups: options.GroupColumns = None
+    lexicon: LexiconFile = None
+    intersections: Intersections = False
+    sheets: Sheets = None
+    text: options.TextColumn = "text"
+    reported: options.ReportedColumn = "reported"
+    positive: options.Positive = None
+    hidden: options.HiddenColumn = None
+    reason: Reason = None
+
+
+@dataclass(frozen=True)
 class Request:
     """The command line's wishes, before any file is opened."""
 
-    models: Sequence[Path]
-    scores: Sequence[str]
-    thresholds: Sequence[float]
-    text: str
-    reported: str
-    positive: Sequence[str]
-    groups: Sequence[str]
-    lexicon: str | None
-    intersections: bool
-    sheets: Sequence[Path]
-    cluster: str | None
+    subject: Subject
     reports: ReportsRequest
-    reason: str | None = None
-    hidden: str | None = None
+    cluster: str | None
     label: str | None = None
     date: str | None = None
 
     def __post_init__(self) -> None:
-        self.reports.check(self.reported, self.positive)
+        self.reports.check(self.subject.reported, self.subject.positive)
+        if len(self.models) + len(self.scores) > 2:
+            raise FopuError("An audit compares at most two models.")
         if not self.models and not self.scores:
             raise FopuError("Say what to audit: --model MODEL, or --score COL --threshold T.")
         if self.thresholds and not self.scores:
@@ -85,46 +102,67 @@ class Request:
             raise FopuError("--score needs --threshold: one for all score columns, or one each.")
 
     @property
+    def models(self) -> list[Path]:
+        return self.subject.models or []
+
+    @property
+    def scores(self) -> list[str]:
+        return self.subject.scores or []
+
+    @property
+    def thresholds(self) -> list[float]:
+        return self.subject.thresholds or []
+
+    @property
     def inputs(self) -> list[str | Path]:
         """The files that are read besides the posts."""
-        return [*self.models, *self.sheets, *(self.reports.files or ())]
+        return [*self.models, *(self.subject.sheets or ()), *(self.reports.files or ())]
 
     @contextmanager
-    def open(self, files: Sequence[str], options: "ReadOptions") -> Iterator["Job"]:
+    def open(self, files: Sequence[str], file_format: "ReadOptions") -> Iterator["Job"]:
         from fopu._audit.files import Job
-        from fopu._audit.sheet import COLUMNS, read_reviews
+        from fopu._audit.reviewing.sheet import COLUMNS
+        from fopu._audit.reviewing.verdicts import read_reviews
         from fopu._files.cluster import open_workers
         from fopu._files.jobs.joining import JoinedSource
         from fopu._files.tables import Source
 
-        text = [self.text] if self.models or self.lexicon else []
-        kind, key = Source, self.reported
+        text = [self.subject.text] if self.models or self.subject.lexicon else []
+        kind, key = Source, self.subject.reported
         if self.reports.files:
             kind, key = JoinedSource, self.reports.id or "id"
-        expected = [*text, self.label or key, *self.scores, *self.groups]
-        with kind(files, options, expect=expected) as source:
+        expected = [*text, self.label or key, *self.scores, *(self.subject.groups or ())]
+        with kind(files, file_format, expect=expected) as source:
             if all(map(source.find_optional, COLUMNS)):
                 raise FopuError(
                     "This is a review sheet, which is no fair sample by itself. Give the file "
                     "that it was drawn from, and the sheet with --review."
                 )
             models = self._models()
-            reading, reviews = self._reading(source, models), read_reviews(self.sheets)
+            reading, reviews = (
+                self._reading(source, models),
+                read_reviews(self.subject.sheets or (), self.subject.reason),
+            )
             if isinstance(source, JoinedSource):
-                self._join(source, options, models)
+                self._join(source, file_format, models)
             with open_workers(self.cluster) as workers:
                 yield Job(source, reading, reviews, workers)
 
     def _models(self) -> list["Moderator"]:
+        if not self.models:
+            return []
+
         from fopu._models.loading import load_moderator
 
         models = list(map(load_moderator, self.models))
-        if reasons := not self.reason and sorted({it for model in models for it in model.reasons}):
+        if reasons := not self.subject.reason and sorted(
+            {it for model in models for it in model.reasons}
+        ):
             tell(f"This covers flags for any reason. --reason picks one of: {', '.join(reasons)}.")
         return models
 
     def _join(
-        self, source: "JoinedSource", options: "ReadOptions", models: list["Moderator"]
+        self, source: "JoinedSource", file_format: "ReadOptions", models: list["Moderator"]
     ) -> None:
         """Unless flags say otherwise, reasons are merged and left out as the first model does."""
         from fopu._models.moderator import parts_of
@@ -133,8 +171,10 @@ class Request:
         renaming = self.reports.renaming or (
             parts_of(models[0])[1].renaming if models else Renaming()
         )
-        only = self.reason and (renaming(self.reason) or reason_name(self.reason))
-        self.reports.join(source, options, renaming, only=only)
+        only = self.subject.reason and (
+            renaming(self.subject.reason) or reason_name(self.subject.reason)
+        )
+        self.reports.join(source, file_format, renaming, only=only)
 
     def _reading(self, source: "Source", models: list["Moderator"]) -> "Reading":
         from fopu._audit.files import Reading
@@ -142,54 +182,70 @@ class Request:
         from fopu._files.tables import ReportedColumn
 
         candidates = list(self._candidates(source, models))
-        needs_text = self.models or self.lexicon or self.text != "text"
-        text = source.find(self.text, "--text") if needs_text else source.find_optional("text")
+        needs_text = self.models or self.subject.lexicon or self.subject.text != "text"
+        text = (
+            source.find(self.subject.text, "--text") if needs_text else source.find_optional("text")
+        )
         # A verdict on a whole post does not say whether the post is of one reason.
-        label = None if self.reason else source.find_optional("verdict")
+        label = None if self.subject.reason else source.find_optional("verdict")
         label = source.find(self.label, "--label") if self.label else label
         chance = source.find_optional("review_chance") if label else None
         reported = None
         if self.reports.files:
             reported, label = ReportedColumn(REPORTED), label or OUTCOME
-        elif not self.label or self.reported != "reported" or source.find_optional("reported"):
-            reported = ReportedColumn(source.find(self.reported, "--reported"), self.positive)
+        elif (
+            not self.label
+            or self.subject.reported != "reported"
+            or source.find_optional("reported")
+        ):
+            reported = ReportedColumn(
+                source.find(self.subject.reported, "--reported"), self.subject.positive or ()
+            )
         dates = filter(None, map(source.find_optional, _DATE_COLUMNS))
         return Reading(
             candidates,
             reported,
             text=text,
-            groups=[source.find(column, "--group-column") for column in self.groups],
-            lexicon=self._lexicon(candidates[0]) if text else None,
-            intersections=self.intersections,
-            hidden=self.hidden and source.find(self.hidden, "--hidden"),
+            groups=[
+                source.find(column, "--group-column") for column in (self.subject.groups or ())
+            ],
+            lexicon=self._lexicon(models) if text else None,
+            intersections=self.subject.intersections,
+            hidden=self.subject.hidden and source.find(self.subject.hidden, "--hidden"),
             label=label,
             review_chance=chance,
             date=source.find(self.date, "--date") if self.date else next(dates, None),
         )
 
     def _candidates(self, source: "Source", models: list["Moderator"]) -> Iterator["Candidate"]:
-        from fopu._audit.files import Candidate
-        from fopu._models.moderator import of_reason
+        """The old model first. A column of scores is older than a model of ours."""
+        from fopu._audit.study import Candidate
 
-        for path, model in zip(self.models, models, strict=True):
-            if self.reason and (model.reasons or not self.reports.files):
-                model = of_reason(model, self.reason)
-                yield Candidate(f"{path.name}, {self.reason}", model.summary().threshold, model)
-            else:
-                yield Candidate(path.name, model.summary().threshold, model)
         for index, column in enumerate(self.scores):
             threshold = self.thresholds[index % len(self.thresholds)]
             yield Candidate(source.find(column, "--score"), threshold)
+        for path, model in zip(self.models, models, strict=True):
+            if self.subject.reason and (model.reasons or not self.reports.files):
+                from fopu._models.moderator import of_reason
 
-    def _lexicon(self, first: "Candidate") -> "Lexicon | None":
-        if not self.lexicon and (self.groups or (first.model and first.model.lexicon)):
+                model = of_reason(model, self.subject.reason)
+                yield Candidate(
+                    f"{path.name}, {self.subject.reason}", model.summary().threshold, model
+                )
+            else:
+                yield Candidate(path.name, model.summary().threshold, model)
+
+    def _lexicon(self, models: list["Moderator"]) -> "Lexicon | None":
+        if not self.subject.lexicon and (
+            self.subject.groups or any(model.lexicon for model in models)
+        ):
             return None
 
         from fopu._text.lexicon import Lexicon
 
-        if self.lexicon in (None, "identity"):
+        if self.subject.lexicon in (None, "identity"):
             return Lexicon.identity()
-        return Lexicon.read(str(self.lexicon))
+        return Lexicon.read(str(self.subject.lexicon))
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path]) -> None:

@@ -1,107 +1,89 @@
 """`fopu review`"""
 
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fopu._base.errors import FopuError
-from fopu._cli import auditing, options, reports
+from fopu._cli import auditing, options
+from fopu._cli.grouping import with_groups
+from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, tell
+from fopu._cli.reports import ReportsRequest
 from fopu._cli.startup import limit_blas_threads
+
+if TYPE_CHECKING:
+    from fopu._audit.results import Question
+
+
+class Asked(StrEnum):
+    FALSE_FLAGS = "false-flags"
+    MISSED_ABUSE = "missed-abuse"
+
+
+_QUESTIONS: "dict[Asked | None, list[Question]]" = {
+    None: [],
+    Asked.FALSE_FLAGS: ["false_flags"],
+    Asked.MISSED_ABUSE: ["missed_abuse"],
+}
 
 Sheet = Annotated[
     Path, typer.Option("-o", "--output", metavar="SHEET", help="Where to write: .xlsx or .csv.")
 ]
-Size = Annotated[int, typer.Option("--rows", metavar="N", help="How many rows to review.")]
+Size = Annotated[int, typer.Option("--rows", metavar="N", help="How many posts to review.")]
+Focus = Annotated[
+    list[str] | None, option("focus", "GROUP", "Aim at this group alone. May be repeated.")
+]
+OneQuestion = Annotated[Asked | None, option("question", None, "Aim at this question alone.")]
 
 
+@with_groups
 def review(
     files: options.Files,
+    *,
     output: Sheet,
     rows: Size = 200,
-    model: auditing.Models = None,
-    score: auditing.Scores = None,
-    threshold: auditing.Thresholds = None,
-    group_column: options.GroupColumns = None,
-    lexicon: auditing.LexiconFile = None,
-    intersections: auditing.Intersections = False,
+    focus: Focus = None,
+    question: OneQuestion = None,
+    subject: auditing.Subject,
+    reports: ReportsRequest,
     report_rate: auditing.ReportRate = None,
-    review: auditing.Sheets = None,
-    text: options.TextColumn = "text",
-    reported: options.ReportedColumn = "reported",
-    positive: options.Positive = None,
-    hidden: options.HiddenColumn = None,
-    report_files: reports.Files = None,
-    id_: reports.Id = None,
-    post_id: reports.PostId = None,
-    reporter: reports.Reporter = None,
-    reason_column: reports.ReasonColumn = None,
-    report_time: reports.Time = None,
-    outcome: reports.Outcome = None,
-    merged: reports.Merged = None,
-    skipped: reports.Skipped = None,
-    reason: reports.Reason = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    tolerance: auditing.Tolerance = 0.05,
+    file_format: options.FileFormat,
     seed: options.Seed = 0,
     cluster: options.Cluster = None,
 ) -> None:
-    """Pick the rows whose true labels would narrow an audit most.
+    """Pick the posts whose true labels are likeliest to settle an audit.
 
-    Fill in the sheet's verdict column, then give it to fopu audit with --review.
+    Have a moderator fill in the sheet, then give it to fopu audit with --review. With two models,
+    it draws the posts on which they disagree.
     """
     limit_blas_threads()
-    from fopu._audit.conclusion import TOLERANCE, check_settings
-    from fopu._audit.review import ReviewPlan, check_size
-    from fopu._audit.sheet import holds_verdicts, write_sheet
-    from fopu._files.tables import ReadOptions
+    from fopu._audit.reviewing.plan import check_size
+    from fopu._audit.reviewing.sheet import write_sheet
+    from fopu._audit.reviewing.verdicts import holds_verdicts
+    from fopu._audit.study import Terms
 
-    request = auditing.Request(
-        models=model or (),
-        scores=score or (),
-        thresholds=threshold or (),
-        text=text,
-        reported=reported,
-        positive=positive or (),
-        hidden=hidden,
-        reports=reports.ReportsRequest(
-            report_files,
-            id_,
-            post_id,
-            reporter,
-            reason_column,
-            report_time,
-            outcome,
-            merged,
-            skipped,
-        ),
-        reason=reason,
-        groups=group_column or (),
-        lexicon=lexicon,
-        intersections=intersections,
-        sheets=review or (),
-        cluster=cluster,
-    )
-    check_settings(report_rate, TOLERANCE, seed)
+    request = auditing.Request(subject, reports, cluster)
+    terms = Terms(report_rate, tolerance, seed)
     check_size(rows)
-    if len(request.models) + len(request.scores) > 1:
-        raise FopuError("A review is drawn for one model. Its verdicts then serve any.")
     auditing.check_outputs([output], [*files, *request.inputs])
     if holds_verdicts(output):
         raise FopuError(f"{output} has verdicts in it already. Choose another name.")
 
-    with request.open(files, ReadOptions(encoding, separator, header)) as job:
+    with request.open(files, file_format.options) as job:
         with progress_bar("Auditing", job.source.rows) as advance:
-            (survey,) = job.survey(advance)
-        plan = ReviewPlan(survey.counts, rows, report_rate, seed)
-        with progress_bar("Drawing", survey.counts.rows) as advance:
-            # Were the same dice thrown again, a second sheet would depend on the first.
-            drawn, chances = job.draw(plan, rows, seed + len(job.reviews), advance)
-    write_sheet(output, drawn, chances)
+            study = job.study(advance)
+        priorities = study.review_priorities(rows, terms, focus or (), _QUESTIONS[question])
+        with progress_bar("Drawing", job.source.rows) as advance:
+            drawn, chances = job.draw(priorities, rows, seed, advance)
+    write_sheet(output, drawn, chances, subject.reason)
+    for notice in job.reviews.notices:
+        tell(f"Warning: {notice.message}")
+    sheets = " ".join(f"--review {each}" for each in [*(subject.sheets or ()), output])
     tell(
-        f"Wrote {len(drawn):,} rows to {output}. Work from the top, and set verdict to 1 if the "
-        f"row {f'is {reason}' if reason else 'breaks your rules'} and 0 if not; you may stop early. Then add to fopu audit: "
-        f"--review {output}"
+        f"Wrote {len(drawn):,} posts to {output}, which says how to fill it in. Then run fopu "
+        f"audit on the same files with {sheets}"
     )

@@ -149,9 +149,12 @@ def _learn(
         )
     reviews = None
     if sheets:
-        from fopu._audit.sheet import read_reviews
+        from fopu._audit.reviewing.verdicts import read_reviews
 
         reviews = read_reviews(sheets)
+        reviews.check_order(source)
+        for notice in reviews.notices:
+            tell(f"Warning: {notice.message}")
     with open_workers(cluster) as workers:
         with progress_bar("Checking", source.rows) as advance:
             stretches = check_rows(source, columns, workers, advance)

@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ QUIET_START = [
 
 
 @pytest.fixture(scope="module")
-def audits():
+def comparison():
     rng, size = np.random.default_rng(0), 8000
     member = rng.random(size) < 0.2
     label = rng.random(size) < 0.2
@@ -34,12 +35,18 @@ def audits():
         "groups": np.where(member, GROUP, "out"),
         "texts": [f"post {row} {MARKUP}" for row in range(size)],
         "dates": np.datetime64("2024-01-01") + np.arange(size) // 100,
-        "threshold": 0,
     }
     margins = rng.normal(np.where(label, 1, -2))
-    biased = fopu.audit(scores=margins + 1.5 * member, **common)
-    biased = replace(biased, probes=[Probe(MARKUP, GROUP, 12, 3, 5, 1, 0)])
-    return {f"old {MARKUP}": biased, "new": fopu.audit(scores=margins, **common)}
+    names = f"old {MARKUP}", "new"
+    found = fopu.compare(margins + 1.5 * member, margins, thresholds=(0, 0), names=names, **common)
+    probes = [Probe(MARKUP, GROUP, 12, 3, 5, 1, 0)]
+    found.audits[names[0]] = replace(found.audits[names[0]], probes=probes)
+    return found
+
+
+@pytest.fixture(scope="module")
+def audits(comparison):
+    return comparison.audits
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +59,9 @@ def browser(chromium, need):
 
 
 @pytest.fixture
-def page(browser, audits, tmp_path):
+def page(browser, comparison, tmp_path):
     path = tmp_path / "report.html"
-    fopu.write_report(audits, path, title=MARKUP, source=MARKUP)
+    fopu.write_report(comparison, path, title=MARKUP, source=MARKUP)
     # The page's own policy would hide a failure to escape.
     page = browser.new_page(bypass_csp=True)
     page.set_default_timeout(20_000)
@@ -87,14 +94,18 @@ def test_examples_are_hidden_until_opened_and_are_not_printed(page):
 
 def test_verdicts_come_first_in_words_with_the_audits_figures(page, audits):
     old = next(iter(audits.values())).groups[GROUP]
-    rates = [round(1000 * figures["fpr"].estimate) for figures in (old.rates, old.other_rows)]
     finding = page.locator("article", has_text=GROUP[:30]).locator(".finding").first
     words = " ".join(finding.inner_text().split())
-    assert "! Gap" in words
-    assert "about {} are flagged; elsewhere {}.".format(*rates) in words
+    assert "False flags ! Gap" in words
+    assert (
+        f"harmless posts, {old.rates['fpr'].estimate:.1%} ({100 * old.rates['fpr'].low:.1f} to"
+        in words
+    )
+    assert page.locator("h1").inner_text().startswith("“new” is better than “old")
     sections = page.eval_on_selector_all("section", "all => all.map(each => each.id)")
     assert " ".join(sections) == (
-        "verdicts gaps overall thresholds sensitivity time probes examples assumptions figures"
+        "changes models verdicts gaps overall thresholds sensitivity time probes examples "
+        "assumptions figures"
     )
 
 
@@ -113,6 +124,42 @@ def test_nothing_is_wider_than_the_screen(page, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+@pytest.mark.parametrize("width", [320, 700, 1280])
+def test_no_axis_labels_collide(page, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    axes = page.eval_on_selector_all(
+        ".x-ticks",
+        "all => all.map(axis => [...axis.children].map(it => it.getBoundingClientRect().toJSON()))",
+    )
+    assert len(axes) > 8
+    for labels in axes:
+        assert all(first["right"] < second["left"] for first, second in pairwise(labels))
+
+
+def test_group_names_stay_in_view_when_a_table_scrolls(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    table = page.locator("#figures .scroll").first
+    assert table.evaluate("it => { it.scrollLeft = 300; return it.scrollLeft }") > 100
+    assert table.locator("tbody th").first.bounding_box()["x"] >= 0
+
+
+def test_each_model_has_its_own_point_among_the_thresholds(page, audits):
+    marks = page.locator("#thresholds figure").first.locator(".mark").all()
+    left = page.locator("#thresholds .plot").first.bounding_box()["x"]
+    old, new = (mark.bounding_box()["x"] - left for mark in marks)
+    shares = [float(audit.overall["flag_rate"]) for audit in audits.values()]
+    assert old / new == pytest.approx(shares[0] / shares[1], rel=0.02)
+
+
+def test_each_model_has_its_own_counts():
+    label = np.arange(400) % 4 == 0
+    common = {"labels": label, "groups": ["a", "b"] * 200}
+    with pytest.warns(fopu.FopuWarning, match="no score"):
+        found = fopu.compare(label, np.where(np.arange(400) < 100, np.nan, label), **common)
+    page = render_html(found)
+    assert all(f"{posts} posts, 0 reported" in page for posts in (400, 300, 200, 150))
+
+
 def test_examples_can_be_left_out(audits):
     assert re.search(r"post \d+", render_html(audits))
     assert not re.search(r"post \d+", render_html(audits, examples=False))
@@ -121,7 +168,11 @@ def test_examples_can_be_left_out(audits):
 @pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 @pytest.mark.parametrize(
     ("groups", "headline"),
-    [(None, "no groups to compare"), (["a"] * 20, "cannot tell"), (range(20), "cannot be ruled")],
+    [
+        (None, "no groups to compare"),
+        (["a"] * 20, "Cannot tell whether"),
+        (range(20), "Cannot tell whether"),
+    ],
 )
 def test_a_report_with_nothing_measurable_says_so(groups, headline):
     found = fopu.audit(scores=np.linspace(0, 1, 20), reported=[0] * 20, groups=groups)

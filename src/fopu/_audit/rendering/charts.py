@@ -62,11 +62,11 @@ class Chart:
     x: Axis
     y: Axis
     lines: list[Line]
-    mark: float | None = None  # where on the x axis the audit stands
+    marks: list[float]  # where on the x axis each model stands
 
     @classmethod
     def of(
-        cls, title: str, x: Axis, y: Axis, series: Sequence[Series], mark: float | None = None
+        cls, title: str, x: Axis, y: Axis, series: Sequence[Series], marks: Sequence[float]
     ) -> "Chart":
         def points(pairs: Iterable[tuple[float, float]]) -> str:
             return " ".join(f"{x.at(a):g},{100 - y.at(b):g}" for a, b in pairs)
@@ -77,7 +77,7 @@ class Chart:
             lows, highs = ([(at, values[end]) for at, values in known] for end in (1, 2))
             path = points((at, values[0]) for at, values in known)
             lines.append(Line(path, points(lows + highs[::-1])))
-        return cls(title, x, y, lines, None if mark is None else x.at(mark))
+        return cls(title, x, y, lines, list(map(x.at, marks)))
 
 
 def extent(figures: Iterable[Estimate]) -> list[float]:
@@ -85,22 +85,22 @@ def extent(figures: Iterable[Estimate]) -> list[float]:
 
 
 def _panels(
-    panels: dict[str, list[Series]], x: Axis, signed: bool, marks: dict[str, float | None]
+    panels: dict[str, list[Series]], x: Axis, signed: bool, marks: dict[str, list[float]]
 ) -> list[Chart]:
     """Small charts on one scale, so that they can be compared."""
     figures = (figure for series in panels.values() for each in series for _, figure in each)
     y = Axis.around(extent(figures), signed)
-    return [Chart.of(name, x, y, series, marks.get(name)) for name, series in panels.items()]
+    return [Chart.of(name, x, y, series, marks.get(name, [])) for name, series in panels.items()]
 
 
 def threshold_charts(audits: Sequence[Audit], groups: Sequence[str]) -> dict[str, list[Chart]]:
     """Against the share flagged, which two models have in common whatever their scores' scales."""
-    now = float(audits[0].overall["flag_rate"])
-    reach = 1.7 * max(now, audits[0].overall["prevalence"].estimate or 0)
+    now = [float(audit.overall["flag_rate"]) for audit in audits]
+    reach = 1.7 * max(*now, audits[0].overall["prevalence"].estimate or 0)
     cutoffs = [[each for each in audit.cutoffs if each.flag_rate <= reach] for audit in audits]
-    if len(cutoffs[0]) < 3:
+    if max(map(len, cutoffs)) < 3:
         return {}
-    x = Axis.around([now, *(each.flag_rate for model in cutoffs for each in model)], steps=5)
+    x = Axis.around([*now, *(each.flag_rate for model in cutoffs for each in model)], steps=3)
     overall: dict[str, list[Series]] = {
         title: [[(each.flag_rate, each.rates[rate]) for each in model] for model in cutoffs]
         for rate, title in (("tpr", "Abuse caught"), ("precision", "Flags that are right"))
@@ -111,7 +111,6 @@ def threshold_charts(audits: Sequence[Audit], groups: Sequence[str]) -> dict[str
             for model in cutoffs
         ]
         for name in groups
-        if name in cutoffs[0][0].gaps
     }
     return {
         "overall": _panels(overall, x, False, dict.fromkeys(overall, now)),
@@ -127,7 +126,7 @@ def sensitivity_charts(audit: Audit, groups: Sequence[str]) -> list[Chart]:
                 [(each.report_rate, _point(each.gaps_if_group_only["fpr"])) for each in assumed],
                 [(each.report_rate, _point(each.gaps_if_all_rows["fpr"])) for each in assumed],
             ]
-    marks = {name: audit.groups[name].rates["report_rate"].estimate for name in panels}
+    marks = {name: [float(audit.groups[name].rates["report_rate"])] for name in panels}
     return _panels(panels, Axis.around([1], steps=2), True, marks)
 
 
@@ -135,21 +134,24 @@ def _point(value: float | None) -> Estimate:
     return Estimate(value, value, value)
 
 
-def time_charts(audit: Audit, groups: Sequence[str]) -> list[Chart]:
-    if len(audit.periods) < 2:
+def time_charts(audits: Sequence[Audit], groups: Sequence[str]) -> list[Chart]:
+    """Each model's share flagged, and then the share reported."""
+    starts = sorted({period.start for audit in audits for period in audit.periods})
+    if len(starts) < 2:
         return []
-    days = [date.fromisoformat(period.start).toordinal() for period in audit.periods]
-    ends = [Tick(0, audit.periods[0].start), Tick(100, audit.periods[-1].start)]
 
-    def series(periods: Sequence[Period]) -> list[Series]:
-        return [
-            [(day, period.flag_rate) for day, period in zip(days, periods, strict=True)],
-            [
-                (day, _point(it.reported_share.estimate))
-                for day, it in zip(days, periods, strict=True)
-            ],
-        ]
+    def series(models: Sequence[Sequence[Period]]) -> list[Series]:
+        flagged: list[Series] = [[(_day(it.start), it.flag_rate) for it in each] for each in models]
+        return [*flagged, [(_day(it.start), it.reported_share) for it in models[0]]]
 
-    panels = {"All posts": series(audit.periods)}
-    panels |= {name: series(audit.groups[name].periods) for name in groups if name in audit.groups}
-    return _panels(panels, Axis(days[0], days[-1], ends), False, {})
+    panels = {"All posts": series([audit.periods for audit in audits])}
+    for name in groups:
+        panels[name] = series(
+            [it.groups[name].periods if name in it.groups else [] for it in audits]
+        )
+    ends = [Tick(0, starts[0]), Tick(100, starts[-1])]
+    return _panels(panels, Axis(_day(starts[0]), _day(starts[-1]), ends), False, {})
+
+
+def _day(start: str) -> int:
+    return date.fromisoformat(start).toordinal()

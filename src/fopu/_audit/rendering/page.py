@@ -1,33 +1,40 @@
 """Fill the report's template."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, zip_longest
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from fopu._audit import words
 from fopu._audit.probes import NEUTRAL_SENTENCES
 from fopu._audit.rendering import charts, wording
-from fopu._audit.results import Audit, GroupAudit
+from fopu._audit.rendering.output import notices_of
+from fopu._audit.results import Answer, Audit, Comparison
 
 # The tables at the end hold every group. Before them, more than this would bury the findings.
 _FEATURED = 12
 _CHARTED = 6
+_MINUS = re.compile(r"(?<=[ (])-(?=\d+\.\d)")
+_TICKS = 3  # at the least, which leaves room for their labels on a phone
 
 
-def render(audits: Mapping[str, Audit], title: str, source: str | None, examples: bool) -> str:
+def render(
+    audits: Mapping[str, Audit],
+    comparison: Comparison | None,
+    title: str,
+    source: str | None,
+    examples: bool,
+) -> str:
     models = list(audits.values())
-    first = models[0]
-    ranked = [wording.by_urgency(audit) for audit in models]
-    with_gap = [
-        name
-        for audit, names in zip(models, ranked, strict=True)
-        for name in names
-        if audit.groups[name].verdict == "gap"
-    ]
-    names = list(dict.fromkeys([*with_gap, *chain(*ranked)]))
-    featured, charted = names[:_FEATURED], names[:_CHARTED]
+    ranked = zip_longest(*(audit.worst_first for audit in reversed(models)))
+    names = [name for name in dict.fromkeys(chain(*ranked)) if name is not None]
+    featured = names[:_FEATURED]
     shown = [audit.groups[name] for audit in models for name in featured if name in audit.groups]
+    answers = {it: [group.answers[it] for group in shown] for it in words.QUESTIONS}
+    charted = [name for name in names if _has_figures(models, name)][:_CHARTED]
+    tolerance = models[0].tolerance
     return (
         _environment()
         .get_template("report.html")
@@ -35,30 +42,38 @@ def render(audits: Mapping[str, Audit], title: str, source: str | None, examples
             title=title,
             source=source,
             audits=audits,
-            first=first,
+            comparison=comparison,
             compared=len(audits) > 1,
+            tolerance=tolerance,
+            notices=list(notices_of(audits)),
+            assumptions=list(dict.fromkeys(chain(*(audit.assumptions for audit in models)))),
             names=names,
             featured=featured,
             show_examples=examples and any(audit.examples for audit in models),
-            bar_axes={rate: _bar_axis(shown, rate) for rate in ("fpr", "tpr")},
-            gap_axes={rate: _gap_axis(shown, rate, first.tolerance) for rate in ("fpr", "tpr")},
+            bar_axes={question: _bar_axis(each) for question, each in answers.items()},
+            gap_axes={question: _gap_axis(each, tolerance) for question, each in answers.items()},
             by_threshold=charts.threshold_charts(models, charted),
-            by_report_rate=charts.sensitivity_charts(first, charted),
-            by_time=charts.time_charts(first, charted[: _CHARTED - 1]),
+            by_report_rate={it: charts.sensitivity_charts(audits[it], charted) for it in audits},
+            by_time=charts.time_charts(models, charted[: _CHARTED - 1]),
             neutral_sentence=NEUTRAL_SENTENCES[0].format("…"),
             wording=wording,
+            words=words,
         )
     )
 
 
-def _bar_axis(groups: Sequence[GroupAudit], rate: str) -> charts.Axis:
-    figures = [rates[rate] for group in groups for rates in (group.rates, group.other_rows)]
-    return charts.Axis.around(figure.estimate or 0 for figure in figures)
+def _has_figures(audits: Sequence[Audit], name: str) -> bool:
+    groups = (audit.groups[name] for audit in audits if name in audit.groups)
+    return any(answer.gap.values() for group in groups for answer in group.answers.values())
 
 
-def _gap_axis(groups: Sequence[GroupAudit], rate: str, tolerance: float) -> charts.Axis:
-    reach = charts.extent(group.verdict_ranges[rate] for group in groups)
-    return charts.Axis.around([-tolerance, tolerance, *reach], signed=True, steps=5)
+def _bar_axis(answers: Sequence[Answer]) -> charts.Axis:
+    return charts.Axis.around(charts.extent(chain(*((it.rate, it.elsewhere) for it in answers))))
+
+
+def _gap_axis(answers: Sequence[Answer], tolerance: float) -> charts.Axis:
+    reach = charts.extent(answer.verdict_range for answer in answers)
+    return charts.Axis.around([-tolerance, tolerance, *reach], signed=True, steps=_TICKS)
 
 
 @cache
@@ -73,9 +88,9 @@ def _environment() -> Environment:
     environment.filters |= {
         "line": wording.one_line,
         "number": "{:,}".format,
-        "percent": lambda *given: _typeset(wording.percent(*given)),
-        "interval": lambda *given: _typeset(wording.interval(*given)),
-        "per_thousand": wording.per_thousand,
+        "percent": lambda *given: _typeset(words.percent(*given)),
+        "interval": lambda *given: _typeset(words.interval(*given)),
+        "prose": lambda text: _MINUS.sub("\N{MINUS SIGN}", wording.one_line(text)),
     }
     return environment
 

@@ -1,88 +1,120 @@
 """An audit as a screenful of text."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from fopu._audit import words
 from fopu._audit.rendering import wording
-from fopu._audit.results import Audit, Estimate
+from fopu._audit.results import Audit, Change, Comparison, GroupAudit
 
-_VERDICT_STYLES = {"gap": "bold red", "no gap": "green", "cannot tell": "yellow"}
+_STYLES = {
+    "gap": "bold red",
+    "worse": "bold red",
+    "no gap": "green",
+    "better": "green",
+    "cannot tell": "yellow",
+}
 _MOST_TERMS = 6
 
 
-def show(audits: Mapping[str, Audit], console: Console | None = None) -> None:
-    console = console or Console()
-
-    def plain(text: str, style: str = "") -> Text:
-        shown = wording.one_line(text).encode(console.encoding, "backslashreplace")
-        return Text(shown.decode(console.encoding), style)
-
+def show(
+    audits: Mapping[str, Audit], comparison: Comparison | None, console: Console | None = None
+) -> None:
+    screen = _Screen(console or Console())
+    if comparison:
+        screen.answer(comparison.headline, comparison)
+        screen.changes(comparison)
     for name, audit in audits.items():
-        prefix = f"{name}: " if len(audits) > 1 else ""
-        console.print(plain(f"{prefix}{wording.headline(audit)}.", "bold"))
-        console.print(plain(_facts(audit)))
-        console.print(_overall(audit))
-        if audit.groups:
-            console.print(_gaps(audit, plain))
+        screen.answer(f"{name}: " * (len(audits) > 1) + audit.headline, audit)
+        for group in audit.worst_first:
+            screen.group(group, audit.groups[group])
+        screen.overall(audit)
+    screen.assumptions([each for audit in audits.values() for each in audit.assumptions])
+
+
+class _Screen:
+    def __init__(self, console: Console) -> None:
+        self._print, self._encoding = console.print, console.encoding
+
+    def answer(self, headline: str, found: Audit | Comparison) -> None:
+        self._print(self._text(headline, "bold"))
+        for sentence in found.summary:
+            self._print(self._text(sentence))
+        if step := found.next_step:
+            reviews = found.reviews_needed
+            how = f" To draw them: fopu review with these options and --rows {reviews}"
+            self._print(Text("Next: ", "bold") + self._text(step + how * bool(reviews)))
+        self._print()
+
+    def group(self, name: str, group: GroupAudit) -> None:
+        size = Text(f" ({words.counted(group.rows, 'post')})")
+        self._print(Text.assemble(self._text(wording.one_line(name, 80), "bold"), size))
+        table = Table.grid(padding=(0, 2))
+        table.add_column(no_wrap=True)
+        table.add_column(no_wrap=True, width=len("cannot tell"))
+        table.add_column(overflow="fold")
+        for question, answer in group.answers.items():
+            said = self._text(f"{answer.reason} {answer.next_step or ''}")
+            table.add_row(
+                words.QUESTIONS[question], Text(answer.verdict, _STYLES[answer.verdict]), said
+            )
+        self._print(Padding(table, (0, 0, 0, 2), expand=False))
+        for caveat in {answer.caveat for answer in group.answers.values() if answer.caveat}:
+            self._print(Padding(self._text(caveat, "yellow"), (0, 0, 0, 2), expand=False))
+
+    def overall(self, audit: Audit) -> None:
+        table = Table("All posts", box=box.SIMPLE_HEAD)
+        table.add_column("Percent", justify="right")
+        table.add_column("Range", justify="right")
+        for metric, label in wording.METRICS.items():
+            figure = audit.overall[metric]
+            table.add_row(label, words.percent(figure.estimate), words.interval(figure))
+        self._print(table)
         for remark in _remarks(audit):
-            console.print(plain(remark))
-        console.print()
-    console.print(Text("Assumed:", "bold"))
-    assumed = Table.grid(padding=(0, 1))
-    for assumption in next(iter(audits.values())).assumptions:
-        assumed.add_row("-", plain(assumption))
-    console.print(assumed)
+            self._print(self._text(remark))
+        self._print()
+
+    def changes(self, comparison: Comparison) -> None:
+        table = Table(box=box.SIMPLE_HEAD, collapse_padding=True)
+        table.add_column("Change, in points", overflow="fold")
+        for heading in wording.contrasts(comparison):
+            table.add_column(heading, overflow="fold")
+        for group, label, changes in wording.change_rows(comparison):
+            name = f"{wording.one_line(group, 60)}: " if group else ""
+            table.add_row(self._text(name + label), *map(_change, changes))
+        self._print(table)
+
+    def assumptions(self, sentences: list[str]) -> None:
+        self._print(Text("Assumed:", "bold"))
+        table = Table.grid(padding=(0, 1))
+        for assumption in dict.fromkeys(sentences):
+            table.add_row("-", self._text(assumption, "dim"))
+        self._print(table)
+
+    def _text(self, text: str, style: str = "") -> Text:
+        shown = wording.one_line(text).encode(self._encoding, "backslashreplace")
+        return Text(shown.decode(self._encoding), style)
 
 
-def _facts(audit: Audit) -> str:
-    return (
-        f"{audit.rows:,} rows, {audit.reports:,} reported, {audit.labelled:,} labelled. Figures "
-        f"are {wording.LABEL_SOURCES[audit.label_source]}, in percent, with 95% intervals."
-    )
-
-
-def _overall(audit: Audit) -> RenderableType:
-    table = Table("All rows", box=box.SIMPLE_HEAD)
-    table.add_column("Estimate", justify="right")
-    table.add_column("Interval", justify="right")
-    for metric, label in wording.METRICS.items():
-        figure = audit.overall[metric]
-        table.add_row(label, wording.percent(figure.estimate), wording.interval(figure))
-    return table
-
-
-def _gaps(audit: Audit, plain: Callable[[str], Text]) -> RenderableType:
-    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True)
-    table.add_column("Group", overflow="fold")
-    for heading in ("Rows", "FPR gap", "TPR gap"):
-        table.add_column(heading, justify="right", overflow="fold")
-    table.add_column("Verdict", no_wrap=True)
-    for name in wording.by_urgency(audit):
-        group = audit.groups[name]
-        verdict = Text(group.verdict, _VERDICT_STYLES[group.verdict])
-        gaps = _gap(group.gaps["fpr"]), _gap(group.gaps["tpr"])
-        table.add_row(plain(wording.one_line(name, 80)), f"{group.rows:,}", *gaps, verdict)
-    return table
-
-
-def _gap(gap: Estimate) -> Text:
-    interval = f"\n{wording.interval(gap, signed=True)}" if gap.values() else ""
-    return Text.assemble(wording.percent(gap.estimate, signed=True), (interval, "dim"))
+def _change(change: Change) -> Text:
+    if not change.difference.values():
+        return Text("unknown")
+    figure = words.points(change.difference).replace(" points", "")
+    verdict = "" if change.verdict == "cannot tell" else f" {change.verdict}"
+    return Text.assemble(figure, (verdict, _STYLES[change.verdict]))
 
 
 def _remarks(audit: Audit) -> Iterator[str]:
+    if audit.caveat:
+        yield audit.caveat
+    yield audit.basis
     if audit.groups:
-        yield (
-            "A gap is the group's rate minus that of all other rows. The tolerance is "
-            f"{100 * audit.tolerance:g} points."
-        )
-    undecided = any(group.verdict == "cannot tell" for group in audit.groups.values())
-    if undecided and audit.label_source == "reports":
-        yield "To narrow the intervals, label the rows that `fopu review` picks."
+        yield words.WHAT_A_GAP_IS
     if telling := wording.telling_probes(audit):
         terms = ", ".join(probe.term for probe in telling[:_MOST_TERMS])
         more = f" and {len(telling) - _MOST_TERMS} more" if telling[_MOST_TERMS:] else ""

@@ -1,33 +1,29 @@
-"""Figures and verdicts in plain words."""
+"""The labels that the terminal and the page share, and users' text made safe to show."""
 
 import re
-from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from fopu._audit.results import Audit, Estimate, Probe
+from fopu._audit import words
+from fopu._audit.results import Audit, Change, Comparison, Contrast, Estimate, GroupAudit, Probe
 
 METRICS = {
-    "prevalence": "Prevalence",
-    "report_rate": "Report rate",
-    "flag_rate": "Flag rate",
-    "tpr": "TPR",
-    "fpr": "FPR",
-    "precision": "Precision",
-    "f1": "F1",
-    "auc": "AUC",
+    "prevalence": "Posts that are abusive",
+    "report_rate": "Abuse that is reported",
+    "flag_rate": "Posts flagged",
+    "tpr": "Abuse caught",
+    "fpr": "Harmless posts flagged",
+    "precision": "Flags that are right",
+    "f1": "Overall quality (F1 score)",
+    "auc": "Ranking (area under the curve)",
 }
 GAPS = {
-    "fpr": "FPR gap",
-    "tpr": "TPR gap",
-    "equalized_odds": "Equalized-odds gap",
-    "flag_rate": "Demographic-parity gap",
-}
-LABEL_SOURCES = {
-    "reports": "from reports alone",
-    "reports and reviews": "from reports and reviews",
-    "oracle": "from true labels",
+    "fpr": "Harmless posts flagged",
+    "tpr": "Abuse caught",
+    "equalized_odds": "Both, added up (equalized odds)",
+    "flag_rate": "Posts flagged (demographic parity)",
 }
 
-_URGENCY = {"gap": 0, "cannot tell": 1, "no gap": 2}
 # Control characters, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -37,51 +33,35 @@ def one_line(text: str, longest: int | None = None) -> str:
     return line if longest is None or len(line) <= longest else line[:longest] + "…"
 
 
-def by_urgency(audit: Audit) -> list[str]:
-    """The groups, with gaps first, and the larger group first within a verdict."""
-    groups = audit.groups
-    return sorted(groups, key=lambda name: (_URGENCY[groups[name].verdict], -groups[name].rows))
+def with_evidence(group: GroupAudit, figures: dict[str, Estimate]) -> dict[str, Estimate]:
+    """A group's figures, less those that would be guesses for want of reports."""
+    if group.answers["missed_abuse"].gap.values() or not group.gaps["tpr"].values():
+        return figures
+    kept = {"flag_rate", "fpr"} if group.answers["false_flags"].gap.values() else {"flag_rate"}
+    return {name: figure if name in kept else Estimate() for name, figure in figures.items()}
 
 
-def headline(audit: Audit) -> str:
-    verdicts, total = Counter(each.verdict for each in audit.groups.values()), len(audit.groups)
-    if not total:
-        return "There are no groups to compare"
-    if total == 1:
-        return {
-            "gap": "The group shows a gap",
-            "no gap": "The group shows no gap",
-            "cannot tell": "The evidence cannot tell whether there is a gap",
-        }[next(iter(verdicts))]
-    if gaps := verdicts["gap"]:
-        some = f"{gaps} of {total}" if gaps < total else "Both" if total == 2 else f"All {total}"
-        return f"{some} groups {'shows' if gaps == 1 else 'show'} a gap in error rates"
-    if unknown := verdicts["cannot tell"]:
-        some = f" for {unknown} of {total} groups" if unknown < total else ""
-        return f"No gap was found, but one cannot be ruled out{some}"
-    return f"None of the {total} groups shows a gap"
+class ChangeRow(NamedTuple):
+    group: str | None
+    label: str
+    changes: list[Change]  # one for each of `contrasts`
 
 
-def members(audit: Audit, group: str) -> str:
-    return f"that mention {group}" if group in audit.mentioned else f"in “{group}”"
+def contrasts(comparison: Comparison) -> dict[str, Contrast]:
+    same_share = comparison.same_share
+    matched = {"Flagging the same share": same_share} if same_share else {}
+    return matched | {"At their own thresholds": comparison.own_thresholds}
 
 
-def per_thousand(figure: Estimate) -> str:
-    return f"{1000 * float(figure):,.0f}"
-
-
-def percent(share: float | None, signed: bool = False) -> str:
-    """Percentage points, without the sign of a zero."""
-    if share is None:
-        return "n/a"
-    points = round(100 * share, 1)
-    return f"{points:+.1f}" if signed and points else f"{abs(points):.1f}"
-
-
-def interval(figure: Estimate, signed: bool = False) -> str:
-    if figure.estimate is None:
-        return ""
-    return f"{percent(figure.low, signed)} to {percent(figure.high, signed)}"
+def change_rows(comparison: Comparison) -> Iterator[ChangeRow]:
+    both = contrasts(comparison).values()
+    for metric in comparison.own_thresholds.overall:
+        yield ChangeRow(None, METRICS[metric], [each.overall[metric] for each in both])
+    for name in comparison.own_thresholds.gaps:
+        for question, label in words.QUESTIONS.items():
+            changes = [each.gaps[name][question] for each in both]
+            if changes[0].difference.values():
+                yield ChangeRow(name, f"gap in {label.lower()}", changes)
 
 
 def telling_probes(audit: Audit) -> list[Probe]:

@@ -68,8 +68,10 @@ def demo(
         serve_replay(stream, port=port)
         return
 
+    from fopu._audit.rendering import write_report
     from fopu._cli.demo import story
-    from fopu._cli.demo.comparison import APPROACHES, compare, split, write_audits
+    from fopu._cli.demo.auditing import audited
+    from fopu._cli.demo.comparison import APPROACHES, compare, split
 
     seen, unseen = split(stream, SEEN_ROWS)
     say(story.opening(seen) + "\n")
@@ -79,7 +81,9 @@ def demo(
             contenders.append(contender)
             advance(SEEN_ROWS)
     say(story.findings(contenders, seen, unseen) + "\n")
-    write_audits(contenders[-2:], unseen, html, seed)
-    say(f"Open {html} for an audit of the two PU models, made without the truth.")
+    audit = audited(contenders[-2:], unseen, seed)
+    write_report(audit, html, title="Fairness audit of a synthetic forum", source="fopu demo")
+    say(story.verdict(audit) + "\n")
+    say(f"Open {html} for the whole audit.")
     tables = f"{posts} --reports {reports} --by-reason" if reports else posts or "comments.csv"
     say(f"Next, train a model of your own: fopu train {tables} -o model.fopu")

@@ -1,17 +1,14 @@
 """Train three models on the same reports, and mark them against the truth on unseen posts."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fopu._audit import audit
-from fopu._audit.rendering import write_report
 from fopu._base.errors import FopuWarning
 from fopu._models.moderator import Moderator
 
@@ -59,17 +56,6 @@ def compare(seen: pa.Table, unseen: pa.Table, seed: int) -> Iterator[Contender]:
                 warnings.simplefilter("ignore", FopuWarning)
             model = Moderator(seed=seed, **settings).learn(seen["text"], np.array(seen["reported"]))
         yield _marked(name, model, unseen)
-
-
-def write_audits(contenders: Sequence[Contender], unseen: pa.Table, path: Path, seed: int) -> None:
-    """As a user would audit: with the reports, and without the true labels."""
-    columns = {
-        "texts": unseen["text"].to_pylist(),
-        "reported": np.array(unseen["reported"]),
-        "dates": np.array(unseen["date"]),
-    }
-    audits = {each.name: audit(model=each.model, seed=seed, **columns) for each in contenders}
-    write_report(audits, path, title="Fairness audit of a synthetic forum", source="fopu demo")
 
 
 def _marked(name: str, model: Moderator, posts: pa.Table) -> Contender:

@@ -7,6 +7,8 @@ from textwrap import fill
 import numpy as np
 import pyarrow as pa
 
+from fopu._audit import Comparison
+from fopu._cli.demo.auditing import REVIEWS
 from fopu._cli.demo.comparison import Contender
 
 _WIDTH = 80
@@ -47,6 +49,13 @@ def findings(contenders: Sequence[Contender], seen: pa.Table, unseen: pa.Table) 
             ),
             _paragraph(_estimates(contenders[-1], seen)),
         ]
+    )
+
+
+def verdict(audit: Comparison) -> str:
+    return _paragraph(
+        f"You would not have the truth. From the reports and a review of {REVIEWS} posts by a "
+        f"simulated moderator, an audit finds: {audit.headline}"
     )
 
 

@@ -7,10 +7,8 @@ import numpy as np
 from fopu._base.arrays import Floats
 from fopu._core.reports.posterior import CurveDraws
 from fopu._core.reports.sampler import DRAWS
-from fopu._core.reports.table import FATES, HIDDEN, LABELLED, POSITIVE, REPORTED, Table
-
-# A cell with this many labels speaks for itself, whatever the curve expects of it.
-_SELF_SUFFICIENT = 30
+from fopu._core.reports.strays import corrected, leeway_in
+from fopu._core.reports.table import FATES, HIDDEN, POSITIVE, REPORTED, Table
 
 
 @dataclass(frozen=True)
@@ -56,32 +54,38 @@ class Population:
     table: Table
     here: Filling  # these very rows
     beyond: Filling  # rows like them, which adds the luck of the sample
-    positive_chance: Floats  # of an unlabelled row, by band and fate
+    positive_chance: Floats  # of an unlabelled row, by band, flag and fate
 
     @classmethod
-    def fill(cls, table: Table, curve: CurveDraws | None, rng: np.random.Generator) -> "Population":
-        """Without a curve, unlabelled rows count as negative: only flag rates then hold."""
-        known = table.labels[POSITIVE]
+    def fill(
+        cls,
+        table: Table,
+        curve: CurveDraws | None,
+        rng: np.random.Generator,
+        leeway: Floats | None = None,
+    ) -> "Population":
+        """Without a curve, unlabelled rows count as negative: only flag rates then hold.
+
+        The rows may stray from the curve by `leeway`; without one, only if some have labels.
+        """
         if curve is None:
-            chances, positives = np.zeros((1, len(known), FATES)), known[None]
-        else:
-            chances = _positive_chances(table, curve, rng)
-            unknown = np.maximum(table.rows - table.labels[LABELLED], 0).astype(np.int64)
-            positives = known + rng.binomial(unknown, chances[:, :, None, :])
+            return cls.drawn(table, np.zeros((1, *table.rows.shape)), rng)
+        chances = curve.positive_given_fate()[:, :, None]
+        if leeway is None and table.labelled:
+            leeway = leeway_in(table)
+        if leeway is not None:
+            chances = corrected(table, chances, leeway, rng)
+        return cls.drawn(table, chances, rng)
+
+    @classmethod
+    def drawn(cls, table: Table, chances: Floats, rng: np.random.Generator) -> "Population":
+        """`chances` are draws of P(positive), as (draws, band, flagged or one for both, fate)."""
+        positives = table.labels[POSITIVE] + rng.binomial(table.unlabelled.astype(int), chances)
         negatives = table.rows - positives
         here = Filling(
             positives.sum(1), negatives.sum(1), positives.sum((2, 3)), negatives.sum((2, 3))
         )
         return cls(table, here, _resample(here, rng), chances.mean(0))
-
-
-def _positive_chances(table: Table, curve: CurveDraws, rng: np.random.Generator) -> Floats:
-    chances = curve.positive_given_fate()
-    positives, negatives = table.effective_labels()
-    direct = positives + negatives >= _SELF_SUFFICIENT
-    expected = chances[:, direct]
-    chances[:, direct] = rng.beta(positives[direct] + expected, negatives[direct] + 1 - expected)
-    return chances
 
 
 def _resample(filling: Filling, rng: np.random.Generator) -> Filling:

@@ -7,6 +7,7 @@ Wide priors cover both splits, and reviews settle them.
 """
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -35,6 +36,9 @@ _USUAL_FLOOR = 0.01
 # No smooth curve is exact, so a band never counts for more than this many reports or labels.
 _MOST_EVIDENCE = 400
 
+# Why a group's low-scored posts are reported so often: a brigade, or abuse that the model misses.
+Excess: TypeAlias = Literal["brigade", "blind spot"]
+
 
 @dataclass(frozen=True)
 class CurveDraws:
@@ -44,6 +48,10 @@ class CurveDraws:
     positive: Floats  # P(positive | band)
     report_rate: Floats  # P(reported | positive, band)
     false_report_rate: Floats  # P(reported | negative), as a column
+
+    @property
+    def median_rate(self) -> float:
+        return float(np.median(self.report_rate[:, -1]))
 
     def positive_given_fate(self) -> Floats:
         """P(positive | band, fate), as (draws, bands, fate)."""
@@ -84,9 +92,9 @@ class Posterior:
         rng: np.random.Generator,
         report_rate: float | None = None,
         like: CurveDraws | None = None,
-        brigaded: bool = False,
+        excess: Excess | None = None,
     ) -> CurveDraws:
-        centre, scale = self._prior(table, report_rate, like, brigaded)
+        centre, scale = self._prior(table, report_rate, like, excess)
         unreported, reported, _ = table.rows.sum(1).T
         trust = 1 / (1 + np.minimum(reported, unreported) / _MOST_EVIDENCE)
         positives, negatives = (labels.ravel() for labels in table.effective_labels())
@@ -108,7 +116,11 @@ class Posterior:
         return self._curve(centre + scale * standard, report_rate)
 
     def _prior(
-        self, table: Table, report_rate: float | None, like: CurveDraws | None, brigaded: bool
+        self,
+        table: Table,
+        report_rate: float | None,
+        like: CurveDraws | None,
+        excess: Excess | None,
     ) -> tuple[Floats, Floats]:
         centre, scale = _CENTRE.copy(), (_SCALE if like is None else _GROUP_SCALE).copy()
         if self._blur > _sigmoid(_CENTRE[_IMPURITY]):
@@ -128,8 +140,14 @@ class Posterior:
             centre[_MIDDLE] += (self._upper_log_odds(table) - self._usual_log_odds) / 2
         if self._reviewed:
             scale[_TILT] = _TILT_ONCE_REVIEWED
-        if brigaded:
+        if excess == "brigade":
             centre[_FLOOR], scale[_FLOOR] = 0, 1
+        elif excess == "blind spot":
+            centre[
+                _FALSE
+            ] = -4.5  # which leaves a high floor to missed positives, more often than not
+            if like is not None:
+                centre[_FLOOR], scale[_FLOOR], scale[_MIDDLE] = -1, 1.5, 4
         return centre, scale
 
     def _upper_log_odds(self, table: Table) -> float:

@@ -50,6 +50,10 @@ class Table:
         return int(self.labels[LABELLED].sum())
 
     @property
+    def unlabelled(self) -> Floats:
+        return np.asarray(np.maximum(self.rows - self.labels[LABELLED], 0))
+
+    @property
     def fully_labelled(self) -> bool:
         return self.labelled == self.size
 

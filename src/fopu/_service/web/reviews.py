@@ -77,7 +77,7 @@ def list_cases(replica: ThisReplica, queue: Queue = Queue.SAMPLE) -> Cases:
 @router.post("/sample")
 def draw_sample(replica: ThisReplica) -> Cases:
     """Draw the posts whose verdicts would narrow the audit most, in place of those still open."""
-    from fopu._audit.review import choose_reviews
+    from fopu._audit.reviewing.plan import choose_reviews
 
     with replica.database.read() as connection:
         recent = window.Window.read(connection)

@@ -1,0 +1,117 @@
+"""From two models' counts to their paired differences."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+import numpy as np
+
+from fopu._audit import estimates, rule
+from fopu._audit.answers import doubt_about
+from fopu._audit.comparing.marking import Marks, marked
+from fopu._audit.comparing.pairing import NEW_ONLY, OLD_ONLY, Pairing
+from fopu._audit.comparing.telling import told
+from fopu._audit.conclusion import audit_of
+from fopu._audit.counts import Counts
+from fopu._audit.inference import Inference, Side
+from fopu._audit.results import Change, Comparison, Contrast, Estimate, Preference, Question
+from fopu._base.arrays import Floats
+from fopu._base.errors import FopuError
+from fopu._core.reports.posterior import CurveDraws
+
+_MATTERS = 0.01  # a smaller change is neither better nor worse, however certain it is
+# Which way each overall figure is better.
+_BETTER = {"flag_rate": 0, "tpr": 1, "fpr": -1, "precision": 1, "f1": 1}
+_UNKNOWN = Change(Estimate(), Estimate(), Estimate(), "cannot tell")
+
+
+def compare_counts(
+    counts: Mapping[str, Counts],
+    pairing: Pairing,
+    report_rate: float | None,
+    tolerance: float,
+    seed: int,
+    mentioned: Collection[str] = (),
+) -> Comparison:
+    """`counts` are the old model's and then the new one's, by their names."""
+    if not pairing.table(None).size:
+        raise FopuError("There is nothing to compare: no row has a score from both models.")
+    inferences = [Inference(each, report_rate, seed) for each in counts.values()]
+    old, new = (each.threshold for each in counts.values())
+    thresholds: dict[int | None, float] = {None: new}
+    if matching := pairing.matching_cut():
+        thresholds[matching[0]] = matching[1]
+    rng = np.random.default_rng(seed)
+    leeway = np.minimum(*(each.leeway for each in inferences))  # A poor model blurs any readers.
+
+    curve = _trusted(inferences, [each.overall for each in inferences])
+    contrasts = {}
+    for cut, threshold in thresholds.items():
+        table = pairing.table(cut)
+        overall = _overall(
+            marked(table, curve, leeway, rng), curve is not None or table.fully_labelled
+        )
+        disagreements = int(table.rows[:, [NEW_ONLY, OLD_ONLY]].sum())
+        contrasts[cut] = Contrast((old, threshold), disagreements, overall, {})
+
+    for name in pairing.groups:
+        sides = [each.sides(name) for each in inferences]
+        curves = [_trusted(inferences, pair) for pair in zip(*sides, strict=True)]
+        for inference in inferences:
+            inference.borrow_rates(name, curves)
+        for cut, contrast in contrasts.items():
+            tables = pairing.table(cut, name), pairing.table(cut, name, outside=True)
+            contrast.gaps[name] = dict.fromkeys(rule.RATES, _UNKNOWN)
+            has_evidence = not any(side.scant for side in sides[0])
+            if has_evidence and all(
+                it or of.fully_labelled for it, of in zip(curves, tables, strict=True)
+            ):
+                group, others = (
+                    marked(*it, leeway, rng) for it in zip(tables, curves, strict=True)
+                )
+                contrast.gaps[name] = _gaps(group, others, len(pairing.groups))
+
+    audits = {
+        name: audit_of(inference, tolerance, mentioned)
+        for name, inference in zip(counts, inferences, strict=True)
+    }
+    own, *matched = contrasts.values()
+    doubt = doubt_about(inferences[0].overall) or doubt_about(inferences[1].overall)
+    return told(audits, own, next(iter(matched), None), doubt)
+
+
+def _trusted(inferences: Iterable[Inference], sides: Iterable[Side]) -> CurveDraws | None:
+    """The curve that shows the report rate best. Harmless posts among the top scores lower it."""
+    ranked = [
+        ((not inference.blunt, side.excess is None, side.curve.median_rate), side.curve)
+        for inference, side in zip(inferences, sides, strict=True)
+        if side.curve
+    ]
+    return max(ranked, key=lambda it: it[0])[1] if ranked else None
+
+
+def _overall(marks: Marks, measurable: bool) -> dict[str, Change]:
+    changes = dict.fromkeys(_BETTER, _UNKNOWN)
+    for rate in _BETTER if measurable else ["flag_rate"]:
+        old, new = marks.old[rate], marks.new[rate]
+        changes[rate] = _change(old, new, estimates.of_draws(_BETTER[rate] * (new - old)))
+    return changes
+
+
+def _gaps(group: Marks, others: Marks, groups: int) -> dict[Question, Change]:
+    changes = {}
+    for question, rate in rule.RATES.items():
+        sign = -_BETTER[rate]
+        old, new = (
+            sign * (own[rate] - rest[rate]) for own, rest in zip(group, others, strict=True)
+        )
+        narrowing = estimates.among_many(estimates.of_draws(np.abs(old) - np.abs(new)), groups)
+        changes[question] = _change(old, new, narrowing)
+    return changes
+
+
+def _change(old: Floats, new: Floats, gain: Estimate) -> Change:
+    verdict: Preference = "cannot tell"
+    if rule.is_gap(gain, _MATTERS):
+        verdict = "better" if float(gain) > 0 else "worse"
+    return Change(
+        estimates.of_draws(old), estimates.of_draws(new), estimates.of_draws(new - old), verdict
+    )

@@ -1,0 +1,80 @@
+"""Fill in the unknown labels once for both models, and read each model's rates off them.
+
+Given the rates at which abuse and harmless posts are reported, the share reported among the posts
+that only one model flags shows how many of them are abusive. No score enters, so neither model
+marks its own work.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fopu._audit.comparing.pairing import BOTH, NEW_ONLY, OLD_ONLY
+from fopu._base.arrays import Floats
+from fopu._core.reports.population import ratio
+from fopu._core.reports.posterior import CurveDraws
+from fopu._core.reports.sampler import DRAWS
+from fopu._core.reports.strays import corrected
+from fopu._core.reports.table import POSITIVE, POSITIVE_WEIGHT, WEIGHT, Table
+
+_STEP = 0.1
+_LOG_ODDS = np.arange(-8, 8, _STEP)
+_PSEUDO_POSTS = 0.25  # of each kind and label, so that an empty kind is not certain to stay empty
+
+
+class Marks(NamedTuple):
+    """Draws of each model's rates, in posts like the audited ones."""
+
+    old: dict[str, Floats]
+    new: dict[str, Floats]
+
+
+def marked(
+    table: Table, curve: CurveDraws | None, leeway: Floats, rng: np.random.Generator
+) -> Marks:
+    """Without a curve, unlabelled posts count as harmless: only flag rates then hold."""
+    positives = table.labels[POSITIVE][None]
+    if curve is not None:
+        kinds = [_chances(table, kind, curve, rng) for kind in range(BOTH + 1)]
+        chances = corrected(table, np.stack(kinds, 1)[:, None], leeway[[0, 1, 1, 1]], rng)
+        positives = positives + rng.binomial(table.unlabelled.astype(int), chances)
+    abusive, harmless = (
+        rng.gamma(posts.sum((1, 3)) + _PSEUDO_POSTS, size=(DRAWS, BOTH + 1))
+        for posts in (positives, table.rows - positives)
+    )
+    return Marks(*(_rates(abusive, harmless, [only, BOTH]) for only in (OLD_ONLY, NEW_ONLY)))
+
+
+def _chances(table: Table, kind: int, curve: CurveDraws, rng: np.random.Generator) -> Floats:
+    """Draws of P(abusive | fate) in one kind of post, on a grid, from Jeffreys' prior."""
+
+    def at(log_odds: Floats) -> CurveDraws:
+        share = 1 / (1 + np.exp(-log_odds))
+        return CurveDraws(
+            curve.parameters, share, curve.report_rate[:, -1:], curve.false_report_rate
+        )
+
+    grid = at(np.broadcast_to(_LOG_ODDS, (DRAWS, len(_LOG_ODDS))))
+    unreported, reported, _ = table.rows[0, kind]
+    share = grid.false_report_rate + (grid.report_rate - grid.false_report_rate) * grid.positive
+    fit = reported * np.log(share) + unreported * np.log1p(-share)
+    fit += _LOG_ODDS / 2 - np.logaddexp(0, _LOG_ODDS)
+    labels, positives = table.labels[[WEIGHT, POSITIVE_WEIGHT], 0, kind]
+    if labels.any():
+        chances = grid.positive_given_fate()
+        fit += np.log(chances) @ positives + np.log1p(-chances) @ (labels - positives)
+    mass = np.cumsum(np.exp(fit - fit.max(1, keepdims=True)), axis=1)
+    drawn = _LOG_ODDS[(mass < rng.random((DRAWS, 1)) * mass[:, -1:]).sum(1)]
+    return at((drawn + _STEP * (rng.random(DRAWS) - 0.5))[:, None]).positive_given_fate()[:, 0]
+
+
+def _rates(abusive: Floats, harmless: Floats, flagged: list[int]) -> dict[str, Floats]:
+    caught, wronged = abusive[:, flagged].sum(1), harmless[:, flagged].sum(1)
+    positives, negatives = abusive.sum(1), harmless.sum(1)
+    return {
+        "flag_rate": ratio(caught + wronged, positives + negatives),
+        "tpr": ratio(caught, positives),
+        "fpr": ratio(wronged, negatives),
+        "precision": ratio(caught, caught + wronged),
+        "f1": ratio(2 * caught, positives + caught + wronged),
+    }

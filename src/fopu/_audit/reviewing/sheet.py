@@ -1,0 +1,82 @@
+"""The review sheet as it goes out to a moderator."""
+
+import os
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from fopu._base.arrays import Floats
+from fopu._base.atomic import atomic_path
+from fopu._files.tables import write_table
+
+# Every sheet has these. The first sheets that fopu wrote lack the other two.
+COLUMNS = ("row", "verdict", "review_chance", "fingerprint")
+DRAW, REASON = "draw", "drawn_for"
+ANY_REASON = "any reason"
+UNSURE = "unsure"
+PLACE = re.compile(r"(?P<draw>d[0-9a-f]{8})-(?P<place>\d{1,6})-of-(?P<size>\d{1,6})")
+
+_BOOKKEEPING = ("review_chance", "fingerprint", DRAW, REASON)
+_GIVES_AWAY = re.compile(
+    "score|prob|predict|flag|report|label|verdict|outcome|hidden|removed|deleted|truth", re.I
+)
+
+
+def fingerprint(content: str | float) -> str:
+    """Ties a verdict to its row's text or, lacking one, its score.
+
+    The first letter says which, and keeps a spreadsheet from reading the rest as a number.
+    """
+    if isinstance(content, str):
+        return f"t{zlib.crc32(''.join(content.split()).encode()):08x}"
+    return f"s{zlib.crc32(f'{content:.5g}'.encode()):08x}"
+
+
+def may_show(column: str) -> bool:
+    """Whether a reviewer can see a column of the data without being swayed."""
+    return column not in (*COLUMNS, *_BOOKKEEPING) and not _GIVES_AWAY.search(column)
+
+
+class Drawn(NamedTuple):
+    row: int  # counted from 0 over all the files
+    shown: dict[str, Any]  # what the reviewer reads
+    fingerprint: str
+
+
+def write_sheet(
+    path: str | os.PathLike[str], drawn: Sequence[Drawn], chances: Floats, reason: str | None = None
+) -> None:
+    draw = zlib.crc32(repr([each.row for each in drawn]).encode())
+    question = (
+        f"Is this post a case of “{reason}”?" if reason else "Does this post break your rules?"
+    )
+    # As a heading it is seen in every format, and the table still starts in the first cell.
+    instruction = (
+        f"{question} Under “verdict”, answer yes, no or {UNSURE}. Start at the top and answer "
+        "every post in turn, the harmless ones too. You may stop at any point."
+    )
+    blanks = pa.nulls(len(drawn), pa.string())
+    table = pa.table(
+        {
+            "row": [each.row + 1 for each in drawn],
+            "verdict": blanks,
+            **{name: [each.shown[name] for each in drawn] for name in drawn[0].shown},
+            instruction: blanks,
+            "review_chance": [float(f"{chance:.4g}") for chance in chances],
+            "fingerprint": [each.fingerprint for each in drawn],
+            DRAW: [f"d{draw:08x}-{place + 1}-of-{len(drawn)}" for place in range(len(drawn))],
+            REASON: [reason or ANY_REASON] * len(drawn),
+        }
+    )
+    if Path(path).suffix.lower() != ".xlsx":
+        write_table(path, table)
+        return
+
+    from fopu._audit.reviewing.form import write_form
+
+    with atomic_path(path) as scratch:
+        write_form(table, scratch, instruction, ("yes", "no", UNSURE), hidden=_BOOKKEEPING)

@@ -1,0 +1,41 @@
+"""When a gap is shown to be there, and when it is shown to be small. Both take arrays too."""
+
+from statistics import NormalDist
+from typing import Any
+
+from fopu._audit.results import Estimate, Question
+
+# The rate behind each question.
+RATES: dict[Question, str] = {"false_flags": "fpr", "missed_abuse": "tpr"}
+
+TOLERANCE = 0.05
+Z_95 = NormalDist().inv_cdf(0.975)
+
+
+def z_among(groups: int) -> float:
+    """Standard errors that cover both gaps of every group at once (Bonferroni)."""
+    return NormalDist().inv_cdf(1 - 0.025 / (2 * groups))
+
+
+def is_beyond(gap: Any, lowest_size: Any, tolerance: float) -> Any:
+    """Estimated beyond the tolerance, and clearly not zero in new posts."""
+    return (abs(gap) > tolerance) & (lowest_size > 0)
+
+
+def is_within(largest_here: Any, largest_in_new_posts: Any, tolerance: float) -> Any:
+    """Within the tolerance in the audited posts, and clearly under twice that in new ones.
+
+    This mirrors `is_beyond`: each allows luck the same room, one tolerance.
+    """
+    return (largest_here <= tolerance) & (largest_in_new_posts <= 2 * tolerance)
+
+
+def is_gap(verdict_range: Estimate, tolerance: float) -> bool:
+    gap, low, high = verdict_range.values() or (0, 0, 0)
+    return bool(is_beyond(gap, max(low, -high), tolerance))
+
+
+def largest(gap: Estimate) -> float:
+    """The largest size that a gap's range allows."""
+    _, low, high = gap.values() or (0, -1, 1)
+    return max(-low, high)

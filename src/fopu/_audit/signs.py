@@ -1,0 +1,85 @@
+"""What reports show by plain counting, before any curve is fitted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fopu._audit.estimates import of_share
+from fopu._audit.results import Estimate
+from fopu._base.arrays import Floats
+from fopu._core.reports.posterior import Excess
+from fopu._core.reports.table import HIDDEN, REPORTED, Table
+
+FEWEST_REPORTS = 10
+_LOG_ODDS_PER_RANK = 3.0
+
+
+class _Share(NamedTuple):
+    hits: float
+    posts: float
+
+    @classmethod
+    def reported(cls, rows: Floats) -> "_Share":
+        """Among the posts that people could see."""
+        return cls(float(rows[..., REPORTED].sum()), float(rows[..., :HIDDEN].sum()))
+
+    def clearly_above(self, other: "_Share", times: float, errors: float = 4) -> bool:
+        """Whether this share is over `times` the other, by so many standard errors."""
+        if not self.posts or not other.posts:
+            return False
+        # Square roots of counts have a standard error of a half, however small the counts.
+        scale = np.sqrt(times * self.posts / other.posts)
+        lead = np.sqrt(self.hits) - scale * np.sqrt(other.hits)
+        return bool(lead > errors * 0.5 * np.hypot(1, scale))
+
+
+def scores_predict_reports(table: Table) -> bool:
+    return any(
+        _Share.reported(table.rows[cut:]).clearly_above(_Share.reported(table.rows[:cut]), 1.2)
+        for cut in range(1, len(table.rows))
+    )
+
+
+def reports_flagged(table: Table) -> Estimate:
+    """The share of the reported posts that the model flags. It rests on no assumption."""
+    return of_share(float(table.rows[:, 1, REPORTED].sum()), table.reports)
+
+
+def excess(group: Table, others: Table, ranks: Floats) -> Excess | None:
+    if is_blind_spot(group, others):
+        return "blind spot"
+    return "brigade" if _is_brigaded(group, others, ranks) else None
+
+
+def is_blind_spot(group: Table, others: Table) -> bool:
+    """More of its unflagged posts are reported than elsewhere, and fewer of its flagged ones.
+
+    A brigade adds reports, and so does more abuse, but neither takes any away.
+    """
+    missed, missed_elsewhere = (_Share.reported(it.rows[:, 0]) for it in (group, others))
+    caught, caught_elsewhere = (
+        _Share(float(it.rows[:, 1, REPORTED:].sum()), it.size) for it in (group, others)
+    )
+    suspects, suspects_elsewhere = (it.reports + it.hidden for it in (group, others))
+    return (
+        group.reports >= FEWEST_REPORTS
+        and missed.clearly_above(missed_elsewhere, 1.25, errors=3)
+        and caught_elsewhere.clearly_above(caught, 1.5, errors=1)
+        and caught.hits / suspects < 0.5 * caught_elsewhere.hits / suspects_elsewhere
+    )
+
+
+def _is_brigaded(group: Table, others: Table, ranks: Floats) -> bool:
+    """By the learner's own rule, with ranks standing in for its log-odds."""
+    # A brigade shows among the low scores. Most audits end here, and never load Numba.
+    low = ranks <= max(0, ranks[0])
+    here, elsewhere = _Share.reported(group.rows[low]), _Share.reported(others.rows[low])
+    if others.reports < FEWEST_REPORTS or not here.clearly_above(elsewhere, 2):
+        return False
+
+    from fopu._core.reports.curve import Observed, overall_curve
+    from fopu._core.reports.groups import group_curve
+
+    scores = _LOG_ODDS_PER_RANK * (ranks - np.median(ranks))
+    rest = Observed.of(others, scores)
+    return group_curve(Observed.of(group, scores), rest, overall_curve(rest)).brigaded

@@ -1,0 +1,134 @@
+"""One pass over posts that one or two models have scored, and what follows from it."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fopu._audit import rule
+from fopu._audit.comparing import Pairing, compare_counts
+from fopu._audit.conclusion import check_settings, conclude
+from fopu._audit.results import Audit, Comparison, Question
+from fopu._audit.reviewing.disagreement import DISPUTED_SHARE, Disagreements
+from fopu._audit.reviewing.plan import ReviewPlan
+from fopu._audit.survey import Rows, Scored, Survey
+from fopu._base.arrays import Floats
+from fopu._base.errors import FopuError
+from fopu._core.summary import Notice
+
+if TYPE_CHECKING:
+    from fopu._models.moderator import Moderator
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model under audit: one of ours, or else the column of scores called `name`."""
+
+    name: str
+    threshold: float
+    model: "Moderator | None" = None
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the user sets for an audit, whatever the posts."""
+
+    report_rate: float | None = None
+    tolerance: float = rule.TOLERANCE
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_settings(self.report_rate, self.tolerance, self.seed)
+
+
+class Study:
+    def __init__(self, candidates: Sequence[Candidate], notices: Sequence[Notice] = ()) -> None:
+        """Of two candidates, the first is the old one. `notices` are about the input."""
+        names = [each.name for each in candidates]
+        if len(set(names)) < len(names):
+            names = [f"{names[0]} (first)", f"{names[1]} (second)"]
+        self._surveys = {
+            name: Survey(each.threshold, each.model)
+            for name, each in zip(names, candidates, strict=True)
+        }
+        self._pairing = Pairing(candidates[1].threshold) if candidates[1:] else None
+        self._notices = notices
+        self._missing_groups = 0
+        self._mentioned: Collection[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._surveys)
+
+    def add(self, rows: Rows, scored: Sequence[Scored]) -> None:
+        for survey, each in zip(self._surveys.values(), scored, strict=True):
+            survey.add(rows, each)
+        if self._pairing:
+            old, new = scored
+            self._pairing.add(
+                old.flagged, _shared(old, new), new.flagged, rows.records, rows.groups, rows.rounds
+            )
+        self._missing_groups += rows.missing_groups
+        self._mentioned = rows.mentioned
+
+    def audit(self, terms: Terms) -> Audit:
+        (survey,) = self._surveys.values()
+        found = conclude(
+            survey.counts, terms.report_rate, terms.tolerance, terms.seed, self._mentioned
+        )
+        return self._completed(survey, found)
+
+    def comparison(self, terms: Terms) -> Comparison:
+        assert self._pairing
+        counts = {name: survey.counts for name, survey in self._surveys.items()}
+        found = compare_counts(
+            counts, self._pairing, terms.report_rate, terms.tolerance, terms.seed, self._mentioned
+        )
+        audits = {
+            name: self._completed(self._surveys[name], it) for name, it in found.audits.items()
+        }
+        return replace(found, audits=audits)
+
+    def review_priorities(
+        self,
+        size: int,
+        terms: Terms,
+        groups: Collection[str] = (),
+        questions: Collection[Question] = (),
+    ) -> Callable[[Rows, Sequence[Scored]], Floats]:
+        """How much each post of a batch is worth reviewing, in a second pass."""
+        *_, survey = self._surveys.values()
+        if unknown := sorted(set(groups) - survey.counts.groups.keys()):
+            known = ", ".join(map(repr, sorted(survey.counts.groups))) or "none"
+            raise FopuError(f"There is no group {unknown[0]!r}. The groups are: {known}.")
+        plan = ReviewPlan(
+            survey.counts, size, terms.report_rate, terms.seed, terms.tolerance, groups, questions
+        )
+        disagreements = self._pairing and Disagreements(self._pairing, size, groups)
+
+        def priorities(rows: Rows, scored: Sequence[Scored]) -> Floats:
+            old, new = scored[0], scored[-1]
+            alone = plan.priorities(new.scores, new.flagged, rows.records, rows.groups)
+            if not disagreements:
+                return alone
+            return (1 - DISPUTED_SHARE) * alone + disagreements.priorities(
+                old.flagged, _shared(old, new), new.flagged, rows.records, rows.groups
+            )
+
+        return priorities
+
+    def _completed(self, survey: Survey, audit: Audit) -> Audit:
+        notices = [*self._notices, *audit.notices]
+        if self._missing_groups:
+            message = (
+                f"Posts with a blank in a group column: {self._missing_groups:,}. Every group of "
+                "that column counts them among the other posts."
+            )
+            notices.append(Notice("missing groups", message))
+        return replace(survey.completed(audit), notices=notices)
+
+
+def _shared(old: Scored, new: Scored) -> Floats:
+    """The new model's scores, for the posts that both have scored."""
+    return np.where(np.isnan(old.scores), np.nan, new.scores)

@@ -1,0 +1,78 @@
+"""Figures and names as an audit's sentences spell them."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from fopu._audit.results import Estimate, Question
+
+QUESTIONS: dict[Question, str] = {"false_flags": "False flags", "missed_abuse": "Missed abuse"}
+WHAT_A_GAP_IS = (
+    "A false flag is a harmless post that gets flagged. A gap is a group's share of false flags, "
+    "or of missed abuse, minus that of all other posts: above zero, the group fares worse."
+)
+_LONGEST_NAME = 60
+_MOST_NAMES = 5
+
+
+def percent(share: float | None, signed: bool = False) -> str:
+    """Percentage points, without the sign of a zero."""
+    if share is None:
+        return "unknown"
+    points = round(100 * share, 1)
+    return f"{points:+.1f}" if signed and points else f"{points + 0.0:.1f}"
+
+
+def interval(figure: Estimate, signed: bool = False) -> str:
+    if figure.estimate is None:
+        return ""
+    return f"{percent(figure.low, signed)} to {percent(figure.high, signed)}"
+
+
+def share(figure: Estimate) -> str:
+    return f"{percent(figure.estimate)}% ({interval(figure)})"
+
+
+def points(gap: Estimate, signed: bool = True) -> str:
+    return f"{percent(gap.estimate, signed)} points ({interval(gap, signed)})"
+
+
+def size(gap: Estimate) -> str:
+    """For a sentence that gives the direction in words."""
+    return points(gap.subtracted_from(0) if float(gap) < 0 else gap, signed=False)
+
+
+def limit(gap: float) -> str:
+    return counted(round(100 * gap, 4), "point")
+
+
+def ceiling(gap: float) -> str:
+    return counted(max(math.ceil(100 * gap - 1e-9), 1), "point")
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.10g} {noun}{'s' * (number != 1)}"
+
+
+def rounded_up(number: float) -> int:
+    """To as few digits as a forecast deserves."""
+    step = max(10, 10 ** (len(str(int(number))) - 1) // 2)
+    return int(step * math.ceil(number / step))
+
+
+def quoted(name: str) -> str:
+    return f"“{name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + '…'}”"
+
+
+def posts_of(group: str, mentioned: Collection[str]) -> str:
+    return f"posts that mention {group}" if group in mentioned else f"posts in {quoted(group)}"
+
+
+def listed(groups: Sequence[str]) -> str:
+    names = [quoted(name) for name in groups[:_MOST_NAMES]]
+    if more := len(groups) - len(names):
+        names.append(f"{more} more")
+    return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
+
+
+def sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
