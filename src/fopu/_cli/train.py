@@ -77,6 +77,7 @@ def train(
     kind, key = (JoinedSource, id_ or "id") if reports.files else (Source, reported)
     reading = file_format.options
     with atomic_path(output) as scratch, kind(files, reading, [text, key, *groups]) as source:
+        _check_is_no_sheet(source)
         if isinstance(source, JoinedSource):
             source.find(text, "--text")  # before the join, which may take a while
             id_, table = reports.join(
@@ -112,6 +113,14 @@ def _check_output(output: Path, files: list[str]) -> None:
         raise FopuError(f"{output} is an input file, and the model would replace it.")
 
 
+def _check_is_no_sheet(source: "Source") -> None:
+    if source.find_optional("review_chance") and source.find_optional("fingerprint"):
+        raise FopuError(
+            "A review sheet is a sample, and alone would skew the model. Name the files that it "
+            "was drawn from, and add --review SHEET."
+        )
+
+
 def _starting_model(resume: Path | None, given: dict[str, Any], groups: list[str]) -> "Moderator":
     from fopu._cli.settings import check_unchanged, new_model
     from fopu._models.loading import load_moderator
@@ -142,11 +151,6 @@ def _learn(
     from fopu._files.jobs.order import Order
     from fopu._files.jobs.training import fit_encoder, learn
 
-    if columns.review_chance and source.find_optional("fingerprint"):
-        raise FopuError(
-            "A review sheet is a sample, and alone would skew the model. Name the files that it "
-            "was drawn from, and add --review SHEET."
-        )
     reviews = None
     if sheets:
         from fopu._audit.reviewing.verdicts import read_reviews
