@@ -76,6 +76,17 @@ def trained(stream):
 
 
 @pytest.fixture(scope="session")
+def by_reason():
+    """A model with the categories `spam` and `identity_hate`."""
+    kinds = {"spam": "Cheap pills at my shop", "identity_hate": "Your sort are all vermin"}
+    reasons = [[*kinds, *[None] * 8][n % 10] for n in range(1000)]
+    texts = [f"{kinds.get(reason, 'Thanks for the help')} {n}" for n, reason in enumerate(reasons)]
+    reported = [n for n, reason in enumerate(reasons) if reason]
+    reports = {"post_id": reported, "reason": [reasons[n] for n in reported]}
+    return Moderator(by_reason=True).learn(texts, ids=list(range(1000)), reports=reports)
+
+
+@pytest.fixture(scope="session")
 def model_file(trained, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.fopu"
     trained.save(path)

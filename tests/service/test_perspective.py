@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import logging
 
 import httplib2
 import pytest
 from googleapiclient import discovery
 from googleapiclient.errors import HttpError
+
+from fopu._service.web.attributes import USUAL_SIX
 
 KEY = "a-key-for-everything"
 ANALYZE, SUGGEST = "/v1alpha1/comments:analyze", "/v1alpha1/comments:suggestscore"
@@ -207,3 +210,129 @@ def test_the_quota_error_has_googles_shape(in_process):
 def test_a_batch_reaches_only_perspectives_routes(service, content_type, body):
     answer = service.http.post("/batch", content=body, headers={"Content-Type": content_type})
     assert answer.json()["error"]["code"] == 400
+
+
+def values(answer):
+    return {name: it["summaryScore"]["value"] for name, it in answer["attributeScores"].items()}
+
+
+def asking(*names, text="hello", **more):
+    return question(text, requestedAttributes={name: {} for name in names}, **more)
+
+
+def test_each_attribute_is_answered_by_its_category(in_process, by_reason):
+    service = in_process(by_reason, attributes=("INCOHERENT=Spam",))
+    text = "Cheap pills at my shop."
+    (result,) = service.score(text)["results"]
+    spam, hate = (result["reasons"][name]["score"] for name in ("spam", "identity_hate"))
+    expected = {
+        "TOXICITY": result["score"],
+        "SPAM": spam,
+        "INCOHERENT": spam,
+        "IDENTITY_ATTACK": hate,
+        "IDENTITY_ATTACK_EXPERIMENTAL": hate,
+    }
+    assert values(service.post(ANALYZE, asking(*expected, text=text))) == expected
+    assert hate < 0.5 < spam
+    refused = service.http.post(ANALYZE, json=asking("THREAT")).json()["error"]["message"]
+    assert "--attribute THREAT=CATEGORY, with one of: identity_hate, spam" in refused
+
+
+def test_a_suggestion_is_a_verdict_on_its_category(in_process, by_reason):
+    service = in_process(by_reason)
+    said = {"TOXICITY": 0, "SPAM": 1, "IDENTITY_ATTACK": 0}
+    scores = {name: {"summaryScore": {"value": value}} for name, value in said.items()}
+    service.post(SUGGEST, {"comment": {"text": "a"}, "attributeScores": scores})
+    assert sorted(service.query("SELECT kind, reason FROM events")) == [
+        ("dismiss", "identity_hate"),
+        ("report", "spam"),
+        ("uphold", "spam"),
+    ]
+
+
+def test_one_score_stands_for_the_usual_six_only_when_told_to(in_process, abusive, caplog):
+    strict, lenient = in_process(), in_process(one_score=True)
+    six = asking(*USUAL_SIX, text=abusive)
+    score = lenient.score(abusive)["results"][0]["score"]
+    assert values(lenient.post(ANALYZE, six)) == dict.fromkeys(USUAL_SIX, score)
+    assert "--attribute SPAM" in lenient.http.post(ANALYZE, json=asking("SPAM")).text
+
+    def warnings():
+        found = strict.get("/v1/status")["warnings"]
+        return [each for each in found if each["kind"] == "attribute"]
+
+    strict.post(ANALYZE, six | {"dropUnsupportedAttributes": True})
+    assert warnings() == []
+    logging.getLogger("fopu").addHandler(caplog.handler)
+    try:
+        for body in (six, six, asking("a\nforged line")):
+            assert strict.http.post(ANALYZE, json=body).status_code == 400
+    finally:
+        logging.getLogger("fopu").removeHandler(caplog.handler)
+    message = strict.http.post(ANALYZE, json=six).json()["error"]["message"]
+    assert message.startswith("Unknown requested attribute: SEVERE_TOXICITY.")
+    (warning,) = warnings()
+    (logged,) = {record for record in caplog.records if "SEVERE_TOXICITY" in record.getMessage()}
+    for said in (message, str(warning), logged.getMessage()):
+        assert "--one-score" in said
+    assert "THREAT" in warning["message"]
+    assert "forged" not in caplog.text + str(warning)
+
+
+@pytest.mark.parametrize("content_type", [None, "application/x-www-form-urlencoded", "text/plain"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        json.dumps(question("h\u00e9llo \ud83d")),
+        "{comment: {text: 'h\u00e9llo \ufffd'}, requestedAttributes: {TOXICITY:{},} }",
+    ],
+)
+def test_it_reads_what_google_read(service, body, content_type):
+    headers = {"Content-Type": content_type} if content_type else {}
+    answer = service.http.post(ANALYZE, content=body.encode(), headers=headers)
+    assert values(answer.json()) == values(service.post(ANALYZE, question("h\u00e9llo \ufffd")))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"{comment", b"\xff\xfe\xfd", b"{a:" * 50_000, b"[" * 50_000, b"{a:%b}" % (b"9" * 9_000)],
+    ids=range(6),
+)
+def test_a_body_that_is_no_json_is_a_bad_request(service, body):
+    assert service.http.post(ANALYZE, content=body).json()["error"]["code"] == 400
+
+
+def test_a_listed_origin_reaches_perspectives_routes_and_no_others(in_process):
+    listed = "https://news.example"
+    http = in_process(origins=(listed,), environment={"FOPU_API_KEY": KEY}).http
+
+    def sent(origin, path=f"{ANALYZE}?key={KEY}", method="POST", **more):
+        headers = {"Origin": origin, "Sec-Fetch-Site": "cross-site", **more}
+        answer = http.request(method, path, json=question(), headers=headers)
+        return answer.status_code, answer.headers.get("Access-Control-Allow-Origin")
+
+    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "x-a"}
+    assert sent(listed, ANALYZE, "OPTIONS", **asked) == sent(listed) == (200, listed)
+    assert sent(listed, ANALYZE) == (400, listed)
+    assert sent(f"{listed}.evil") == (403, None)
+    assert sent(listed, "/v1/score", Authorization=f"Bearer {KEY}") == (403, None)
+
+
+def test_the_clients_threshold_says_what_was_hidden(in_process, trained, stream):
+    texts = list(dict.fromkeys(stream.texts[:300]))
+    scores = trained.score(texts)
+    middling = texts[abs(scores - 0.7).argmin()]
+    score = trained.score(middling)
+    for threshold, hidden in [(score - 0.01, 1), (score + 0.01, 0), (1, 0)]:
+        service = in_process(trained, client_threshold=threshold)
+        with service.replica.following():
+            service.post(ANALYZE, question(middling))
+        assert len(service.query("SELECT id FROM posts")) == 1
+        assert len(service.query("SELECT key FROM events WHERE kind = 'hide'")) == hidden
+
+
+@pytest.mark.parametrize(
+    "flag", ["--client-threshold=80", "--allow-origin=*", "--attribute=INSULT="]
+)
+def test_a_bad_setting_is_named(run_cli, flag, tmp_path):
+    assert flag.partition("=")[0] in run_cli("serve", flag, "--data", tmp_path, expect=2).err

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from fopu._base.errors import require
+from fopu._cli.clients import Clients
+from fopu._cli.grouping import with_groups
 
 DEFAULT_DATA = Path("fopu-data")
 
@@ -24,10 +26,11 @@ Database = Annotated[
 
 
 def require_server() -> None:
-    for module in ("sqlalchemy", "fastapi", "uvicorn", "prometheus_client", "filelock"):
+    for module in ("sqlalchemy", "fastapi", "uvicorn", "prometheus_client", "filelock", "pyjson5"):
         require(module, "server")
 
 
+@with_groups
 def serve(
     model: Annotated[
         Path | None,
@@ -57,14 +60,8 @@ def serve(
     rate_limit: Annotated[
         int, typer.Option(min=1, help="The most requests a second from one key.")
     ] = 2000,
-    attribute: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="A Perspective attribute that the model stands for. Repeatable.",
-            show_default="TOXICITY",
-        ),
-    ] = None,
+    *,
+    clients: Clients,
 ) -> None:
     """Score posts over HTTP, and keep learning from reports as they arrive.
 
@@ -87,6 +84,6 @@ def serve(
         retention=parse_duration(retention),
         reporter_cap=reporter_cap,
         rate_limit=rate_limit,
-        attributes=tuple(attribute or ["TOXICITY"]),
+        **clients.settings,
     )
     server.serve(settings, Keys(os.environ), load_moderator(model) if model else None, host, port)

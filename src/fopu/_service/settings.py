@@ -30,6 +30,9 @@ class Settings:
     reporter_cap: int = 20
     rate_limit: int = 2_000
     attributes: tuple[str, ...] = ("TOXICITY",)
+    one_score: bool = False
+    client_threshold: float = 0.8  # Coral's default
+    origins: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if math.isinf(self.wait) or self.retention <= self.wait:

@@ -13,10 +13,11 @@ from starlette.exceptions import HTTPException
 from fopu._service.settings import MAX_BATCH, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
 from fopu._service.storage.database import StorageError
 from fopu._service.storage.versions import NoSuchVersionError
-from fopu._service.web import connectors, models, native, oversight, probes, reviews
+from fopu._service.web import connectors, models, moderations, native, oversight, probes, reviews
 from fopu._service.web.gate import Gate
 from fopu._service.web.keys import Keys
 from fopu._service.web.perspective import batch, comments, discovery
+from fopu._service.web.perspective.origins import Origins
 from fopu._service.web.refusal import Problem, Refusal, Responses, describe
 from fopu._service.web.replica import Replica
 from fopu._service.web.shortcut import Shortcut
@@ -71,6 +72,7 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.state.replica = replica
     app.include_router(native.router, responses=_REFUSED)
     app.include_router(comments.router)
+    app.include_router(moderations.router)
     app.include_router(connectors.router, responses=_REFUSED)
     for router in (models.router, oversight.router, reviews.router, probes.router):
         app.include_router(router, responses=_REFUSED)
@@ -83,6 +85,7 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.add_middleware(
         Gate, keys=keys, rate_limit=replica.settings.rate_limit, metrics=replica.metrics
     )
+    app.add_middleware(Origins, listed=replica.settings.origins)
     return app
 
 

@@ -18,6 +18,7 @@ _Headers = dict[bytes, bytes]
 # Any one of the rights will do. A path that is not listed needs ADMIN, so a new route is safe.
 _NEEDS = {
     "/v1/score": Right.SCORE,
+    "/v1/moderations": Right.SCORE,
     "/v1/explain": Right.SCORE | Right.ADMIN,
     "/v1/events": Right.EVENTS,
     "/v1/heartbeats": Right.EVENTS,

@@ -107,6 +107,8 @@ def _own_warnings(replica: Replica) -> Iterator[Notice]:
         yield Notice(kind="database", message=f"{failure}. Events are refused; scoring goes on.")
     elif not replica.learning:
         yield Notice(kind="no_learner", message="No learner is running. Events wait for one.")
+    for message in replica.attributes.warnings(replica.scorer.model.reasons):
+        yield Notice(kind="attribute", message=message)
     if replica.starved:
         yield Notice(kind="nothing_stored", message=NOTHING_TO_LEARN_FROM)
 

@@ -44,7 +44,15 @@ class Refusal(Exception):
         if speaks_google(path):
             body = self._as_google_error()
             return JSONResponse(body, body["error"]["code"], self.headers)
+        if path == "/v1/moderations":
+            status = 400 if self.status in (415, 422) else self.status
+            return JSONResponse(self._as_openai_error(), status, self.headers)
         return JSONResponse({"detail": self.message}, self.status, self.headers)
+
+    def _as_openai_error(self) -> dict[str, Any]:
+        code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(self.status)
+        kind = "invalid_request_error"
+        return {"error": {"message": self.message, "type": kind, "param": None, "code": code}}
 
     def _as_google_error(self) -> dict[str, Any]:
         code, message, detail = self.status, self.message, None

@@ -18,6 +18,7 @@ from fopu._service.storage import versions
 from fopu._service.storage.database import Database, StorageError
 from fopu._service.storage.log import EventLog, Receipt
 from fopu._service.storage.schema import posts, progress
+from fopu._service.web.attributes import Attributes
 from fopu._service.web.metrics import Metrics
 from fopu._service.web.scorer import Scored, Scorer
 
@@ -36,6 +37,7 @@ class Replica:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.metrics = Metrics()
+        self.attributes = Attributes(settings)
         self.log = EventLog(database, settings.reporter_cap)
         with database.read() as connection:
             number = versions.served_number(connection)

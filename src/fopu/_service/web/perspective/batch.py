@@ -60,7 +60,7 @@ async def _forward(request: Request, call: bytes) -> tuple[int, bytes]:
     if not (found := _CALL.match(call)):
         raise Refusal(400, "Each part of a batch must be a POST to /v1alpha1/.")
     own_headers, body = _split_headers(found[3])
-    headers = dict(request.scope["headers"]) | {b"content-type": b"application/json"}
+    headers = dict(request.scope["headers"])
     if key := own_headers.get(b"x-goog-api-key"):
         headers[b"x-goog-api-key"] = key
     scope = {

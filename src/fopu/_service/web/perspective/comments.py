@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from itertools import accumulate
 
@@ -10,7 +11,9 @@ from fastapi import APIRouter, Request, Response
 
 from fopu._models.moderator import parts_of
 from fopu._service.events import Event, Post, Report, Verdict
+from fopu._service.web.attributes import OVERALL, reading
 from fopu._service.web.keys import Right
+from fopu._service.web.perspective.lenient import LenientRoute
 from fopu._service.web.perspective.messages import (
     AnalyzeCommentRequest,
     AnalyzeCommentResponse,
@@ -23,11 +26,13 @@ from fopu._service.web.perspective.messages import (
 )
 from fopu._service.web.refusal import Refusal
 from fopu._service.web.replica import Replica, ThisReplica
+from fopu._service.web.scorer import Scored
 from fopu._text.markup import trace
 
 router = APIRouter(
     prefix="/v1alpha1",
     tags=["Perspective"],
+    route_class=LenientRoute,
     responses={
         "4XX": {"model": GoogleError, "description": "Refused, in Google's shape."},
         503: {"model": GoogleError, "description": "The database is full or unreachable."},
@@ -45,28 +50,30 @@ async def analyze(
 ) -> AnalyzeCommentResponse:
     """Score a comment. Unless `doNotStore` is set, a key that may send events also stores it."""
     text = _comment_text(body)
-    thresholds = _wanted_attributes(body, replica)
+    if not body.requested_attributes:
+        raise _invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
     spans = await asyncio.to_thread(_sentences, text, replica) if body.span_annotations else []
     version, (whole, *parts) = await replica.score([text, *(sentence for sentence, _, _ in spans)])
     response.headers["Fopu-Model-Version"] = str(version)
+    wanted = body.requested_attributes
+    categories = _categories(wanted, whole.reasons, replica, drop=body.drop_unsupported_attributes)
+    for name in categories:
+        _check_score_type(wanted[name].score_type, name)
 
     if body.do_not_store or Right.EVENTS not in request.scope["rights"]:
         replica.note_unstored()
     else:
-        # Clients withhold what we flag, so its lack of reports must not be learned.
-        replica.record_soon(Post(type="post", id=post_id(text), text=text, hidden=whole.flagged))
+        # What the client withholds cannot be reported, so its lack of reports must not be learned.
+        highest = max((reading(whole, each).score for each in categories.values()), default=0)
+        hidden = highest > replica.settings.client_threshold
+        replica.record_soon(Post(type="post", id=post_id(text), text=text, hidden=hidden))
 
-    def above(threshold: float) -> AttributeScores:
-        span_scores = [
-            SpanScore(begin=begin, end=end, score=Probability(value=part.score))
-            for (_, begin, end), part in zip(spans, parts, strict=True)
-        ] or [SpanScore(begin=0, end=_utf16_length(text), score=Probability(value=whole.score))]
-        return AttributeScores(
-            summary_score=Probability(value=whole.score) if whole.score >= threshold else None,
-            span_scores=[span for span in span_scores if span.score.value >= threshold] or None,
-        )
-
-    scores = {name: above(threshold) for name, threshold in thresholds.items()}
+    places = [(begin, end) for _, begin, end in spans] or [(0, _utf16_length(text))]
+    pieces = list(zip(places, parts or [whole], strict=True))
+    scores = {
+        name: _scores(whole, pieces, category, wanted[name].score_threshold)
+        for name, category in categories.items()
+    }
     return AnalyzeCommentResponse(
         attribute_scores={
             name: s for name, s in scores.items() if s.summary_score or s.span_scores
@@ -85,24 +92,17 @@ def suggest_score(
     text = _comment_text(body)
     if not body.attribute_scores:
         raise _invalid("Missing attribute_scores")
+    categories = _categories(body.attribute_scores, replica.scorer.model.reasons, replica)
+    upheld: dict[str, bool] = {}
     for name, scores in body.attribute_scores.items():
-        if name not in replica.settings.attributes:
-            raise _invalid(f"Unknown requested attribute: {name}")
         if scores.summary_score:
             _check_score_type(scores.summary_score.type, name)
+            category = categories[name]
+            upheld[category] = upheld.get(category, False) or scores.summary_score.value >= 0.5
         elif not scores.span_scores:
             raise _invalid(f"Missing summary_score or span_scores for attribute {name}")
-
-    values = [s.summary_score.value for s in body.attribute_scores.values() if s.summary_score]
-    if values:
-        post, upheld = post_id(text), max(values) >= 0.5
-        events: list[Event] = [
-            Post(type="post", id=post, text=text),
-            Verdict(type="verdict", id=post, upheld=upheld, at=datetime.now(UTC)),
-        ]
-        if upheld:
-            events.append(Report(type="report", id=post, reporter="perspective:moderators"))
-        replica.record(events, feedback=True)
+    if upheld:
+        replica.record(list(_feedback(text, upheld)), feedback=True)
     return SuggestCommentScoreResponse(
         requested_languages=body.languages,
         detected_languages=_UNDETERMINED,
@@ -137,18 +137,44 @@ def _comment_text(body: AnalyzeCommentRequest | SuggestCommentScoreRequest) -> s
     return text
 
 
-def _wanted_attributes(body: AnalyzeCommentRequest, replica: Replica) -> dict[str, float]:
-    """Each attribute to answer for, with the lowest score to show."""
-    if not body.requested_attributes:
-        raise _invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
-    wanted = {}
-    for name, parameters in body.requested_attributes.items():
-        if name in replica.settings.attributes:
-            _check_score_type(parameters.score_type, name)
-            wanted[name] = parameters.score_threshold
-        elif not body.drop_unsupported_attributes:
-            raise _invalid(f"Unknown requested attribute: {name}")
-    return wanted
+def _categories(
+    names: Collection[str], known: Collection[str], replica: Replica, *, drop: bool = False
+) -> dict[str, str]:
+    """The category that answers for each attribute."""
+    found = {name: replica.attributes.category(name, known) for name in names}
+    answered = {name: category for name, category in found.items() if category is not None}
+    if not drop and (refused := [name for name in names if name not in answered]):
+        advice = replica.attributes.refuse(refused, known)
+        raise _invalid(f"Unknown requested attribute: {refused[0]}. {advice}")
+    return answered
+
+
+def _scores(
+    whole: Scored, pieces: list[tuple[tuple[int, int], Scored]], category: str, lowest: float
+) -> AttributeScores:
+    def shown(result: Scored) -> Probability | None:
+        value = reading(result, category).score
+        return Probability(value=value) if value >= lowest else None
+
+    spans = [
+        SpanScore(begin=begin, end=end, score=score)
+        for (begin, end), part in pieces
+        if (score := shown(part))
+    ]
+    return AttributeScores(summary_score=shown(whole), span_scores=spans or None)
+
+
+def _feedback(text: str, upheld: dict[str, bool]) -> Iterator[Event]:
+    post, now = post_id(text), datetime.now(UTC)
+    yield Post(type="post", id=post, text=text)
+    # A post has one report from each reporter, so one that names a reason goes first.
+    for category in sorted(upheld, reverse=True):
+        reason = None if category == OVERALL else category
+        # "Not toxic" cannot clear a post that the same call finds to be spam.
+        if reason or upheld[category] or not any(upheld.values()):
+            yield Verdict(type="verdict", id=post, upheld=upheld[category], reason=reason, at=now)
+        if upheld[category]:
+            yield Report(type="report", id=post, reporter="perspective:moderators", reason=reason)
 
 
 def _check_score_type(kind: str, attribute: str) -> None:

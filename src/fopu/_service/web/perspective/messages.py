@@ -9,6 +9,7 @@ from fopu._service.events import mend
 
 String = Annotated[str, BeforeValidator(mend)]
 AttributeName = Annotated[str, Field(max_length=100)]
+_MOST_ATTRIBUTES = 50
 
 
 class _Message(BaseModel):
@@ -75,7 +76,9 @@ class AnalyzeCommentRequest(_AboutComment):
         }
     )
 
-    requested_attributes: dict[AttributeName, AttributeParameters] = Field(default_factory=dict)
+    requested_attributes: dict[AttributeName, AttributeParameters] = Field(
+        default_factory=dict, max_length=_MOST_ATTRIBUTES
+    )
     do_not_store: bool = False
     span_annotations: bool = False
     drop_unsupported_attributes: bool = False
@@ -100,7 +103,9 @@ class SuggestCommentScoreRequest(_AboutComment):
         }
     )
 
-    attribute_scores: dict[AttributeName, AttributeScores] = Field(default_factory=dict)
+    attribute_scores: dict[AttributeName, AttributeScores] = Field(
+        default_factory=dict, max_length=_MOST_ATTRIBUTES
+    )
 
 
 class SuggestCommentScoreResponse(_Message):
