@@ -85,7 +85,7 @@ def test_librechat_sends_no_model_and_reads_only_the_flags(service, sent, blocke
     assert any(result["flagged"] for result in results) == blocked
 
 
-def test_litellm_finds_no_null_and_names_the_violations(service):
+def test_litellm_finds_its_fields_and_names_the_violations(service):
     class Result(BaseModel, strict=True):
         flagged: bool
         categories: dict[str, bool]

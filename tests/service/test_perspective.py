@@ -243,10 +243,11 @@ def test_a_suggestion_is_a_verdict_on_its_category(in_process, by_reason):
     said = {"TOXICITY": 0, "SPAM": 1, "IDENTITY_ATTACK": 0}
     scores = {name: {"summaryScore": {"value": value}} for name, value in said.items()}
     service.post(SUGGEST, {"comment": {"text": "a"}, "attributeScores": scores})
-    assert sorted(service.query("SELECT kind, reason FROM events")) == [
+    assert service.query("SELECT kind, reason FROM events ORDER BY key") == [
+        ("uphold", None),
+        ("uphold", "spam"),
         ("dismiss", "identity_hate"),
         ("report", "spam"),
-        ("uphold", "spam"),
     ]
 
 

@@ -167,14 +167,15 @@ def _scores(
 def _feedback(text: str, upheld: dict[str, bool]) -> Iterator[Event]:
     post, now = post_id(text), datetime.now(UTC)
     yield Post(type="post", id=post, text=text)
-    # A post has one report from each reporter, so one that names a reason goes first.
-    for category in sorted(upheld, reverse=True):
-        reason = None if category == OVERALL else category
-        # "Not toxic" cannot clear a post that the same call finds to be spam.
-        if reason or upheld[category] or not any(upheld.values()):
-            yield Verdict(type="verdict", id=post, upheld=upheld[category], reason=reason, at=now)
-        if upheld[category]:
-            yield Report(type="report", id=post, reporter="perspective:moderators", reason=reason)
+    # The verdict on the whole post goes first, since it replaces those on its reasons.
+    if OVERALL in upheld:
+        yield Verdict(type="verdict", id=post, upheld=any(upheld.values()), at=now)
+    reasons = {name: value for name, value in upheld.items() if name != OVERALL}
+    for name, value in reasons.items():
+        yield Verdict(type="verdict", id=post, upheld=value, reason=name, at=now)
+    if any(upheld.values()):
+        reason = next((name for name, value in reasons.items() if value), None)
+        yield Report(type="report", id=post, reporter="perspective:moderators", reason=reason)
 
 
 def _check_score_type(kind: str, attribute: str) -> None:
