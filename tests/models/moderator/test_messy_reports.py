@@ -35,7 +35,7 @@ def test_an_under_reported_group_is_noticed(posts):
 
 
 def test_a_brigade_is_named_and_not_learned(past, future):
-    with pytest.warns(FopuWarning, match="'sexuality' look like a campaign"):
+    with pytest.warns(FopuWarning, match="'sexuality' look like a brigade"):
         model = Moderator().learn(past.text, drawn(past, 0.5, 0.3 * past.group))
     assert model.flag(future.text[future.group & ~future.label]).mean() < 0.15
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fopu._core.reports.curve import FIXED, Curve, Observed
+from fopu._core.reports.curve import FIXED, Curve, Fit, Observed
 from fopu._core.summary import Notice
 
 # How far a group's curve may stray from everyone's, on the curve's unbounded scale.
@@ -35,18 +35,30 @@ def group_curve(
     belief = overall._replace(
         slope=_SLOPE_SHARE * overall.slope, intercept=_SLOPE_SHARE * overall.intercept + shift
     )
-    even = group.fit(belief, *_SHAPE_SPREADS, FIXED, FIXED)
     if exact:
-        return GroupCurve(even.curve)
-    belief = belief._replace(rate=min(belief.rate, 0.9))
-    uneven = group.fit(belief, *_SHAPE_SPREADS, _RATE_SPREAD, FIXED)
-    honest = uneven if uneven.evidence > even.evidence + _LEAD_TO_BE_UNEVEN else even
-    belief = belief._replace(false_rate=_USUAL_BRIGADE * belief.rate)
-    brigade = group.fit(belief, *_SHAPE_SPREADS, _RATE_SPREAD_IN_A_BRIGADE, _RATE_SPREAD)
-    lead = brigade.evidence - honest.evidence
-    if lead > 0 and brigade.curve.false_rate > overall.false_rate + _LEAST_BRIGADE * overall.rate:
-        return GroupCurve(brigade.curve, lead > _LEAD_TO_NAME)
-    return GroupCurve(honest.curve)
+        return GroupCurve(reshaped(group, belief))
+    # A brigade raises its group's scores too, so in asking whether there is one they count by half.
+    wary = Curve(*np.mean([overall, belief], axis=0).tolist())
+    attacked = _below_certain(wary)
+    attacked = attacked._replace(false_rate=_USUAL_BRIGADE * attacked.rate)
+    brigade = group.fit(attacked, *_SHAPE_SPREADS, _RATE_SPREAD_IN_A_BRIGADE, _RATE_SPREAD)
+    if brigade.curve.false_rate > overall.false_rate + _LEAST_BRIGADE * overall.rate:
+        lead = brigade.evidence - _honest(group, wary).evidence
+        if lead > 0:
+            return GroupCurve(brigade.curve, lead > _LEAD_TO_NAME)
+    return GroupCurve(_honest(group, belief).curve)
+
+
+def _honest(group: Observed, belief: Curve) -> Fit:
+    """Reported like the rest, or at a rate of its own."""
+    even = group.fit(belief, *_SHAPE_SPREADS, FIXED, FIXED)
+    uneven = group.fit(_below_certain(belief), *_SHAPE_SPREADS, _RATE_SPREAD, FIXED)
+    return uneven if uneven.evidence > even.evidence + _LEAD_TO_BE_UNEVEN else even
+
+
+def _below_certain(curve: Curve) -> Curve:
+    """A rate of nearly 1 lies too far out on the unbounded scale for a fit to leave it."""
+    return curve._replace(rate=min(curve.rate, 0.9))
 
 
 def reshaped(part: Observed, whole: Curve) -> Curve:
