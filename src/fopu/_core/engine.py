@@ -24,7 +24,7 @@ from fopu._core.settings import Settings
 # Until so many rows, rounds of so many: early gradients are large and all point one way.
 _EARLY_ROUNDS = ((4000, 10), (12_000, 50))
 _FULL_ROUND = 200
-_CORRECTIONS_PER_ROUND = 10
+_FEWEST_CORRECTIONS_PER_ROUND = 10
 _MOST_FEATURES = 1 << 26
 
 
@@ -258,18 +258,23 @@ class Engine:
         A verdict is simply learned. Taking back an old report would go on pushing after the post
         was right, and hundreds of dismissals would undo much else.
         """
-        if follower := self._follower:
+        monitor = self.monitor
+        come_late, room = monitor.reports_come_late, monitor.room_for_reports
+        in_bulk = monitor.note_news(len(new))
+        # Where reports usually come late, they all push one way and new posts the other. Taken one
+        # by one they would swing the common words; summed in a round, AdaGrad damps those.
+        if (follower := self._follower) and not come_late:
             now = self._observations(new, members, np.where(new.judged, 1.0, weights))
             before = self._observations(old, members, weights).after * ~new.judged
-            return follower.amend(
-                features, now._replace(before=before), self.monitor.note_news(len(new))
-            )
-        scores = np.empty(len(new))
-        old = old.blanked(new.judged)
-        for start in range(0, len(features), _CORRECTIONS_PER_ROUND):
-            part = slice(start, start + _CORRECTIONS_PER_ROUND)
+            return follower.amend(features, now._replace(before=before), in_bulk)
+        scores, old = self.learner.scores(features), old.blanked(new.judged)
+        # With no new post to push back, yet more reports would only teach it to flag everything.
+        rows = np.flatnonzero(new.judged | (np.arange(len(new)) < room))
+        size = max(-(-len(rows) // 2), _FEWEST_CORRECTIONS_PER_ROUND)
+        for start in range(0, len(rows), size):
+            part = rows[start : start + size]
 
-            def change(head: int, scores: Floats, part: slice = part) -> tuple[float, Floats]:
+            def change(head: int, scores: Floats, part: Any = part) -> tuple[float, Floats]:
                 state = self._heads.get(head, ObjectiveState())
                 was, now = (
                     self._objective(

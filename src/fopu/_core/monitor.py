@@ -16,7 +16,16 @@ from fopu._core.records import Records
 from fopu._core.reports.curve import Curve
 from fopu._core.reports.table import FATES, HIDDEN, LABELLED, REPORTED
 from fopu._core.settings import Settings
-from fopu._core.tally import Cuts, Estimates, Tally, estimate, fair_cuts, plain_cut
+from fopu._core.tally import (
+    Cuts,
+    Estimates,
+    FlagBudget,
+    Tally,
+    Threshold,
+    estimate,
+    fair_cuts,
+    plain_cut,
+)
 from fopu._core.tally.drift import Recent, rescale_reports
 from fopu._core.tally.estimates import prevalence, reported_share
 from fopu._core.tally.histogram import CENTRES
@@ -32,6 +41,8 @@ _LEAST_ROWS_BETWEEN_DRIFTS = 5000
 _FIRST_GUESS_OF_PREVALENCE = 0.1
 _FEW_POSITIVES = 10  # a group with no more than these is taken to be like the rest
 _BULK, _MOSTLY = 0.15, 0.75  # as shares of the reports in the tally
+_FEW_LATE_REPORTS = 100
+_FLAGS_TO_PLACE_A_BUDGET = 100
 
 # The columns of `Monitor.totals`.
 ROWS, REPORTS, VERDICTS, UNSEEN = range(4)
@@ -72,9 +83,7 @@ class Monitor:
     @property
     def population(self) -> Floats:
         """The tally of the posts that flags are meant for. A sample of positives is not of them."""
-        if self._settings.labels != "samples":
-            return self.tally.counts
-        return np.asarray(self.tally.counts * (np.arange(FATES) != REPORTED))
+        return self._without_samples(self.tally.counts)
 
     @property
     def moved(self) -> list[Floats]:
@@ -84,7 +93,19 @@ class Monitor:
     @property
     def mostly_late(self) -> bool:
         """Whether the news since the last post far outweighs the reports that came on time."""
-        return min(self._news, self._late_reports) > max(_MOSTLY * self._reports, 100)
+        return min(self._news, self._late_reports) > max(_MOSTLY * self._reports, _FEW_LATE_REPORTS)
+
+    @property
+    def reports_come_late(self) -> bool:
+        """Whether they usually do. The news since the last post is no guide to that."""
+        on_time = self._reports - self._late_reports
+        return on_time < max(self._late_reports - self._news, 1)
+
+    @property
+    def room_for_reports(self) -> float:
+        """How many more late reports would make them `mostly_late`."""
+        earlier = self._reports - min(self._news, self._late_reports)
+        return max(earlier * _MOSTLY / (1 - _MOSTLY), _FEW_LATE_REPORTS) - self._news
 
     def note_news(self, items: int) -> bool:
         """Returns whether they make a bulk, with those that came since the last new post."""
@@ -150,8 +171,8 @@ class Monitor:
     ) -> None:
         """Add posts with their held-out scores: at most `rows_left_in_block`, or else one round."""
         self._news = 0
-        # Leave out the posts that name a group, or a brigade would pass for a change of topic.
-        self._recent.add(scores, records, weights * ~members[:, : self.visible].any(axis=1))
+        named = np.asarray(members[:, : self.visible].any(axis=1))
+        self._recent.add(scores, records, weights, named)
         self._add(scores, records, members, guesses, weights, 1)
         if self.rows_left_in_block <= 0:
             self._end_block()
@@ -262,12 +283,24 @@ class Monitor:
         )
         return mixed._replace(overall=overall, groups=groups)
 
+    def _without_samples(self, counts: Floats) -> Floats:
+        if self._settings.labels != "samples":
+            return counts
+        return np.asarray(counts * (np.arange(FATES) != REPORTED))
+
+    def _aim(self, estimates: Estimates) -> tuple[Floats, Estimates, Threshold]:
+        """The posts to cut, what is known of them, and where to cut them."""
+        posts, threshold = self.tally.posts[0], self._settings.threshold
+        if isinstance(threshold, FlagBudget):
+            # Scores spread as a model learns. A budget needs no reports, so it can keep up.
+            posts = self._recent.filled_up(posts, _FLAGS_TO_PLACE_A_BUDGET / threshold.share)
+            threshold = FlagBudget(threshold.share / (1 + self.peaks.added_share))
+        return self._without_samples(posts), estimates, threshold
+
     def _fair_cuts(self, estimates: Estimates) -> Cuts:
         fairness = self._settings.fairness
         return fair_cuts(
-            self.population[0, 0],
-            estimates,
-            self._settings.threshold,
+            *self._aim(estimates),
             groups=self.sides(estimates),
             parity=fairness.constraint == "dp",
             strength=fairness._adaptive_strength,
@@ -287,7 +320,7 @@ class Monitor:
         self.guidance = Guidance(
             rates,
             lift=math.log(positive_share) if settings.risk == "likelihood" else 0.0,
-            cut=plain_cut(self.population[0, 0], estimates, settings.threshold),
+            cut=plain_cut(*self._aim(estimates)),
             brigades=self._brigades(estimates),
             group_lifts=self._group_lifts(estimates, positive_share),
         )

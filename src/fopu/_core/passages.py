@@ -68,6 +68,11 @@ class PeakTally:
     def add(self, peaks: Floats, flagged: Bools) -> None:
         np.add.at(self.counts, (flagged.astype(np.intp), bins_of(peaks)), 1)
 
+    @property
+    def added_share(self) -> float:
+        """The flags that the guard may add, as a share of the others."""
+        return _SHARE_OF_FLAGGED if self.counts.any() else 0.0
+
     def margin(self, cut: float) -> float:
         """Infinite, and so no guard, until the sample can show how often it would misfire."""
         unflagged, flagged = self.counts.sum(axis=1)

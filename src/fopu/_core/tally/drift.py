@@ -13,22 +13,30 @@ _LEAST_DROP_IN_AUC, _LEAST_RATIO_OF_RATES = 0.06, 2.5
 
 
 class Recent:
-    """Posts by bin and fate: those of the last few blocks, fading fast, and of this block alone."""
+    """The posts of the last few blocks, fading fast. `posts` is (bin, fate), as in the tally."""
 
     def __init__(self) -> None:
-        self.posts, self._block = np.zeros((2, BINS, FATES))
+        self.posts, self._block, self._named = np.zeros((3, BINS, FATES))
 
-    def add(self, scores: Floats, records: Records, weights: Floats) -> None:
-        for counts in (self.posts, self._block):
-            np.add.at(counts, bins_of(scores), records.fates() * weights[:, None])
+    def add(self, scores: Floats, records: Records, weights: Floats, named: Bools) -> None:
+        """Posts that name a group are kept apart, or a brigade would pass for a change of topic."""
+        bins, fates = bins_of(scores), records.fates() * weights[:, None]
+        for counts, which in ((self.posts, ~named), (self._block, ~named), (self._named, named)):
+            np.add.at(counts, bins[which], fates[which])
 
     def add_late(self, scores: Floats, reports: Floats) -> None:
         """Late reports count as recent, so that a stream whose reports all come late is watched."""
         np.add.at(self.posts[:, REPORTED], bins_of(scores), reports)
 
     def end_block(self, rows: int) -> None:
-        self.posts *= 0.5 ** (rows / _HALF_LIFE_ROWS)
+        for counts in (self.posts, self._named):
+            counts *= 0.5 ** (rows / _HALF_LIFE_ROWS)
         self._block[:] = 0
+
+    def filled_up(self, usual: Floats, size: float) -> Floats:
+        """All the recent posts, and as many of the `usual` ones as it takes to reach `size`."""
+        recent = self.posts + self._named
+        return recent + usual * max(size - recent.sum(), 0) / max(usual.sum(), size)
 
     def has_drifted(self, usual: Floats) -> bool:
         """Whether the scores rank reports worse than they did.
@@ -55,11 +63,12 @@ class Recent:
         return ratio if is_clear and max(ratio, 1 / ratio) > _LEAST_RATIO_OF_RATES else 1.0
 
     def state(self) -> State:
-        return {"posts": self.posts, "block": self._block}
+        return {"posts": self.posts, "block": self._block, "named": self._named}
 
     def restore(self, state: State) -> None:
         self.posts = restored(state["posts"], like=self.posts).clip(0)
         self._block = restored(state["block"], like=self._block).clip(0)
+        self._named = restored(state["named"], like=self._named).clip(0)
 
 
 def rescale_reports(counts: Floats, ratio: float) -> None:
