@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -67,7 +68,7 @@ class Categories:
             self.overall.learn(encoded.posts(columns), records, first_pass=first_pass)
             return
         reports, weights = self.renaming.applied(reports), []
-        for part in self._blocks(len(records), first_pass):
+        for part in _from_each_named_report(reports, len(records)):
             posts, said, made = encoded[part].posts(columns[part]), records[part], reports.on(part)
             new = np.full(len(said), first_pass)
             made = self._weighed(made, posts, said, new, new)
@@ -154,14 +155,6 @@ class Categories:
                 "--reports FLAGS, or `reports=` in Python."
             )
 
-    def _blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
-        """Accounts are judged by a model that has learned all the blocks before."""
-        start = 0
-        while start < rows:
-            size = self.overall.monitor.rows_left_in_block if first_pass else rows
-            yield slice(start, min(start + size, rows))
-            start += size
-
     def _weighed(
         self, reports: Reports, posts: Posts, records: Records, new: Bools, unjudged: Bools
     ) -> Reports:
@@ -244,6 +237,12 @@ class Categories:
 def batches(rows: int, multiple: int = 1) -> Iterator[slice]:
     size = multiple * max(BATCH_ROWS // multiple, 1)
     return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def _from_each_named_report(reports: Reports, rows: int) -> Iterator[slice]:
+    """So that a report is judged by a model that has learned every post before it, and no other."""
+    starts = reports.posts[reports.reporters.astype(bool)].tolist()
+    return starmap(slice, pairwise(sorted({0, *starts, rows})))
 
 
 def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.intp]) -> Posts:
