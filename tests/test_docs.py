@@ -39,8 +39,13 @@ def samples(forum, tmp_path_factory):
     return folder
 
 
+def options_of(command):
+    subcommands = getattr(COMMANDS[command], "commands", {}).values()
+    return [option for each in (COMMANDS[command], *subcommands) for option in each.params]
+
+
 def flags_of(command):
-    options = [*COMMANDS[command].params]
+    options = options_of(command)
     return {"--help"} | {flag for each in options for flag in [*each.opts, *each.secondary_opts]}
 
 
@@ -80,7 +85,7 @@ def test_the_flags_shown_exist(page):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_flag_is_documented(command):
     documented = set(re.findall(r"-[-a-z0-9]+", "".join(page.read_text() for page in PAGES)))
-    for option in COMMANDS[command].params:
+    for option in options_of(command):
         if option.opts[0].startswith("-"):
             assert documented & set(option.opts), option.opts
 

@@ -1,4 +1,4 @@
-"""The examples in docs/service.md that need a server."""
+"""The examples in docs/service.md and docs/integrations.md that need a server."""
 
 import json
 import re
@@ -6,7 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs" / "service.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "service.md").read_text() + (DOCS / "integrations.md").read_text()
 EXAMPLE = re.compile(
     r"test_manual.py runs it -->\n```(\w+)\n(.*?)```\n\n(?:```json\n(.*?)```)?", re.S
 )
@@ -23,7 +24,7 @@ def test_the_examples_answer_as_shown(serve, model_file, need, capsys, monkeypat
     monkeypatch.setenv("no_proxy", "*")
     server = serve(model_file)
     examples = EXAMPLE.findall(PAGE.replace("http://127.0.0.1:8080", server.url))
-    assert len(examples) == 3
+    assert len(examples) == 4
     for language, code, shown in examples:
         if language == "sh":
             answer = subprocess.run(code, shell=True, capture_output=True, check=True).stdout

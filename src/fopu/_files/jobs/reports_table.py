@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fopu._base.errors import FopuError
 from fopu._files.tables import Batch, ReadOptions, Source
@@ -85,6 +86,9 @@ class ReportsTable:
             ],
             schema=SCHEMA,
         )
+        # Where posts were joined to their reports, such a row is a post that has none.
+        if "reporter" in columns:
+            table = table.filter(pc.or_(table["id"].is_valid(), table["reporter"].is_valid()))
         self.left_out += table["reason"].null_count
         return table.filter(table["reason"].is_valid())
 
