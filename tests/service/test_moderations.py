@@ -6,7 +6,7 @@ import openai
 import pytest
 from pydantic import BaseModel
 
-from .connectors.servers import Answer, Loopback
+from .connectors.servers import Loopback, forward
 
 KEY, PATH = "a-key-that-scores", "/v1/moderations"
 HATE, SPAM, KIND = "Your sort are all vermin", "Cheap pills at my shop", "Thanks for the help"
@@ -22,14 +22,8 @@ def service(in_process, by_reason):
 
 @pytest.fixture(scope="module")
 def client(service):
-    def forward(request):
-        answer = service.http.post(
-            request.path, content=request.body, headers=dict(request.headers)
-        )
-        return Answer(answer.status_code, answer.content, [("Content-Type", "application/json")])
-
     with closing(Loopback()) as front:
-        front.answer = forward
+        front.answer = lambda request: forward(request, service)
         with openai.OpenAI(
             api_key=KEY,
             base_url=f"{front.url}/v1",

@@ -14,7 +14,7 @@ from fopu._service.connectors.platform import Mode
 from fopu._service.connectors.service import Service
 
 from .fake_discourse import KEY, FakeDiscourse
-from .servers import Answer, Loopback
+from .servers import Loopback, forward
 
 
 class Front(Loopback):
@@ -28,18 +28,17 @@ class Front(Loopback):
         self.service, self.accepted, self.outcomes = service, [], {}
 
     def answer(self, request):
-        headers = {
-            name: request.headers.get(name, "") for name in ("Authorization", "Content-Type")
-        }
-        answer = self.service.http.post(request.path, content=request.body, headers=headers)
-        body, sent = answer.json(), json.loads(request.body)
-        if answer.is_success and request.path == "/v1/events":
+        answer = forward(request, self.service)
+        if answer.status != 200 or request.path not in ("/v1/events", "/v1/score"):
+            return answer
+        sent, body = json.loads(request.body), json.loads(answer.body)
+        if request.path == "/v1/events":
             results = zip(sent, body["results"], strict=True)
             self.accepted += [event for event, result in results if result == "accepted"]
-        elif answer.is_success and request.path == "/v1/score":
+        else:
             for text, result in zip(sent["texts"], body["results"], strict=True):
                 result["outcome"] = self.outcomes.get(text, result["outcome"])
-        return Answer(answer.status_code, body)
+        return answer._replace(body=body)
 
     def news(self):
         """The events since the last call: each one's type, its id's last part, and its gist."""

@@ -46,6 +46,14 @@ class Loopback:
         self._server.server_close()
 
 
+def forward(request, service):
+    """The answer of a service in this process."""
+    sent = {"content": request.body, "params": request.query, "headers": dict(request.headers)}
+    answer = service.http.request(request.method, request.path, **sent)
+    headers = [each for each in answer.headers.items() if each[0] != "content-length"]
+    return Answer(answer.status_code, answer.content, headers)
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -68,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_OPTIONS = do_GET
 
     def log_message(self, *_):
         pass
