@@ -144,8 +144,17 @@ def test_history_does_not_blame_a_post_that_was_cleaned_up(discourse, follow, fr
     discourse.flag(post, 9)
     discourse.edit(post, "apology")
     discourse.decide(post, AGREED)
+    again = discourse.post("insult")
+    discourse.flag(again, 9)
+    discourse.decide(again, AGREED)
+    discourse.edit(again, "in dispute")
+    discourse.flag(again, 10)
     follow()
-    assert front.news() == [("post", "1", "apology")]
+    assert front.news() == [
+        ("post", "1", "apology"),
+        ("report", "2", "10", "inappropriate"),
+        ("post", "2", "in dispute"),
+    ]
 
 
 def test_a_post_is_hidden_only_if_nobody_could_report_it(discourse, follow, front):

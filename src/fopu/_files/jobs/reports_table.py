@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fopu._base.errors import FopuError
 from fopu._files.tables import Batch, ReadOptions, Source
@@ -71,8 +70,6 @@ class ReportsTable:
             if "reason" in columns
             else ([None], np.zeros(len(batch), np.int32))
         )
-        if len(self.reasons) < _MOST_REASONS_SEEN:
-            self.reasons.update(map(reason_name, values))
         reasons = [
             name if self.only in (None, name) else None for name in map(self.renaming, values)
         ]
@@ -88,7 +85,12 @@ class ReportsTable:
         )
         # Where posts were joined to their reports, such a row is a post that has none.
         if "reporter" in columns:
-            table = table.filter(pc.or_(table["id"].is_valid(), table["reporter"].is_valid()))
+            is_report = np.asarray(table["id"].is_valid()) | np.asarray(
+                table["reporter"].is_valid()
+            )
+            table, indices = table.filter(is_report), np.asarray(indices)[is_report]
+        if len(self.reasons) < _MOST_REASONS_SEEN:
+            self.reasons.update(reason_name(values[at]) for at in np.unique(indices))
         self.left_out += table["reason"].null_count
         return table.filter(table["reason"].is_valid())
 

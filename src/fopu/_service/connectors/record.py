@@ -165,7 +165,10 @@ class Change:
         accused = [each for each in record.revisions if each.reported or each.flagged]
         if record.reason_skipped and not accused:
             return None  # it is a verdict on that reason
-        revision = accused[-1] if accused else self._revision_at(record.verdict.at)
+        at = record.verdict.at
+        revision = next(
+            (each for each in reversed(accused) if each.at <= at), self._revision_at(at)
+        )
         record.verdict_sent = revision.judged = True
         return revision
 

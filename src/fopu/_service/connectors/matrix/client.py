@@ -185,8 +185,11 @@ class Matrix:
         needed = [room for room in found if self._mode != Mode.WATCH or room.join_rules != "public"]
         for room in rooms.join(self.remote, needed):
             found.remove(room)
+            problem = f"{own} cannot join {room.label}: invite it."
             if self._named:
-                problems.append(f"{own} cannot join {room.label}: invite it.")
+                problems.append(problem)
+            else:
+                logger.warning("%s", problem)  # any user can make such a room, so it stops nothing
         self._rooms, self._rooms_expire = found, time.monotonic() + ROOM_LIST_SECONDS
         return problems
 
