@@ -105,7 +105,8 @@ class AdaGradLearner:
         return scores
 
     def restart(self) -> None:
-        self._table[:, WEIGHT] = _KEPT_AT_RESTART * self._averages(self._table)
+        """From the latest weights, which know more of the new topic than their averages do."""
+        self._table[:, WEIGHT] *= _KEPT_AT_RESTART
         self._table[:, LAG:] = self._clock[1] = 0
 
     def _pace(self, features: Features, report_rate: float = 0.0) -> Pace:
