@@ -13,6 +13,7 @@ from fopu._files.tables import Source
 from fopu._text.lexicon import Lexicon
 
 VERDICTS = 1000
+FLAG_FIGURES = ("MCC", "F1", "flagged", "precision", "claimed, from", "to", "missed by")
 
 
 class Corpus(NamedTuple):
@@ -53,6 +54,11 @@ class Stream(NamedTuple):
     rows: np.ndarray
     reported: np.ndarray
     verdicts: np.ndarray  # NaN where there is none
+    hidden: np.ndarray  # taken down before anyone could report it
+
+    @classmethod
+    def of(cls, rows: np.ndarray, reported: np.ndarray) -> "Stream":
+        return cls(rows, reported, np.full(len(rows), np.nan), np.zeros(len(rows), bool))
 
     def part(self, which: slice | np.ndarray) -> "Stream":
         return Stream(*(column[which] for column in self))
@@ -64,14 +70,15 @@ class Stream(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A trained method's view of every row of the corpus."""
+    """A trained method's view of some rows of the corpus."""
 
     score: np.ndarray
     flagged: np.ndarray
     summary: Any = None
 
 
-Method = Callable[[Stream], Outcome]
+# It learns a stream, and then scores these rows.
+Method = Callable[[Stream, np.ndarray], Outcome]
 
 
 @dataclass(frozen=True)
@@ -90,13 +97,12 @@ class Condition:
         random = np.random.default_rng(seed)
         rows = random.permutation(len(corpus.label))
         if self.prevalence is not None:
-            kept = _odds(self.prevalence) / _odds(corpus.label.mean())
-            rows = rows[~corpus.label[rows] | (random.random(len(rows)) < kept)]
+            rows = rows[thinned(corpus.label[rows], self.prevalence, random)]
         label, group = corpus.label[rows], corpus.group[rows]
         if_positive = np.where(group, self.group_rate or self.rate, self.rate)
         if_clean = self.rate * _odds(label.mean()) * _odds(self.false_share) + self.brigade * group
         reported = random.random(len(rows)) < np.where(label, if_positive, if_clean)
-        return Stream(rows, reported, np.full(len(rows), np.nan))
+        return Stream.of(rows, reported)
 
     def reviewed(self, stream: Stream, method: Method, corpus: Corpus) -> Stream:
         """Moderators judge some reports, or the unreported rows that the method scores highest."""
@@ -105,11 +111,16 @@ class Condition:
         if self.verdicts_on == "reports":
             queue = np.random.default_rng(0).permutation(np.flatnonzero(stream.reported))
         else:
-            ranked = np.argsort(-method(stream).score[stream.rows], kind="stable")
+            ranked = np.argsort(-method(stream, stream.rows).score, kind="stable")
             queue = ranked[~stream.reported[ranked]]
         verdicts = stream.verdicts.copy()
         verdicts[queue[:VERDICTS]] = corpus.label[stream.rows[queue[:VERDICTS]]]
         return stream._replace(verdicts=verdicts)
+
+
+def thinned(label: np.ndarray, prevalence: float, random: np.random.Generator) -> np.ndarray:
+    """Which rows to keep, so that this share of them is positive."""
+    return ~label | (random.random(len(label)) < _odds(prevalence) / _odds(label.mean()))
 
 
 def splits(stream: Stream, folds: int) -> Iterator[tuple[Stream, np.ndarray]]:
@@ -121,6 +132,12 @@ def splits(stream: Stream, folds: int) -> Iterator[tuple[Stream, np.ndarray]]:
 
 def f1(label: np.ndarray, flagged: np.ndarray) -> float:
     return 2 * (label & flagged).sum() / (label.sum() + flagged.sum())
+
+
+def mcc(label: np.ndarray, flagged: np.ndarray) -> float:
+    """Matthews' correlation. Flagging everything, or nothing, scores 0."""
+    spread = label.std() * flagged.std()
+    return float(((label & flagged).mean() - label.mean() * flagged.mean()) / (spread or np.inf))
 
 
 def gap(label: np.ndarray, flagged: np.ndarray, group: np.ndarray) -> float:
@@ -136,6 +153,23 @@ def calibration_error(label: np.ndarray, score: np.ndarray) -> float:
     """The expected calibration error over ten bins of equal width."""
     bins = np.minimum(score * 10, 9).astype(int)
     return np.abs(np.bincount(bins, score - label)).sum() / len(label)
+
+
+def flag_figures(label: np.ndarray, outcome: Outcome) -> list[float]:
+    """Those that `FLAG_FIGURES` names. The last three are of the precision that fopu claims."""
+    _, flagged, summary = outcome
+    precision = (label & flagged).sum() / max(flagged.sum(), 1)
+    low, high = (summary and summary.ranges.precision) or (np.nan, np.nan)
+    missed_by = np.max([low - precision, precision - high, 0])
+    return [
+        mcc(label, flagged),
+        f1(label, flagged),
+        flagged.mean(),
+        precision,
+        low,
+        high,
+        missed_by,
+    ]
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

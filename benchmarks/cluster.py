@@ -17,8 +17,10 @@ from _commands import Cost, reported_posts, run_fopu
 from _trials import print_table
 
 import fopu
+from fopu._core.records import Records
 from fopu._files.cluster.connection import local_cluster
 from fopu._files.tables import write_table
+from fopu._models.moderator import parts_of
 
 ROWS_PER_FILE = 200
 BILLION_A_DAY = 1e9 / 86_400
@@ -53,14 +55,15 @@ def steps(encoder: str, posts: pa.Table) -> list[str]:
     model = fopu.Moderator(encoder=encoder)
     texts, reported = posts["text"].combine_chunks(), posts["reported"].to_numpy()
     model.learn(texts[:20], reported[:20])
+    (reader, categories), records = parts_of(model), Records.of(len(posts), reported)
     start = time.perf_counter()
-    encoded = model._reader.read(texts)
+    encoded = reader.read(texts)
     encoding = len(posts) / (time.perf_counter() - start)
     repeats = max(20_000 // len(posts), 1)
     for _ in range(2):  # The first time gets past the small rounds that a model starts with.
         start = time.perf_counter()
         for _ in range(repeats):
-            model._learn_encoded(encoded, reported)
+            categories.overall.learn(encoded.posts(), records)
     learning = repeats * len(posts) / (time.perf_counter() - start)
     return [
         f"`{encoder}`",

@@ -11,22 +11,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from _peers import Peers
+from _fopu import Fopu
+from _peers import CACHE, Peers
 from _trials import (
     Condition,
     Corpus,
     Method,
-    Outcome,
-    Stream,
     calibration_error,
     f1,
     gap,
+    mcc,
     print_table,
     splits,
 )
-from platformdirs import user_cache_path
 
-from fopu import Fairness, Moderator
 from fopu._base.errors import FopuError, FopuWarning
 
 USUAL = "half reported"
@@ -45,8 +43,6 @@ CONDITIONS = {
     "1 in 10 + verdicts": Condition(rate=0.1, verdicts_on="suspects"),
 }
 STRENGTHS = (0.0, 0.3, 1.0, 3.0)
-BATCH_ROWS = 1000
-LATE_BATCH_ROWS = 200
 
 
 class Result(NamedTuple):
@@ -54,54 +50,12 @@ class Result(NamedTuple):
 
     f1: float
     gap: float
+    mcc: float
+    flagged: float
     calibration_error: float
     prevalence: float
     mean_score: float
     summaries: list[Any]
-
-
-class Fopu:
-    """fopu with its default settings. Runs share one encoding of the corpus."""
-
-    def __init__(self, corpus: Corpus, group_from_column: bool) -> None:
-        self._corpus = corpus
-        self._reading = None
-        self._sides = np.where(corpus.group, "group", "rest") if group_from_column else None
-
-    def __call__(self, stream: Stream, lag: int = 0, strength: float = 1.0) -> Outcome:
-        model = Moderator(fairness=Fairness(strength=strength))
-        self._encode_for(model)
-        if lag:
-            self._learn_before_the_reports(model, stream, lag)
-        else:
-            self._learn(model, stream)
-        assessment = model._assess_encoded(self._to_score)
-        return Outcome(assessment.score, assessment.flagged, model.summary())
-
-    def _encode_for(self, model: Moderator) -> None:
-        """With fairness off, a model reads identity terms differently."""
-        if model._reader.state() != self._reading:
-            self._reading = model._reader.state()
-            self._to_learn = model._reader.read(self._corpus.texts)
-            self._to_score = model._reader.read(self._corpus.texts, to_score=True)
-
-    def _learn(self, model: Moderator, stream: Stream) -> None:
-        for start in range(0, len(stream.rows), BATCH_ROWS):
-            rows, reported, verdicts = stream.part(slice(start, start + BATCH_ROWS))
-            groups = self._groups(rows)
-            model._learn_encoded(self._to_learn[rows], reported, groups=groups, verdicts=verdicts)
-
-    def _learn_before_the_reports(self, model: Moderator, stream: Stream, lag: int) -> None:
-        for start in range(0, len(stream.rows) + lag, LATE_BATCH_ROWS):
-            posted = stream.part(slice(start, start + LATE_BATCH_ROWS))
-            if len(posted.rows):
-                self._learn(model, posted._replace(reported=np.zeros_like(posted.reported)))
-            due = stream.part(slice(max(start - lag, 0), max(start - lag + LATE_BATCH_ROWS, 0)))
-            if len(rows := due.rows[due.reported]):
-                model.correct(self._corpus.texts.take(rows), groups=self._groups(rows))
-
-    def _groups(self, rows: np.ndarray) -> np.ndarray | None:
-        return None if self._sides is None else self._sides[rows]
 
 
 def evaluate(
@@ -111,13 +65,14 @@ def evaluate(
     for seed in range(seeds):
         tested = []
         for stream, held in splits(condition.stream(corpus, seed), folds):
-            outcome = method(condition.reviewed(stream, method, corpus))
-            tested.append((held, outcome.score[held], outcome.flagged[held]))
+            outcome = method(condition.reviewed(stream, method, corpus), held)
+            tested.append((held, outcome.score, outcome.flagged))
             summaries.append(outcome.summary)
         rows, score, flagged = map(np.concatenate, zip(*tested, strict=True))
         label = corpus.label[rows]
         quality = f1(label, flagged), gap(label, flagged, corpus.group[rows])
-        figures.append((*quality, calibration_error(label, score), label.mean(), score.mean()))
+        shares = flagged.mean(), calibration_error(label, score), label.mean(), score.mean()
+        figures.append((*quality, mcc(label, flagged), *shares))
     return Result(*np.mean(figures, axis=0), summaries)
 
 
@@ -125,6 +80,8 @@ def print_comparison(results: dict[str, dict[str, Result]]) -> None:
     methods = list(next(iter(results.values())))
     for title, figure, shown in (
         ("F1", "f1", methods),
+        ("MCC", "mcc", methods),
+        ("Share flagged", "flagged", methods),
         ("Gap, |ΔTPR| + |ΔFPR|", "gap", methods),
         # Fairlearn's flags are drawn at random from the logistic scores: it has none of its own.
         ("Calibration error", "calibration_error", [m for m in methods if m != "Fairlearn"]),
@@ -234,7 +191,7 @@ def main() -> None:
     add("--seeds", type=int, default=2, help="how many times to draw the reports")
     add("--folds", type=int, default=3)
     add("--no-peers", action="store_true")
-    add("--cache", type=Path, default=user_cache_path("fopu") / "peers", help="the peers' scores")
+    add("--cache", type=Path, default=CACHE, help="the peers' scores")
     add("--plot", type=Path, help="where to draw F1 against the gap")
     options = parser.parse_args()
     if options.seeds < 1 or options.folds < 2:

@@ -112,6 +112,7 @@ def recall_under_evasion(model: Moderator, abuse: list[str], risky: set[str]) ->
         "none": str,
         **{name: partial(disguised, disguise, risky) for name, disguise in DISGUISES.items()},
         **{f"{count} friendly sentences": partial(padded, count) for count in (2, 8)},
+        '"I am Christian." and those 8': lambda text: f"I am Christian. {padded(8, text)}",
     }
     return {name: model.flag(list(map(evade, abuse))).mean() for name, evade in evasions.items()}
 
