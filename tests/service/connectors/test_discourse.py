@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from fopu._service.connectors import loop
 from fopu._service.connectors.discourse import client
 from fopu._service.connectors.discourse.client import Discourse
 from fopu._service.connectors.remote import RemoteError
@@ -252,6 +253,21 @@ def test_it_acts_only_when_told_and_only_on_new_posts(discourse, follow, front, 
     connector.poll()
     assert front.news() == [("post", "4#2", f"{abusive} Again."), ("dismissed", "4")]
     assert len(discourse.own_flags()) == front.health()["counts"]["flag"] == 2
+
+
+def test_the_history_of_a_category_that_is_added_is_not_acted_on(
+    discourse, follow, front, abusive, monkeypatch
+):
+    monkeypatch.setattr(loop, "_LATEST_SIGHT_SECONDS", 0)
+    connector = follow(mode="flag", categories=[5])
+    earlier = discourse.post(abusive, category=5)
+    connector.poll()
+    while_stopped = discourse.post(abusive, category=5)
+    connector = follow(mode="flag")
+    discourse.edit(earlier, f"{abusive}!")
+    connector.poll()
+    assert [kind for kind, *_ in front.news()].count("post") == 3
+    assert [number for number, _ in discourse.own_flags()] == [while_stopped.id]
 
 
 def test_removal_takes_both_the_setting_and_the_outcome(discourse, follow, front, abusive):

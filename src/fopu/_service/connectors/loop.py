@@ -26,6 +26,8 @@ logger = logging.getLogger("fopu")
 
 _LONGEST_BACKOFF_SECONDS = MINUTE
 _HEARTBEAT_SECONDS = 5.0
+# A post that turns up later than this is history, such as that of a room that was just added.
+_LATEST_SIGHT_SECONDS = 15 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class _Progress(BaseModel):
     since: float | None = None  # where the history starts
     acting_since: float | None = None
     through: float | None = None
-    backfilled: bool = False
+    last_round: float | None = None  # when the last whole one began
     counts: Counter[str] = Counter()
 
 
@@ -78,7 +80,7 @@ class Connector(Generic[Place]):
         progress.acting_since = (progress.acting_since or now) if acting else None
         with self._memory.step():
             self._save(progress)
-        doing = "Following" if progress.backfilled else "Reading the history of"
+        doing = "Following" if progress.last_round else "Reading the history of"
         logger.info("%s %s. Mode: %s.", doing, self._options.name, mode)
         self._heartbeat(now=True)
 
@@ -89,10 +91,10 @@ class Connector(Generic[Place]):
         for page in self._platform.read(place, self._progress.since or 0, self._memory):
             self._take(page, place)
             self._heartbeat()
-        if not self._progress.backfilled:
+        if not self._progress.last_round:
             logger.info("The history is read: %s posts.", f"{self._progress.counts['post']:,}")
         with self._memory.step():
-            self._save(self._progress.model_copy(update={"backfilled": True, "through": began}))
+            self._save(self._progress.model_copy(update={"last_round": began, "through": began}))
         while action := self._memory.next_action():
             self._act(action)
             self._heartbeat()
@@ -106,6 +108,9 @@ class Connector(Generic[Place]):
         changes = ledger.changes(page.facts, memory, self._options.skipped_reasons)
         events = [event for change in changes for event in change.events()]
         self._service.send(events)
+        cutoff = (progress.last_round or 0) - _LATEST_SIGHT_SECONDS
+        for record in (change.record for change in changes if change.is_first_sight):
+            record.backfilled = (record.created or 0) < cutoff
         actions = self._decide([change for change in changes if self._may_act_on(change)])
         progress.counts.update(event["type"] for event in events if event.get("text") != "")
         progress.through = page.through or progress.through
@@ -119,7 +124,7 @@ class Connector(Generic[Place]):
 
     def _may_act_on(self, change: Change) -> bool:
         record, since = change.record, self._progress.acting_since
-        is_new = since is not None and (record.created or 0) >= since
+        is_new = since is not None and (record.created or 0) >= since and not record.backfilled
         return is_new and bool(change.new_text) and record.undecided and not record.acted_on
 
     def _decide(self, changes: Sequence[Change]) -> list[Action]:
@@ -188,7 +193,7 @@ class Connector(Generic[Place]):
                 "name": self._options.name,
                 "platform": self._platform.kind,
                 "mode": self._options.mode,
-                "backfilling": not progress.backfilled,
+                "backfilling": not progress.last_round,
                 "problem": self._problem and self._problem[:LONGEST_NAME],
                 "lag_seconds": progress.through and max(time.time() - progress.through, 0),
                 "counts": progress.counts,

@@ -59,6 +59,7 @@ class Record(BaseModel):
     verdict_sent: bool = False
     removed: float | None = None
     erased: bool = False
+    backfilled: bool = False
     acted_on: bool = False  # an action was decided on, and may still be in the queue
     flag_seen: bool = False
 
@@ -84,6 +85,7 @@ class Change:
     record: Record
     skipped_reasons: Collection[str] = ()
     texts: dict[int, str] = field(default_factory=dict)  # of new revisions, by their places
+    is_first_sight: bool = False
 
     @property
     def new_text(self) -> str | None:
@@ -95,6 +97,7 @@ class Change:
             case Posted():
                 if record.erased or not record.revisions:
                     record.author, record.created = fact.author, fact.at
+                    self.is_first_sight = True
                     self._revise(fact.at, fact.text)
                 record.erased, record.removed = False, None
             case Edited() if self.is_edited_by(fact):
