@@ -8,7 +8,7 @@ import numpy as np
 from fopu._base.arrays import Floats
 from fopu._core.reports.population import Population
 from fopu._core.reports.posterior import Posterior
-from fopu._core.reports.table import REPORTED, Table, label_layers
+from fopu._core.reports.table import LABELLED, REPORTED, Table, label_layers
 
 WANTED_MARGIN = 0.05
 # `fopu review` spends about this share of its draws on flagged posts.
@@ -34,7 +34,9 @@ def sampled_figures(
     fine = Table(both[0], both[1:])
     merged = fine.merged(np.flatnonzero(np.diff(fine.band_numbers(), prepend=-1)))
     used = merged.rows.sum((1, 2)) >= 1
-    table = Table(merged.rows[used].round(), merged.labels[:, used])
+    rows, labels = merged.rows[used], merged.labels[:, used]
+    # Counts fade, but only whole posts can be given a label by chance.
+    table = Table(labels[LABELLED] + np.maximum(rows - labels[LABELLED], 0).round(), labels)
     rng, draws = np.random.default_rng(0), None
     if exact:
         truths = (np.arange(table.rows.shape[-1]) == REPORTED).astype(np.float64)

@@ -32,6 +32,9 @@ def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
         figures = sampled_figures(
             counts, flagged, monitor.given_rate, exact=settings.fully_labelled
         )
+        if monitor.ceiling_is_hidden:
+            # The top that reports still show is that of an earlier and worse model.
+            figures["precision"] = figures["precision"]._replace(high=1.0)
         found |= {name: it.middle for name, it in figures.items() if not found.get(name)}
     elif not estimates.doubt:
         found = dict(_fitted_figures(monitor))
