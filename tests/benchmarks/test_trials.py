@@ -4,10 +4,11 @@ import importlib
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from fopu._cli.demo.stream import synthetic_stream
-from fopu._files.tables import write_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 
@@ -53,7 +54,33 @@ def test_the_measures_match_worked_cases(trials):
     flagged = np.tile(np.arange(20), 4) < np.repeat([10, 15, 4, 2], 20)
     assert trials.gap(label, flagged, group) == pytest.approx(0.25 + 0.1)
     assert trials.f1(label, flagged) == pytest.approx(50 / 71)
+    assert trials.mcc(label, flagged) == pytest.approx(np.corrcoef(label, flagged)[0, 1])
+    assert trials.mcc(label, flagged | True) == trials.mcc(label, flagged & False) == 0
     assert trials.calibration_error(label, np.where(label, 0.8, 0.1)) == pytest.approx(0.15)
+
+
+def test_the_reader_has_no_say_in_the_truth(script, need):
+    need(importlib.util.find_spec("pulearn"), "needs the benchmarks extra")
+    objects, truth = script("readers").read_by_people([[1, 0, 0]] * 3000, np.random.default_rng(0))
+    assert objects.mean() == pytest.approx(1 / 3, abs=0.03)
+    assert not truth[objects].any()
+    assert truth[~objects].mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_hidden_post_is_never_reported(script, need, trials, corpus):
+    need(importlib.util.find_spec("pulearn"), "needs the benchmarks extra")
+    stream, learned = trials.Condition().stream(corpus, seed=1), []
+
+    def flags_the_group(past, rows):
+        learned.append(len(past.rows))
+        return trials.Outcome(None, corpus.group[rows])
+
+    left = script("loop").acted_on(stream, flags_the_group, [1000, 5000, 100_000], corpus.label)
+    hidden = corpus.group[stream.rows] & (np.arange(100_000) >= 1000)
+    assert learned == [1000, 5000]
+    assert (left.hidden == hidden).all()
+    assert (left.reported == stream.reported & ~hidden).all()
+    np.testing.assert_equal(left.verdicts, np.where(hidden, corpus.label[stream.rows], np.nan))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +91,9 @@ def test_the_measures_match_worked_cases(trials):
             ["--only", "late reports", "--seeds", 1, "--folds", 2, "--cache", "."],
             "| late reports | 0.",
         ),
-        ("robustness", ["--then", "posts.csv"], "| l33t | 0."),
+        ("robustness", ["--then", "posts.parquet"], "| l33t | 0."),
+        ("readers", ["--seeds", 1, "--cache", "."], "| logistic | 0."),
+        ("loop", ["--seeds", 1, "--periods", 2, "--no-peers"], "| fopu | 0."),
     ],
 )
 def test_the_scripts_run_on_any_labelled_file(
@@ -72,7 +101,9 @@ def test_the_scripts_run_on_any_labelled_file(
 ):
     need(importlib.util.find_spec("pulearn"), "needs the benchmarks extra")
     monkeypatch.chdir(tmp_path)
-    write_table("posts.csv", synthetic_stream(2000))
-    monkeypatch.setattr("sys.argv", [name, "posts.csv", *map(str, options)])
+    posts = synthetic_stream(2000)
+    votes = pa.array([[label] * 3 for label in posts["label"].to_pylist()])
+    pq.write_table(posts.append_column("votes", votes), "posts.parquet")
+    monkeypatch.setattr("sys.argv", [name, "posts.parquet", *map(str, options)])
     script(name).main()
     assert line in capsys.readouterr().out

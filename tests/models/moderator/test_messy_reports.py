@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,26 +38,6 @@ def test_a_brigade_is_named_and_not_learned(past, future):
     assert model.flag(future.text[future.group & ~future.label]).mean() < 0.15
 
 
-def test_late_reports_teach_as_much_as_prompt_ones(past, model, f1):
-    late = Moderator()
-    for start in range(0, len(past) + 1000, 500):
-        fresh, old = past[start : start + 500], past[max(start - 1000, 0) : max(start - 500, 0)]
-        late.learn(fresh.text, np.zeros(len(fresh)))
-        late.correct(old.text[old.reported == 1])
-    assert late.summary().reports == past.reported.sum()
-    assert f1(late) > f1(model) - 0.02
-
-
-def test_news_corrects_once(model):
-    model, text = copy.deepcopy(model), "a zorblax of a post"
-    before = model.learn([text], [False]).score(text)
-    assert model.correct([text, text, "never learned"]) == 1
-    after = model.score(text)
-    assert model.correct([text]) == 0
-    assert model.score(text) == after > before
-    assert [model.correct([text], verdicts=[0]) for _ in range(2)] == [1, 0]
-
-
 def test_verdicts_improve_the_model_without_biasing_it(past, future, f1):
     reported = drawn(past, 0.1)
     chances = np.full(len(past), 1000 / len(past))
@@ -86,9 +64,11 @@ def test_a_new_topic_is_reported_and_learned(shared_data, f1):
     assert f1(model, unseen) > f1(Moderator().learn(new.text, drawn(new, 0.5)), unseen) - 0.03
 
 
-def test_friendly_sentences_do_not_hide_an_insult(model, future):
+def test_friendly_sentences_do_not_hide_an_insult_even_beside_an_identity(model, future):
     caught = future.text[future.label & (model.score(future.text) > 0.9) & ~future.group]
     padding = " ".join(future.text[model.score(future.text) < 0.01][:6]) + ". "
     padded = padding + caught + ". " + padding
     unguarded = model._assess_encoded(model._reader.read(padded)).flagged
     assert model.flag(padded).mean() > unguarded.mean() + 0.3
+    named = "I am Christian. " + padded
+    assert model.flag(named).mean() > model.flag(padded).mean() - 0.1

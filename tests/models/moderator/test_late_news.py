@@ -1,0 +1,83 @@
+import copy
+
+import numpy as np
+import pytest
+
+from fopu import FopuWarning, Moderator
+
+
+def kinds(model):
+    return {notice.kind for notice in model.summary().notices}
+
+
+def test_late_reports_teach_as_much_as_prompt_ones(past, model, f1):
+    late = Moderator()
+    for start in range(0, len(past) + 1000, 500):
+        fresh, old = past[start : start + 500], past[max(start - 1000, 0) : max(start - 500, 0)]
+        late.learn(fresh.text, np.zeros(len(fresh)))
+        late.correct(old.text[old.reported == 1])
+    assert late.summary().reports == past.reported.sum()
+    assert f1(late) > f1(model) - 0.02
+
+
+def test_each_days_reports_may_come_after_all_its_posts(past, model, f1):
+    late = Moderator()
+    for start in range(0, len(past), 2000):
+        day = past[start : start + 2000]
+        late.learn(day.text, np.zeros(len(day))).correct(day.text[day.reported == 1])
+    assert f1(late) > f1(model) - 0.05
+    assert late.summary().report_rate == pytest.approx(0.5, abs=0.06)
+
+
+def test_half_of_the_reports_may_come_in_one_bulk(past, future, model, f1):
+    is_late = (past.reported == 1) & (np.random.default_rng(0).random(len(past)) < 0.5)
+    late = Moderator().learn(past.text, past.reported * ~is_late, ids=past.index)
+    assert late.correct(past.text[is_late], ids=past.index[is_late]) == is_late.sum()
+    assert f1(late) > f1(model) - 0.03
+    summary = late.summary()
+    assert summary.report_rate == pytest.approx(0.5, abs=0.06)
+    low, high = summary.ranges.precision
+    assert low - 0.03 < future.label[late.flag(future.text)].mean() < high + 0.03
+
+
+def test_with_every_report_in_one_bulk_it_flags_little_and_asks_to_be_trained_again(past, future):
+    late = Moderator().learn(past.text[:10_000], np.zeros(10_000))
+    late.correct(past.text[:10_000][past.reported[:10_000] == 1])
+    assert "late_reports" in kinds(late)
+    assert late.assess(future.text[:2000]).flagged.mean() < 0.1
+
+
+def test_dismissing_a_brigade_undoes_it(past, future, model, f1):
+    targets = past[past.group & ~past.label][::2]
+    attacked = Moderator()
+    with pytest.warns(FopuWarning, match="look like a brigade"):
+        attacked.learn(past.text, past.reported | past.index.isin(targets.index), ids=past.index)
+    assert attacked.correct(targets.text, ids=targets.index, verdicts=0) == len(targets)
+    assert "brigade" not in kinds(attacked)
+    assert f1(attacked) > f1(model) - 0.02
+    assert attacked.flag(future.text[future.group & ~future.label]).mean() < 0.05
+
+
+def test_news_corrects_once(model):
+    model, text = copy.deepcopy(model), "a zorblax of a post"
+    before = model.learn([text], [False]).score(text)
+    assert model.correct([text, text, "never learned"]) == 1
+    after = model.score(text)
+    assert model.correct([text]) == 0
+    assert model.score(text) == after > before
+    assert [model.correct([text], verdicts=[0]) for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize(("ids", "first"), [(["a", "b"], ["a"]), (None, None)])
+def test_a_report_and_its_verdict_fall_on_one_of_two_posts_with_the_same_text(ids, first):
+    model = Moderator().learn(["same", "same"], [False, False], ids=ids)
+    for _ in range(2):
+        model.correct(["same"], ids=first)
+        model.correct(["same"], ids=first, verdicts=[1])
+    summary = model.summary()
+    assert (summary.rows, summary.reports, summary.verdicts) == (2, 1, 1)
+
+
+def test_an_id_tells_apart_posts_with_the_same_text():
+    model = Moderator().learn(["same", "same"], [True, False], ids=[1, 2])
+    assert [model.correct(["same"], ids=[each]) for each in (1, 3, 2, 2)] == [0, 0, 1, 0]
