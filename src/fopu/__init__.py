@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
     from fopu._models.scorer import pu_scorer
     from fopu._models.torch_loss import FairPULoss as FairPULoss
+    from fopu._text.bases import BaseScores
     from fopu._text.encoders.doc2vec import Doc2Vec
     from fopu._text.encoders.tokens import Tokens
     from fopu._text.encoders.transformer import Transformer
@@ -32,6 +33,7 @@ __all__ = [
     "LSTM",
     "MLP",
     "Audit",
+    "BaseScores",
     "Doc2Vec",
     "FOPUClassifier",
     "Fairness",
@@ -54,6 +56,7 @@ __all__ = [
 _HOMES = {
     "_audit": ("Audit", "audit", "compare"),
     "_models.classifier": ("FOPUClassifier",),
+    "_text.bases": ("BaseScores",),
     "_text.encoders.doc2vec": ("Doc2Vec",),
     "_text.encoders.tokens": ("Tokens",),
     "_text.encoders.transformer": ("Transformer",),

@@ -11,6 +11,25 @@ from fopu._cli.options import option
 class ModelChoices:
     """A group of options, for `with_groups`. Each field is named after its flag."""
 
+    base: Annotated[
+        str | None,
+        option("base", "MODEL", "Start from a fopu model, or a Hugging Face classifier or folder."),
+    ] = None
+    base_label: Annotated[
+        list[str] | None,
+        option("base-label", "NAME", "A label of that classifier that means abuse. Repeatable."),
+    ] = None
+    base_score: Annotated[
+        str | None, option("base-score", "COL", "Or start from the scores in this column.")
+    ] = None
+    base_scale: Annotated[
+        str | None,
+        option("base-scale", "LOW..HIGH", "Their scale, or log-odds. Default: as they show it."),
+    ] = None
+    fine_tune: Annotated[
+        str | None,
+        option("fine-tune", "NAME", "minilm, multilingual, or a Hugging Face encoder or folder."),
+    ] = None
     by_reason: Annotated[bool, option("by-reason", None, "Learn a category for each reason.")] = (
         False
     )
@@ -60,7 +79,8 @@ class ModelChoices:
             "encoder",
             "NAME",
             "hashed (default), words (faster), hashed+minilm (best with few reports), minilm, "
-            "bert, distilbert, doc2vec, tokens, or a Hugging Face name or folder.",
+            "hashed+multilingual, bert, distilbert, doc2vec, tokens, or a Hugging Face name or "
+            "folder.",
         ),
     ] = None
     model: Annotated[

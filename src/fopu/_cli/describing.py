@@ -8,6 +8,7 @@ from fopu._base.terminal import printable
 from fopu._core.summary import GroupSummary, Summary
 
 _NAME_WIDTH = 28
+_PARTS = {"words": "the words", "base": "the base", "fine_tuned": "the fine-tuned Transformer"}
 _GAPS = (
     "A gap is the group's rate minus that of all other rows, in percentage points. "
     "These are estimates from reports alone; `fopu audit` gives their margins."
@@ -64,6 +65,8 @@ def _overall(summary: Summary, is_rate_given: bool) -> Iterator[str]:
         yield f"{source} {summary.report_rate:.0%} of the abuse gets reported (the report rate)."
     if (summary.false_report_rate or 0) >= 0.001:
         yield f"About {summary.false_report_rate:.1%} of harmless posts get reported too."
+    if weights := [f"{_PARTS[part]} {it:z.2f}" for part, it in summary.weights.items() if it]:
+        yield f"The weights in its score: {', '.join(weights)}."
     if summary.flag_rate is not None:
         yield f"It flags {summary.flag_rate:.1%} of posts, from a score of {summary.threshold:.2f}."
 

@@ -24,6 +24,9 @@ def explain(
     reason: Annotated[
         str | None, typer.Option(metavar="NAME", help="Explain this reason's score.")
     ] = None,
+    base_score: Annotated[
+        float | None, typer.Option(metavar="X", help="For a model trained with --base-score.")
+    ] = None,
 ) -> None:
     """Show which words raised or lowered a post's score."""
     limit_blas_threads()
@@ -35,7 +38,8 @@ def explain(
         if len(content) > _LONGEST_INPUT:
             raise FopuError(f"The post is over {_LONGEST_INPUT:,} bytes.")
         text = content.decode(errors="replace")
-    found, effects = moderator.assess([text]), moderator.explain(text, reason)
+    found = moderator.assess([text], base_scores=base_score)
+    effects = moderator.explain(text, reason, base_score=base_score)
     say(f"Score {_decision(found.score[0], found.flagged[0])}.")
     for name, own in found.reasons.items():
         say(f"  {name} {_decision(own.score[0], own.flagged[0])}")

@@ -1,6 +1,7 @@
 """A model's settings as the flags that choose them, and back."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from fopu._base.errors import FopuError
@@ -9,7 +10,9 @@ from fopu._core.objective import Fairness
 from fopu._core.settings import Settings
 from fopu._core.tally import FlagBudget, PrecisionTarget
 from fopu._models.moderator import Moderator
+from fopu._text.bases import BaseScores, HubClassifier
 from fopu._text.lexicon import Lexicon
+from fopu._text.pretrained import source_of
 
 # By the flag's name, without its dashes. A flag that was not given is absent.
 Flags: TypeAlias = dict[str, Any]
@@ -29,6 +32,8 @@ _PLAIN = (
     "seed",
     "markup",
     "by-reason",
+    "base",
+    "fine-tune",
 )
 
 
@@ -39,6 +44,13 @@ def new_model(flags: Flags) -> Moderator:
         raise FopuError(f"Give --{aims[0]} or --{aims[1]}, not both: each sets the threshold.")
     if aims:
         options["threshold"] = _THRESHOLDS[aims[0]](flags[aims[0]])
+    if "base-score" in flags:
+        if "base" in flags:
+            raise FopuError("Give --base or --base-score, not both: a model has one base.")
+        options["base"] = BaseScores(flags["base-score"], _scale(flags.get("base-scale")))
+    elif "base-scale" in flags:
+        raise FopuError("--base-scale goes with --base-score.")
+    options["base_labels"] = flags.get("base-label", ())
     if "reasons" in flags:
         options["reasons"] = flags["reasons"]
     if "lexicon" in flags:
@@ -59,6 +71,10 @@ def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
         if name == "lexicon":
             given = _lexicon(value)
             is_same = (given and given.terms) == (model.lexicon and model.lexicon.terms)
+        elif name in ("base", "fine-tune"):
+            is_same = held.get(name) in (value, source_of(value), Path(value).name)
+        elif name == "base-scale":
+            is_same = _scale(value) == _scale(held.get(name))
         else:
             is_same = value == held.get(name)
         if not is_same and name == "reasons":
@@ -80,6 +96,18 @@ def moderator_flags(model: Moderator) -> Flags:
         "lexicon": ", ".join(model.lexicon.names) if model.lexicon else "none",
         "markup": model._reader.markup,
     }
+    if isinstance(base := model._reader.base, BaseScores):
+        flags["base-score"] = base.name
+        if isinstance(base.scale, tuple):
+            flags["base-scale"] = "{:g}..{:g}".format(*base.scale)
+        elif base.scale:
+            flags["base-scale"] = base.scale
+    elif base:
+        flags["base"] = base.name
+    if isinstance(base, HubClassifier):
+        flags |= {"base-label": list(base.abusive), "base-revision": base.revision}
+    if tuner := model._categories.opinions.tuner:
+        flags["fine-tune"] = tuner.name
     if model._categories.by_reason:
         flags["by-reason"] = True
     if targets := model._categories.renaming.targets:
@@ -107,6 +135,16 @@ def learning_flags(settings: Settings) -> Flags:
         "seed": settings.seed,
     }
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def _scale(spelled: str | None) -> Any:
+    if spelled is None or spelled == "log-odds":
+        return spelled
+    try:
+        low, high = map(float, spelled.split(".."))
+    except ValueError:
+        raise FopuError(f"--base-scale is like 0..100, or log-odds; not {spelled!r}.") from None
+    return low, high
 
 
 def _lexicon(name: str) -> Lexicon | None:

@@ -1,6 +1,7 @@
 """`fopu train`."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,7 @@ from fopu._cli.reports import ReportsRequest
 from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
+    from fopu._files.jobs.checkpoint import Checkpoint
     from fopu._files.jobs.columns import Columns
     from fopu._files.tables import Source
     from fopu._models.moderator import Moderator
@@ -59,7 +61,7 @@ def train(
     limit_blas_threads()
     from fopu._base.atomic import atomic_path
     from fopu._cli.describing import describe
-    from fopu._files.jobs.columns import Columns
+    from fopu._files.jobs.columns import Columns, base_column
     from fopu._files.jobs.joining import JoinedSource
     from fopu._files.tables import Source
     from fopu._models.moderator import parts_of
@@ -89,10 +91,16 @@ def train(
         columns = Columns.find(
             source, text, report_column, positive or (), groups, verdicts, hidden, id_
         )
+        checkpoint = None
         if late:
             _correct(moderator, source, columns)
         else:
-            _learn(moderator, source, columns, passes, review or [], cluster)
+            columns = replace(columns, base=base_column(moderator, source))
+            inputs = [*files, *(reports.files or ()), *(review or ()), *filter(None, [resume])]
+            job = choices, reports, reading, passes, columns.names, positive
+            moderator, checkpoint = _where_it_stopped(moderator, output, job, inputs)
+            _learn(moderator, source, columns, passes, review or [], cluster, checkpoint)
+        _, categories = parts_of(moderator)
         moderator.save(scratch)
         summary, settings = moderator.summary(), categories.overall.settings
         names = categories.reporters.names_of(
@@ -100,6 +108,8 @@ def train(
             source.reporters() if isinstance(source, JoinedSource) else (),
         )
 
+    if checkpoint:
+        checkpoint.path.unlink(missing_ok=True)
     say(describe(summary, is_rate_given=bool(settings.report_rate or settings.prior), names=names))
     say(f"\nSaved {output}.")
     for notice in summary.notices:
@@ -138,6 +148,22 @@ def _starting_model(resume: Path | None, given: dict[str, Any], groups: list[str
     return model
 
 
+def _where_it_stopped(
+    model: "Moderator", output: Path, job: object, inputs: list[Any]
+) -> "tuple[Moderator, Checkpoint | None]":
+    """Fine-tuning takes long, so on local files it keeps a checkpoint."""
+    from fopu._files.jobs.checkpoint import Checkpoint
+    from fopu._models.moderator import parts_of
+
+    paths = [Path(each) for each in inputs]
+    if not (parts_of(model)[0].keeps_words and all(path.is_file() for path in paths)):
+        return model, None
+    checkpoint = Checkpoint(output, job, paths)
+    if resumed := checkpoint.resumed():
+        tell(f"Going on after row {checkpoint.rows:,}, from {checkpoint.path}.")
+    return resumed or model, checkpoint
+
+
 def _learn(
     model: "Moderator",
     source: "Source",
@@ -145,11 +171,12 @@ def _learn(
     passes: int,
     sheets: list[Path],
     cluster: str | None,
+    checkpoint: "Checkpoint | None",
 ) -> None:
     from fopu._files.cluster import open_workers
     from fopu._files.jobs.checking import check_rows
     from fopu._files.jobs.order import Order
-    from fopu._files.jobs.training import fit_encoder, learn
+    from fopu._files.jobs.training import fit_reader, learn
 
     reviews = None
     if sheets:
@@ -170,9 +197,19 @@ def _learn(
                 first, *others = [selection.file.name for selection in stretch.selections]
                 names = f"{first} to {others[-1]}" if others else first
                 tell(f"The reports in {names} are bunched together, so the rows are {order.value}.")
-        with progress_bar("Learning", rows * passes) as advance:
-            fit_encoder(model, source, columns)
-            learn(model, stretches, columns, workers, advance, passes=passes, reviews=reviews)
+        left = rows * passes - (checkpoint.rows if checkpoint else 0)
+        with progress_bar("Learning", left) as advance:
+            fit_reader(model, source, columns)
+            learn(
+                model,
+                stretches,
+                columns,
+                workers,
+                advance,
+                passes=passes,
+                reviews=reviews,
+                checkpoint=checkpoint,
+            )
 
 
 def _correct(model: "Moderator", source: "Source", columns: "Columns") -> None:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Features, Floats, Keys, State, sigmoid
+from fopu._base.errors import FopuError
 from fopu._core import format_1
+from fopu._core.blend import MOST_POSTS, PARTS, WORDS, Blend, Lead, Sample, parts_of_scores
 from fopu._core.copies import Copies, Sketches
 from fopu._core.guesses import Guesser
 from fopu._core.learners.base import Observations, Restartable
@@ -26,17 +28,21 @@ _EARLY_ROUNDS = ((4000, 10), (12_000, 50))
 _FULL_ROUND = 200
 _FEWEST_CORRECTIONS_PER_ROUND = 10
 _MOST_FEATURES = 1 << 26
+_PLAIN_ODDS = -3.0  # the most that a plain statement of identity scores
 
 
 @dataclass(frozen=True, slots=True)
 class Posts:
-    """What the engine is told of some posts' content. Only text has the last three."""
+    """What the engine is told of some posts' content. Only text has more than the first two."""
 
     features: Features
     groups: Membership | None = None
     passages: Passages | None = None
     keys: Keys | None = None  # with these, the posts are remembered for late news
     sketches: Sketches | None = None  # with these, copies count for less
+    plain: Bools | None = None  # the posts that only state an identity
+    base: Floats | None = None  # the base's log-odds
+    tuned: Floats | None = None  # a Transformer's score, or NaN where it was not asked
 
 
 class Engine:
@@ -54,11 +60,18 @@ class Engine:
         *,
         shared_offset: bool = False,
         text: bool = False,
+        lead: Lead | None = None,
     ) -> None:
+        """With `lead`, scores are a blend of parts, which starts as that part."""
+        if lead and not (text and settings.learns_post_by_post):
+            raise FopuError(
+                "A base and fine-tuning go with the default learner, risk and round size."
+            )
         self.width, self.settings, self.visible_groups = width, settings, visible_groups
         self.learner = settings.learner.build(width, settings.seed)
-        self.monitor = Monitor(settings, visible_groups, shared_offset)
-        self.ledger = Ledger() if text else None
+        self.monitor = Monitor(settings, visible_groups, shared_offset, has_base=lead == "base")
+        self.blend = Blend(lead) if lead else None
+        self.ledger = Ledger(PARTS if lead else 0) if text else None
         self.copies = Copies() if text else None
         self._guesser = Guesser(width) if text and settings.learns_post_by_post else None
         self._shared_offset = shared_offset
@@ -73,8 +86,8 @@ class Engine:
 
     def learn(
         self, posts: Posts, records: Records, *, oracle: Any = None, first_pass: bool = True
-    ) -> None:
-        """Learn the posts in order.
+    ) -> Floats:
+        """Learn the posts in order, and return how much each counted.
 
         `oracle` gives the fairness terms true labels, as in the paper. Posts that were learned
         before must come with `first_pass=False`, which keeps them out of the tally.
@@ -89,7 +102,7 @@ class Engine:
             features, said = posts.features[part], records[part]
             passages = posts.passages[part] if posts.passages and first_pass else None
             if follower := self._follower:
-                seen = self._observations(said, members[part], weights[part])
+                seen = self.observations(said, members[part], weights[part])
                 probes = (passages.features, passages.starts) if passages else None
                 scores, passage_scores = follower.follow(features, seen, probes)
             else:
@@ -99,19 +112,24 @@ class Engine:
             self._stepped_rows += len(scores)
             if not first_pass:
                 continue
+            words, (scores, parts) = scores, self._blended(scores, posts, part)
             if passages:
-                peaks = passages.peaks(passage_scores)[passages.chosen]
+                peaks = self._raised(scores, words, passages.peaks(passage_scores))[passages.chosen]
                 monitor.peaks.add(peaks, scores[passages.chosen] > monitor.guidance.cut)
             if self.ledger and posts.keys is not None:
                 counted = Counted(scores, weights[part], np.full(len(scores), monitor.halvings))
-                self.ledger.add(posts.keys[part], said, counted)
+                self.ledger.add(posts.keys[part], said, counted, parts)
             unseen = members[part, monitor.visible :]
             guesses = (
                 unseen[:, :0] if self._guesser is None else self._guesser.learn(features, unseen)
             )
+            guidance = monitor.guidance
             monitor.count(scores, said, members[part], guesses, weights[part])
+            if monitor.guidance is not guidance:
+                self._fit_blend()
             if monitor.drift_row == monitor.rows and isinstance(self.learner, Restartable):
                 self.learner.restart()
+        return weights
 
     def find_news(self, keys: Keys, news: Records) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Which of `news` tell something new, and the ledger's place of the post each is about."""
@@ -135,6 +153,10 @@ class Engine:
             old, counted = self.ledger.read(places[rows])
             new = old.amended(news[rows])
             scores = self._relearn(posts.features[rows], old, new, members[rows], counted.weights)
+            if self.blend:
+                parts = self.ledger.parts[places[rows]].astype(np.float64)
+                parts[:, WORDS] = scores
+                scores = self.blend.scores(parts)
             # A brigade's posts scored high because it was believed. Its dismissal ends that.
             scores = np.where(
                 new.verdicts < old.reported, np.minimum(scores, counted.scores), counted.scores
@@ -152,11 +174,12 @@ class Engine:
         A score is raised where one of the post's passages is far worse.
         """
         _, cuts, margin, mention_margin = self.monitor.decision
-        scores, passages = self.learner.scores(posts.features), posts.passages
+        words, passages = self.learner.scores(posts.features), posts.passages
+        scores, _ = self._blended(words, posts)
         if passages and len(passages.features):
             apart = self._passage_scores(passages)
             if mention_margin is None:
-                peaks = passages.peaks(apart) - margin
+                peaks = self._raised(scores, words, passages.peaks(apart)) - margin
             else:
                 peaks = passages.highest(apart) - margin - mention_margin * passages.mentions
             # Below the cut a peak changes no decision, and would only spoil the calibration.
@@ -166,7 +189,21 @@ class Engine:
             scores = scores - _mean_offsets(posts.groups.members, seen)
         if guessed.any():
             scores = scores - _mean_offsets(self._guesses(posts.features), guessed)
-        return self.calibrated(scores)
+        odds = self.calibrated(scores)
+        if posts.plain is not None and posts.plain.any():
+            odds[posts.plain] = odds[posts.plain].clip(max=min(_PLAIN_ODDS, self.threshold - 1))
+        return odds
+
+    def would_flag(self, posts: Posts) -> Bools:
+        """Roughly: by the cut that learning goes by, with no offsets."""
+        scores, _ = self._blended(self.learner.scores(posts.features), posts)
+        return scores > self.monitor.guidance.cut
+
+    def in_doubt(self, posts: Posts) -> Bools:
+        """The posts that are worth a Transformer's time."""
+        assert self.blend
+        words = self.learner.scores(posts.features)
+        return self.blend.in_doubt(parts_of_scores(words, posts.base, None))
 
     def calibrated(self, scores: Floats) -> Floats:
         """The log-odds that the learner's scores stand for."""
@@ -184,6 +221,34 @@ class Engine:
         if isinstance(self.learner, AdaGradLearner) and self.settings.learns_post_by_post:
             return None if steers else self.learner
         return None
+
+    def _blended(
+        self, words: Floats, posts: Posts, rows: slice = slice(None)
+    ) -> tuple[Floats, Floats]:
+        """The scores of these rows, and the parts that a blend made them of."""
+        if self.blend is None:
+            return words, np.zeros((len(words), 0))
+        base, tuned = (None if it is None else it[rows] for it in (posts.base, posts.tuned))
+        parts = parts_of_scores(words, base, tuned)
+        return self.blend.scores(parts), parts
+
+    def _raised(self, scores: Floats, words: Floats, peaks: Floats) -> Floats:
+        """What `scores` would be if each post's words scored its peak."""
+        if self.blend is None:
+            return peaks
+        weight = max(self.blend.weights["words"], 1e-9)
+        return np.asarray(scores + weight * (peaks - words))
+
+    def _fit_blend(self) -> None:
+        monitor = self.monitor
+        if not (self.blend and self.ledger) or monitor.has_few_reports:
+            return
+        places = self.ledger.latest(MOST_POSTS)
+        records, counted = self.ledger.read(places)
+        counts = counted.weights * 0.5 ** (monitor.halvings - counted.halvings)
+        lift, false_rate = monitor.guidance.lift, float(monitor.guidance.rates[0, 1])
+        parts = self.ledger.parts[places].astype(np.float64)
+        self.blend.fit(Sample(parts, records, counts, lift, monitor.given_rate, false_rate))
 
     def _guesses(self, features: Features) -> Bools:
         if not self._guesser:
@@ -212,7 +277,7 @@ class Engine:
         size = next((size for until, size in early if age < until), _FULL_ROUND)
         return size - self._stepped_rows % size
 
-    def _observations(self, records: Records, members: Bools, weights: Floats) -> Observations:
+    def observations(self, records: Records, members: Bools, weights: Floats) -> Observations:
         guidance = self.monitor.guidance
         log_ratios = records.log_ratios(*guidance.report_rates(members))
         shifts, before = guidance.shifts(members), np.zeros(len(records))
@@ -264,8 +329,8 @@ class Engine:
         # Where reports usually come late, they all push one way and new posts the other. Taken one
         # by one they would swing the common words; summed in a round, AdaGrad damps those.
         if (follower := self._follower) and not come_late:
-            now = self._observations(new, members, np.where(new.judged, 1.0, weights))
-            before = self._observations(old, members, weights).after * ~new.judged
+            now = self.observations(new, members, np.where(new.judged, 1.0, weights))
+            before = self.observations(old, members, weights).after * ~new.judged
             return follower.amend(features, now._replace(before=before), in_bulk)
         scores, old = self.learner.scores(features), old.blanked(new.judged)
         # With no new post to push back, yet more reports would only teach it to flag everything.
@@ -301,6 +366,7 @@ class Engine:
             "ledger": self.ledger and self.ledger.state(),
             "copies": self.copies and self.copies.state(),
             "guesser": None if self._guesser is None else self._guesser.state(),
+            "blend": self.blend and self.blend.state(),
             "stepped_rows": self._stepped_rows,
         }
 
@@ -312,8 +378,9 @@ class Engine:
         if not 0 < (width := int(state["width"])) <= _MOST_FEATURES:
             raise ValueError(f"it claims {width} features")
         visible, shared = tuple(state["visible_groups"]), bool(state["shared_offset"])
-        engine = cls(width, settings, visible, shared_offset=shared, text=bool(state["ledger"]))
-        for name in ("learner", "monitor", "ledger", "copies"):
+        text, lead = bool(state["ledger"]), state["blend"] and state["blend"]["lead"]
+        engine = cls(width, settings, visible, shared_offset=shared, text=text, lead=lead)
+        for name in ("learner", "monitor", "ledger", "copies", "blend"):
             if part := getattr(engine, name):
                 part.restore(state[name])
         if engine._guesser is not None:

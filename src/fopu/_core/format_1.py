@@ -23,6 +23,7 @@ def upgraded(engine: State) -> State:
         "learner": learner,
         "monitor": _monitor(engine["monitor"], engine["settings"]["risk"]),
         "ledger": ledger and _ledger(ledger),
+        "blend": None,
         "guesser": {"models": []},
         "copies": ledger and Copies().state(),
     }

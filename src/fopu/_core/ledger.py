@@ -26,18 +26,25 @@ class Counted(NamedTuple):
 class Ledger:
     """A ring of records, each known by hashes of its text and of its id. It holds no text."""
 
-    def __init__(self) -> None:
+    def __init__(self, parts: int = 0) -> None:
+        """`parts` is the number of parts that a blended score has."""
+        self.parts = np.zeros((CAPACITY, parts), np.float32)
         self._keys = np.zeros((2, CAPACITY), np.uint64)
         self._facts = np.zeros((CAPACITY, 7), np.float32)
         self._added = 0
 
-    def add(self, text_keys: Keys, records: Records, counted: Counted) -> None:
+    def add(self, text_keys: Keys, records: Records, counted: Counted, parts: Floats) -> None:
         kept = slice(-CAPACITY, None)
         places = (self._added + np.arange(len(records)))[kept] % CAPACITY
         self._keys[:, places] = text_keys[kept], records.ids[kept]
         self._facts[places, :_REPORTED] = np.column_stack(counted)[kept]
+        self.parts[places] = parts[kept]
         self.amend(places, records[kept], counted.scores[kept])
         self._added += len(records)
+
+    def latest(self, posts: int) -> NDArray[np.intp]:
+        """The places of at most so many."""
+        return np.arange(max(self._added - posts, 0), self._added) % CAPACITY
 
     def holds(self, text_keys: Keys) -> Bools:
         return np.isin(text_keys, self._keys[_TEXT, self._places(_TEXT, text_keys)])
@@ -90,12 +97,15 @@ class Ledger:
 
     def state(self) -> State:
         used = slice(self._added)
-        return {"keys": self._keys[:, used], "facts": self._facts[used], "added": self._added}
+        state = {"keys": self._keys[:, used], "facts": self._facts[used], "added": self._added}
+        return state | ({"parts": self.parts[used]} if self.parts.size else {})
 
     def restore(self, state: State) -> None:
         self._added = max(int(state["added"]), 0)
         keys, facts = self._keys[:, : self._added], self._facts[: self._added]
         keys[:], facts[:] = restored(state["keys"], like=keys), restored(state["facts"], like=facts)
+        if self.parts.size:
+            self.parts[: self._added] = restored(state["parts"], like=self.parts[: self._added])
         shares = facts[:, [1, _REPORTED, _HIDDEN]]
         in_range = ((shares >= 0) & (shares <= 1)).all() and (facts[:, _CHANCE] <= 1).all()
         if not (

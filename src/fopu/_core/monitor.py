@@ -27,7 +27,7 @@ from fopu._core.tally import (
     plain_cut,
 )
 from fopu._core.tally.drift import Recent, rescale_reports
-from fopu._core.tally.estimates import prevalence, reported_share
+from fopu._core.tally.estimates import doubt_of, prevalence, reported_share
 from fopu._core.tally.histogram import CENTRES
 from fopu._core.tally.sides import Sides
 
@@ -55,8 +55,14 @@ class Monitor:
     """
 
     def __init__(
-        self, settings: Settings, visible_groups: tuple[str, ...], shared_offset: bool
+        self,
+        settings: Settings,
+        visible_groups: tuple[str, ...],
+        shared_offset: bool,
+        has_base: bool = False,
     ) -> None:
+        """If the model `has_base`, its scores are log-odds from the first post on."""
+        self.has_base = has_base
         self._settings, self._shared_offset = settings, shared_offset
         self.visible = len(visible_groups)
         self.names: list[str] = []
@@ -121,6 +127,10 @@ class Monitor:
         """Whether most posts above the cut were hidden, and got no verdict."""
         top = self.tally.counts[0][:, self.guidance.cut < CENTRES]
         return bool(top[0, :, HIDDEN].sum() - top[1 + LABELLED, :, HIDDEN].sum() > top[0].sum() / 2)
+
+    @property
+    def has_few_reports(self) -> bool:
+        return doubt_of(self.tally) == "few_reports"
 
     @property
     def given_rate(self) -> float | None:
@@ -267,6 +277,7 @@ class Monitor:
             exact=settings.fully_labelled,
             last_rate=float(self.guidance.rates[0, 0]) if self.totals[0, UNSEEN] else None,
             lifted=settings.risk == "likelihood",
+            calibrated=self.has_base,
         )
 
     def _estimate_from_samples(self, prior: float) -> Estimates:

@@ -21,11 +21,13 @@ _DOUBTS = {
     "few_reports": f"The model has too few recent reports to judge itself by. {_CAUTION}.",
     "no_signal": f"The model's scores do not predict which rows get reported. {_CAUTION}.",
 }
+_AS_ITS_BASE = "The model has too few recent reports to judge itself by, and so follows its base."
 
 
 def doubts(monitor: Monitor) -> Iterator[Notice]:
     if doubt := monitor.decision.estimates.doubt:
-        yield Notice(doubt, _DOUBTS[doubt])
+        defers = monitor.has_base and doubt == "few_reports"
+        yield Notice(doubt, _AS_ITS_BASE if defers else _DOUBTS[doubt])
 
 
 def alarms(engine: Engine) -> Iterator[Notice]:

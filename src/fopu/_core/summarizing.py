@@ -67,6 +67,7 @@ def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
         + sorted(groups[monitor.visible :], key=lambda it: it.name),
         notices=[*doubts(monitor), *alarms(engine)],
         hidden=hidden,
+        weights=engine.blend.weights if engine.blend else {},
         ranges=Ranges(bounds("precision"), bounds("tpr"), bounds("prevalence")),
         reviews_needed=reviews_needed(figures["precision"]) if "precision" in figures else None,
     )

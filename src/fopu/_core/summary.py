@@ -68,5 +68,7 @@ class Summary:
     hidden: int = 0
     ranges: Ranges = Ranges()
     reviews_needed: int | None = None  # to know precision to within 5 points
+    # With a base or fine-tuning: the weight that reports have given each part of the score.
+    weights: dict[str, float] = field(default_factory=dict)
     reasons: dict[str, "Summary"] = field(default_factory=dict)
     reporters: list[ReporterSummary] = field(default_factory=list)

@@ -1,25 +1,32 @@
 """One reading of each post feeds an engine for reports of any kind, and one for each reason."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise, starmap
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, State
+from fopu._base.arrays import Bools, Floats, State
 from fopu._base.errors import FopuError
+from fopu._core.blend import Lead
 from fopu._core.engine import Engine, Posts
+from fopu._core.ledger import Counted
 from fopu._core.membership import Membership
 from fopu._core.records import Records
 from fopu._core.summarizing import summarize
 from fopu._core.summary import Notice, Ranges, Summary
+from fopu._models.opinions import Opinions
 from fopu._models.reasons import OTHER, Renaming, reason_name
 from fopu._models.reporters import Reporters
 from fopu._models.reports import Reports
 from fopu._text import Texts
 from fopu._text.reader import Encoded, Reader
+
+if TYPE_CHECKING:
+    from fopu._models.fine_tuning import Tuner
 
 MOST_REASONS = 16
 BATCH_ROWS = 2000
@@ -29,24 +36,73 @@ _NOTICES_OF_A_REASON = ("few_reports", "no_signal", "flags_most", "flags_nothing
 
 class Categories:
     def __init__(
-        self, overall: Engine, by_reason: bool, renaming: Renaming, *, shared_offset: bool
+        self,
+        overall: Engine,
+        by_reason: bool,
+        renaming: Renaming,
+        *,
+        shared_offset: bool,
+        labels: tuple[str, ...] = (),
+        tuner: "Tuner | None" = None,
     ) -> None:
+        """Each of the base's `labels` is a category from the start."""
         self._shared_offset = shared_offset
         self.overall, self.by_reason, self.renaming = overall, by_reason, renaming
-        self.reasons: dict[str, Engine] = {}
+        self.opinions = Opinions(overall, tuple(map(renaming, labels)), tuner)
         self.reporters = Reporters(overall.width)
+        self.reasons: dict[str, Engine] = {}
+        self._start(filter(None, self.opinions.labels))
+        self._shown: str | None = None
+
+    @property
+    def engines(self) -> dict[str | None, Engine]:
+        """By category. None stands for reports of any kind."""
+        return {None: self.overall} | self.reasons
+
+    @property
+    def deciding(self) -> dict[str | None, Engine]:
+        """The categories whose flags make a post's flag.
+
+        With a base, the overall engine stands in for those that have too few reports.
+        """
+        if not (self.by_reason and self.reasons):
+            return {None: self.overall}
+        sure: dict[str | None, Engine] = {
+            name: engine
+            for name, engine in self.reasons.items()
+            if not (self.overall.monitor.has_base and engine.monitor.decision.estimates.doubt)
+        }
+        return sure if len(sure) == len(self.reasons) else {None: self.overall} | sure
+
+    def log_odds(self, encoded: Encoded) -> dict[str | None, Floats]:
+        encoded = self.opinions.consulted(encoded)
+        return {
+            name: engine.log_odds(self.opinions.posts(name or self._shown, encoded))
+            for name, engine in self.engines.items()
+        }
+
+    def only(self, reason: str) -> Self:
+        """One reason's category in the place of the overall one, to score with."""
+        view = copy.copy(self)
+        view.overall, view._shown = self.engine_of(reason), self.renaming(reason)
+        view.by_reason, view.reasons = False, {}
+        return view
 
     def admit(self, reasons: Iterable[object]) -> None:
         """Start a category for each new reason. It learns from the next post on."""
-        if not self.by_reason:
-            return
-        names = {*self.reasons, *filter(None, map(self.renaming, reasons))}
+        if self.by_reason:
+            self._start(filter(None, map(self.renaming, reasons)))
+
+    def _start(self, new: Iterable[str]) -> None:
+        names = {*self.reasons, *new}
         if len(names - {OTHER}) > MOST_REASONS:
             raise FopuError(
                 f"There are over {MOST_REASONS} reasons. A reason is one of a few categories, not "
                 "free text: merge the rare ones, or leave them out."
             )
-        self.reasons = {name: self.reasons.get(name) or self._engine() for name in sorted(names)}
+        self.reasons = {
+            name: self.reasons.get(name) or self._engine(name) for name in sorted(names)
+        }
 
     def engine_of(self, reason: str) -> Engine:
         if (name := self.renaming(reason)) in self.reasons:
@@ -65,18 +121,41 @@ class Categories:
     ) -> None:
         if reports is None:
             self._require_no_reasons()
-            self.overall.learn(encoded.posts(columns), records, first_pass=first_pass)
-            return
-        reports, weights = self.renaming.applied(reports), []
+        else:
+            reports = self.renaming.applied(reports)
+        for part in self.opinions.blocks(len(records), first_pass):
+            whole = part == slice(0, len(records))
+            block = self.opinions.consulted(encoded if whole else encoded[part])
+            groups, said = columns[part], records[part]
+            if reports is None:
+                counts = self.overall.learn(block.posts(groups), said, first_pass=first_pass)
+            else:
+                said, counts = self._learn_reports(
+                    block, groups, said, reports.on(part), first_pass
+                )
+            self.opinions.learn(block, groups, said, counts)
+
+    def _learn_reports(
+        self,
+        encoded: Encoded,
+        columns: Membership,
+        records: Records,
+        reports: Reports,
+        first_pass: bool,
+    ) -> tuple[Records, Floats]:
+        """Returns the records with their weighed reports, and how much each post counted."""
+        weights, counts = [np.zeros(0)], [np.zeros(0)]
         for part in _from_each_named_report(reports, len(records)):
             posts, said, made = encoded[part].posts(columns[part]), records[part], reports.on(part)
             new = np.full(len(said), first_pass)
-            made = self._weighed(made, posts, said, new, new)
-            self.overall.learn(posts, made.added_to(said), first_pass=first_pass)
+            made = self._weighed(made, posts, said, self.overall.would_flag(posts), new, new)
+            counts.append(self.overall.learn(posts, made.added_to(said), first_pass=first_pass))
             weights.append(made.weights)
-        reports = replace(reports, weights=np.concatenate([np.zeros(0), *weights]))
-        for engine, said in self._by_reason(records, reports):
-            engine.learn(encoded.posts(columns), said, first_pass=first_pass)
+        reports = replace(reports, weights=np.concatenate(weights))
+        for name, said in self._by_reason(records, reports):
+            posts = self.opinions.posts(name, encoded, columns)
+            self.reasons[name].learn(posts, said, first_pass=first_pass)
+        return reports.added_to(records), np.concatenate(counts)
 
     def correct(
         self,
@@ -110,7 +189,7 @@ class Categories:
         reporters = self.reporters.doubted(
             self.overall.monitor.names[: self.overall.monitor.visible]
         )
-        if not self.reasons:
+        if not (self.by_reason and self.reasons):
             return replace(summary, reporters=reporters)
         reasons = {name: summarize(engine) for name, engine in self.reasons.items()}
         notices = [each for each in summary.notices if each.kind not in _NOTICES_OF_A_REASON]
@@ -138,14 +217,17 @@ class Categories:
             reporters=reporters,
         )
 
-    def _engine(self) -> Engine:
+    def _engine(self, name: str) -> Engine:
         overall = self.overall
+        # A base's score of other kinds of abuse has to earn its weight for this one.
+        lead: Lead = "base" if name in self.opinions.labels else "words"
         return Engine(
             overall.width,
             replace(overall.settings, prior=None),  # a given prevalence is that of all abuse
             overall.visible_groups,
             shared_offset=self._shared_offset,
             text=True,
+            lead=lead if overall.blend else None,
         )
 
     def _require_no_reasons(self) -> None:
@@ -156,12 +238,17 @@ class Categories:
             )
 
     def _weighed(
-        self, reports: Reports, posts: Posts, records: Records, new: Bools, unjudged: Bools
+        self,
+        reports: Reports,
+        posts: Posts,
+        records: Records,
+        flagged: Bools,
+        new: Bools,
+        unjudged: Bools,
     ) -> Reports:
         if not any(reports.reporters):
             return reports
-        said, engine = reports.added_to(records), self.overall
-        flagged = engine.learner.scores(posts.features) > engine.monitor.guidance.cut
+        said = reports.added_to(records)
         return self.reporters.weigh(
             reports,
             posts,
@@ -171,14 +258,14 @@ class Categories:
             new_verdicts=unjudged & said.judged,
         )
 
-    def _by_reason(self, records: Records, reports: Reports) -> Iterator[tuple[Engine, Records]]:
+    def _by_reason(self, records: Records, reports: Reports) -> Iterator[tuple[str, Records]]:
         """A verdict on a whole post speaks only of the reasons for which it was reported."""
         none = np.full(len(records), np.nan)
         blank = replace(records, reported=np.zeros(len(records)), verdicts=none, chances=none)
-        for name, engine in self.reasons.items():
+        for name in self.reasons:
             own = reports.where(reports.reasons == name).added_to(blank)
             inherited = (own.reported > 0) & ~own.judged
-            yield engine, replace(own, verdicts=np.where(inherited, records.verdicts, own.verdicts))
+            yield name, replace(own, verdicts=np.where(inherited, records.verdicts, own.verdicts))
 
     def _correct(
         self,
@@ -190,15 +277,16 @@ class Categories:
         rows: NDArray[np.intp],
     ) -> int:
         keys, posts = texts.keys()[rows], _read(reader, texts, columns, rows)
-        found, old = _remembered(self.overall, keys, news)
+        found, old, counted = _remembered(self.overall, keys, news)
+        flagged = counted.scores > self.overall.monitor.guidance.cut
         reports = self._weighed(
-            reports.on(rows), posts, news, found & (old.reported == 0), found & ~old.judged
+            reports.on(rows), posts, news, flagged, found & (old.reported == 0), found & ~old.judged
         )
         told = np.zeros(len(news), np.bool_)
-        everyone = [(self.overall, reports.added_to(news)), *self._by_reason(news, reports)]
-        for engine, said in everyone:
+        for name, said in [(None, reports.added_to(news)), *self._by_reason(news, reports)]:
+            engine = self.engines[name]
             # Trust moves a little all the time, which must not make news of a report sent twice.
-            _, old = _remembered(engine, keys, said)
+            _, old, _ = _remembered(engine, keys, said)
             is_news = (old.reported == 0) | (said.reported > old.reported + 0.5)
             said = replace(said, reported=said.reported * is_news)
             changed, places = engine.find_news(keys, said)
@@ -214,14 +302,24 @@ class Categories:
             "renaming": list(self.renaming.targets.items()),
             "reasons": [[name, engine.state()] for name, engine in self.reasons.items()],
             "reporters": self.reporters.state(),
+            "tuner": self.opinions.tuner and self.opinions.tuner.state(),
         }
 
     @classmethod
-    def restore(cls, overall: Engine, state: State | None, *, shared_offset: bool) -> Self:
+    def restore(cls, overall: Engine, state: State | None, reader: Reader) -> Self:
+        shared_offset, labels = reader.identity_blind, reader.base.labels if reader.base else ()
         if state is None:  # format 1
             return cls(overall, False, Renaming(), shared_offset=shared_offset)
         renaming = Renaming.of(dict(state["renaming"]))
-        categories = cls(overall, bool(state["by_reason"]), renaming, shared_offset=shared_offset)
+        tuner = None
+        if state["tuner"]:
+            from fopu._models.fine_tuning import Tuner
+
+            tuner = Tuner.restore(state["tuner"])
+        by_reason = bool(state["by_reason"])
+        categories = cls(
+            overall, by_reason, renaming, shared_offset=shared_offset, labels=labels, tuner=tuner
+        )
         categories.reporters.restore(state["reporters"])
         for name, own in state["reasons"][: MOST_REASONS + 1]:
             alike = (own["width"], own["visible_groups"]) == (
@@ -246,11 +344,15 @@ def _from_each_named_report(reports: Reports, rows: int) -> Iterator[slice]:
 
 
 def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.intp]) -> Posts:
+    """For late news, which only the words learn from."""
+    reader = replace(reader, base=None, keeps_words=False)
     return reader.read([texts.string(row) for row in rows.tolist()]).posts(columns[rows])
 
 
-def _remembered(engine: Engine, keys: NDArray[np.uint64], news: Records) -> tuple[Bools, Records]:
+def _remembered(
+    engine: Engine, keys: NDArray[np.uint64], news: Records
+) -> tuple[Bools, Records, Counted]:
     """Which posts the engine remembers, and for those what it knows of them."""
     assert engine.ledger
     places = engine.ledger.find(keys, news.ids)
-    return places >= 0, engine.ledger.read(places)[0]
+    return places >= 0, *engine.ledger.read(places)

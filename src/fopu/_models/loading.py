@@ -1,7 +1,8 @@
 """Opening a saved model of either kind."""
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from fopu._base import modelfile
 from fopu._base.arrays import State
@@ -12,9 +13,14 @@ if TYPE_CHECKING:
     from fopu._models.classifier import FOPUClassifier
 
 
-def load(path: str | os.PathLike[str]) -> "Moderator | FOPUClassifier":
-    """Open a model file. It holds only numbers and settings, so no code from it is run."""
-    return restore(modelfile.load(path), str(path))
+def load(
+    path: str | os.PathLike[str], *, base: Callable[..., Any] | None = None
+) -> "Moderator | FOPUClassifier":
+    """Open a model file. It holds only numbers and settings, so no code from it is run.
+
+    If the model's base was a function, give it again as `base`.
+    """
+    return restore(modelfile.load(path), str(path), base)
 
 
 def load_moderator(path: str | os.PathLike[str]) -> Moderator:
@@ -26,14 +32,16 @@ def load_moderator(path: str | os.PathLike[str]) -> Moderator:
     return model
 
 
-def restore(state: State, source: str) -> "Moderator | FOPUClassifier":
+def restore(
+    state: State, source: str, base: Callable[..., Any] | None = None
+) -> "Moderator | FOPUClassifier":
     try:
         if state["kind"] == "classifier":
             from fopu._models.classifier import FOPUClassifier
 
             return FOPUClassifier._restore(state)
         if state["kind"] == "moderator":
-            return Moderator._restore(state)
+            return Moderator._restore(state, base)
         raise ValueError("it holds an unknown kind of model")
     except FopuError as error:
         raise FopuError(f"Cannot open {source}: {error}") from error

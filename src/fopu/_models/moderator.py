@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self, overload
 
@@ -23,8 +23,10 @@ from fopu._core.summary import Notice, Summary
 from fopu._core.tally import Threshold
 from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
 from fopu._models.categories import BATCH_ROWS, Categories, batches
+from fopu._models.explaining import word_effects
 from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
+from fopu._models.starting import BaseChoice, base_of, restored_base
 from fopu._text import Texts
 from fopu._text.encoders import Hashed, Part, encoder_parts
 from fopu._text.lexicon import Lexicon
@@ -32,7 +34,6 @@ from fopu._text.markup import Markup
 from fopu._text.reader import Encoded, Reader, Terms
 
 _FEW_REPORTS_FOR_WORDS = 300
-_MOST_EXPLAINED_BYTES = 20_000_000
 
 
 @public
@@ -43,9 +44,19 @@ class Moderator:
 
     Parameters
     ----------
+    base
+        What to start from: a `Moderator` or its file, a Hugging Face classifier's name or folder,
+        `BaseScores`, or a function from a list of texts to their probabilities. With no reports
+        the model decides as its base does; reports then decide how far to trust it.
+    base_labels
+        The labels of a Hugging Face base that stand for abuse, if their names leave that open.
+    fine_tune
+        "minilm", "multilingual", or a Hugging Face encoder's name or folder. It learns from the
+        reports too, and reads the posts that the words leave in doubt.
     encoder
-        "hashed", "words" (faster), "minilm", "hashed+minilm", "doc2vec", "tokens", "bert",
-        "distilbert", any other Hugging Face name or folder, or an encoder object.
+        "hashed", "words" (faster), "minilm", "multilingual", "doc2vec", "tokens", "bert",
+        "distilbert", any other Hugging Face name or folder, a pair such as "hashed+minilm", or an
+        encoder object.
     learner
         "linear", "mlp", "lstm", or a `Linear`, `MLP` or `LSTM`.
     risk, loss
@@ -76,6 +87,9 @@ class Moderator:
     def __init__(
         self,
         *,
+        base: "BaseChoice | None" = None,
+        base_labels: Sequence[str] = (),
+        fine_tune: str | os.PathLike[str] | None = None,
         encoder: str | Part = "hashed",
         learner: str | LearnerSettings = "linear",
         risk: str = "likelihood",
@@ -108,18 +122,39 @@ class Moderator:
         if identity_blind and lexicon is None:
             raise FopuError("An identity-blind model needs a lexicon of the terms to hide.")
         terms: Terms = "in_context" if settings.fairness._adaptive_strength else "plain"
+        if base is None and base_labels:
+            raise FopuError("Labels can be chosen only of a base.")
         self._reader = Reader(
-            encoder_parts(encoder), lexicon, "blind" if identity_blind else terms, markup
+            encoder_parts(encoder),
+            lexicon,
+            "blind" if identity_blind else terms,
+            markup,
+            base=None if base is None else base_of(base, base_labels),
+            keeps_words=fine_tune is not None,
         )
         if self._reader.name == "tokens" and isinstance(settings.learner, Linear):
             raise FopuError("The 'tokens' encoder gives sequences: use it with 'lstm' or 'mlp'.")
         visible = lexicon.names if lexicon else ()
         engine = Engine(
-            self._reader.width, settings, visible, shared_offset=identity_blind, text=True
+            self._reader.width,
+            settings,
+            visible,
+            shared_offset=identity_blind,
+            text=True,
+            lead="base" if base is not None else None if fine_tune is None else "words",
         )
+        tuner = None
+        if fine_tune is not None:
+            from fopu._models.fine_tuning import Tuner
 
+            tuner = Tuner.start(str(fine_tune))
         self._categories = Categories(
-            engine, bool(by_reason), Renaming.of(reasons), shared_offset=identity_blind
+            engine,
+            bool(by_reason),
+            Renaming.of(reasons),
+            shared_offset=identity_blind,
+            labels=self._reader.base.labels if self._reader.base else (),
+            tuner=tuner,
         )
 
     @property
@@ -128,7 +163,7 @@ class Moderator:
 
     @property
     def reasons(self) -> tuple[str, ...]:
-        """The reasons that have a category of their own."""
+        """The reasons, and the base's labels, that have a category of their own."""
         return tuple(self._categories.reasons)
 
     @property
@@ -146,6 +181,7 @@ class Moderator:
         groups: Any = None,
         verdicts: Any = None,
         review_chances: Any = None,
+        base_scores: Any = None,
         passes: int = 1,
     ) -> Self:
         """Learn from more of the stream, in the order given.
@@ -161,6 +197,8 @@ class Moderator:
         scoring never needs it. `verdicts` are 1 where a moderator found a text positive, 0 where
         clean, and missing elsewhere. `review_chances` are each text's chance of having been drawn
         for its verdict, if it was drawn at random.
+
+        `base_scores` are for a model whose base is `BaseScores`, here and in scoring.
         """
         texts = Texts.of(texts)
         if not (isinstance(passes, int) and passes >= 1):
@@ -180,6 +218,9 @@ class Moderator:
             review_chances=review_chances,
         )
         columns = Membership.of_columns(groups, len(texts))
+        given = self._reader.base_scores(base_scores, len(texts))
+        if given is not None:
+            self._reader.fit_scale(given)
         if reports is not None:
             self._categories.admit(set(reports.reasons))
         if self._reader.needs_fit:
@@ -188,7 +229,7 @@ class Moderator:
         for done in range(passes):
             for part in batches(len(texts), self._engine.settings.round_size or 1):
                 self._categories.learn(
-                    self._reader.read(texts[part]),
+                    self._reader.read(texts[part], None if given is None else given[part]),
                     columns[part],
                     records[part],
                     None if reports is None else reports.on(part),
@@ -234,66 +275,64 @@ class Moderator:
         return self._categories.correct(self._reader, texts, columns, news, reports)
 
     @overload
-    def score(self, texts: str) -> float: ...  # type: ignore[overload-overlap]
+    def score(self, texts: str, *, base_scores: Any = None) -> float: ...  # type: ignore[overload-overlap]
     @overload
-    def score(self, texts: object) -> Floats: ...
-    def score(self, texts: object) -> float | Floats:
+    def score(self, texts: object, *, base_scores: Any = None) -> Floats: ...
+    def score(self, texts: object, *, base_scores: Any = None) -> float | Floats:
         """The probability that each text is positive."""
         self._warn_if_unsure()
-        score = self.assess(texts).score
+        score = self.assess(texts, base_scores=base_scores).score
         return float(score[0]) if isinstance(texts, str) else score
 
     @overload
-    def flag(self, texts: str) -> bool: ...  # type: ignore[overload-overlap]
+    def flag(self, texts: str, *, base_scores: Any = None) -> bool: ...  # type: ignore[overload-overlap]
     @overload
-    def flag(self, texts: object) -> Bools: ...
-    def flag(self, texts: object) -> bool | Bools:
+    def flag(self, texts: object, *, base_scores: Any = None) -> Bools: ...
+    def flag(self, texts: object, *, base_scores: Any = None) -> bool | Bools:
         """Whether each text's score is above the threshold or, with reasons, any reason's is."""
         self._warn_if_unsure()
-        flagged = self.assess(texts).flagged
+        flagged = self.assess(texts, base_scores=base_scores).flagged
         return bool(flagged[0]) if isinstance(texts, str) else flagged
 
-    def assess(self, texts: Any) -> Assessment:
+    def assess(self, texts: Any, *, base_scores: Any = None) -> Assessment:
         """Scores, flags and the groups mentioned, from one reading of the texts.
 
         The result also has `quote_score`, and a score and a flag for each of its `reasons`.
         """
         texts = Texts.of(texts)
+        given = self._reader.base_scores(base_scores, len(texts))
         if len(texts) <= BATCH_ROWS:
-            return self._assess_encoded(self._reader.read(texts, to_score=True))
-        return joined([self.assess(texts[part]) for part in batches(len(texts))])
+            return self._assess_encoded(self._reader.read(texts, given, to_score=True))
+        return joined(
+            [
+                self.assess(texts[part], base_scores=None if given is None else given[part])
+                for part in batches(len(texts))
+            ]
+        )
 
-    def explain(self, text: str, reason: str | None = None) -> list[WordEffect]:
+    def explain(
+        self, text: str, reason: str | None = None, *, base_score: float | None = None
+    ) -> list[WordEffect]:
         """What each word adds to the log-odds, found by scoring the text without it.
 
         Only the author's own words are listed, each with its place in `text` as it was written.
         A repeated word is left out everywhere at once. Of a very long text, the first words are
         explained. With `reason`, the log-odds are that reason's.
         """
-        engine = self._engine if reason is None else self._categories.engine_of(reason)
-        traced, spans = self._reader.locate(text)
-        seen = traced.text
-        places: dict[str, list[tuple[int, int]]] = {}
-        for start, end in spans:
-            places.setdefault(seen[start:end].casefold(), []).append((start, end))
-        words = list(places)[: _MOST_EXPLAINED_BYTES // (20 * len(seen) + 1) + 1]
-        variants = [seen, *(_without(seen, places[word]) for word in words)]
-        odds = engine.log_odds(self._reader.read_visible(variants).posts())
-        effects = dict(zip(words, (odds[0] - odds[1:]).tolist(), strict=True))
-        found = [
-            (*traced.span(start, end), effects[word])
-            for start, end in spans
-            if (word := seen[start:end].casefold()) in effects
-        ]
-        return [WordEffect(text[start:end], start, end, effect) for start, end, effect in found]
+        categories = self._categories if reason is None else self._categories.only(reason)
+        return word_effects(
+            text, self._reader, lambda encoded: categories.log_odds(encoded)[None], base_score
+        )
 
     def summary(self) -> Summary:
         """What the model has seen, how well it estimates that it does, and what to look into."""
         summary = self._categories.summary()
-        if isinstance(self._reader.parts[-1], Hashed) and summary.reports < _FEW_REPORTS_FOR_WORDS:
+        words_alone = isinstance(self._reader.parts[-1], Hashed) and not self._engine.blend
+        if words_alone and summary.reports < _FEW_REPORTS_FOR_WORDS:
             advice = (
                 f"With under {_FEW_REPORTS_FOR_WORDS} reports, words alone teach little. "
-                "For English, the encoder 'hashed+minilm' knows what texts mean and learns more."
+                "Start from a base, or use an encoder that knows what texts mean: 'hashed+minilm' "
+                "for English, or 'hashed+multilingual'."
             )
             return replace(summary, notices=[*summary.notices, Notice("try_minilm", advice)])
         return summary
@@ -306,31 +345,31 @@ class Moderator:
         """Write all that scoring and further learning need. `fopu.load` opens it."""
         modelfile.save(path, self._state())
 
-    def __getstate__(self) -> bytes:
-        """A pickle holds the model file, so that later releases open it."""
-        return modelfile.dumps(self._state())
+    def __getstate__(self) -> tuple[bytes, Callable[..., Any] | None]:
+        """A pickle holds the model file, so that later releases open it; and a base's function."""
+        return modelfile.dumps(self._state()), getattr(self._reader.base, "function", None)
 
-    def __setstate__(self, content: bytes) -> None:
-        vars(self).update(vars(self._restore(modelfile.loads(content, name="The pickle"))))
+    def __setstate__(self, pickled: tuple[bytes, Callable[..., Any] | None]) -> None:
+        content, function = pickled
+        vars(self).update(
+            vars(self._restore(modelfile.loads(content, name="The pickle"), function))
+        )
 
     def _has_learned(self, texts: Any) -> Bools:
         assert self._engine.ledger
         return self._engine.ledger.holds(Texts.of(texts).keys())
 
     def _log_odds(self, encoded: Encoded) -> Floats:
-        return self._engine.log_odds(encoded.posts())
+        return self._categories.log_odds(encoded)[None]
 
     def _assess_encoded(self, encoded: Encoded) -> Assessment:
-        posts, mentions = encoded.posts(), encoded.mentions
-
-        def decided(engine: Engine) -> ReasonScores:
-            odds = engine.log_odds(posts)
-            return ReasonScores(sigmoid(odds), odds > engine.threshold)
-
-        score, flagged = decided(self._engine)
-        reasons = {name: decided(engine) for name, engine in self._categories.reasons.items()}
-        if reasons:
-            flagged = np.logical_or.reduce([each.flagged for each in reasons.values()])
+        categories, mentions = self._categories, encoded.mentions
+        scores = {
+            name: ReasonScores(sigmoid(odds), odds > categories.engines[name].threshold)
+            for name, odds in categories.log_odds(encoded).items()
+        }
+        score, reasons = scores[None].score, {name: scores[name] for name in self.reasons}
+        flagged = np.logical_or.reduce([scores[name].flagged for name in categories.deciding])
         quote_score = np.full(len(encoded), np.nan)
         if quotes := encoded.quotes:
             quote_score[quotes.rows] = sigmoid(self._log_odds(quotes.encoded))
@@ -345,14 +384,17 @@ class Moderator:
         return {
             "kind": "moderator",
             "reader": self._reader.state(),
+            "base": self._reader.base and self._reader.base.state(),
             "engine": self._engine.state(),
             "categories": self._categories.state(),
         }
 
     @classmethod
-    def _restore(cls, state: State) -> Self:
+    def _restore(cls, state: State, function: Callable[..., Any] | None = None) -> Self:
         moderator = cls.__new__(cls)
-        moderator._reader = reader = Reader.restore(state["reader"])
+        base, categories = restored_base(state.get("base"), function), state.get("categories")
+        is_tuned = bool(categories and categories["tuner"])
+        moderator._reader = reader = Reader.restore(state["reader"], base, is_tuned)
         names = list(reader.lexicon.names if reader.lexicon else ())
         if (state["engine"]["width"], state["engine"]["visible_groups"]) != (reader.width, names):
             raise ValueError("its weights are not for its encoder and lexicon")
@@ -360,9 +402,9 @@ class Moderator:
         engine = Engine.restore({"ledger": state.get("ledger")} | state["engine"])
         if not engine.ledger:
             raise ValueError("it has no records of its posts")
-        moderator._categories = Categories.restore(
-            engine, state.get("categories"), shared_offset=reader.identity_blind
-        )
+        if bool(engine.blend) != bool(base or is_tuned):
+            raise ValueError("its score is not made of the parts that it has")
+        moderator._categories = Categories.restore(engine, categories, reader)
         return moderator
 
 
@@ -371,19 +413,17 @@ def parts_of(model: Moderator) -> tuple[Reader, Categories]:
     return model._reader, model._categories
 
 
+def state_of(model: Moderator) -> State:
+    return model._state()
+
+
 def of_reason(model: Moderator, reason: str) -> Moderator:
     """One reason's category as a model of its own, to score with. It shares the weights."""
     view = Moderator.__new__(Moderator)
-    view._reader, engine = model._reader, model._categories.engine_of(reason)
-    view._categories = Categories.restore(engine, None, shared_offset=view._reader.identity_blind)
+    view._reader, view._categories = model._reader, model._categories.only(reason)
     return view
 
 
 def assess_visible(model: Moderator, texts: Any) -> Assessment:
     """`Moderator.assess`, for parts of a text whose markup is gone already."""
     return model._assess_encoded(model._reader.read_visible(texts))
-
-
-def _without(text: str, spans: list[tuple[int, int]]) -> str:
-    edges = [0, *(edge for span in spans for edge in span), len(text)]
-    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

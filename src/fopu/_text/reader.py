@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Features, SparseRows, State
+from fopu._base.arrays import Bools, Features, Floats, SparseRows, State
 from fopu._base.errors import FopuError
 from fopu._core.copies import Sketches, sketch
 from fopu._core.engine import Posts
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
 from fopu._text import Texts, Tokens, tokenize
+from fopu._text.bases import Base, BaseScores
 from fopu._text.encoders import Hashed, Part, restore_part
 from fopu._text.encoders.hashed import BLIND, IN_CONTEXT, UNSEEN
 from fopu._text.encoders.joining import joined
 from fopu._text.folding import LATEST, Edition
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup, Traced, trace, visible
+from fopu._text.statements import plain_statements
 from fopu._text.tokens import sentences
 
 if TYPE_CHECKING:
@@ -42,6 +44,9 @@ class Encoded:
     keys: NDArray[np.uint64]  # a hash of each text, as it was written
     sketches: Sketches
     quotes: "Quotes | None" = None  # only of texts that are read to be scored, if any has one
+    plain: Bools | None = None  # of the same: those that only state an identity
+    base: Floats | None = None  # the base's log-odds of any abuse, then of each of its labels
+    words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -49,7 +54,10 @@ class Encoded:
     def posts(self, columns: Membership | None = None) -> Posts:
         """As the engine takes them. `columns` are groups that the texts do not show."""
         groups = self.mentions if columns is None else self.mentions + columns
-        return Posts(self.features, groups, self.passages, self.keys, self.sketches)
+        base = None if self.base is None else self.base[:, 0]
+        return Posts(
+            self.features, groups, self.passages, self.keys, self.sketches, self.plain, base
+        )
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         passages = self.passages and self.passages[rows]
@@ -61,6 +69,7 @@ class Encoded:
             self.keys[rows],
             self.sketches[rows],
             quotes,
+            *(None if it is None else it[rows] for it in (self.plain, self.base, self.words)),
         )
 
 
@@ -82,13 +91,15 @@ class Located(NamedTuple):
     words: list[tuple[int, int]]  # the start and end of each, in the visible text
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reader:
     parts: tuple[Part, ...]  # one encoder, or the hashed one and another
     lexicon: Lexicon | None
     terms: Terms
     markup: Markup = "auto"
     edition: Edition = LATEST
+    base: Base | None = None
+    keeps_words: bool = False
 
     def __post_init__(self) -> None:
         if self.markup not in (known := get_args(Markup)):
@@ -115,25 +126,49 @@ class Reader:
         unfitted: Any = self.parts[-1]
         unfitted.fit(self._strings(visible(Texts.of(texts), self.markup).own))
 
-    def read(self, texts: Any, *, to_score: bool = False) -> Encoded:
+    def fit_scale(self, scores: Floats) -> None:
+        """Give a base of scores its scale, once."""
+        if isinstance(self.base, BaseScores):
+            self.base = self.base.fitted(scores)
+
+    def base_scores(self, scores: Any, texts: int) -> Floats | None:
+        """A user's scores, checked. Only a base of scores takes them, and it needs them."""
+        if isinstance(self.base, BaseScores):
+            return self.base.checked(scores, texts)
+        if scores is not None:
+            raise FopuError("`base_scores` are for a model with `base=fopu.BaseScores()`.")
+        return None
+
+    def read(self, texts: Any, base_scores: Any = None, *, to_score: bool = False) -> Encoded:
         """Each text's own words; with `to_score`, also its quotes and all its sentences."""
         texts = Texts.of(texts)
         own, quoting, quotes = visible(texts, self.markup)
-        encoded = self._encode(own, texts.keys(), to_score)
-        if to_score and len(quoting):
+        encoded = self._read(own, texts.keys(), base_scores, to_score)
+        if to_score and len(quoting) and base_scores is None:  # those are not of the quotes
             return replace(encoded, quotes=Quotes(quoting, self.read_visible(quotes)))
         return encoded
 
-    def read_visible(self, texts: Any) -> Encoded:
+    def read_visible(self, texts: Any, base_scores: Any = None) -> Encoded:
         """To score texts whose markup is gone already, such as parts of what `locate` gives."""
         texts = Texts.of(texts)
-        return self._encode(texts, texts.keys(), to_score=True)
+        return self._read(texts, texts.keys(), base_scores, to_score=True)
 
     def locate(self, text: str) -> Located:
         """What `text` is judged on, and the words in that."""
         seen = trace(text, self.markup)
         spans = tokenize(Texts.of(seen.text), self.edition).spans
         return Located(seen, [(start, end) for start, end in spans.tolist()])
+
+    def _read(self, texts: Texts, keys: NDArray[np.uint64], given: Any, to_score: bool) -> Encoded:
+        scores, encoded = self.base_scores(given, len(texts)), self._encode(texts, keys, to_score)
+        if isinstance(self.base, BaseScores):
+            assert scores is not None
+            encoded = replace(encoded, base=self.base.log_odds(scores))
+        elif self.base and len(texts):
+            encoded = replace(encoded, base=self.base.log_odds(texts.strings()))
+        if self.keeps_words:
+            encoded = replace(encoded, words=np.array(self._strings(texts).to_pylist(), object))
+        return encoded
 
     def _encode(self, texts: Texts, keys: NDArray[np.uint64], to_score: bool) -> Encoded:
         tokens = tokenize(texts, self.edition)
@@ -144,10 +179,14 @@ class Reader:
             mentions = Membership(self.lexicon.names, self.lexicon._members(matches))
             if self.terms != "plain":
                 terms, named = matches.lengths, matches.groups > 0
+        plain = None
+        if to_score and terms is not None and self.edition > 1:
+            plain = plain_statements(tokens, terms, named)
 
         first, last = self.parts[0], self.parts[-1]
         if not isinstance(first, Hashed):
-            return Encoded(first.encode(self._strings(texts)), None, mentions, keys, sketches)
+            vectors = first.encode(self._strings(texts))
+            return Encoded(vectors, None, mentions, keys, sketches, plain=plain)
         chosen = (
             np.ones(len(keys), np.bool_)
             if to_score
@@ -156,7 +195,7 @@ class Reader:
         rows, passages = self._hash(first, tokens, terms, chosen, named)
         if not isinstance(last, Hashed):
             rows = joined(rows, last.encode(self._strings(texts)))
-        return Encoded(rows, passages, mentions, keys, sketches)
+        return Encoded(rows, passages, mentions, keys, sketches, plain=plain)
 
     def _hash(
         self,
@@ -179,7 +218,7 @@ class Reader:
 
         strings = texts.strings()
         # Beside hashed words, which weigh each term in its context, a vector would count it again.
-        left_to_words = self.terms == "in_context" and len(self.parts) > 1
+        left_to_words = self.terms == "in_context" and (len(self.parts) > 1 or self.keeps_words)
         if self.lexicon and (self.identity_blind or left_to_words):
             matches = self.lexicon._find(tokenize(texts, self.edition), self.edition)
             for row in np.flatnonzero(matches.groups):
@@ -196,7 +235,7 @@ class Reader:
         }
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def restore(cls, state: State, base: Base | None = None, keeps_words: bool = False) -> Self:
         lexicon = Lexicon(dict(state["lexicon"])) if state["lexicon"] else None
         if (terms := state["terms"]) not in set(get_args(Terms)):
             raise ValueError("it reads lexicon terms in an unknown way")
@@ -205,4 +244,4 @@ class Reader:
         if markup not in get_args(Markup) or edition not in get_args(Edition):
             raise ValueError("it reads text in an unknown way")
         first, *others = map(restore_part, state["encoders"])
-        return cls((first, *others[:1]), lexicon, terms, markup, edition)
+        return cls((first, *others[:1]), lexicon, terms, markup, edition, base, keeps_words)

@@ -7,6 +7,7 @@ import transformers
 from fopu._base.errors import FopuError
 from fopu._text.encoders import transformer
 from fopu._text.encoders.transformer import Transformer
+from fopu._text.pretrained import batches_by_length
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "you", "are", "kind", "rude", "very"]
 TEXTS = ["you are very very rude", "kind", "", "you are kind"]
@@ -60,7 +61,9 @@ def test_vectors_are_cached_until_the_weights_change(tmp_path, monkeypatch):
         np.testing.assert_array_equal(encoder.encode(pa.array(TEXTS)), first)
     write_model(tmp_path / "model", seed=1)
     transformer._load.cache_clear()
-    assert not np.allclose(encoder.encode(pa.array(TEXTS)), first)
+    assert not np.allclose(Transformer(tmp_path / "model").encode(pa.array(TEXTS)), first)
+    with pytest.raises(FopuError, match="has changed since"):
+        encoder.encode(pa.array(TEXTS))
 
 
 def test_pickled_weights_are_refused(tmp_path):
@@ -83,8 +86,8 @@ def test_a_folder_that_lacks_weights_or_a_tokenizer_is_refused(tmp_path):
 
 
 def test_batches_hold_every_row_once_and_keep_to_the_budget():
-    lengths = [9, 2, 0, 30, 2, 3, 9]
-    assert list(transformer._batches_by_length(lengths, 18)) == [[1, 4, 5], [0, 6], [3]]
+    tokens = [[1] * length for length in (500, 2, 0, 2000, 2, 3, 500)]
+    assert list(batches_by_length(tokens, "cpu")) == [[1, 4, 5], [0, 6], [3]]
 
 
 def test_distilbert_loads_by_name(need):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from fopu import FopuWarning, Moderator
-from fopu._text.encoders import MiniLM
+from fopu._text.encoders import Sentences
 from fopu._text.encoders.cache import VectorCache
 
 
@@ -53,9 +53,9 @@ def test_an_unusable_folder_only_warns(tmp_path):
 def test_minilm_knows_meaning_and_ignores_the_batch(monkeypatch):
     monkeypatch.setenv("FOPU_CACHE", "off")
     texts = ["you are an idiot", "what a stupid fool", "the train leaves at noon", ""]
-    vectors = MiniLM().encode(pa.array(texts))
+    vectors = Sentences("minilm").encode(pa.array(texts))
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.2
-    assert MiniLM().encode(pa.array(texts[:1])).tolist() == vectors[:1].tolist()
+    assert Sentences("minilm").encode(pa.array(texts[:1])).tolist() == vectors[:1].tolist()
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
@@ -71,5 +71,5 @@ def test_a_blind_model_is_blind_through_minilm_too(encoder, forum):
 def test_a_fair_model_leaves_identity_terms_to_the_hashed_words(fairness, alike):
     reader = Moderator(encoder="hashed+minilm", fairness=fairness)._reader
     rows = reader.read(["a gay man", "a Muslim man"]).features
-    first, second = (rows.values[stop - MiniLM.width : stop] for stop in rows.starts[1:])
+    first, second = (rows.values[stop - Sentences.width : stop] for stop in rows.starts[1:])
     assert (first == second).all() == alike

@@ -13,7 +13,9 @@ from fopu._core.reports.table import FATES, HIDDEN, REPORTED, UNREPORTED, Table
 FIXED = 1e-4  # the spread of a belief that the data cannot move
 
 # Priors are normal, with these spreads, on the curve's unbounded scale.
-_SLOPE_SPREAD, _INTERCEPT_SPREAD, _RATE_SPREAD, _FALSE_SPREAD = 1.0, 3.0, 0.3, 1.0
+_SPREADS = 1.0, 3.0, 0.3  # of the slope, the intercept and the rate
+_CALIBRATED_SPREADS = 0.2, 0.3, 1.0
+_FALSE_SPREAD = 1.0
 _FALSE_SHARE = 0.02  # the false rate expected, as a share of the share reported
 _UNLABELLED, _CLEAN, _POSITIVE = range(3)
 
@@ -68,6 +70,7 @@ def overall_curve(
     *,
     false_reports: bool = True,
     last_rate: float | None = None,
+    calibrated: bool = False,
 ) -> Curve:
     """The curve of all posts, whose scores are roughly log-odds. `rate` fixes its ceiling."""
     by_fate = observed.counts.sum(0)
@@ -77,9 +80,11 @@ def overall_curve(
         ceiling = max(ceiling, min(last_rate, 0.99))
     share = min(reports.sum() / max(visible.sum(), 1), ceiling)
     belief = Curve(1.0, 0.0, ceiling, false_reports * _FALSE_SHARE * share)
-    rate_spread = FIXED if rate else _RATE_SPREAD
+    slope, intercept, rate_spread = _CALIBRATED_SPREADS if calibrated else _SPREADS
     false_spread = _FALSE_SPREAD if false_reports else FIXED
-    return observed.fit(belief, _SLOPE_SPREAD, _INTERCEPT_SPREAD, rate_spread, false_spread).curve
+    return observed.fit(
+        belief, slope, intercept, FIXED if rate else rate_spread, false_spread
+    ).curve
 
 
 def _top_rate(reports: Floats, visible: Floats) -> float:

@@ -33,19 +33,23 @@ def estimate(
     exact: bool = False,
     last_rate: float | None = None,
     lifted: bool = False,
+    calibrated: bool = False,
 ) -> Estimates:
     """`rate` fixes the report rate. With `exact`, reports are the true labels. Hiding posts cuts
     off the curve's ceiling, which is then expected no lower than the `last_rate`.
 
-    Scores are log-odds or, if `lifted`, log-odds less the log of the prevalence.
+    Scores are log-odds or, if `lifted`, log-odds less the log of the prevalence. `calibrated`
+    ones are believed as they stand, until the reports say otherwise.
     """
     groups = len(tally.counts) - 1
     lift = float(np.log(reported_share(tally) / (rate or 1))) if lifted else 0.0
-    if doubt := _doubt(tally):
-        curve = Curve(1.0, lift, rate or 1.0, 0.0)
+    if doubt := doubt_of(tally):
+        curve = Curve(1.0, 0.0 if calibrated and doubt == "few_reports" else lift, rate or 1.0, 0.0)
         return Estimates(curve, [curve] * groups, [False] * groups, doubt)
     everyone, *others = (Observed.of(table_of(slot), CENTRES) for slot in tally.counts)
-    overall = overall_curve(everyone, rate, false_reports=false_reports, last_rate=last_rate)
+    overall = overall_curve(
+        everyone, rate, false_reports=false_reports, last_rate=last_rate, calibrated=calibrated
+    )
     found = [group_curve(group, everyone, overall, exact=exact) for group in others]
     return Estimates(overall, [it.curve for it in found], [it.brigaded for it in found], None)
 
@@ -56,7 +60,7 @@ def reported_share(tally: Tally) -> float:
     return float((by_fate[REPORTED] + 1) / (by_fate[:HIDDEN].sum() + 10))
 
 
-def _doubt(tally: Tally) -> Doubt | None:
+def doubt_of(tally: Tally) -> Doubt | None:
     # Verdicts on hidden posts show what their reports would have.
     posts, (judged, upheld) = tally.posts[0].copy(), tally.counts[0, 1 : 2 + POSITIVE, :, HIDDEN]
     posts[:, REPORTED] += upheld

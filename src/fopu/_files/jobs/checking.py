@@ -7,7 +7,7 @@ from functools import partial
 from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
 from fopu._core.membership import MOST_GROUPS
-from fopu._files.jobs.columns import Columns
+from fopu._files.jobs.columns import Columns, base_scores
 from fopu._files.jobs.order import Order, Runs
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Selection, Source
@@ -63,6 +63,7 @@ def check_rows(
 
 def _glance(columns: Columns, batch: Batch) -> _Glance:
     columns.records(batch)  # to find bad cells
+    base_scores(batch, columns.base)
     return _Glance(
         batch.file_number,
         columns.is_reported(batch),

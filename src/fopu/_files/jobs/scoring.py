@@ -9,8 +9,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from fopu._base.arrays import Floats
 from fopu._base.cells import name_key
 from fopu._base.errors import FopuWarning
+from fopu._files.jobs.columns import base_column, base_scores
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Source, open_writer
 from fopu._models.moderator import Moderator
@@ -27,9 +29,11 @@ def score_files(
     quote_score: bool = False,
 ) -> tuple[int, int]:
     """Returns the number of rows, and of those flagged."""
-    schema = _output_schema(source.schema, _added(model, quote_score, []).schema)
+    base = base_column(model, source)
+    added = _added(model, quote_score, [], None if base is None else np.zeros(0))
+    schema = _output_schema(source.schema, added.schema)
     rows = flagged = 0
-    score = partial(_score, model, quote_score, text, schema)
+    score = partial(_score, model, quote_score, text, base, schema)
     with open_writer(output) as writer, closing(workers.map(score, source.selections())) as tables:
         writer.write(schema.empty_table())
         for table in tables:
@@ -41,14 +45,19 @@ def score_files(
 
 
 def _score(
-    model: Moderator, quote_score: bool, text: str, schema: pa.Schema, batch: Batch
+    model: Moderator,
+    quote_score: bool,
+    text: str,
+    base: str | None,
+    schema: pa.Schema,
+    batch: Batch,
 ) -> pa.Table:
-    added = _added(model, quote_score, batch.texts(text))
+    added = _added(model, quote_score, batch.texts(text), base_scores(batch, base))
     return pa.table([*batch.table.columns, *added.columns], schema=schema)
 
 
-def _added(model: Moderator, quote_score: bool, texts: object) -> pa.Table:
-    found = model.assess(texts)
+def _added(model: Moderator, quote_score: bool, texts: object, given: Floats | None) -> pa.Table:
+    found = model.assess(texts, base_scores=given)
     columns = {"score": found.score, "flagged": found.flagged}
     for name, reason in found.reasons.items():
         columns |= {f"score_{name}": reason.score, f"flagged_{name}": reason.flagged}

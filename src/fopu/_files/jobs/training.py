@@ -17,7 +17,8 @@ from fopu._base.errors import FopuError, FopuWarning
 from fopu._core.membership import Membership
 from fopu._core.records import Records
 from fopu._files.jobs.checking import Stretch
-from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns
+from fopu._files.jobs.checkpoint import Checkpoint
+from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns, base_scores
 from fopu._files.jobs.order import Order, mixed
 from fopu._files.jobs.repeats import Repeats
 from fopu._files.jobs.workers import Workers
@@ -29,6 +30,7 @@ from fopu._text import Texts
 from fopu._text.reader import Encoded, Reader
 
 MOST_TEXTS_TO_FIT = 100_000
+_ROWS_AT_A_TIME = 1000  # in fine-tuning, which takes seconds for so many
 
 
 class Reviews(Protocol):
@@ -46,18 +48,35 @@ class _Prepared:
     empty_texts: int
     first_empty: str | None
 
+    def pieces(
+        self, rows: int | None
+    ) -> Iterator[tuple[Encoded, Membership, Records, Reports | None]]:
+        if rows is None:
+            yield self.encoded, self.groups, self.records, self.reports
+            return
+        for start in range(0, len(self.records), rows):
+            part = slice(start, start + rows)
+            reports = None if self.reports is None else self.reports.on(part)
+            yield self.encoded[part], self.groups[part], self.records[part], reports
 
-def fit_encoder(model: Moderator, source: Source, columns: Columns) -> None:
-    """Doc2Vec learns its vocabulary before the first round. Other encoders need nothing."""
+
+def fit_reader(model: Moderator, source: Source, columns: Columns) -> None:
+    """Before the first round, Doc2Vec learns its vocabulary, and a base of scores its scale."""
     reader, _ = parts_of(model)
-    if not reader.needs_fit:
-        return
-    texts: list[pa.Array] = []
-    for batch in source.batches([columns.text]):
-        texts.append(batch.texts(columns.text))
-        if sum(map(len, texts)) >= MOST_TEXTS_TO_FIT:
-            break
-    reader.fit(pa.concat_arrays(texts)[:MOST_TEXTS_TO_FIT])
+    if reader.needs_fit:
+        texts = [batch.texts(columns.text) for batch in _opening(source, columns.text)]
+        reader.fit(pa.concat_arrays(texts)[:MOST_TEXTS_TO_FIT])
+    if columns.base:
+        scores = [batch.numbers(columns.base) for batch in _opening(source, columns.base)]
+        reader.fit_scale(np.concatenate(scores)[:MOST_TEXTS_TO_FIT])
+
+
+def _opening(source: Source, column: str) -> Iterator[Batch]:
+    rows = 0
+    for batch in source.batches([column]):
+        yield batch
+        if (rows := rows + len(batch)) >= MOST_TEXTS_TO_FIT:
+            return
 
 
 def learn(
@@ -69,26 +88,26 @@ def learn(
     *,
     passes: int = 1,
     reviews: Reviews | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> None:
     """Workers read and encode; this thread learns from their batches in order."""
     reader, categories = parts_of(model)
     prepare = partial(_prepare, reader, columns)
+    done, resumed = 0, checkpoint.rows if checkpoint else 0
     for number in range(passes):
         inputs = _in_learning_order(stretches, columns, reviews, categories.overall.settings.seed)
         empty_texts, first_empty, repeats = 0, None, Repeats()
         with closing(workers.map(prepare, inputs)) as batches:
             for batch in batches:
-                categories.learn(
-                    batch.encoded,
-                    batch.groups,
-                    batch.records,
-                    batch.reports,
-                    first_pass=number == 0,
-                )
+                for piece in batch.pieces(_ROWS_AT_A_TIME if reader.keeps_words else None):
+                    if (done := done + len(piece[0])) > resumed:
+                        categories.learn(*piece, first_pass=number == 0)
+                        advance(len(piece[0]))
+                        if checkpoint:
+                            checkpoint.keep(model, done)
                 repeats.add(batch.encoded.keys, batch.records.reported > 0)
                 empty_texts += batch.empty_texts
                 first_empty = first_empty or batch.first_empty
-                advance(len(batch.records))
         if empty_texts == sum(stretch.runs.rows for stretch in stretches):
             raise FopuError(f"{columns.text!r} is empty in every row. --text names another column.")
         if number == 0:
@@ -119,7 +138,8 @@ def _prepare(reader: Reader, columns: Columns, batch: Batch) -> _Prepared:
     empty = np.flatnonzero(np.asarray(pc.binary_length(texts)) == 0)
     first_empty = batch.place(empty[0]) if len(empty) else None
     said = columns.membership(batch), columns.records(batch), columns.reports(batch)
-    return _Prepared(reader.read(texts), *said, len(empty), first_empty)
+    encoded = reader.read(texts, base_scores(batch, columns.base))
+    return _Prepared(encoded, *said, len(empty), first_empty)
 
 
 def _in_learning_order(

@@ -88,14 +88,14 @@ class Decider:
     def thresholds(self) -> dict[str | None, Thresholds]:
         """Those of each category that decides: every reason, or else None."""
         own = self.policy.thresholds
-        names: list[str | None] = [*self._categories.reasons] or [None]
+        names = list(self._categories.deciding)
         others = [name for name in names if name is None or name not in own]
         shared = own.get(None, Thresholds()).shared_by(len(others) or 1)
         return {name: shared if name in others else own[name] for name in names}
 
     def lines(self) -> dict[str | None, Lines]:
         """The scores that the thresholds come to. They move as the model learns."""
-        engines: dict[Any, Any] = self._categories.reasons or {None: self._categories.overall}
+        engines = self._categories.deciding
         now, (then, lines) = [each.monitor.decision for each in engines.values()], self._lines
         if list(map(id, now)) != list(map(id, then)):
             lines = {name: each.lines(engines[name]) for name, each in self.thresholds().items()}
@@ -108,7 +108,10 @@ class Decider:
         if not self.policy.thresholds:
             return found
         flags = {name: scores > lines.review for name, scores, lines in self._scores(found)}
-        reasons = {name: ReasonScores(it.score, flags[name]) for name, it in found.reasons.items()}
+        reasons = {
+            name: ReasonScores(it.score, flags.get(name, it.flagged))
+            for name, it in found.reasons.items()
+        }
         flagged = np.logical_or.reduce(list(flags.values()))
         return found._replace(flagged=flagged).beside(found.quote_score, reasons)
 

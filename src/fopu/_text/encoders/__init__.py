@@ -7,9 +7,9 @@ from fopu._base.arrays import State
 from fopu._base.errors import FopuError
 from fopu._text.encoders.base import Encoder
 from fopu._text.encoders.hashed import Hashed
-from fopu._text.encoders.minilm import MiniLM
+from fopu._text.encoders.sentences import SENTENCE_MODELS, Sentences
 
-__all__ = ["Encoder", "Hashed", "MiniLM", "Part", "encoder_parts", "restore_part"]
+__all__ = ["Encoder", "Hashed", "Part", "Sentences", "encoder_parts", "restore_part"]
 
 Part: TypeAlias = Hashed | Encoder
 
@@ -32,7 +32,7 @@ def encoder_parts(encoder: str | Part) -> tuple[Part, ...]:
 
 
 def restore_part(state: State) -> Part:
-    if state["kind"] in ("hashed", "words", "minilm"):
+    if state["kind"] in ("hashed", "words", *SENTENCE_MODELS):
         return _named(state["kind"])
     part: Part = _class(state["kind"]).restore(state)
     return part
@@ -41,8 +41,8 @@ def restore_part(state: State) -> Part:
 def _named(name: str) -> Part:
     if name in ("hashed", "words"):
         return Hashed(characters=name == "hashed")
-    if name == "minilm":
-        return MiniLM()
+    if name in SENTENCE_MODELS:
+        return Sentences(name)
     part: Part = _class(name)() if name in ("doc2vec", "tokens") else _class("transformer")(name)
     return part
 

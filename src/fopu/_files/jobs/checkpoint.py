@@ -1,0 +1,37 @@
+"""A long training's progress, kept beside its output so that the same command can go on from it."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from fopu._base import modelfile
+from fopu._models.loading import restore
+from fopu._models.moderator import Moderator, state_of
+
+_SECONDS_BETWEEN_SAVES = 120
+
+
+class Checkpoint:
+    """It belongs to one job: the same `options`, on `inputs` that have not changed."""
+
+    def __init__(self, output: Path, options: object, inputs: Iterable[Path]) -> None:
+        self.path = output.with_name(f"{output.name}.partial")
+        files = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+        self._job = hashlib.sha256(ascii((options, files)).encode()).hexdigest()
+        self._saved_at = time.monotonic()
+        self.rows = 0  # that the resumed model has learned
+
+    def resumed(self) -> Moderator | None:
+        state = modelfile.load(self.path) if self.path.exists() else {}
+        if state.get("job") != self._job:
+            return None
+        model, self.rows = restore(state, str(self.path)), int(state["rows_done"])
+        assert isinstance(model, Moderator)
+        return model
+
+    def keep(self, model: Moderator, rows: int) -> None:
+        """Save the model, which has learned so many rows, if that is due."""
+        if time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_SAVES:
+            modelfile.save(self.path, state_of(model) | {"job": self._job, "rows_done": rows})
+            self._saved_at = time.monotonic()

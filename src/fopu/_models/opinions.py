@@ -1,0 +1,59 @@
+"""The parts of a score that come from outside an engine: the base's and the Transformer's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fopu._base.arrays import Floats
+from fopu._core.engine import Engine, Posts
+from fopu._core.membership import Membership
+from fopu._core.records import Records
+from fopu._text.reader import Encoded
+
+if TYPE_CHECKING:
+    from fopu._models.fine_tuning import Tuner
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """One Transformer serves every category. The `overall` engine picks the posts that it reads."""
+
+    overall: Engine
+    labels: tuple[str | None, ...] = ()  # the category of each of the base's labels
+    tuner: "Tuner | None" = None
+
+    def consulted(self, encoded: Encoded) -> Encoded:
+        """With the Transformer's scores of the posts in doubt."""
+        if self.tuner is None or encoded.words is None:
+            return encoded
+        tuned, asked = np.full(len(encoded), np.nan), self.overall.in_doubt(encoded.posts())
+        tuned[asked] = self.tuner.scores(encoded.words[asked].tolist())
+        return replace(encoded, tuned=tuned)
+
+    def posts(
+        self, category: str | None, encoded: Encoded, columns: Membership | None = None
+    ) -> Posts:
+        """With the base's score of that category, if it has one."""
+        own = [1 + at for at, label in enumerate(self.labels) if category and label == category]
+        if encoded.base is None or not own:
+            return encoded.posts(columns)
+        return replace(encoded.posts(columns), base=encoded.base[:, own].max(axis=1))
+
+    def blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
+        """What the Transformer scores before it learns any of it. Learn each before the next."""
+        start = 0
+        while start < rows:
+            size = self.overall.monitor.rows_left_in_block if self.tuner and first_pass else rows
+            yield slice(start, min(start + size, rows))
+            start += size
+
+    def learn(
+        self, encoded: Encoded, columns: Membership, records: Records, counts: Floats
+    ) -> None:
+        if self.tuner and encoded.words is not None and encoded.tuned is not None:
+            asked = np.flatnonzero(~np.isnan(encoded.tuned))
+            members = self.overall.monitor.members(encoded.mentions + columns, len(records))
+            seen = self.overall.observations(records[asked], members[asked], counts[asked])
+            self.tuner.learn(encoded.words[asked].tolist(), seen, self.overall.settings.seed)
