@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,3 +81,30 @@ def forum():
 @pytest.fixture
 def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def write_transformer(forum):
+    """`write_transformer(folder, labels)` saves a tiny random model of the forum's words."""
+    import torch
+    import transformers
+
+    words = {
+        word for text in forum["text"].to_pylist() for word in re.findall(r"\w+", text.lower())
+    }
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
+
+    def write(folder, labels=(), seed=0, **settings):
+        torch.manual_seed(seed)
+        if labels:
+            settings["id2label"] = dict(enumerate(labels))
+        config = transformers.DistilBertConfig(
+            vocab_size=len(vocabulary), dim=16, n_layers=1, n_heads=2, hidden_dim=16, **settings
+        )
+        kind = "DistilBertForSequenceClassification" if labels else "DistilBertModel"
+        getattr(transformers, kind)(config).save_pretrained(folder)
+        tokenizer = transformers.BertTokenizer({word: at for at, word in enumerate(vocabulary)})
+        tokenizer.save_pretrained(folder)
+        return folder
+
+    return write

@@ -98,7 +98,8 @@ def _first_terms(parts: Floats) -> Floats:
 
 def _second_terms(parts: Floats, first: Floats) -> Floats:
     """With the first look among them, the Transformer can replace it as well as add to it."""
-    return np.column_stack([np.ones(len(parts)), parts[:, TUNED], first]) * parts[:, [ASKED]]
+    terms = np.column_stack([np.ones(len(parts)), parts[:, TUNED], first])
+    return np.asarray(terms * parts[:, [ASKED]])
 
 
 def _likeliest(terms: Floats, offsets: Floats | float, prior: Floats, sample: Sample) -> Floats:
@@ -123,7 +124,8 @@ def _likeliest(terms: Floats, offsets: Floats | float, prior: Floats, sample: Sa
         posterior = if_positive / chances
         by_rate = 0 if sample.given_rate else (counts * seen * posterior) @ (reported - rate)
         slopes = np.append((counts * (posterior - positive)) @ terms, by_rate)
-        return standard @ standard / 2 - counts @ np.log(chances), standard - spreads * slopes
+        value = standard @ standard / 2 - counts @ np.log(chances)
+        return float(value), standard - spreads * slopes
 
     found = minimize(cost, np.zeros(len(centre)), jac=True, method="L-BFGS-B", tol=1e-6)
     return np.asarray((centre + spreads * found.x)[:-1])

@@ -69,7 +69,9 @@ class Encoded:
             self.keys[rows],
             self.sketches[rows],
             quotes,
-            *(None if it is None else it[rows] for it in (self.plain, self.base, self.words)),
+            None if self.plain is None else self.plain[rows],
+            None if self.base is None else self.base[rows],
+            None if self.words is None else self.words[rows],
         )
 
 

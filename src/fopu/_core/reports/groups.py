@@ -26,12 +26,21 @@ class GroupCurve(NamedTuple):
 
 
 def group_curve(
-    group: Observed, everyone: Observed, overall: Curve, *, exact: bool = False
+    group: Observed,
+    everyone: Observed,
+    overall: Curve,
+    *,
+    exact: bool = False,
+    calibrated: bool = False,
 ) -> GroupCurve:
-    """The likeliest of the three accounts. With `exact`, reports are the true labels."""
+    """The likeliest of the three accounts. With `exact`, reports are the true labels.
+
+    A base's `calibrated` scores had no group's lift taken out of them.
+    """
     if not group.counts.any():
         return GroupCurve(overall)
-    shift = _SHIFT_SHARE * (_log_odds(group, overall) - _log_odds(everyone, overall))
+    excess = _log_odds(group, overall) - _log_odds(everyone, overall)
+    shift = 0.0 if calibrated else _SHIFT_SHARE * excess
     belief = overall._replace(
         slope=_SLOPE_SHARE * overall.slope, intercept=_SLOPE_SHARE * overall.intercept + shift
     )

@@ -50,7 +50,10 @@ def estimate(
     overall = overall_curve(
         everyone, rate, false_reports=false_reports, last_rate=last_rate, calibrated=calibrated
     )
-    found = [group_curve(group, everyone, overall, exact=exact) for group in others]
+    found = [
+        group_curve(group, everyone, overall, exact=exact, calibrated=calibrated)
+        for group in others
+    ]
     return Estimates(overall, [it.curve for it in found], [it.brigaded for it in found], None)
 
 

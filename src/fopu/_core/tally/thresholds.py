@@ -12,9 +12,9 @@ from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
 
 _TRUSTED_POSITIVES = 30.0
 _LITTLE = 0.05  # flagging more than this share of posts takes evidence
-_CAUTION = 1.5  # that evidence, in standard errors of the scores' separation
+_CAUTION = 1.8  # that evidence, in standard errors of the scores' separation
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
-_OFFSETS = np.linspace(-2, 2, 81)
+_OFFSETS = np.sinh(np.linspace(-2.8, 2.8, 81))  # fine near 0, and wide enough for a biased base
 
 
 class Cuts(NamedTuple):
@@ -91,6 +91,7 @@ def fair_cuts(
 def _merit(flagged: Floats, sizes: Floats, posts: Floats) -> Floats:
     """The log correlation. Where that is known only roughly, cuts that flag little gain on it."""
     auc, error = separation(posts)
+    error *= 2 * np.sqrt(max(auc * (1 - auc), 0))  # it shrinks as the separation nears 1
     caution = _CAUTION * min(error / max(auc - 0.5, 1e-9), 1)
     excess = np.maximum(flagged.sum(0) / (_LITTLE * sizes.sum()), 1)
     return np.asarray(np.log(_correlation(flagged, sizes)) - caution * np.log(excess))

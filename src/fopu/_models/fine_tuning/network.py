@@ -25,7 +25,7 @@ class Network(torch.nn.Module):
     def __init__(self, encoder: Any, tokenizer: Tokenizer) -> None:
         super().__init__()
         self.encoder, self.tokenizer = encoder, tokenizer
-        self.head = torch.nn.utils.skip_init(torch.nn.Linear, encoder.config.hidden_size, 1)
+        self.head = torch.nn.Linear(encoder.config.hidden_size, 1)
         for weights in self.head.parameters():
             torch.nn.init.zeros_(weights)
         self.table = encoder.get_input_embeddings().weight.requires_grad_(False)
