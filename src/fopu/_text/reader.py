@@ -47,6 +47,7 @@ class Encoded:
     plain: Bools | None = None  # of the same: those that only state an identity
     base: Floats | None = None  # the base's log-odds of any abuse, then of each of its labels
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
+    tuned: Floats | None = None  # its scores, once it has been asked
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -56,7 +57,14 @@ class Encoded:
         groups = self.mentions if columns is None else self.mentions + columns
         base = None if self.base is None else self.base[:, 0]
         return Posts(
-            self.features, groups, self.passages, self.keys, self.sketches, self.plain, base
+            self.features,
+            groups,
+            self.passages,
+            self.keys,
+            self.sketches,
+            self.plain,
+            base,
+            self.tuned,
         )
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
@@ -72,6 +80,7 @@ class Encoded:
             None if self.plain is None else self.plain[rows],
             None if self.base is None else self.base[rows],
             None if self.words is None else self.words[rows],
+            None if self.tuned is None else self.tuned[rows],
         )
 
 
