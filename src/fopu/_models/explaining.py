@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from fopu._base.arrays import Floats
 from fopu._models.assessment import WordEffect
-from fopu._text.bases import BaseScores
 from fopu._text.reader import Encoded, Reader
 
 _MOST_BYTES = 20_000_000
@@ -20,7 +19,7 @@ def word_effects(
     for start, end in spans:
         places.setdefault(seen[start:end].casefold(), []).append((start, end))
     words = list(places)[: _MOST_BYTES // (20 * len(seen) + 1) + 1]
-    if reader.keeps_words or not isinstance(reader.base, BaseScores | None):
+    if reader.asks_a_network:
         words = words[:_MOST_WORDS_FOR_A_NETWORK]
     variants = [seen, *(_without(seen, places[word]) for word in words)]
     given = None if base_score is None else [base_score] * len(variants)

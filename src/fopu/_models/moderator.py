@@ -28,6 +28,7 @@ from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
 from fopu._models.starting import BaseChoice, base_of, restored_base
 from fopu._text import Texts
+from fopu._text.bases import BaseScores
 from fopu._text.encoders import Hashed, Part, encoder_parts
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup
@@ -411,6 +412,18 @@ class Moderator:
 def parts_of(model: Moderator) -> tuple[Reader, Categories]:
     """For jobs that read texts on other threads or machines than the one that learns."""
     return model._reader, model._categories
+
+
+def base_alone(model: Moderator) -> Moderator:
+    """A model that decides as this one's base does, to compare with."""
+    if (base := model._reader.base) is None:
+        raise FopuError("The model has no base.")
+    alone = Moderator(base=BaseScores(), fairness="none", lexicon=model.lexicon)
+    alone._reader = replace(alone._reader, base=base, markup=model._reader.markup)
+    alone._categories = Categories(
+        alone._engine, False, model._categories.renaming, shared_offset=False, labels=base.labels
+    )
+    return alone
 
 
 def state_of(model: Moderator) -> State:

@@ -129,6 +129,11 @@ class Reader:
         return self.terms == "blind"
 
     @property
+    def asks_a_network(self) -> bool:
+        """Whether a base or a fine-tuned Transformer may take milliseconds over a post."""
+        return self.keeps_words or not isinstance(self.base, BaseScores | None)
+
+    @property
     def needs_fit(self) -> bool:
         return not getattr(self.parts[-1], "fitted", True)
 

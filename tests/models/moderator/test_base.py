@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import fopu
 from fopu import BaseScores, FopuError, Moderator
+from fopu._models.moderator import base_alone
 from fopu._text.bases import hub
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
@@ -40,6 +41,12 @@ def test_with_no_reports_it_decides_as_its_base_does(past):
         np.testing.assert_allclose(found.score, scores, atol=1e-3)
         np.testing.assert_array_equal(found.flagged, scores > 0.5)
         model.learn(rows.text, np.zeros(len(rows)), base_scores=scores)
+
+
+def test_the_base_alone_has_learned_nothing(past):
+    rows = past[:3000]
+    alone = base_alone(Moderator(base=by_length).learn(rows.text, rows.reported))
+    np.testing.assert_allclose(alone.score(rows.text), by_length(rows.text), atol=1e-3)
 
 
 def test_fifty_reports_do_not_spoil_a_good_base(past, future):

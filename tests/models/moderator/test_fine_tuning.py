@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import fopu
 from fopu import FopuError, Moderator
@@ -12,7 +11,7 @@ from fopu._base import modelfile
 from fopu._core.learners.base import Observations
 from fopu._core.records import Records
 from fopu._files.jobs import checkpoint
-from fopu._models.fine_tuning import Tuner, tuner
+from fopu._models.fine_tuning import Tuner
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 
@@ -24,28 +23,30 @@ def encoder(write_transformer, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tuned(encoder, past):
-    return Moderator(fine_tune=encoder).learn(past.text[:4000], past.reported[:4000])
+    return Moderator(fine_tune=encoder).learn(past.text[:3000], past.reported[:3000])
 
 
-def test_the_transformer_learns_from_reports_alone(encoder, past, future, monkeypatch):
-    monkeypatch.setattr(tuner, "_RATE", 5e-3)  # this encoder knows nothing to begin with
-    learner, ones = Tuner.start(str(encoder)), np.ones(500)
-    for start in range(0, 4000, 500):
-        rows = past[start : start + 500]
-        ratios = Records.of(500, rows.reported).log_ratios(0.5 * ones, 0.001 * ones)
-        learner.learn(rows.text.tolist(), Observations(-2 * ones, 0 * ones, ratios, ones, 0.5), 0)
-    rows = future[:2000]
-    assert roc_auc_score(rows.label, learner.scores(rows.text.tolist())) > 0.8
+def test_minilm_learns_a_meaning_from_reports_alone(need):
+    try:
+        learner = Tuner.start("minilm")
+    except FopuError as error:
+        need(False, f"needs the Hugging Face Hub: {error}")
+    texts = ["you idiot", "what a moron", "stupid fool", "many thanks", "good work", "see you"] * 32
+    reported, ones = (np.arange(192) % 12 < 3), np.ones(192)  # half of the insults
+    ratios = Records.of(192, reported).log_ratios(0.5 * ones, 0.001 * ones)
+    for _ in range(2):
+        learner.learn(texts, Observations(0 * ones, 0 * ones, ratios, ones, 0.5), 0)
+    insult, thanks = learner.scores(["dumb imbecile", "much appreciated"])
+    assert insult > 0 > thanks
 
 
 def test_a_transformer_that_knows_nothing_does_no_harm(tuned, past, f1):
-    assert f1(tuned) > f1(Moderator().learn(past.text[:4000], past.reported[:4000])) - 0.02
+    assert f1(tuned) > f1(Moderator().learn(past.text[:3000], past.reported[:3000])) - 0.02
 
 
 def test_it_reads_only_the_posts_in_doubt(tuned, future):
     rows = future[:3000]
-    posts = tuned._categories.opinions.posts(tuned._reader.read(rows.text))
-    asked = ~np.isnan(posts.tuned)
+    asked = ~np.isnan(tuned._categories.opinions.consulted(tuned._reader.read(rows.text)).tuned)
     assert asked.mean() < 0.6
     assert asked[rows.label].mean() > 0.88
 
