@@ -6,19 +6,26 @@ from typing import Annotated, Any
 from fopu._base.errors import FopuError
 from fopu._cli.options import option
 
+Base = Annotated[
+    str | None,
+    option("base", "MODEL", "Start from a fopu model, or a Hugging Face classifier or folder."),
+]
+BaseLabels = Annotated[
+    list[str] | None,
+    option("base-label", "NAME", "A label of that classifier that means abuse. Repeatable."),
+]
+FineTune = Annotated[
+    str | None,
+    option("fine-tune", "NAME", "minilm, multilingual, or a Hugging Face encoder or folder."),
+]
+
 
 @dataclass(frozen=True)
 class ModelChoices:
     """A group of options, for `with_groups`. Each field is named after its flag."""
 
-    base: Annotated[
-        str | None,
-        option("base", "MODEL", "Start from a fopu model, or a Hugging Face classifier or folder."),
-    ] = None
-    base_label: Annotated[
-        list[str] | None,
-        option("base-label", "NAME", "A label of that classifier that means abuse. Repeatable."),
-    ] = None
+    base: Base = None
+    base_label: BaseLabels = None
     base_score: Annotated[
         str | None, option("base-score", "COL", "Or start from the scores in this column.")
     ] = None
@@ -26,10 +33,7 @@ class ModelChoices:
         str | None,
         option("base-scale", "LOW..HIGH", "Their scale, or log-odds. Default: as they show it."),
     ] = None
-    fine_tune: Annotated[
-        str | None,
-        option("fine-tune", "NAME", "minilm, multilingual, or a Hugging Face encoder or folder."),
-    ] = None
+    fine_tune: FineTune = None
     by_reason: Annotated[bool, option("by-reason", None, "Learn a category for each reason.")] = (
         False
     )

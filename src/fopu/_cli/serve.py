@@ -1,14 +1,19 @@
 """`fopu serve`: the moderation service."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fopu._base.errors import require
+from fopu._base.errors import FopuError, require
+from fopu._cli import choices
 from fopu._cli.clients import Clients
 from fopu._cli.grouping import with_groups
+
+if TYPE_CHECKING:
+    from fopu._models.moderator import Moderator
 
 DEFAULT_DATA = Path("fopu-data")
 
@@ -23,6 +28,25 @@ Database = Annotated[
         help="Use PostgreSQL instead, as several replicas must: postgresql://user@host/name",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class Start:
+    """A group of options, for `with_groups`: what a service with no model yet starts from."""
+
+    base: choices.Base = None
+    base_label: choices.BaseLabels = None
+    fine_tune: choices.FineTune = None
+
+    def blank_model(self, *, beside_a_model: bool) -> "Moderator | None":
+        from fopu._models.moderator import Moderator
+
+        if self == Start():
+            return None
+        if beside_a_model:
+            raise FopuError("A model file has its own base. Give it, or --base and --fine-tune.")
+        labels = self.base_label or ()
+        return Moderator(base=self.base, base_labels=labels, fine_tune=self.fine_tune)
 
 
 def require_server() -> None:
@@ -61,6 +85,7 @@ def serve(
         int, typer.Option(min=1, help="The most requests a second from one key.")
     ] = 2000,
     *,
+    start: Start,
     clients: Clients,
 ) -> None:
     """Score posts over HTTP, and keep learning from reports as they arrive.
@@ -86,4 +111,6 @@ def serve(
         rate_limit=rate_limit,
         **clients.settings,
     )
-    server.serve(settings, Keys(os.environ), load_moderator(model) if model else None, host, port)
+    keys, blank = Keys(os.environ), start.blank_model(beside_a_model=model is not None)
+    imported = load_moderator(model) if model else None
+    server.serve(settings, keys, imported, host, port, blank=blank)

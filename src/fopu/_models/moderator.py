@@ -426,6 +426,12 @@ def base_alone(model: Moderator) -> Moderator:
     return alone
 
 
+def origins(model: Moderator) -> tuple[str | None, str | None]:
+    """The names of its base, and of the Transformer that it fine-tunes."""
+    base, tuner = model._reader.base, model._categories.opinions.tuner
+    return base.name if base else None, tuner.name if tuner else None
+
+
 def state_of(model: Moderator) -> State:
     return model._state()
 

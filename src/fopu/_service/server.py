@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 import uvicorn
 
 from fopu._base.errors import FopuError
-from fopu._models.moderator import Moderator
+from fopu._models.moderator import Moderator, origins, parts_of
 from fopu._service.learning.supervisor import learner_process
 from fopu._service.logs import start_logging
 from fopu._service.settings import Settings, uncached
@@ -21,6 +21,7 @@ from fopu._service.storage.database import Database, connect
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.replica import Replica
+from fopu._text.bases import BaseScores
 
 logger = logging.getLogger("fopu")
 
@@ -32,12 +33,13 @@ def serve(
     host: str,
     port: int,
     on_start: Callable[[str, Replica], None] | None = None,
+    blank: Moderator | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM. `on_start` is given the address."""
     keys.check_fit_for(host)
     start_logging()
     with _listen(host, port) as listener, closing(connect(settings)) as database, uncached():
-        prepare(database, model)
+        prepare(database, model, blank)
         replica = Replica(settings, database)
         server = uvicorn.Server(
             uvicorn.Config(
@@ -61,15 +63,33 @@ def serve(
     logger.info("Stopped.")
 
 
-def prepare(database: Database, model: Moderator | None) -> None:
-    """Make sure that there are tables, and a version to serve."""
+def prepare(database: Database, model: Moderator | None, blank: Moderator | None = None) -> None:
+    """Make sure that there are tables, and a version to serve.
+
+    `model` replaces what was learned, once. `blank` only starts a service that has no model yet.
+    """
+    if model is not None and isinstance(parts_of(model)[0].base, BaseScores):
+        raise FopuError(
+            "This model starts from a column of scores, which the service's posts do not have. "
+            "Train it with --base instead."
+        )
     database.migrate()
     imported = versions.Packed.of(model) if model is not None else None
     with database.write() as connection:
         if imported is not None and not versions.adopt(connection, imported):
             logger.info("That model was imported before; going on from what was learned since.")
-        if not versions.head_number(connection):
-            versions.add(connection, versions.Packed.of(Moderator()), "blank")
+        if not (head := versions.head_number(connection)):
+            versions.add(connection, versions.Packed.of(blank or Moderator()), "blank")
+        elif blank:
+            _check_same_start(versions.unpack(versions.content(connection, head)), blank)
+
+
+def _check_same_start(learned: Moderator, blank: Moderator) -> None:
+    if origins(learned) != origins(blank):
+        raise FopuError(
+            "This service's model did not start from that --base and --fine-tune. To go on with "
+            "it, leave them out. To start over, give a model file or another --data folder."
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

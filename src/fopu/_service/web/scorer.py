@@ -33,7 +33,8 @@ class Scorer:
         self.version, self.model = version, model
         self._decider = Decider(Policy(), *parts_of(model), model._assess_encoded)
         self._score(_SAMPLE)
-        self._quick = min(self._cost() for _ in range(3)) < _QUICK_SECONDS
+        slow = parts_of(model)[0].asks_a_network
+        self._quick = not slow and min(self._cost() for _ in range(3)) < _QUICK_SECONDS
 
     async def score(self, texts: Sequence[str]) -> list[Scored]:
         if self._quick and len(texts) <= 20 and sum(map(len, texts)) <= _QUICK_CHARACTERS:
