@@ -31,7 +31,8 @@ class Export(NamedTuple):
 def as_export(stream: pa.Table, seed: int = 0) -> Export:
     """Some harmless posts become spam, and some quote the last abusive post in reply."""
     random, lexicon = Random(seed), Lexicon.identity()
-    posts, flags, last_abuse = [], [], ""
+    flags: list[dict[str, object]] = []
+    posts, last_abuse = [], ""
     for row, (post, groups) in enumerate(
         zip(stream.to_pylist(), lexicon.match(stream["text"]), strict=True)
     ):
