@@ -165,8 +165,11 @@ def _scored(entry: _Entry, texts: pa.Array | None, columns: Columns) -> tuple[Ca
     if texts is None or not hasattr(model, "assess"):
         raise FopuError("`model` is a Moderator and needs `texts`. For any other, give `scores`.")
 
-    from fopu._models.moderator import of_reason
+    from fopu._models.moderator import of_reason, parts_of
+    from fopu._text.bases import BaseScores
 
+    if isinstance(parts_of(model)[0].base, BaseScores):
+        raise FopuError("This model needs base scores. Score the posts, and give those scores.")
     if columns.reason is not None and (model.reasons or columns.reports is None):
         model = of_reason(model, columns.reason)
     return Candidate(name, model.summary().threshold, model), Scored.by(model, texts)

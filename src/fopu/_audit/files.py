@@ -19,6 +19,7 @@ from fopu._audit.survey import Rows, Scored
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
 from fopu._core.records import Records
+from fopu._files.jobs.columns import base_scores
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, ReportedColumn, Source
 
@@ -45,10 +46,10 @@ class Reading:
 
     @property
     def columns(self) -> list[str]:
-        scores = [each.name for each in self.candidates if each.model is None]
+        scores = [each.base_column if each.model else each.name for each in self.candidates]
         others = (self.text, self.label, self.review_chance, self.date, self.hidden)
         reported = [self.reported.name] if self.reported else []
-        return [*scores, *reported, *self.groups, *filter(None, others)]
+        return list(dict.fromkeys(filter(None, [*scores, *reported, *self.groups, *others])))
 
     def __call__(self, batch: Batch) -> "Read":
         texts = batch.texts(self.text) if self.text else None
@@ -60,7 +61,8 @@ class Reading:
                 scores = batch.numbers(candidate.name)
                 scored.append(Scored(scores, scores >= candidate.threshold))
             else:
-                scored.append(Scored.by(candidate.model, texts))
+                given = base_scores(batch, candidate.base_column)
+                scored.append(Scored.by(candidate.model, texts, given))
         mentions = scored[0].mentions or scored[-1].mentions
         if self.lexicon:
             mentions = membership.named_columns(self.lexicon.names, self.lexicon.match(texts))

@@ -28,6 +28,7 @@ class Candidate:
     name: str
     threshold: float
     model: "Moderator | None" = None
+    base_column: str | None = None  # with the scores that the model starts from
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Study:
         if len(set(names)) < len(names):
             names = [f"{names[0]} (first)", f"{names[1]} (second)"]
         self._surveys = {
-            name: Survey(each.threshold, each.model)
+            # A probe is a new text, for which a column has no score.
+            name: Survey(each.threshold, None if each.base_column else each.model)
             for name, each in zip(names, candidates, strict=True)
         }
         self._pairing = Pairing(candidates[1].threshold) if candidates[1:] else None

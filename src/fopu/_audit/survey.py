@@ -33,8 +33,8 @@ class Scored:
     learned: int = 0
 
     @classmethod
-    def by(cls, model: "Moderator", texts: pa.Array) -> "Scored":
-        found = model.assess(texts)
+    def by(cls, model: "Moderator", texts: pa.Array, base_scores: object = None) -> "Scored":
+        found = model.assess(texts, base_scores=base_scores)
         mentions = named_columns(found.group_names, found.groups)
         return cls(found.score, found.flagged, mentions, int(model._has_learned(texts).sum()))
 

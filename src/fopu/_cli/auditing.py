@@ -69,6 +69,9 @@ class Subject:
     models: Models = None
     scores: Scores = None
     thresholds: Thresholds = None
+    against_base: Annotated[
+        bool, option("against-base", None, "Compare the model with the base that it started from.")
+    ] = False
     groups: options.GroupColumns = None
     lexicon: LexiconFile = None
     intersections: Intersections = False
@@ -96,6 +99,8 @@ class Request:
             raise FopuError("An audit compares at most two models.")
         if not self.models and not self.scores:
             raise FopuError("Say what to audit: --model MODEL, or --score COL --threshold T.")
+        if self.subject.against_base and (len(self.models) != 1 or self.scores):
+            raise FopuError("--against-base goes with one --model, and no --score.")
         if self.thresholds and not self.scores:
             raise FopuError("--threshold goes with --score. A model carries its own.")
         if self.scores and len(self.thresholds) not in (1, len(self.scores)):
@@ -220,20 +225,23 @@ class Request:
     def _candidates(self, source: "Source", models: list["Moderator"]) -> Iterator["Candidate"]:
         """The old model first. A column of scores is older than a model of ours."""
         from fopu._audit.study import Candidate
+        from fopu._files.jobs.columns import base_column
 
         for index, column in enumerate(self.scores):
             threshold = self.thresholds[index % len(self.thresholds)]
             yield Candidate(source.find(column, "--score"), threshold)
-        for path, model in zip(self.models, models, strict=True):
+        named = [(path.name, model) for path, model in zip(self.models, models, strict=True)]
+        if self.subject.against_base:
+            from fopu._models.moderator import base_alone
+
+            named.insert(0, ("its base", base_alone(models[0])))
+        for name, model in named:
             if self.subject.reason and (model.reasons or not self.reports.files):
                 from fopu._models.moderator import of_reason
 
+                name = f"{name}, {self.subject.reason}"
                 model = of_reason(model, self.subject.reason)
-                yield Candidate(
-                    f"{path.name}, {self.subject.reason}", model.summary().threshold, model
-                )
-            else:
-                yield Candidate(path.name, model.summary().threshold, model)
+            yield Candidate(name, model.summary().threshold, model, base_column(model, source))
 
     def _lexicon(self, models: list["Moderator"]) -> "Lexicon | None":
         if not self.subject.lexicon and (

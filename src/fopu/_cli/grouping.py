@@ -13,7 +13,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     Each field has a default, and is annotated with a `typer.Option` that names its flag.
     """
     declared = signature(command).parameters
-    groups: dict[str, Any] = {name: it.annotation for name, it in declared.items() if is_dataclass(it.annotation)}
+    groups: dict[str, Any] = {
+        name: it.annotation for name, it in declared.items() if is_dataclass(it.annotation)
+    }
     fields = {name: signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)

@@ -251,5 +251,6 @@ def test_the_commands_find_the_column_by_its_name(past, run_cli, in_tmp_path):
     assert f1_of(pd.read_csv("out.csv").flagged, rows) > 0.8
     assert "column 'outside'" in run_cli("score", "m", "bare.csv", expect=2).err
     assert "line 9" in run_cli("train", "holed.csv", "--resume", "m", "-o", "n", expect=2).err
+    assert "its base" in run_cli("audit", "posts.csv", "--model", "m", "--against-base").out
     assert "0..100" in run_cli("inspect", "m").out
     assert "Score 0." in run_cli("explain", "m", "you idiot", "--base-score", 80).out
