@@ -33,6 +33,8 @@ class Guesser:
     def learn(self, features: Features, members: Bools) -> Bools:
         """Returns the guess for each post from just before it was learned."""
         members = members[:, :MOST_GUESSED]
+        if not members.size:
+            return members
         rows, guesses = self._narrowed(features), np.zeros_like(members)
         for group, inside in enumerate(members.T):
             start = 0
