@@ -20,12 +20,14 @@ os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
 start = time.perf_counter()
 status = subprocess.call(command, stdout=subprocess.DEVNULL)
 seconds = time.perf_counter() - start
-print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, status]))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps([seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, status]))
 """
 
 
 class Cost(NamedTuple):
     seconds: float
+    processor_seconds: float  # of all its threads, which other work on the machine hardly changes
     mebibytes: float
     said: str
 
@@ -37,10 +39,10 @@ def run(
     done = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, request], capture_output=True, text=True, check=True
     )
-    seconds, mebibytes, status = json.loads(done.stdout)
+    *figures, status = json.loads(done.stdout)
     if status != expect:
         raise SystemExit(f"{request} exited with {status}:\n{done.stderr}")
-    return Cost(seconds, mebibytes, done.stderr.strip())
+    return Cost(*figures, done.stderr.strip())
 
 
 def run_fopu(*arguments: object, **options: int | None) -> Cost:

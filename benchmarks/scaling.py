@@ -19,12 +19,12 @@ from fopu._files.tables import write_table
 MEMORY_CAP = 2 << 30
 
 
-def growth(posts: pa.Table) -> Iterator[list[str]]:
-    for suffix in ("csv", "parquet"):
+def growth(posts: pa.Table, formats: list[str]) -> Iterator[list[str]]:
+    for suffix in formats:
         write_table(f"small.{suffix}", posts)
         write_table(f"large.{suffix}", pa.concat_tables([posts] * 10))
-    run_fopu("train", "small.parquet", "-o", "model.fopu")  # This also compiles the kernels.
-    for suffix, kind in {"csv": "CSV", "parquet": "Parquet"}.items():
+    run_fopu("train", f"small.{formats[0]}", "-o", "model.fopu")  # This also compiles the kernels.
+    for suffix in formats:
         commands = {
             "train": ["train", "-o", "new.fopu"],
             "score": ["score", "model.fopu", "-o", f"scored.{suffix}"],
@@ -33,9 +33,9 @@ def growth(posts: pa.Table) -> Iterator[list[str]]:
         for name, command in commands.items():
             small, large = (run_fopu(*command, f"{size}.{suffix}") for size in ("small", "large"))
             yield [
-                f"`{name}`, {kind}",
-                f"{small.seconds:.1f}, {large.seconds:.1f}",
-                f"{large.seconds / small.seconds:.1f}",
+                f"`{name}`, .{suffix}",
+                f"{small.processor_seconds:.1f}, {large.processor_seconds:.1f}",
+                f"{large.processor_seconds / small.processor_seconds:.1f}",
                 f"{small.mebibytes:.0f}, {large.mebibytes:.0f}",
                 f"{large.mebibytes / small.mebibytes:.2f}",
             ]
@@ -56,13 +56,13 @@ def refusals() -> Iterator[list[str]]:
         cases[f"a million groups, `{command[0]}`"] = arguments
 
     Path("huge.fopu").write_bytes(claiming_a_huge_array(Path("model.fopu").read_bytes()))
-    cases["a model that claims a 1 TiB array"] = ["score", "huge.fopu", "small.csv"]
+    cases["a model that claims a 1 TiB array"] = ["score", "huge.fopu", "users.parquet"]
 
     for name, command in cases.items():
         cost = run_fopu(*command, expect=2, memory_cap=MEMORY_CAP)
         if "Out of memory" in cost.said:
             raise SystemExit(f"{name}: the memory cap was met before any stated limit.")
-        yield [name, f"{cost.seconds:.1f}", f"{cost.mebibytes:.0f}"]
+        yield [name, f"{cost.processor_seconds:.1f}", f"{cost.mebibytes:.0f}"]
 
 
 def claiming_a_huge_array(model: bytes) -> bytes:
@@ -78,17 +78,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--rows", type=int, help="use only this many of the file's rows")
+    parser.add_argument("--formats", nargs="+", default=["csv", "parquet"], metavar="SUFFIX")
     arguments = parser.parse_args()
     posts, _ = reported_posts(arguments.file, arguments.rows)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         print_table(
             f"{len(posts):,} rows, and {10 * len(posts):,}",
-            ["command", "seconds", "ratio", "peak MiB", "ratio"],
-            growth(posts),
+            ["command", "processor seconds", "ratio", "peak MiB", "ratio"],
+            growth(posts, arguments.formats),
         )
         print_table(
             f"Refused, with memory capped at {MEMORY_CAP >> 30} GiB",
-            ["input", "seconds", "peak MiB"],
+            ["input", "processor seconds", "peak MiB"],
             refusals(),
         )
 

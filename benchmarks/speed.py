@@ -1,5 +1,7 @@
 """How fast fopu and its peers learn from the same raw text, with F1 beside the speed.
 
+All times are processor time, summed over threads.
+
 python benchmarks/speed.py FILE     (FILE has the columns `text` and `label`)
 """
 
@@ -27,6 +29,11 @@ from sklearn.metrics import precision_recall_curve
 import fopu
 from fopu._files.tables import write_table
 
+COMMANDS = {
+    "`fopu train`, Parquet": ("many.parquet", "hashed"),
+    "`fopu train`, CSV": ("many.csv", "hashed"),
+    "`fopu train --encoder words`, Parquet": ("many.parquet", "words"),
+}
 VOWPAL_FLAGS = ["--quiet", "-b", "20", "--ngram", "2", "--loss_function", "logistic"]
 VOWPAL_SYNTAX = re.compile(r"\W+")
 
@@ -85,24 +92,28 @@ def learning(seen: pa.Table, unseen: list[str], labels: np.ndarray, copies: int)
     write_table("once.parquet", seen)
     for suffix in ("parquet", "csv"):
         write_table(f"many.{suffix}", many)
+    qualities = {}
     for encoder in ("hashed", "words"):
         run_fopu("train", "once.parquet", "-o", f"{encoder}.fopu", "--encoder", encoder)
-        quality = f1(labels, fopu.load(f"{encoder}.fopu").flag(unseen))
-        for suffix, kind in {"parquet": "Parquet", "csv": "CSV"}.items():
-            cost = run_fopu("train", f"many.{suffix}", "-o", "many.fopu", "--encoder", encoder)
-            flags = "" if encoder == "hashed" else f" --encoder {encoder}"
-            found[f"`fopu train{flags}`, {kind}"] = len(many), cost.seconds, quality
+        qualities[encoder] = f1(labels, fopu.load(f"{encoder}.fopu").flag(unseen))
+    for name, (file, encoder) in COMMANDS.items():
+        cost = run_fopu("train", file, "-o", "many.fopu", "--encoder", encoder)
+        found[name] = len(many), cost.processor_seconds, qualities[encoder]
 
     texts, reported = seen["text"].to_pylist(), seen["reported"].to_pylist()
     for name, learn in PEERS.items():
-        start = time.perf_counter()
+        start = time.process_time()
         scorer = learn(texts, reported)
-        found[name] = len(seen), time.perf_counter() - start, best_f1(labels, scorer(unseen))
+        found[name] = len(seen), time.process_time() - start, best_f1(labels, scorer(unseen))
 
     Path("many.vw").write_text(("\n".join(map(vowpal_line, texts, reported)) + "\n") * copies)
     cost = run(sys.executable, "-m", "vowpalwabbit", *VOWPAL_FLAGS, "-d", "many.vw", "-f", "vw")
     same_model = found["Vowpal Wabbit from Python, words and pairs"][2]
-    found["Vowpal Wabbit from its own file, words and pairs"] = len(many), cost.seconds, same_model
+    found["Vowpal Wabbit from its own file, words and pairs"] = (
+        len(many),
+        cost.processor_seconds,
+        same_model,
+    )
 
     speeds = {name: rows / seconds for name, (rows, seconds, _) in found.items()}
     base = speeds[next(iter(PEERS))]
@@ -121,9 +132,9 @@ def waiting(texts: list[str]) -> None:
     model.score(texts[0])
     waits = []
     for text in texts:
-        start = time.perf_counter()
+        start = time.process_time()
         model.score(text)
-        waits.append(1e6 * (time.perf_counter() - start))
+        waits.append(1e6 * (time.process_time() - start))
     median, tail = np.percentile(waits, [50, 99])
     rows = [["`model.score(text)`", f"{median:.0f} µs; 99th percentile {tail:.0f} µs"]]
 
@@ -131,10 +142,9 @@ def waiting(texts: list[str]) -> None:
     commands = {
         "`fopu --help`": ["--help"],
         "`fopu score` on one row": ["score", "hashed.fopu", "one.csv"],
-        "`fopu train` on one copy": ["train", "once.parquet", "-o", "again.fopu"],
     }
     for name, arguments in commands.items():
-        seconds = statistics.median(run_fopu(*arguments).seconds for _ in range(5))
+        seconds = statistics.median(run_fopu(*arguments).processor_seconds for _ in range(3))
         rows.append([name, f"{seconds:.2f} s"])
     print_table("Waiting", ["what", "median"], rows)
 
