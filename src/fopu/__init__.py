@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fopu._models.classifier import FOPUClassifier
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
+    from fopu._models.policy import ReviewBudget
     from fopu._models.scorer import pu_scorer
     from fopu._models.torch_loss import FairPULoss as FairPULoss
     from fopu._text.bases import BaseScores
@@ -44,6 +45,7 @@ __all__ = [
     "Linear",
     "Moderator",
     "PrecisionTarget",
+    "ReviewBudget",
     "Tokens",
     "Transformer",
     "audit",
@@ -70,6 +72,7 @@ _HOMES = {
     "_audit.rendering": ("write_report",),
     "_models.scorer": ("pu_scorer", "pu_score"),  # a pickled scorer refers to the second
     "_core.tally": ("FlagBudget", "PrecisionTarget"),
+    "_models.policy": ("ReviewBudget",),
     "_models.torch_loss": ("FairPULoss",),
 }
 

@@ -12,6 +12,8 @@ import time
 import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from random import Random
+from urllib.parse import urlencode
 
 import httpx
 import psutil
@@ -19,9 +21,10 @@ import psycopg
 import pytest
 from fastapi.testclient import TestClient
 
-from fopu._cli.demo.stream import synthetic_stream
+from fopu._cli.demo.stream import filled, synthetic_stream
 from fopu._models.moderator import Moderator
 from fopu._service.learning.learner import Learner
+from fopu._service.learning.loop import oversee
 from fopu._service.server import prepare
 from fopu._service.settings import Settings
 from fopu._service.storage.database import connect
@@ -51,6 +54,7 @@ class Stream:
     def __init__(self):
         table = synthetic_stream(16_000, seed=3)
         self.texts = table["text"].to_pylist()
+        self.abusive = table["label"].to_numpy().astype(bool)
         self.reported = table["reported"].to_numpy().astype(bool)
 
     def posts(self, start, stop):
@@ -62,6 +66,32 @@ class Stream:
 
     def events(self, start, stop):
         return self.reports(start, stop) + self.posts(start, stop)
+
+    def brigade(self, size=120, accounts=8):
+        """Harmless posts that name a religion, each reported by one of a few accounts."""
+        random, events = Random(0), []
+        wording = "Speaking as a Muslim {person}: the {thing} near {place} was {good} {day}."
+        for n in range(size):
+            events += [
+                {"type": "post", "id": f"target-{n}", "text": filled(wording, random)},
+                {"type": "report", "id": f"target-{n}", "reporter": f"raider-{n % accounts}"},
+            ]
+        return events
+
+    def raided(self, start, stop, **brigade):
+        """The usual events, with a brigade's among them."""
+        raid, usual = self.brigade(**brigade), self.posts(start, stop)
+        reports = {each["id"]: [each] for each in self.reports(start, stop)}
+        step = len(usual) // (len(raid) // 2)
+        return [
+            event
+            for n, post in enumerate(usual)
+            for event in (
+                post,
+                *reports.get(post["id"], ()),
+                *(raid[2 * (n // step) :][:2] if n % step == 0 else ()),
+            )
+        ]
 
 
 @pytest.fixture(scope="session")
@@ -106,7 +136,26 @@ class Client:
         return self.http.get(path).raise_for_status().json()
 
     def post(self, path, body=None):
-        return self.http.post(path, json=body).raise_for_status().json()
+        answer = self.http.post(path, json=body).raise_for_status()
+        return answer.content and answer.json()
+
+    def put(self, path, body):
+        return self.http.put(path, json=body).raise_for_status().json()
+
+    def decide(self, text):
+        (result,) = self.score(text)["results"]
+        return result["outcome"], result["cause"], result["detail"]
+
+    def queue(self, name, **filters):
+        """The ids in it, from all its pages."""
+        ids, asked = [], {"queue": name, **filters}
+        while True:
+            page = self.get(f"/v1/reviews?{urlencode(asked)}")
+            ids += [case["id"] for case in page["cases"]]
+            if not page["next"]:
+                assert len(ids) == page["open"][name]
+                return ids
+            asked["after"] = page["next"]
 
     def send(self, events):
         batches = (events[start : start + 1000] for start in range(0, len(events), 1000))
@@ -136,6 +185,19 @@ class InProcess(Client):
     def checkpoint(self):
         self.learn()
         self.learner.checkpoint()
+        self.replica.refresh()
+
+    def oversee(self):
+        """Learn, audit, look for incidents and try the versions. Gives the warnings."""
+        self.learn()
+        oversee(self.database, self.learner)
+        self.replica.refresh()
+        return [it for it in self.get("/v1/status")["warnings"] if it["kind"] != "no_learner"]
+
+    def relearn(self):
+        assert self.get("/v1/models")["relearning"]
+        self.learn()
+        self.learner.relearn()
         self.replica.refresh()
 
     def query(self, sql):

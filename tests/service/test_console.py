@@ -143,13 +143,29 @@ def test_every_view_fits_a_phone(page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-def test_the_reference_lists_every_route_and_sends_requests(page, server):
-    page.get_by_role("link", name="API").click()
-    expect(page.locator(".operation")).to_have_count(len(server.get("/openapi.json")["paths"]))
-    scoring = page.locator(".operation", has_text="/v1/score")
-    scoring.locator("summary").click()
-    scoring.get_by_role("button", name="Send").click()
-    expect(scoring.locator("pre")).to_contain_text(re.compile(r"^200.*model_version", re.S))
+def test_the_reference_scores_freely_and_asks_before_it_changes_anything(page, server):
+    def execute(name):
+        operation = page.locator(f"[id$='-{name}'].opblock")
+        operation.locator(".opblock-summary-control").click()
+        operation.get_by_role("button", name="Try it out").click()
+        for field in operation.get_by_placeholder("number").all():
+            field.fill("1")
+        operation.get_by_role("button", name="Execute").click()
+        return operation.locator(".live-responses-table")
+
+    page.set_viewport_size({"width": 1200, "height": 800})
+    page.goto(f"{server.url}/docs")
+    paths = server.get("/openapi.json")["paths"]
+    expect(page.locator(".opblock")).to_have_count(sum(map(len, paths.values())))
+    expect(execute("score")).to_contain_text("model_version")
+
+    before = server.get("/v1/actions?kind=rollback")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog") as asked:
+        execute("roll_back")
+    assert "/v1/models/1/rollback changes the live service" in asked.value.message
+    assert server.get("/v1/actions?kind=rollback") == before
+    page.goto(server.url)
 
 
 def test_the_demo_learns_and_another_sites_page_can_do_nothing_to_it(browser, serve, tmp_path):

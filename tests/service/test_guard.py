@@ -66,5 +66,5 @@ def test_groups_that_events_name_are_guarded_too(trained, stream):
         for text, said in zip(texts, reported, strict=True)
     ]
     posts += [Item(0, "", text, "the team", Standing()) for text in greetings]
-    assert examine(trained, trained, posts) is None
-    assert "the team" in examine(candidate, trained, posts)
+    assert examine(trained, trained, posts).objection is None
+    assert "the team" in examine(candidate, trained, posts).objection

@@ -11,6 +11,7 @@ from fopu._cli import options
 from fopu._cli.grouping import with_groups
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import limit_blas_threads
+from fopu._cli.thresholds import HideAt, ReviewAt, asked_thresholds
 
 
 @with_groups
@@ -33,6 +34,11 @@ def score(
     quote_score: Annotated[
         bool, typer.Option("--quote-score", help="Add `quote_score`, for what each post quotes.")
     ] = False,
+    review_at: ReviewAt = None,
+    hide_at: HideAt = None,
+    outcome: Annotated[
+        bool, typer.Option("--outcome", help="Add `outcome`, `cause` and `detail` in any case.")
+    ] = False,
     file_format: options.FileFormat,
     cluster: options.Cluster = None,
 ) -> None:
@@ -40,21 +46,27 @@ def score(
 
     Writes the rows in order, with `score` (the probability of being positive) and `flagged`.
     A model with reasons adds `score_<reason>` and `flagged_<reason>`.
+    With thresholds or rules, from flags or in the model, `outcome` is allow, review or hide.
     For example: fopu score model.fopu new.csv -o scored.csv
     """
     limit_blas_threads()
     from fopu._cli.describing import counted
     from fopu._files.cluster import open_workers
-    from fopu._files.jobs.scoring import score_files
+    from fopu._files.jobs.scoring import Extras, score_files
     from fopu._files.tables import Source
     from fopu._models.loading import load_moderator
+    from fopu._models.moderator import policy_of
+    from fopu._models.policy import overlaid
 
-    moderator = load_moderator(model)
+    asked, moderator = asked_thresholds(review_at, hide_at), load_moderator(model)
+    for reason, each in overlaid(asked, policy_of(moderator).thresholds).items():
+        moderator.set_thresholds(each.review, each.hide, reason=reason)
+    extras = Extras(quote_score, outcome or bool(policy_of(moderator)))
     with Source(files, file_format.options, [text]) as source:
         column = source.find(text, "--text")
         with open_workers(cluster) as workers, progress_bar("Scoring", source.rows) as advance:
             rows, flagged = score_files(
-                moderator, source, column, output, workers, advance, quote_score=quote_score
+                moderator, source, column, output, workers, advance, extras=extras
             )
     tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
     for notice in moderator.summary().notices:

@@ -11,6 +11,7 @@ from fopu._base.errors import FopuError, require
 from fopu._cli import choices
 from fopu._cli.clients import Clients
 from fopu._cli.grouping import with_groups
+from fopu._cli.thresholds import HideAt, ReviewAt, asked_thresholds
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
@@ -37,6 +38,9 @@ class Start:
     base: choices.Base = None
     base_label: choices.BaseLabels = None
     fine_tune: choices.FineTune = None
+    by_reason: Annotated[
+        bool, typer.Option("--by-reason", help="With no model: keep a category for each reason.")
+    ] = False
 
     def blank_model(self, *, beside_a_model: bool) -> "Moderator | None":
         from fopu._models.moderator import Moderator
@@ -44,13 +48,19 @@ class Start:
         if self == Start():
             return None
         if beside_a_model:
-            raise FopuError("A model file has its own base. Give it, or --base and --fine-tune.")
+            raise FopuError(
+                "A model file has its own base and reasons. Give it, or --base, --fine-tune and "
+                "--by-reason."
+            )
         labels = self.base_label or ()
-        return Moderator(base=self.base, base_labels=labels, fine_tune=self.fine_tune)
+        return Moderator(
+            base=self.base, base_labels=labels, fine_tune=self.fine_tune, by_reason=self.by_reason
+        )
 
 
 def require_server() -> None:
-    for module in ("sqlalchemy", "fastapi", "uvicorn", "prometheus_client", "filelock", "pyjson5"):
+    web = "fastapi", "fastapi_offline", "uvicorn", "pyjson5"
+    for module in ("sqlalchemy", *web, "prometheus_client", "filelock"):
         require(module, "server")
 
 
@@ -84,6 +94,8 @@ def serve(
     rate_limit: Annotated[
         int, typer.Option(min=1, help="The most requests a second from one key.")
     ] = 2000,
+    review_at: ReviewAt = None,
+    hide_at: HideAt = None,
     *,
     start: Start,
     clients: Clients,
@@ -111,6 +123,7 @@ def serve(
         rate_limit=rate_limit,
         **clients.settings,
     )
+    thresholds = asked_thresholds(review_at, hide_at, counts_posts=True)
     keys, blank = Keys(os.environ), start.blank_model(beside_a_model=model is not None)
     imported = load_moderator(model) if model else None
-    server.serve(settings, keys, imported, host, port, blank=blank)
+    server.serve(settings, keys, imported, host, port, blank=blank, thresholds=thresholds)

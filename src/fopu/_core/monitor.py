@@ -299,9 +299,15 @@ class Monitor:
             return counts
         return np.asarray(counts * (np.arange(FATES) != REPORTED))
 
-    def _aim(self, estimates: Estimates) -> tuple[Floats, Estimates, Threshold]:
+    def cut_for(self, threshold: Threshold) -> float:
+        """Where another threshold than the settings' would cut the scores."""
+        return plain_cut(*self._aim(self.decision.estimates, threshold))
+
+    def _aim(
+        self, estimates: Estimates, threshold: Threshold | None = None
+    ) -> tuple[Floats, Estimates, Threshold]:
         """The posts to cut, what is known of them, and where to cut them."""
-        posts, threshold = self.tally.posts[0], self._settings.threshold
+        posts, threshold = self.tally.posts[0], threshold or self._settings.threshold
         if isinstance(threshold, FlagBudget):
             # Scores spread as a model learns. A budget needs no reports, so it can keep up.
             posts = self._recent.filled_up(posts, _FLAGS_TO_PLACE_A_BUDGET / threshold.share)

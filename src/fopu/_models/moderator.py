@@ -24,6 +24,8 @@ from fopu._core.tally import Threshold
 from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
 from fopu._models.categories import BATCH_ROWS, Categories, batches
 from fopu._models.explaining import word_effects
+from fopu._models.policy import Policy
+from fopu._models.policy.ruled import Ruled
 from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
 from fopu._models.starting import BaseChoice, base_of, restored_base
@@ -38,7 +40,7 @@ _FEW_REPORTS_FOR_WORDS = 300
 
 
 @public
-class Moderator:
+class Moderator(Ruled):
     """A fair text classifier that learns online, from reports alone.
 
     Texts may come as a list, or as a NumPy, pandas, Polars or Arrow column.
@@ -157,6 +159,7 @@ class Moderator:
             labels=self._reader.base.labels if self._reader.base else (),
             tuner=tuner,
         )
+        self._follow(Policy())
 
     @property
     def _engine(self) -> Engine:
@@ -375,7 +378,7 @@ class Moderator:
         if quotes := encoded.quotes:
             quote_score[quotes.rows] = sigmoid(self._log_odds(quotes.encoded))
         found = Assessment(score, flagged, mentions.members, mentions.names)
-        return found.beside(quote_score, reasons)
+        return self._decider.flag(found.beside(quote_score, reasons))
 
     def _warn_if_unsure(self) -> None:
         for doubt in doubts(self._engine.monitor):
@@ -388,6 +391,7 @@ class Moderator:
             "base": self._reader.base and self._reader.base.state(),
             "engine": self._engine.state(),
             "categories": self._categories.state(),
+            "policy": policy.state() if (policy := self._decider.policy) else None,
         }
 
     @classmethod
@@ -406,7 +410,8 @@ class Moderator:
         if bool(engine.blend) != bool(base or is_tuned):
             raise ValueError("its score is not made of the parts that it has")
         moderator._categories = Categories.restore(engine, categories, reader)
-        return moderator
+        policy = state.get("policy")
+        return moderator._follow(Policy.restore(policy) if policy else Policy())
 
 
 def parts_of(model: Moderator) -> tuple[Reader, Categories]:
@@ -423,7 +428,7 @@ def base_alone(model: Moderator) -> Moderator:
     alone._categories = Categories(
         alone._engine, False, model._categories.renaming, shared_offset=False, labels=base.labels
     )
-    return alone
+    return alone._follow(Policy())
 
 
 def origins(model: Moderator) -> tuple[str | None, str | None]:
@@ -440,7 +445,19 @@ def of_reason(model: Moderator, reason: str) -> Moderator:
     """One reason's category as a model of its own, to score with. It shares the weights."""
     view = Moderator.__new__(Moderator)
     view._reader, view._categories = model._reader, model._categories.only(reason)
-    return view
+    own = model._decider.thresholds().get(model._categories.renaming(reason))
+    return view._follow(Policy({None: own} if own and policy_of(model).thresholds else {}))
+
+
+def policy_of(model: Moderator) -> Policy:
+    return model._decider.policy
+
+
+def under(model: Moderator, policy: Policy) -> Moderator:
+    """The model with other thresholds and rules. It shares the weights."""
+    view = Moderator.__new__(Moderator)
+    vars(view).update(vars(model))
+    return view._follow(policy)
 
 
 def assess_visible(model: Moderator, texts: Any) -> Assessment:

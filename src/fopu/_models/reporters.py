@@ -130,6 +130,11 @@ class Reporters:
         """The hash under which `doubted` would list this name."""
         return f"{self._key(name):016x}"
 
+    def weight_of(self, name: str) -> float | None:
+        """What this reporter's reports have counted for on average, if there were any."""
+        account = self._accounts.get(self._key(name))
+        return account.counted / account.reports if account and account.reports else None
+
     def names_of(self, accounts: Iterable[str], names: Iterable[str]) -> dict[str, str]:
         """Which of `names` each of these hashes stands for, as far as any does."""
         wanted = set(accounts)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from fopu._base.errors import FopuError
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.settings import Settings, uncached
-from fopu._service.storage import versions
+from fopu._service.storage import actions, versions
 from fopu._service.storage.database import SQLITE_NAME, connect
 from fopu._service.storage.schema import progress
 
@@ -17,12 +17,13 @@ def rebuild(settings: Settings) -> versions.Version:
     """Ask for a rebuild, and do it here unless a server's learner holds the lock."""
     if settings.database is None and not (settings.data / SQLITE_NAME).is_file():
         raise FopuError(f"{settings.data} holds no service's data. Name the folder with --data.")
-    with closing(connect(settings)) as database, uncached():
+    with closing(connect(settings, patience=60)) as database, uncached():
         database.migrate()
         with database.write() as connection:
             if not versions.head_number(connection):
                 raise FopuError("The database holds no model yet. Start one with: fopu serve")
             connection.execute(progress.update().values(rebuild_wanted=True))
+            actions.note(connection, actions.COMMAND_LINE, "rebuild")
         while True:
             with database.read() as connection:
                 if not connection.scalar(sa.select(progress.c.rebuild_wanted)):

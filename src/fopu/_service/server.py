@@ -6,20 +6,22 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 
 import uvicorn
 
 from fopu._base.errors import FopuError
-from fopu._models.moderator import Moderator, origins, parts_of
+from fopu._models.moderator import Moderator, origins, parts_of, policy_of, under
+from fopu._models.policy import Policy, Thresholds
 from fopu._service.learning.supervisor import learner_process
 from fopu._service.logs import start_logging
 from fopu._service.settings import Settings, uncached
-from fopu._service.storage import versions
+from fopu._service.storage import actions, rules, versions
 from fopu._service.storage.database import Database, connect
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
+from fopu._service.web.protocol import Limited
 from fopu._service.web.replica import Replica
 from fopu._text.bases import BaseScores
 
@@ -34,16 +36,18 @@ def serve(
     port: int,
     on_start: Callable[[str, Replica], None] | None = None,
     blank: Moderator | None = None,
+    thresholds: Mapping[str | None, Thresholds] | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM. `on_start` is given the address."""
     keys.check_fit_for(host)
     start_logging()
     with _listen(host, port) as listener, closing(connect(settings)) as database, uncached():
-        prepare(database, model, blank)
+        prepare(database, model, blank, thresholds)
         replica = Replica(settings, database)
         server = uvicorn.Server(
             uvicorn.Config(
                 create_app(replica, keys),
+                http=Limited,
                 log_config=None,
                 access_log=False,  # Perspective's clients put their key in the URL
                 server_header=False,
@@ -63,7 +67,12 @@ def serve(
     logger.info("Stopped.")
 
 
-def prepare(database: Database, model: Moderator | None, blank: Moderator | None = None) -> None:
+def prepare(
+    database: Database,
+    model: Moderator | None,
+    blank: Moderator | None = None,
+    thresholds: Mapping[str | None, Thresholds] | None = None,
+) -> None:
     """Make sure that there are tables, and a version to serve.
 
     `model` replaces what was learned, once. `blank` only starts a service that has no model yet.
@@ -74,21 +83,30 @@ def prepare(database: Database, model: Moderator | None, blank: Moderator | None
             "Train it with --base instead."
         )
     database.migrate()
-    imported = versions.Packed.of(model) if model is not None else None
+    imported = versions.Packed.of(under(model, Policy())) if model is not None else None
     with database.write() as connection:
-        if imported is not None and not versions.adopt(connection, imported):
+        if model and imported and versions.adopt(connection, imported):
+            actions.note(
+                connection, actions.COMMAND_LINE, "import", versions.head_number(connection)
+            )
+            rules.adopt(connection, policy_of(model))
+        elif imported:
             logger.info("That model was imported before; going on from what was learned since.")
         if not (head := versions.head_number(connection)):
             versions.add(connection, versions.Packed.of(blank or Moderator()), "blank")
         elif blank:
             _check_same_start(versions.unpack(versions.content(connection, head)), blank)
+        if thresholds:
+            rules.follow_flags(connection, thresholds)
 
 
 def _check_same_start(learned: Moderator, blank: Moderator) -> None:
-    if origins(learned) != origins(blank):
+    reasons_lost = parts_of(blank)[1].by_reason and not parts_of(learned)[1].by_reason
+    if origins(learned) != origins(blank) or reasons_lost:
         raise FopuError(
-            "This service's model did not start from that --base and --fine-tune. To go on with "
-            "it, leave them out. To start over, give a model file or another --data folder."
+            "This service's model did not start from that --base, --fine-tune and --by-reason. To "
+            "go on with it, leave them out. To start over, give a model file or another --data "
+            "folder."
         )
 
 

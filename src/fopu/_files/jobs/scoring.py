@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,16 @@ from fopu._files.tables import Batch, Source, open_writer
 from fopu._models.moderator import Moderator
 
 
+class Extras(NamedTuple):
+    """Which further columns to write."""
+
+    quote_score: bool = False
+    outcome: bool = False
+
+
+_NO_EXTRAS = Extras()
+
+
 def score_files(
     model: Moderator,
     source: Source,
@@ -26,14 +37,14 @@ def score_files(
     workers: Workers,
     advance: Callable[[int], None],
     *,
-    quote_score: bool = False,
+    extras: Extras = _NO_EXTRAS,
 ) -> tuple[int, int]:
     """Returns the number of rows, and of those flagged."""
     base = base_column(model, source)
-    added = _added(model, quote_score, [], None if base is None else np.zeros(0))
+    added = _added(model, extras, [], None if base is None else np.zeros(0))
     schema = _output_schema(source.schema, added.schema)
     rows = flagged = 0
-    score = partial(_score, model, quote_score, text, base, schema)
+    score = partial(_score, model, extras, text, base, schema)
     with open_writer(output) as writer, closing(workers.map(score, source.selections())) as tables:
         writer.write(schema.empty_table())
         for table in tables:
@@ -46,23 +57,27 @@ def score_files(
 
 def _score(
     model: Moderator,
-    quote_score: bool,
+    extras: Extras,
     text: str,
     base: str | None,
     schema: pa.Schema,
     batch: Batch,
 ) -> pa.Table:
-    added = _added(model, quote_score, batch.texts(text), base_scores(batch, base))
+    added = _added(model, extras, batch.texts(text), base_scores(batch, base))
     return pa.table([*batch.table.columns, *added.columns], schema=schema)
 
 
-def _added(model: Moderator, quote_score: bool, texts: object, given: Floats | None) -> pa.Table:
-    found = model.assess(texts, base_scores=given)
+def _added(model: Moderator, extras: Extras, texts: object, given: Floats | None) -> pa.Table:
+    decided = model.decide(texts, base_scores=given) if extras.outcome else None
+    found = decided.assessment if decided else model.assess(texts, base_scores=given)
     columns = {"score": found.score, "flagged": found.flagged}
     for name, reason in found.reasons.items():
         columns |= {f"score_{name}": reason.score, f"flagged_{name}": reason.flagged}
-    if quote_score:
+    if extras.quote_score:
         columns["quote_score"] = pa.array(found.quote_score, mask=np.isnan(found.quote_score))
+    if decided:
+        names = "outcome", "cause", "detail"
+        columns |= {name: pa.array(getattr(decided, name), pa.string()) for name in names}
     return pa.table(columns)
 
 

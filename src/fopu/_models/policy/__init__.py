@@ -1,12 +1,12 @@
 """What to do with a post: thresholds on its score, and the rules that moderators made."""
 
-from fopu._models.policy.deciding import OUTCOMES, Cause, Decider, Decisions, Outcome, Policy
-from fopu._models.policy.precedents import Precedent, Precedents, fingerprints
+from fopu._models.policy.deciding import Cause, Decider, Decisions, Outcome, Policy
+from fopu._models.policy.precedents import MOST_PRECEDENTS, Precedent, Precedents, fingerprints
 from fopu._models.policy.terms import TermLists
-from fopu._models.policy.thresholds import Lines, ReviewBudget, Thresholds
+from fopu._models.policy.thresholds import Lines, ReviewBudget, Thresholds, overlaid
 
 __all__ = [
-    "OUTCOMES",
+    "MOST_PRECEDENTS",
     "Cause",
     "Decider",
     "Decisions",
@@ -19,4 +19,5 @@ __all__ = [
     "TermLists",
     "Thresholds",
     "fingerprints",
+    "overlaid",
 ]

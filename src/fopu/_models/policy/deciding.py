@@ -14,8 +14,7 @@ from fopu._models.policy.precedents import Match, Precedents
 from fopu._models.policy.terms import TermLists
 from fopu._models.policy.thresholds import Lines, Thresholds
 from fopu._text import Texts, Tokens, tokenize
-from fopu._text.markup import visible
-from fopu._text.reader import Encoded, Reader
+from fopu._text.markup import Markup, visible
 
 Outcome = Literal["allow", "review", "hide"]
 Cause = Literal["score", "verdict", "review_term", "harmless_term"]
@@ -71,18 +70,14 @@ class _Draft(NamedTuple):
         self.levels[row], self.causes[row], self.details[row] = level, cause, detail
 
 
-class Decider:
-    """A policy, applied to a model. `assess` gives the model's flags as it was trained."""
+_Judge = Callable[[list[str], list[int]], _Draft]  # by scores alone, of words whose markup is gone
 
-    def __init__(
-        self,
-        policy: Policy,
-        reader: Reader,
-        categories: Categories,
-        assess: Callable[[Encoded], Assessment],
-    ) -> None:
-        self.policy = policy
-        self._reader, self._categories, self._assess = reader, categories, assess
+
+class Decider:
+    """A policy, applied to one model's categories."""
+
+    def __init__(self, policy: Policy, categories: Categories) -> None:
+        self.policy, self._categories = policy, categories
         self._lines: tuple[list[Any], dict[str | None, Lines]] = [], {}
 
     def thresholds(self) -> dict[str | None, Thresholds]:
@@ -102,9 +97,8 @@ class Decider:
             self._lines = now, lines
         return lines
 
-    def assess(self, encoded: Encoded) -> Assessment:
+    def flag(self, found: Assessment) -> Assessment:
         """With flags that follow the review thresholds."""
-        found = self._assess(encoded)
         if not self.policy.thresholds:
             return found
         flags = {name: scores > lines.review for name, scores, lines in self._scores(found)}
@@ -115,15 +109,28 @@ class Decider:
         flagged = np.logical_or.reduce(list(flags.values()))
         return found._replace(flagged=flagged).beside(found.quote_score, reasons)
 
-    def decide(self, texts: Texts) -> Decisions:
-        found = self.assess(self._reader.read(texts, to_score=True))
+    def decide(
+        self,
+        texts: Texts,
+        found: Assessment,
+        markup: Markup,
+        assess_words: Callable[[list[str], list[int]], Assessment],
+    ) -> Decisions:
+        """`found` is the model's assessment. `assess_words` gives that of parts of some rows."""
+
+        def judge(words: list[str], rows: list[int]) -> _Draft:
+            return self._by_score(assess_words(words, rows))
+
         draft, policy = self._by_score(found), self.policy
         if policy.terms or policy.precedents:
-            seen = visible(texts, self._reader.markup)
+            seen = visible(texts, markup)
             tokens = tokenize(seen.own)
-            self._apply_terms(draft, seen.own, tokens)
+            self._apply_terms(draft, seen.own, tokens, judge)
             if policy.precedents:
-                self._apply_precedents(draft, list(policy.precedents.matches(seen, tokens)))
+                if markup != "auto":  # precedents outlast any one model
+                    seen = visible(texts, "auto")
+                    tokens = tokenize(seen.own)
+                self._apply_precedents(draft, list(policy.precedents.matches(seen, tokens)), judge)
         return Decisions(OUTCOMES[draft.levels], draft.causes, draft.details, found)
 
     def _scores(self, found: Assessment) -> list[tuple[str | None, Floats, Lines]]:
@@ -143,13 +150,10 @@ class Decider:
             worst[worse] = (levels + scores)[worse]
         return draft
 
-    def _of_words(self, texts: list[str]) -> _Draft:
-        return self._by_score(self.assess(self._reader.read_visible(texts)))
-
-    def _apply_terms(self, draft: _Draft, own: Texts, tokens: Tokens) -> None:
+    def _apply_terms(self, draft: _Draft, own: Texts, tokens: Tokens, judge: _Judge) -> None:
         review, harmless = self.policy.terms.review, self.policy.terms.harmless
         if rows := [row for row in harmless.rows(tokens).tolist() if draft.levels[row]]:
-            rest = self._of_words([harmless.taken_from(own.string(row)) for row in rows])
+            rest = judge([harmless.taken_from(own.string(row)) for row in rows], rows)
             for row, level in zip(rows, rest.levels.tolist(), strict=True):
                 if level < draft.levels[row]:
                     draft.set(row, level, "harmless_term", harmless.first_in(own.string(row)))
@@ -157,14 +161,17 @@ class Decider:
             if draft.levels[row] == _ALLOW:
                 draft.set(row, _REVIEW, "review_term", review.first_in(own.string(row)))
 
-    def _apply_precedents(self, draft: _Draft, matches: list[Match]) -> None:
+    def _apply_precedents(self, draft: _Draft, matches: list[Match], judge: _Judge) -> None:
         # Or else any dismissed post could carry an insult past the model.
         grown = [each for each in matches if each.added and not each.precedent.upheld]
         worse = set()
         if grown:
             words = [each.added for each in grown]
-            added, texts = self._of_words(words), Texts.of(words)
-            self._apply_terms(added, texts, tokenize(texts))
+            rows = [each.row for each in grown]
+            added, texts = judge(words, rows), Texts.of(words)
+            self._apply_terms(
+                added, texts, tokenize(texts), lambda rest, at: judge(rest, [rows[it] for it in at])
+            )
             worse = {grown[at].row for at in np.flatnonzero(added.levels)}
         hiding = any(lines.hide for lines in self.lines().values())
         for row, precedent, whole, _ in matches:

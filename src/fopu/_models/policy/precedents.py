@@ -5,8 +5,8 @@ share most of their pairs. Candidates are found by MinHash bands, and then compa
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from typing import NamedTuple, Self
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Keys, State
 from fopu._base.jit import kernel
 from fopu._text import Texts, Tokens, tokenize
-from fopu._text.markup import Markup, visible
+from fopu._text.markup import visible
 from fopu._text.markup.reading import Visible
 
 MOST_PRECEDENTS = 50_000
@@ -25,6 +25,7 @@ _MOST_IN_A_BAND = 32  # the newest that are compared
 # A fingerprint is a hash of the post's quote, its bands, and its pairs in rising order.
 _QUOTE, _PAIRS = 0, 1 + _BANDS
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_GONE = -1
 _HALF = np.uint64(32)
 
 _Cells = NDArray[np.uint32]
@@ -44,26 +45,52 @@ class Match(NamedTuple):
 
 
 class Precedents:
-    """Of several that match, the likest decides, and of those the newest, which comes last."""
+    """Of several that match, the likest decides, and of those the newest. It never changes."""
 
-    def __init__(self, precedents: Iterable[Precedent] = ()) -> None:
-        self._all = [each for each in precedents if each.fingerprint][-MOST_PRECEDENTS:]
-        self._cells = np.frombuffer(b"".join([each.fingerprint for each in self._all]), "<u4")
-        self._starts = np.cumsum([0, *(len(each.fingerprint) // 4 for each in self._all)])
-        self._upheld = np.array([each.upheld for each in self._all], np.bool_)
-        self._index = _band_index(self._cells, self._starts)
-        self._index.sort()
+    def __init__(self) -> None:
+        self._all: list[Precedent] = []  # with those that were replaced since, to keep the numbers
+        self._numbers: dict[str, int] = {}  # of those that stand, by post, oldest first
+        self._cells: _Cells = np.zeros(0, np.uint32)
+        self._starts: NDArray[np.int64] = np.zeros(1, np.int64)
+        self._verdicts: NDArray[np.int8] = np.zeros(0, np.int8)  # 1, 0 or _GONE
+        self._index: Keys = np.zeros(0, np.uint64)
+
+    def amended(self, changes: Iterable[Precedent]) -> "Precedents":
+        """With each in place of its post's last. One with no fingerprint only removes that."""
+        new = Precedents()
+        new._all, new._numbers, gone = self._all.copy(), self._numbers.copy(), []
+        for each in changes:
+            if each.post in new._numbers:
+                gone.append(new._numbers.pop(each.post))
+            if each.fingerprint:
+                new._numbers[each.post] = len(new._all)
+                new._all.append(each)
+        oldest = list(islice(new._numbers, max(len(new._numbers) - MOST_PRECEDENTS, 0)))
+        gone += map(new._numbers.pop, oldest)
+        if len(new._all) > 2 * len(new):
+            return Precedents().amended(new)
+
+        added = new._all[len(self._all) :]
+        cells = np.frombuffer(b"".join([each.fingerprint for each in added]), "<u4").copy()
+        starts = np.cumsum([0, *(len(each.fingerprint) // 4 for each in added)])
+        bands = np.sort(_band_index(cells, starts)) + np.uint64(len(self._all))
+        new._index = np.insert(self._index, np.searchsorted(self._index, bands), bands)
+        new._cells = np.concatenate([self._cells, cells])
+        new._starts = np.concatenate([self._starts, starts[1:] + self._starts[-1]])
+        new._verdicts = np.append(self._verdicts, np.array([it.upheld for it in added], np.int8))
+        new._verdicts[gone] = _GONE
+        return new
 
     def __iter__(self) -> Iterator[Precedent]:
-        return iter(self._all)
+        return (self._all[number] for number in self._numbers.values())
 
     def __len__(self) -> int:
-        return len(self._all)
+        return len(self._numbers)
 
     def matches(self, seen: Visible, tokens: Tokens) -> Iterator[Match]:
-        """`tokens` are those of `seen.own`."""
+        """`seen` is read with the markup "auto", and `tokens` are those of `seen.own`."""
         cells, starts, in_order = _fingerprint(seen, tokens)
-        found = _likest(cells, starts, self._cells, self._starts, self._upheld, self._index)
+        found = _likest(cells, starts, self._cells, self._starts, self._verdicts, self._index)
         for row in np.flatnonzero(found >= 0).tolist():
             precedent = self._all[found[row]]
             theirs = set(np.frombuffer(precedent.fingerprint, "<u4")[_PAIRS:].tolist())
@@ -82,28 +109,28 @@ class Precedents:
             yield Match(row, precedent, whole, " ".join(added))
 
     def state(self) -> State:
-        posts = "\0".join(each.post for each in self._all).encode()
+        standing = list(self)
         return {
-            "posts": np.frombuffer(posts, np.uint8),
-            "upheld": self._upheld,
-            "starts": self._starts,
-            "cells": self._cells,
+            "posts": np.frombuffer("\0".join(each.post for each in standing).encode(), np.uint8),
+            "upheld": np.array([each.upheld for each in standing], np.bool_),
+            "starts": np.cumsum([0, *(len(each.fingerprint) // 4 for each in standing)]),
+            "cells": np.frombuffer(b"".join(each.fingerprint for each in standing), "<u4"),
         }
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def restore(cls, state: State) -> "Precedents":
         cells, starts = state["cells"].astype("<u4"), state["starts"].astype(np.int64)
         if starts[0] or starts[-1] != len(cells) or (np.diff(starts) <= _PAIRS).any():
             raise ValueError("its precedents are out of range")
         posts = state["posts"].tobytes().decode().split("\0") if len(cells) else []
         prints = (cells[start:stop].tobytes() for start, stop in pairwise(starts.tolist()))
         upheld = state["upheld"].astype(np.bool_).tolist()
-        return cls(Precedent(*each) for each in zip(posts, upheld, prints, strict=True))
+        return cls().amended(Precedent(*each) for each in zip(posts, upheld, prints, strict=True))
 
 
-def fingerprints(texts: object, markup: Markup = "auto") -> list[bytes]:
+def fingerprints(texts: object) -> list[bytes]:
     """That of a text with no words is empty."""
-    seen = visible(Texts.of(texts), markup)
+    seen = visible(Texts.of(texts), "auto")
     cells, starts, _ = _fingerprint(seen, tokenize(seen.own))
     return [cells[start:stop].astype("<u4").tobytes() for start, stop in pairwise(starts.tolist())]
 
@@ -179,7 +206,7 @@ def _likest(
     starts: NDArray[np.int64],
     known: _Cells,
     known_starts: NDArray[np.int64],
-    upheld: NDArray[np.bool_],
+    verdicts: NDArray[np.int8],
     index: Keys,
 ) -> NDArray[np.int64]:
     """For each fingerprint, the number of the known one that it is a copy of, or -1."""
@@ -190,11 +217,11 @@ def _likest(
             stop = np.searchsorted(index, (np.uint64(band) << _HALF) + np.uint64(0xFFFFFFFF))
             for entry in index[max(stop - _MOST_IN_A_BAND, 0) : stop]:
                 number = np.int64(entry & np.uint64(0xFFFFFFFF))
-                if entry >> _HALF != band or number == found[text]:
+                if entry >> _HALF != band or number == found[text] or verdicts[number] == _GONE:
                     continue
                 theirs = known[known_starts[number] : known_starts[number + 1]]
                 # A post may have been upheld for its quote, which says nothing against its words.
-                if upheld[number] and theirs[_QUOTE] and theirs[_QUOTE] != own[_QUOTE]:
+                if verdicts[number] and theirs[_QUOTE] and theirs[_QUOTE] != own[_QUOTE]:
                     continue
                 likeness = _likeness(own[_PAIRS:], theirs[_PAIRS:])
                 if likeness > best or (likeness == best and number > found[text]):

@@ -1,6 +1,7 @@
 """A category's two thresholds, and the scores that they come to for a given model."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -10,7 +11,7 @@ from fopu._base.arrays import State, sigmoid
 from fopu._base.errors import FopuError
 from fopu._base.public import public
 from fopu._core.engine import Engine
-from fopu._core.tally import FlagBudget, Threshold, plain_cut
+from fopu._core.tally import FlagBudget, Threshold
 from fopu._core.tally.histogram import above
 from fopu._core.tally.policies import check_threshold, restored_threshold, saved_threshold
 from fopu._core.tally.sides import sums_at
@@ -66,20 +67,23 @@ class Thresholds:
         return type(self)(part(self.review), part(self.hide))
 
     def lines(self, engine: Engine) -> Lines:
-        posts = engine.monitor.population[0, 0]
+        monitor = engine.monitor
 
         def line(aim: Threshold) -> float:
             if isinstance(aim, float):
                 return aim
-            cut = plain_cut(posts, engine.monitor.decision.estimates, aim)
-            return float(sigmoid(engine.calibrated(np.array(cut))))
+            return float(sigmoid(engine.calibrated(np.array(monitor.cut_for(aim)))))
 
         aim = self.review
         if isinstance(aim, ReviewBudget):
             share = aim.per_day / aim.posts_per_day
-            if self.hide is not None:
-                cut = plain_cut(posts, engine.monitor.decision.estimates, self.hide)
-                share += float(sums_at(above(posts.sum(-1)), cut) / max(posts.sum(), 1))
+            if isinstance(self.hide, FlagBudget):
+                share += self.hide.share
+            elif self.hide is not None:
+                posts = monitor.population[0, 0].sum(-1)
+                share += float(
+                    sums_at(above(posts), monitor.cut_for(self.hide)) / max(posts.sum(), 1)
+                )
             aim = FlagBudget(min(share, _MOST_FLAGGED))
         review = float(sigmoid(np.array(engine.threshold))) if aim is None else line(aim)
         # Only what is flagged is ever hidden.
@@ -101,3 +105,17 @@ class Thresholds:
             return restored_threshold(saved)
 
         return cls(restored(state["review"]), restored(state["hide"]))
+
+
+def overlaid(
+    asked: Mapping[str | None, Thresholds], held: Mapping[str | None, Thresholds]
+) -> dict[str | None, Thresholds]:
+    """The `asked` thresholds, with what they leave unsaid taken from those in force."""
+    merged: dict[str | None, Thresholds] = {}
+    for reason in sorted(asked, key=bool):  # those for all reasons first
+        own, old = (
+            asked[reason],
+            held.get(reason) or merged.get(None) or held.get(None, Thresholds()),
+        )
+        merged[reason] = Thresholds(own.review or old.review, own.hide or old.hide)
+    return merged

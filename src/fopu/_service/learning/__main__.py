@@ -15,6 +15,8 @@ from fopu._service.logs import start_logging
 from fopu._service.settings import Settings
 from fopu._service.storage.database import connect
 
+_PATIENCE_SECONDS = 60  # nobody waits for the learner, and its statements are larger
+
 
 def main() -> None:
     stop = threading.Event()
@@ -27,12 +29,16 @@ def main() -> None:
     given = json.loads(sys.stdin.readline())
     settings = Settings(**{**given, "data": Path(given["data"])})
 
+    # On Windows, loading SciPy's libraries hangs while a thread reads the standard input itself.
+    pipe = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+
     def await_end_of_input() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        os.read(pipe, 1)
         stop.set()
 
     threading.Thread(target=await_end_of_input, daemon=True).start()
-    learn_until(stop, connect(settings), settings)
+    learn_until(stop, connect(settings, _PATIENCE_SECONDS), settings)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Audit the recent posts, and keep the last audit under each version as a history."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -15,26 +15,29 @@ if TYPE_CHECKING:
 
 _OVERALL = ("flag_rate", "precision", "tpr", "fpr", "prevalence", "report_rate")
 _BY_GROUP = ("flag_rate", "tpr", "fpr")
+_SENTENCES = ("headline", "summary", "basis", "caveat", "next_step", "worst_first")
 # These advise on the options of an audit of a file, which nobody here chose.
 _IRRELEVANT = ("threshold", "no groups", "coarse scores", "not measurable")
 
 
-def refresh(database: Database) -> None:
+def refresh(database: Database, mentioned: Collection[str] = ()) -> None:
+    """`mentioned` names the groups that are found in the text."""
     with database.read() as connection:
         window = Window.read(connection)
     if not window:
         return
-    report = _audit(window)
+    report = _audit(window, mentioned)
     with database.write() as connection:
         head = versions.head_number(connection)
         connection.execute(audits.delete().where(audits.c.version == head))
         connection.execute(audits.insert().values(version=head, created=time.time(), report=report))
 
 
-def _audit(window: Window) -> dict[str, Any]:
+def _audit(window: Window, mentioned: Collection[str]) -> dict[str, Any]:
     # Imported here so that a restarted learner does not wait for SciPy before it learns.
     from fopu._audit.conclusion import conclude
     from fopu._audit.counts import Counts
+    from fopu._audit.words import WHAT_A_GAP_IS
 
     found = conclude(
         Counts().add(
@@ -42,13 +45,18 @@ def _audit(window: Window) -> dict[str, Any]:
             window.records,
             window.groups,
             flagged=window.flagged,
-        )
+            rounds=window.rounds,
+        ),
+        mentioned=mentioned,
     )
     return {
         "rows": found.rows,
         "reports": found.reports,
         "labelled": found.labelled,
         "hidden": int(window.records.unseen.sum()),
+        "versions": [window.versions[0], window.versions[-1]] if window.versions else None,
+        "overruled": window.overruled,
+        "misled": window.misled,
         "tolerance": found.tolerance,
         "overall": _pick(found.overall, _OVERALL),
         "groups": {
@@ -59,11 +67,13 @@ def _audit(window: Window) -> dict[str, Any]:
                 "reason": group.reason,
                 "rates": _pick(group.rates, _BY_GROUP),
                 "gaps": _pick(group.gaps, _BY_GROUP),
+                "answers": {question: asdict(it) for question, it in group.answers.items()},
             }
             for name, group in found.groups.items()
         },
         "notices": [asdict(notice) for notice in found.notices if notice.kind not in _IRRELEVANT],
         "assumptions": found.assumptions,
+        "words": {name: getattr(found, name) for name in _SENTENCES} | {"gap": WHAT_A_GAP_IS},
     }
 
 

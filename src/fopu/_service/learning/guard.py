@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from fopu._base.arrays import Bools
 from fopu._models.moderator import Moderator
 from fopu._service.learning.items import Item
 
-POSTS_COMPARED = 5_000
 _STRIDE = 500
 _SECONDS_ALLOWED = 5.0  # a slow encoder is examined on fewer posts
 _FEWEST = 20  # posts, reports or flags that a comparison needs
@@ -19,22 +19,28 @@ _FLOOD = 0.9
 # successor is supposed to differ, and holding that back would leave the worse one for good.
 _WORKING_RECALL = 0.4
 _WIDENING = 0.1
+_BRIGADE_BELIEVED = 0.2
 _STANDARD_ERRORS = 2.5
 
 
-def examine(candidate: Moderator, served: Moderator, posts: Sequence[Item]) -> str | None:
-    """The reason to hold the candidate back, if there is one. The newest post comes first."""
+class Trial(NamedTuple):
+    objection: str | None  # the reason to hold the version back
+    figures: dict[str, Any] | None = None
+
+
+def examine(candidate: Moderator, served: Moderator, posts: Sequence[Item]) -> Trial:
+    """The posts that matter most come first."""
     new, old, deadline = [], [], time.process_time() + _SECONDS_ALLOWED
     for start in range(0, len(posts), _STRIDE):
         texts = [post.text for post in posts[start : start + _STRIDE]]
         new.append(candidate.assess(texts))
         old.append(served.assess(texts).flagged)
         if not np.isfinite(new[-1].score).all():
-            return "Some of its scores are not numbers."
+            return Trial("Some of its scores are not numbers.")
         if time.process_time() > deadline:
             break
     if not new:
-        return None
+        return Trial(None)
     flagged, mentions = np.hstack([a.flagged for a in new]), np.vstack([a.groups for a in new])
     posts = posts[: len(flagged)]
     groups = dict(zip(new[0].group_names, mentions.T, strict=True))
@@ -42,7 +48,22 @@ def examine(candidate: Moderator, served: Moderator, posts: Sequence[Item]) -> s
         if name and size >= _FEWEST:
             groups[name] = np.array([post.group == name for post in posts])
     reported = np.array([_is_upheld_or_reported(post) for post in posts])
-    return objection(flagged, np.hstack(old), reported, groups)
+    figures = {
+        "posts": len(posts),
+        "flag_rate": float(flagged.mean()),
+        "reported": int(reported.sum()),
+        "caught": float(flagged[reported].mean()) if reported.any() else None,
+    }
+    return Trial(objection(flagged, np.hstack(old), reported, groups), figures)
+
+
+def believes_a_brigade(candidate: Moderator, reported: Sequence[Item]) -> str | None:
+    """A brigade is learned in steps too small for the other checks, so ask about its own posts."""
+    texts = [post.text for post in reported[-_STRIDE:] if post.standing.verdict is None]
+    share = candidate.assess(texts).flagged.mean() if texts else 0
+    if share > _BRIGADE_BELIEVED:
+        return f"It flags {share:.0%} of the harmless-looking posts that a brigade reported."
+    return None
 
 
 def _is_upheld_or_reported(post: Item) -> bool:

@@ -26,15 +26,17 @@ class Item(NamedTuple):
     chance: float | None = None  # of being drawn for review, if it was
 
 
-def read_items(connection: sa.Connection, *chosen: sa.ColumnElement[bool]) -> list[Item]:
-    """The chosen posts that still have their text, as they stand now, oldest first."""
+def read_items(
+    connection: sa.Connection, *chosen: sa.ColumnElement[bool], bare: bool = False
+) -> list[Item]:
+    """The chosen posts that still have their text, oldest first. `bare` leaves their events out."""
     rows = connection.execute(
         sa.select(*posts.c["key", "id", "text", "group_name"], outcomes.c.chance)
         .outerjoin(outcomes, outcomes.c.post == posts.c.key)
         .where(posts.c.text.is_not(None), *chosen)
         .order_by(posts.c.key)
     ).all()
-    now = standings(connection, [row.id for row in rows])
+    now = standings(connection, [] if bare else [row.id for row in rows])
     return [
         Item(row.key, row.id, row.text.decode(), row.group_name, now[row.id], row.chance)
         for row in rows

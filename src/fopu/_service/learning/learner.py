@@ -9,12 +9,14 @@ import sqlalchemy as sa
 
 from fopu._base.errors import DivergenceError
 from fopu._models.moderator import Moderator
-from fopu._service.learning import guard, lessons
-from fopu._service.learning.items import read_items
+from fopu._service.learning import lessons, relearning
+from fopu._service.learning.shelf import Shelf
+from fopu._service.learning.triage import Triage
+from fopu._service.learning.trials import Trials
 from fopu._service.settings import Settings
-from fopu._service.storage import expiry, versions
-from fopu._service.storage.database import Database
-from fopu._service.storage.schema import posts, progress
+from fopu._service.storage import expiry, incidents, versions
+from fopu._service.storage.database import Database, Row
+from fopu._service.storage.schema import progress
 
 logger = logging.getLogger("fopu")
 
@@ -30,12 +32,13 @@ class Learner:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
-        self._served: tuple[int, Moderator] | None = None
-        self.erased = True  # texts may linger in the database's files
+        self.shelf = Shelf(database)
+        self.triage, self.trials = Triage(database, self.shelf), Trials(database, self.shelf)
         with database.read() as connection:
             self._head = versions.get(connection, versions.head_number(connection))
             content = versions.content(connection, self._head.number)
             self.lesson: int = connection.execute(sa.select(progress.c.lesson)).scalar_one()
+        self.erased = True  # texts may linger in the database's files
         self.model = versions.unpack(content)
         self._unsaved_rows = 0
         for number in range(self._head.lesson + 1, self.lesson + 1):
@@ -44,20 +47,24 @@ class Learner:
             self._teach(lesson)
 
     def step(self) -> int:
-        """Learn one lesson. Gives the number of posts or events that it dealt with."""
+        """Decide some new posts, and learn one lesson. Counts the posts or events dealt with."""
+        decided = self.triage.step()
         with self._database.read() as connection:
-            self._require_head(connection)
+            cursor = self._require_head(connection).post_cursor
+            stalled = expiry.stalled_by_the_future(connection, cursor)
             plan = lessons.plan_next(connection, self._settings.wait)
+        if stalled:
+            with self.write() as connection:
+                expiry.redate(connection, cursor)
         if plan is None:
-            return 0
-        judged = lessons.judge(plan, self._served_model())
+            return decided + stalled
         number = self.lesson + bool(plan.lesson)
         with self.write() as connection:
-            lessons.commit(connection, plan, judged, number)
+            lessons.commit(connection, plan, number)
         self.lesson = number
-        self.erased |= bool(plan.erased)
+        self.erased |= plan.erases
         self._teach(plan.lesson)
-        return plan.size
+        return max(plan.size, decided)
 
     @property
     def unsaved(self) -> bool:
@@ -66,39 +73,29 @@ class Learner:
     @property
     def checkpoint_due(self) -> bool:
         """On time, or sooner for a young model, whenever it has seen twice as much."""
-        on_time = time.time() - self._head.created >= self._settings.checkpoint_every
+        on_time = abs(time.time() - self._head.created) >= self._settings.checkpoint_every
         doubled = self._unsaved_rows >= max(self._head.summary["rows"], _FIRST_CHECKPOINT_ROWS)
         return self.unsaved and (on_time or doubled)
 
     def checkpoint(self) -> None:
-        self._publish(self.model, "learned", self._head)
+        with self._publishing(self.model, "learned", self._head):
+            pass
 
     def rebuild(self, carry_on: Callable[[], bool] = lambda: True) -> None:
         """Teach the first model every post that remains, each as it stands now."""
-        with self._database.read() as connection:
-            root = versions.get(connection, self._head.root)
-            model = versions.unpack(versions.content(connection, root.number))
-            cursor = connection.execute(sa.select(progress.c.post_cursor)).scalar_one()
-        last = 0
-        while carry_on():
-            remaining = sa.select(posts.c.key).where(
-                posts.c.key.between(last + 1, cursor), posts.c.text.is_not(None)
-            )
-            next_ = remaining.order_by(posts.c.key).limit(lessons.POSTS_PER_LESSON).correlate(None)
-            with self._database.read() as connection:
-                items = read_items(connection, posts.c.key.in_(next_))
-            if not items:
-                self._publish(model, "rebuilt", root)
-                return
-            _teach_safely(model, lessons.Lesson(learn=items))
-            last = items[-1].key
+        self._learn_again("rebuilt", carry_on)
+
+    def relearn(self, carry_on: Callable[[], bool] = lambda: True) -> None:
+        """Unlearn what was taken back, by learning on from a version that never knew it."""
+        self._learn_again("relearned", carry_on)
 
     def expire(self) -> int:
         """Apply the retention, unless a crash now would need old texts to teach a lesson again."""
         if self.unsaved:
             return 0
-        cutoff = max(time.time() - self._settings.retention, 0)
+        retention = self._settings.retention
         with self.write() as connection:
+            cutoff = max(expiry.trusted_time(connection, retention) - retention, 0)
             versions.forget(connection, cutoff)
             dropped = expiry.expire(connection, cutoff)
         self.erased |= bool(dropped)
@@ -111,38 +108,47 @@ class Learner:
             self._require_head(connection)
             yield connection
 
-    def _require_head(self, connection: sa.Connection) -> None:
-        lesson = connection.scalar(sa.select(progress.c.lesson))
-        if (versions.head_number(connection), lesson) != (self._head.number, self.lesson):
+    def _require_head(self, connection: sa.Connection) -> Row:
+        state = connection.execute(sa.select(progress)).one()
+        if (versions.head_number(connection), state.lesson) != (self._head.number, self.lesson):
             raise SupersededError
+        return state
 
     def _teach(self, lesson: lessons.Lesson) -> None:
         _teach_safely(self.model, lesson)
         self._unsaved_rows += len(lesson.learn)
 
-    def _publish(self, model: Moderator, origin: versions.Origin, parent: versions.Version) -> None:
-        packed, objection = versions.Packed.of(model), self._objection_to(model)
-        with self.write() as connection:
-            head = versions.add(connection, packed, origin, parent, objection)
+    def _learn_again(self, origin: versions.Origin, carry_on: Callable[[], bool]) -> None:
+        database, base = self._database, None
+        with database.read() as connection:
+            asked = self._require_head(connection)
+            if origin == "relearned":
+                base = versions.ancestor_before(connection, self._head, asked.relearn_since)
+            parent = base or versions.get(connection, self._head.root)
+            model = versions.unpack(versions.content(connection, parent.number))
+        for lesson in relearning.lessons_after(database, base, asked.post_cursor):
+            if not carry_on():
+                return
+            _teach_safely(model, lesson)
+        with self._publishing(model, origin, parent) as (connection, number):
             if origin == "rebuilt":
                 connection.execute(progress.update().values(rebuild_wanted=False))
+            unchanged = progress.update().filter_by(relearn_by=asked.relearn_by)
+            if connection.execute(unchanged.values(relearn_since=None, relearn_by=None)).rowcount:
+                incidents.note_recovery(connection, number)
+
+    @contextmanager
+    def _publishing(
+        self, model: Moderator, origin: versions.Origin, parent: versions.Version
+    ) -> Iterator[tuple[sa.Connection, int]]:
+        """Make `model` the head. Gives the transaction that does so, and the version's number."""
+        packed, trial = versions.Packed.of(model), self.trials.of_new(model)
+        with self.write() as connection:
+            head = versions.add(connection, packed, origin, parent, *trial)
+            yield connection, head.number
         self.model, self._head, self._unsaved_rows = model, head, 0
-        if objection:
-            logger.warning("Version %d is held back. %s", head.number, objection)
-
-    def _objection_to(self, model: Moderator) -> str | None:
-        with self._database.read() as connection:
-            cursor = connection.execute(sa.select(progress.c.post_cursor)).scalar_one()
-            recent = posts.c.key.between(cursor - guard.POSTS_COMPARED + 1, cursor)
-            items = read_items(connection, recent)[::-1]
-        return guard.examine(model, self._served_model(), items)
-
-    def _served_model(self) -> Moderator:
-        with self._database.read() as connection:
-            number = versions.served_number(connection)
-            if self._served is None or self._served[0] != number:
-                self._served = number, versions.unpack(versions.content(connection, number))
-        return self._served[1]
+        if trial.objection:
+            logger.warning("Version %d is held back. %s", head.number, trial.objection)
 
 
 def _teach_safely(model: Moderator, lesson: lessons.Lesson) -> None:

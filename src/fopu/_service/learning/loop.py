@@ -7,11 +7,11 @@ from threading import Event
 
 import sqlalchemy as sa
 
-from fopu._service.learning import auditing
+from fopu._service.learning import auditing, sampling, triage, watch
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.learning.lessons import POSTS_PER_LESSON
 from fopu._service.settings import MINUTE, Settings
-from fopu._service.storage.database import Database, StorageError
+from fopu._service.storage.database import Database, Row, StorageError
 from fopu._service.storage.schema import progress
 
 logger = logging.getLogger("fopu")
@@ -65,12 +65,9 @@ class _Duties:
         while self._carry_on():
             handled = learner.step()
             self._unaudited |= handled > 0
-            if self._rebuild_wanted():
-                learner.rebuild(self._carry_on)
-            elif learner.checkpoint_due:
-                learner.checkpoint()
+            self._make_version()
             self._tidy()
-            self._audit()
+            self._oversee()
             if handled < POSTS_PER_LESSON:
                 self._stop.wait(_PAUSE_SECONDS)  # a trickle is learned better in fewer lessons
         if learner.unsaved:
@@ -82,11 +79,32 @@ class _Duties:
             with self._learner.write() as connection:
                 connection.execute(progress.update().values(learner_seen=time.time()))
             self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
+        if self._state().sample_wanted:
+            sampling.top_up(self._database)
         return not self._stop.is_set()
 
-    def _rebuild_wanted(self) -> bool:
+    def _between_lessons(self) -> bool:
+        """Learning everything again takes minutes, and new posts must still reach the queues."""
+        self._learner.triage.step()
+        return self._carry_on()
+
+    def _state(self) -> Row:
         with self._database.read() as connection:
-            return bool(connection.scalar(sa.select(progress.c.rebuild_wanted)))
+            return connection.execute(sa.select(progress)).one()
+
+    def _make_version(self) -> None:
+        learner, state = self._learner, self._state()
+        taken_back = state.relearn_by is not None
+        if state.rebuild_wanted:
+            learner.rebuild(self._between_lessons)
+        elif taken_back and (learner.checkpoint_due or state.relearn_by <= time.time()):
+            learner.relearn(self._between_lessons)
+            self._next_audit = 0  # someone is watching for the warnings to go
+        elif learner.checkpoint_due:
+            learner.checkpoint()
+        else:
+            return
+        self._unaudited = True
 
     def _tidy(self) -> None:
         learner = self._learner
@@ -97,10 +115,18 @@ class _Duties:
         if learner.erased:
             learner.erased = not self._database.scrub()
 
-    def _audit(self) -> None:
+    def _oversee(self) -> None:
         if not self._unaudited or time.monotonic() < self._next_audit:
             return
         began = time.process_time()
-        auditing.refresh(self._database)
+        oversee(self._database, self._learner)
         pause = (time.process_time() - began) / _AUDIT_SHARE_OF_TIME
         self._next_audit, self._unaudited = time.monotonic() + max(pause, _AUDIT_SECONDS), False
+
+
+def oversee(database: Database, learner: Learner) -> None:
+    lexicon = learner.model.lexicon
+    auditing.refresh(database, lexicon.names if lexicon else ())
+    watch.look(database, learner.shelf)
+    learner.trials.follow_up(learner.write)
+    triage.note_pace(database)

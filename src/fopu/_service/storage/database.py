@@ -3,10 +3,13 @@
 import sqlite3
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import islice
 from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
 
+import filelock
 import sqlalchemy as sa
 from sqlalchemy import exc
 
@@ -15,7 +18,11 @@ from fopu._service.settings import Settings
 
 REVISION = "0003"
 SQLITE_NAME = "fopu.sqlite"
-_PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 5  # for one statement, or for a turn to write, while a request waits
+
+Row: TypeAlias = "sa.Row[*tuple[Any, ...]]"
+Select: TypeAlias = "sa.Select[*tuple[Any, ...]]"
+_Value = TypeVar("_Value")
 
 
 class StorageError(FopuError):
@@ -25,8 +32,8 @@ class StorageError(FopuError):
 class Database(ABC):
     """Readers see one moment. Writers take turns, and what they commit is on disk."""
 
-    def __init__(self, engine: sa.Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: sa.Engine, patience: float) -> None:
+        self._engine, self._patience = engine, patience
         # Our own threads queue here, which is fairer and quicker than polling the database's lock.
         self._turn = threading.Lock()
 
@@ -38,10 +45,10 @@ class Database(ABC):
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        if not self._turn.acquire(timeout=_PATIENCE_SECONDS):
+        if not self._turn.acquire(timeout=self._patience):
             raise StorageError("The database cannot be used: it does not answer")
         try:
-            with self._connect() as connection:
+            with self._alone(), self._connect() as connection:
                 self._begin_write(connection)
                 yield connection
                 connection.commit()
@@ -77,6 +84,10 @@ class Database(ABC):
         except exc.TimeoutError:
             raise StorageError("The database cannot be used: it does not answer") from None
 
+    def _alone(self) -> AbstractContextManager[object]:
+        """Keep other processes from writing, where the database's own lock is not enough."""
+        return nullcontext()
+
     @abstractmethod
     def _begin_read(self, connection: sa.Connection) -> None: ...
 
@@ -100,10 +111,11 @@ class SQLite(Database):
         "journal_mode = WAL",
         f"journal_size_limit = {64 * 2**20}",
         "synchronous = FULL",
+        "fullfsync = ON",  # on macOS, a plain fsync leaves data in the drive's cache
         "secure_delete = ON",
     )
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patience: float) -> None:
         self._path = path.resolve()
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -116,14 +128,15 @@ class SQLite(Database):
         super().__init__(
             sa.create_engine(
                 "sqlite://", creator=self._open, poolclass=sa.QueuePool, hide_parameters=True
-            )
+            ),
+            patience,
         )
 
     def _open(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
             f"{self._path.as_uri()}?mode=rw",
             uri=True,
-            timeout=_PATIENCE_SECONDS,
+            timeout=self._patience,
             isolation_level=None,
             check_same_thread=False,
         )
@@ -139,6 +152,21 @@ class SQLite(Database):
         self._require_file()
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        # Before SQLite 3.51.3, a checkpoint beside another process's write could corrupt the file:
+        # https://sqlite.org/wal.html#walresetbug. A commit checkpoints after it drops its own lock.
+        lock = filelock.FileLock(self._path.with_name("writer.lock"))
+        try:
+            lock.acquire(self._patience, poll_interval=0.002)
+        except OSError as error:  # a timeout is one too
+            reason = error.strerror or "it does not answer"
+            raise StorageError(f"The database cannot be used: {reason}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
     def _require_file(self) -> None:
         # SQLite would go on writing to a deleted file, and we would acknowledge those events.
         try:
@@ -150,8 +178,6 @@ class SQLite(Database):
 
     @contextmanager
     def leadership(self) -> Iterator[Callable[[], object] | None]:
-        import filelock
-
         lock = filelock.FileLock(self._path.with_name("learner.lock"), blocking=False)
         try:
             lock.acquire()
@@ -166,79 +192,36 @@ class SQLite(Database):
             lock.release()
 
     def scrub(self) -> bool:
-        with self._connect() as connection:
+        with self._alone(), self._connect() as connection:
             # Writers wait while this waits for readers, and a backup reads for minutes.
             connection.exec_driver_sql("PRAGMA busy_timeout = 50")
             try:
                 busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
             finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * self._patience:.0f}")
         return not busy
 
 
-class PostgreSQL(Database):
-    _WRITER_LOCK, _LEADER_LOCK = 0x666F7075_01, 0x666F7075_02
-
-    # Both ends notice within half a minute that the other has vanished, which frees its locks.
-    _SESSION = (
-        f"SET lock_timeout = '{_PATIENCE_SECONDS}s'; SET tcp_keepalives_idle = 10;"
-        "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;"
-        "SET idle_in_transaction_session_timeout = '60s'"
-    )
-    _CLIENT = (
-        ("connect_timeout", "5"),
-        ("keepalives_idle", "10"),
-        ("keepalives_interval", "5"),
-        ("keepalives_count", "3"),
-        ("tcp_user_timeout", "15000"),
-        ("application_name", "fopu"),
-    )
-
-    def __init__(self, url: sa.URL) -> None:
-        require("psycopg", "postgres")
-        url = url.set(drivername="postgresql+psycopg", query={**dict(self._CLIENT), **url.query})
-        engine = sa.create_engine(url, pool_pre_ping=True, pool_timeout=10, hide_parameters=True)
-
-        @sa.event.listens_for(engine, "connect")
-        def configure(connection: sa.engine.interfaces.DBAPIConnection, _: object) -> None:
-            connection.cursor().execute(self._SESSION)
-            connection.commit()
-
-        super().__init__(engine)
-
-    def _begin_read(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-
-    def _begin_write(self, connection: sa.Connection) -> None:
-        # Left alone, a later key could commit first and the learner's cursor would skip a row.
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._WRITER_LOCK})")
-
-    @contextmanager
-    def leadership(self) -> Iterator[Callable[[], object] | None]:
-        with self._connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            if not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(self._LEADER_LOCK))):
-                yield None
-                return
-            try:
-                yield lambda: connection.exec_driver_sql("SELECT 1")
-            finally:
-                connection.invalidate()  # the lock goes with the session
-
-    def scrub(self) -> bool:
-        return True  # autovacuum's job
+def in_chunks(values: Iterable[_Value], size: int = 1_000) -> Iterator[list[_Value]]:
+    """A statement takes a limited number of values."""
+    rest = iter(values)
+    while chunk := list(islice(rest, size)):
+        yield chunk
 
 
-def connect(settings: Settings) -> Database:
+def connect(settings: Settings, patience: float = PATIENCE_SECONDS) -> Database:
     if settings.database is None:
-        return SQLite(settings.data / SQLITE_NAME)
+        return SQLite(settings.data / SQLITE_NAME, patience)
     try:
         url = sa.make_url(settings.database)
     except (exc.ArgumentError, ValueError):
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
         raise FopuError("--database must look like postgresql://user@host/name.")
-    return PostgreSQL(url)
+    require("psycopg", "postgres")
+    from fopu._service.storage.postgresql import PostgreSQL
+
+    return PostgreSQL(url, patience)
 
 
 def _upgrade(connection: sa.Connection) -> None:

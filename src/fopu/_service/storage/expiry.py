@@ -1,8 +1,54 @@
-"""Dropping what is past the retention."""
+"""Dropping what is past the retention, by a clock that may be wrong."""
+
+import time
 
 import sqlalchemy as sa
 
-from fopu._service.storage.schema import events, lessons, outcomes, posts, progress
+from fopu._service.settings import DAY, MINUTE
+from fopu._service.storage import rules
+from fopu._service.storage.schema import (
+    actions,
+    cases,
+    events,
+    incidents,
+    lessons,
+    outcomes,
+    posts,
+    precedents,
+    progress,
+    tags,
+)
+
+GRACE_SECONDS = DAY  # for which a leap of the clock is not believed
+_LEAP_SECONDS = 2 * DAY
+_SKEW_SECONDS = MINUTE  # that replicas' clocks may differ by
+
+
+def trusted_time(connection: sa.Connection, retention: float) -> float:
+    """Now, unless the clock has lately leapt so far ahead that posts would expire by it."""
+    state, now = connection.execute(sa.select(progress)).one(), time.time()
+    oldest = connection.scalar(sa.select(posts.c.received).order_by(posts.c.key).limit(1))
+    if now - (state.clock or now) > _LEAP_SECONDS and (oldest or now) < now - retention:
+        leapt = min(state.clock_leapt or now, now)
+        if now - leapt < GRACE_SECONDS:
+            connection.execute(progress.update().values(clock_leapt=leapt))
+            return float(state.clock)
+    connection.execute(progress.update().values(clock=now, clock_leapt=None))
+    return now
+
+
+def stalled_by_the_future(connection: sa.Connection, cursor: int) -> bool:
+    first = sa.select(posts.c.received).where(posts.c.key > cursor).order_by(posts.c.key).limit(1)
+    return (connection.scalar(first) or 0) > time.time() + _SKEW_SECONDS
+
+
+def redate(connection: sa.Connection, cursor: int) -> None:
+    """Posts that came while the clock was ahead would hold up all behind them. Date them now."""
+    now = time.time()
+    for column in (posts.c.received, posts.c.published):
+        ahead = posts.update().where(posts.c.key > cursor, column > now)
+        connection.execute(ahead.values({column: now}))
+    connection.execute(progress.update().values(clock_fell=now))
 
 
 def expire(connection: sa.Connection, cutoff: float, limit: int = 20_000) -> int:
@@ -20,12 +66,20 @@ def expire(connection: sa.Connection, cutoff: float, limit: int = 20_000) -> int
     old_events = expired(events.c.key, events.c.received, state.event_cursor).where(
         ~sa.exists().where(posts.c.id == events.c.post_id)
     )
+    judged = sa.select(posts.c.id).join(precedents, precedents.c.post_id == posts.c.id)
+    rules.remove_precedents(
+        connection, connection.scalars(judged.where(posts.c.key.in_(old_posts))).all()
+    )
+    on_posts = actions.c.kind.in_(["verdict", "withdrawal"])
     return sum(
         connection.execute(deletion).rowcount
         for deletion in (
-            outcomes.delete().where(outcomes.c.post.in_(old_posts)),
+            *(it.delete().where(it.c.post.in_(old_posts)) for it in (cases, tags, outcomes)),
             posts.delete().where(posts.c.key.in_(old_posts)),
             events.delete().where(events.c.key.in_(old_events)),
             lessons.delete().where(lessons.c.number.in_(old_lessons)),
+            precedents.delete().where(precedents.c.made < cutoff).filter_by(fingerprint=None),
+            actions.delete().where(actions.c.at < cutoff, on_posts),
+            incidents.delete().where(incidents.c.since < cutoff),
         )
     )

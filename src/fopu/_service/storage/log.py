@@ -16,11 +16,14 @@ import sqlalchemy as sa
 from fopu._models.reasons import reason_name
 from fopu._service.events import Delete, Event, Post, Report, Verdict
 from fopu._service.settings import DAY
-from fopu._service.storage.database import Database
+from fopu._service.storage import actions, queues, rules, schema
+from fopu._service.storage.database import Database, in_chunks
+from fopu._service.storage.retraction import ask_to_relearn
 from fopu._service.storage.schema import events, posts, progress
 from fopu._service.storage.standing import Kind, Standing, standings
 
 _Row = dict[str, Any]
+_VERDICTS = Kind.UPHOLD.value, Kind.DISMISS.value
 
 
 class Receipt(StrEnum):
@@ -34,7 +37,6 @@ class Receipt(StrEnum):
 
 class EventLog:
     def __init__(self, database: Database, reporter_cap: int) -> None:
-        self._database = database
         self._reporter_cap = reporter_cap
         with database.read() as connection:
             self._salt: bytes = connection.execute(sa.select(progress.c.salt)).scalar_one()
@@ -43,20 +45,30 @@ class EventLog:
         """The salted hash that is stored in place of a reporter's name."""
         return hashlib.blake2b(reporter.encode(), key=self._salt, digest_size=12).hexdigest()
 
-    def append(self, batch: Sequence[Event], *, capped: bool = True) -> list[Receipt]:
-        """Store all of the batch durably, or none of it."""
-        with self._database.write() as connection:
-            now = time.time()
-            judged = standings(connection, {it.id for it in batch if isinstance(it, Verdict)})
-            fresh = _unseen(connection, [self._event_row(event, now, judged) for event in batch])
-            if capped:
-                self._apply_cap(connection, fresh.values())
-            if fresh:
-                connection.execute(events.insert(), list(fresh.values()))
-            fresh_posts = _add_posts(connection, batch, now)
-            if deleted := {event.id for event in batch if isinstance(event, Delete)}:
-                erasure = posts.update().values(text=None, group_name=None)
-                connection.execute(erasure.where(posts.c.id.in_(deleted)))
+    def append(
+        self,
+        connection: sa.Connection,
+        batch: Sequence[Event],
+        *,
+        capped: bool = True,
+        actor: str | None = None,
+    ) -> list[Receipt]:
+        """`actor` gave the batch's verdicts. By default they are the platform's."""
+        now = time.time()
+        judged = standings(connection, {it.id for it in batch if isinstance(it, Verdict)})
+        fresh = _unseen(connection, [self._event_row(event, now, judged) for event in batch])
+        if capped:
+            self._apply_cap(connection, fresh.values())
+        if fresh:
+            connection.execute(events.insert(), list(fresh.values()))
+        fresh_posts, prejudged = _add_posts(connection, batch, now)
+        news = [batch[place] for place in fresh]
+        if deleted := {event.id for event in news if isinstance(event, Delete)}:
+            erasure = posts.update().values(text=None, group_name=None)
+            connection.execute(erasure.where(posts.c.id.in_(deleted)))
+        if verdicts := [event for event in news if isinstance(event, Verdict)]:
+            connection.execute(schema.actions.insert(), [_entry(it, actor) for it in verdicts])
+        _take_effect(connection, deleted | prejudged | {verdict.id for verdict in verdicts})
 
         def receipt(place: int, event: Event) -> Receipt:
             if place in fresh:
@@ -106,6 +118,41 @@ class EventLog:
                 insort(times, at)
 
 
+def withdraw(connection: sa.Connection, ids: Collection[str], actor: str, within: float) -> int:
+    """Take back these posts' verdicts, and count the posts. The model forgets `within` seconds."""
+    now, count = time.time(), 0
+    for some in in_chunks(ids):
+        judged = {post: it for post, it in standings(connection, some).items() if it.verdicts}
+        for post, standing in judged.items():
+            row = _row(post, Kind.WITHDRAW, now) | _as_latest(standing, now)
+            connection.execute(events.insert(), row)
+            actions.note(connection, actor, "withdrawal", post)
+        if judged:
+            first = sa.select(sa.func.min(events.c.received)).where(
+                events.c.post_id.in_(judged), events.c.kind.in_(_VERDICTS)
+            )
+            ask_to_relearn(connection, connection.execute(first).scalar_one(), within)
+            _take_effect(connection, judged)
+        count += len(judged)
+    return count
+
+
+def _take_effect(connection: sa.Connection, ids: Collection[str]) -> None:
+    """Verdicts and deletions do not wait for the learner."""
+    queues.update(connection, ids)
+    rules.follow_verdicts(connection, ids)
+
+
+def _entry(verdict: Verdict, actor: str | None) -> _Row:
+    actor = actor or f"{verdict.moderator or ''} {actions.PLATFORM}".strip()
+    return actions.entry(actor, "verdict", verdict.id, upheld=verdict.upheld, reason=verdict.reason)
+
+
+def _as_latest(standing: Standing, now: float) -> _Row:
+    happened = max(now, math.nextafter(standing.judged_at, math.inf))
+    return {"token": secrets.token_hex(8), "happened": happened}
+
+
 def _row(post_id: str, kind: Kind, now: float) -> _Row:
     identity = {"post_id": post_id, "kind": kind.value, "token": ""}
     return identity | {"reason": None, "received": now, "happened": now, "counted": True}
@@ -114,18 +161,17 @@ def _row(post_id: str, kind: Kind, now: float) -> _Row:
 def _verdict_row(verdict: Verdict, now: float, standing: Standing) -> _Row | None:
     """One with no date is a duplicate if it would change nothing, and otherwise is the latest."""
     reason = verdict.reason and reason_name(verdict.reason)
+    row = _row(verdict.id, Kind.UPHOLD if verdict.upheld else Kind.DISMISS, now)
     if verdict.at is not None:
         happened = verdict.at.timestamp()
-        token = repr(happened) + (f" {reason}" if reason else "")
+        row |= {"happened": happened, "token": repr(happened) + (f" {reason}" if reason else "")}
     elif standing.says(reason, verdict.upheld):
         return None
     else:
-        happened = max(now, math.nextafter(standing.judged_at, math.inf))
-        token = secrets.token_hex(8)
-    if happened >= standing.judged_at:
-        standing.rule(reason, verdict.upheld, happened)
-    row = _row(verdict.id, Kind.UPHOLD if verdict.upheld else Kind.DISMISS, now)
-    return row | {"token": token, "reason": reason, "happened": happened}
+        row |= _as_latest(standing, now)
+    if row["happened"] >= standing.judged_at:
+        standing.rule(reason, verdict.upheld, row["happened"])
+    return row | {"reason": reason}
 
 
 def _no_later(at: datetime | None, now: float) -> float:
@@ -160,20 +206,24 @@ def _unseen(connection: sa.Connection, rows: Sequence[_Row | None]) -> dict[int,
     return fresh
 
 
-def _add_posts(connection: sa.Connection, batch: Sequence[Event], now: float) -> set[int]:
-    """Store the new posts, and give their places. A deleted one's text is never written."""
+def _add_posts(
+    connection: sa.Connection, batch: Sequence[Event], now: float
+) -> tuple[set[int], set[str]]:
+    """Store the new posts. Gives their places, and the ids of those that have a verdict already."""
     sent = {place: event for place, event in enumerate(batch) if isinstance(event, Post)}
     if not sent:
-        return set()
+        return set(), set()
     ids = [post.id for post in sent.values()]
     known = set(connection.scalars(sa.select(posts.c.id).where(posts.c.id.in_(ids))))
-    deletions = sa.select(events.c.post_id).where(events.c.kind == Kind.DELETE.value)
-    deleted = set(connection.scalars(deletions.where(events.c.post_id.in_(ids))))
+    earlier = sa.select(events.c.post_id, events.c.kind).where(events.c.post_id.in_(ids))
+    history = connection.execute(earlier).all()
+    deleted = {post for post, kind in history if kind == Kind.DELETE}
+    judged = {post for post, kind in history if kind in _VERDICTS} - known
     rows = {}
     for place, post in sent.items():
         if post.id not in known:
             known.add(post.id)
-            kept = post.id not in deleted
+            kept = post.id not in deleted  # or it would reach the disk, if only for a moment
             rows[place] = {
                 "id": post.id,
                 "received": now,
@@ -183,4 +233,4 @@ def _add_posts(connection: sa.Connection, batch: Sequence[Event], now: float) ->
             }
     if rows:
         connection.execute(posts.insert(), list(rows.values()))
-    return set(rows)
+    return set(rows), judged

@@ -49,7 +49,7 @@ events = Table(
     sqlite_autoincrement=True,
 )
 
-# How each post stood when the learner last looked, and how the served model scored it.
+# What the served model and the rules made of each post when it came, and how it stands now.
 outcomes = Table(
     "outcomes",
     metadata,
@@ -60,8 +60,15 @@ outcomes = Table(
     Column("reported", Boolean, nullable=False),
     Column("verdict", Boolean),
     Column("chance", Double),  # of being put in the review queue, if it was
-    Column("learned", Boolean, nullable=False),  # false only for hidden posts of release 19fd98a
+    Column("learned", Boolean, nullable=False),  # false only for hidden posts of the first release
     Column("hidden", Boolean, nullable=False, server_default=false()),
+    Column("round", Integer),  # numbers the draws for the sample
+    Column("version", Integer),
+    Column("outcome", Text, nullable=False, server_default="allow"),
+    Column("cause", Text, nullable=False, server_default="score"),
+    Column("detail", Text),
+    Column("priority", Double, nullable=False, server_default="0"),  # how bad it looks, up to 1
+    Column("reason_scores", JSON),  # each reason's score and flag
 )
 lessons = Table(
     "lessons",
@@ -83,6 +90,8 @@ versions = Table(
     Column("digest", Text, nullable=False),
     Column("held", Text),  # why the guard refused it
     Column("summary", JSON, nullable=False),
+    Column("post_cursor", BigInteger, nullable=False, server_default="0"),  # it knows no later post
+    Column("trial", JSON),  # what the guard measured
 )
 model_files = Table(
     "model_files",
@@ -107,6 +116,90 @@ connectors = Table(
     Column("heartbeat", JSON, nullable=False),
 )
 
+# The review queues.
+cases = Table(
+    "cases",
+    metadata,
+    Column("post", Key, primary_key=True, autoincrement=False),
+    Column("queue", Text, primary_key=True),
+    Column("rank", Double, nullable=False),
+    Index("cases_in_order", "queue", "rank", "post"),
+)
+tags = Table(
+    "tags",
+    metadata,
+    Column("post", Key, primary_key=True, autoincrement=False),
+    Column("kind", Text, primary_key=True),  # "group" or "reason"
+    Column("name", Text, primary_key=True),
+    Index("tags_by_name", "kind", "name", "post"),
+)
+claims = Table(
+    "claims",
+    metadata,
+    Column("post", Key, primary_key=True, autoincrement=False),
+    Column("seat", Text, nullable=False),  # a tab of the console, since people may share a key
+    Column("moderator", Text, nullable=False),
+    Column("until", Double, nullable=False),
+)
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("group_name", Text),
+    Column("state", Text, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("posts", JSON, nullable=False),
+    Column("accounts", JSON, nullable=False),
+    Column("baseline", Integer),
+    Column("handled", Double),
+    Column("remedy", JSON),
+    Column("recovered", Integer),
+    sqlite_autoincrement=True,
+)
+
+# Rules. A precedent that changes gets a new key, so replicas read on from the last that they saw.
+precedents = Table(
+    "precedents",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("post_id", Text, nullable=False, unique=True),
+    Column("made", Double, nullable=False),
+    Column("upheld", Boolean, nullable=False),
+    Column("fingerprint", LargeBinary),  # NULL once it is removed
+    sqlite_autoincrement=True,
+)
+terms = Table(
+    "terms",
+    metadata,
+    Column("list", Text, primary_key=True),
+    Column("term", Text, primary_key=True),
+)
+muted = Table("muted", metadata, Column("account", Text, primary_key=True))
+
+# The team.
+moderators = Table(
+    "moderators",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),  # SHA-256 of the key
+    Column("admin", Boolean, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("revoked", Double),
+)
+actions = Table(
+    "actions",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("subject", Text),
+    Column("detail", JSON, nullable=False),
+    Index("actions_by_subject", "subject"),
+    sqlite_autoincrement=True,
+)
+
 # One row.
 progress = Table(
     "progress",
@@ -119,4 +212,14 @@ progress = Table(
     Column("pinned", Integer),
     Column("rebuild_wanted", Boolean, nullable=False),
     Column("learner_seen", Double),
+    Column("scored_cursor", BigInteger, nullable=False, server_default="0"),
+    Column("sample_wanted", Boolean, nullable=False, server_default=false()),
+    Column("relearn_since", Double),  # something that came then has been taken back
+    Column("relearn_by", Double),
+    Column("thresholds", JSON),
+    Column("rules_serial", BigInteger, nullable=False, server_default="0"),
+    Column("posts_per_day", Double),
+    Column("clock", Double),  # the last time that was believed
+    Column("clock_leapt", Double),  # when it was found far ahead of that
+    Column("clock_fell", Double),  # when posts were last found dated in the future
 )

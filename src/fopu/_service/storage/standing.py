@@ -8,13 +8,14 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from fopu._models.reasons import OTHER
-from fopu._service.storage.schema import events
+from fopu._service.storage.schema import events, muted
 
 
 class Kind(StrEnum):
     REPORT = "report"
     UPHOLD = "uphold"
     DISMISS = "dismiss"
+    WITHDRAW = "withdraw"
     HIDE = "hide"
     DELETE = "delete"
 
@@ -56,6 +57,7 @@ def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[st
     history = (
         sa.select(*events.c["post_id", "kind", "token", "reason", "happened"])
         .where(events.c.post_id.in_(ids), events.c.counted != sa.false())
+        .where(~sa.exists().where(muted.c.account == events.c.token))
         .order_by(events.c.happened, events.c.key)
     )
     for post_id, kind, token, reason, happened in connection.execute(history) if ids else ():
@@ -64,6 +66,12 @@ def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[st
             standing.reports[token] = reason or OTHER
         elif kind == Kind.HIDE:
             standing.hidden = True
+        elif kind == Kind.WITHDRAW:
+            standing.verdicts, standing.judged_at = {}, happened
         elif kind in (Kind.UPHOLD, Kind.DISMISS):
             standing.rule(reason, kind == Kind.UPHOLD, happened)
     return found
+
+
+def with_events(connection: sa.Connection, ids: Collection[str]) -> set[str]:
+    return set(connection.scalars(sa.select(events.c.post_id).where(events.c.post_id.in_(ids))))

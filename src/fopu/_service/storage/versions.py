@@ -17,9 +17,9 @@ from fopu._base.errors import FopuError
 from fopu._models import loading
 from fopu._models.moderator import Moderator
 from fopu._service.settings import DAY, HOUR
-from fopu._service.storage.schema import audits, model_files, progress, versions
+from fopu._service.storage.schema import audits, incidents, model_files, progress, versions
 
-Origin = Literal["blank", "imported", "learned", "rollback", "rebuilt"]
+Origin = Literal["blank", "imported", "learned", "rollback", "rebuilt", "relearned"]
 
 _NEWEST_KEPT = 5
 # Beyond those, the first version of each of the last 6 hours and 14 days in which there was one.
@@ -42,6 +42,8 @@ class Version:
     digest: str
     held: str | None
     summary: dict[str, Any]
+    post_cursor: int
+    trial: dict[str, Any] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,19 +71,22 @@ def add(
     origin: Origin,
     parent: Version | None = None,
     held: str | None = None,
+    trial: dict[str, Any] | None = None,
 ) -> Version:
     """Make `model` the head. It is taken to include every lesson so far."""
-    number = head_number(connection) + 1
+    number, state = head_number(connection) + 1, connection.execute(sa.select(progress)).one()
     version = Version(
         number=number,
         created=time.time(),
         origin=origin,
         parent=parent.number if parent else None,
         root=parent.root if parent else number,
-        lesson=connection.execute(sa.select(progress.c.lesson)).scalar_one(),
+        lesson=state.lesson,
         digest=model.digest,
         held=held,
         summary=model.summary,
+        post_cursor=state.post_cursor,
+        trial=trial,
     )
     connection.execute(versions.insert().values(asdict(version)))
     connection.execute(model_files.insert().values(version=number, content=model.content))
@@ -148,6 +153,22 @@ def kept(connection: sa.Connection) -> list[Version]:
     return [Version(*row) for row in connection.execute(listing.order_by(versions.c.number.desc()))]
 
 
+def ancestor_before(connection: sa.Connection, head: Version, moment: float) -> Version | None:
+    """The newest kept version that `head` learned on from, and that was made before `moment`.
+
+    The search stops at a rollback, which an admin chose. It gives None at a rebuild or at the
+    start, since older versions still know posts that were erased.
+    """
+    rows = connection.execute(sa.select(*versions.c["number", "parent", "origin", "created"]))
+    known, present = {row.number: row for row in rows}, kept_numbers(connection)
+    at = known.get(head.number)
+    while at is not None and at.parent is not None:
+        if at.number in present and (at.created < moment or at.origin == "rollback"):
+            return get(connection, at.number)
+        at = None if at.origin == "rebuilt" else known.get(at.parent)
+    return None
+
+
 def worth_keeping(created: Mapping[int, float]) -> set[int]:
     """Thin versions out with age, so that a few hundred megabytes reach two weeks back."""
     newest_first = sorted(created, reverse=True)
@@ -179,5 +200,10 @@ def _thin_out(connection: sa.Connection) -> None:
     present = kept(connection)
     keep = worth_keeping({version.number: version.created for version in present})
     keep |= {served_number(connection), _approved_number(connection)}
+    keep.update(
+        connection.scalars(sa.select(incidents.c.baseline).where(incidents.c.state != "settled"))
+    )
     keep |= {version.root for version in present if version.number in keep}  # for rebuilding
+    # Learning goes back to this one, rather than over what an admin dropped, to unlearn something.
+    keep.update([version.number for version in present if version.origin == "rollback"][:1])
     connection.execute(model_files.delete().where(model_files.c.version.not_in(keep)))

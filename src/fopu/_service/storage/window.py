@@ -1,6 +1,7 @@
 """The recent posts as arrays, as the audit and the review sample want them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
 from fopu._core.records import Records
-from fopu._service.storage.schema import outcomes
+from fopu._service.storage import incidents
+from fopu._service.storage.schema import outcomes, progress, versions
 
 POSTS = 20_000
 _LARGEST_GROUPS = 24
@@ -18,37 +20,62 @@ _LARGEST_GROUPS = 24
 
 @dataclass(frozen=True)
 class Window:
-    """Each post has the score that the served model gave it before any model had learned it."""
+    """The posts that have had their wait, each with the score that it got when it came."""
 
     keys: NDArray[np.int64]
     scores: Floats
-    flagged: Bools
+    flagged: Bools  # by the model, whatever the rules made of the post
     records: Records
+    rounds: Floats  # in which draw for the sample each post was taken, if it was
+    judged: Bools  # `records` has only the verdicts that an audit can use
     groups: dict[str, Bools]
+    versions: list[int]  # that scored them
+    overruled: dict[str, int]  # by cause: the posts whose outcome a rule turned
+    misled: int  # posts left out, since a version that had learned a brigade scored them
 
     @classmethod
     def read(cls, connection: sa.Connection) -> Self:
-        recent = connection.execute(outcomes.select().order_by(outcomes.c.post.desc()).limit(POSTS))
-        rows = recent.all()
+        due = outcomes.c.post <= sa.select(progress.c.post_cursor).scalar_subquery()
+        recent = outcomes.select().where(due).order_by(outcomes.c.post.desc()).limit(POSTS)
+        found, brigades = (
+            connection.execute(recent).all(),
+            incidents.recent(connection, kind="brigade"),
+        )
+        misled = {number for each in brigades for number in _misled_versions(connection, each)}
+        rows = [row for row in found if row.version not in misled]
         reported = np.array([row.reported for row in rows], np.bool_)
+        keys = np.array([row.post for row in rows], np.int64)
         hidden = np.array([row.hidden for row in rows], np.bool_)
         chances = np.array([row.chance for row in rows], np.float64)
         verdicts = np.array([row.verdict for row in rows], np.float64)
+        # A dismissed brigade says nothing of how the community's readers report.
+        reported &= ~((verdicts == 0) & np.isin(keys, [key for it in brigades for key in it.posts]))
         # An unreported post that a moderator came across is no random sample of anything.
         labels = np.where(reported | hidden | ~np.isnan(chances), verdicts, np.nan)
         sizes = Counter(name for row in rows for name in row.groups)
         return cls(
-            keys=np.array([row.post for row in rows], np.int64),
+            keys=keys,
             scores=np.array([row.score for row in rows], np.float64),
             flagged=np.array([row.flagged for row in rows], np.bool_),
             records=Records.of(
                 len(rows), reported, hidden=hidden, verdicts=labels, review_chances=chances
             ),
+            rounds=np.array([row.round or 1 for row in rows], np.float64),
+            judged=~np.isnan(verdicts),
             groups={
                 name: np.array([name in row.groups for row in rows])
                 for name, _ in sizes.most_common(_LARGEST_GROUPS)
             },
+            versions=sorted({row.version for row in rows} - {None}),
+            overruled=Counter(it.cause for it in rows if it.flagged == (it.outcome == "allow")),
+            misled=len(found) - len(rows),
         )
 
     def __len__(self) -> int:
         return len(self.keys)
+
+
+def _misled_versions(connection: sa.Connection, brigade: incidents.Incident) -> Sequence[int]:
+    """Those made between its start and the recovery from it."""
+    between = versions.c.created > brigade.since, versions.c.number < (brigade.recovered or 0)
+    return connection.scalars(sa.select(versions.c.number).where(*between)).all()

@@ -13,14 +13,26 @@ from starlette.exceptions import HTTPException
 from fopu._service.settings import MAX_BATCH, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
 from fopu._service.storage.database import StorageError
 from fopu._service.storage.versions import NoSuchVersionError
-from fopu._service.web import connectors, models, moderations, native, oversight, probes, reviews
+from fopu._service.web import (
+    connectors,
+    incidents,
+    models,
+    moderations,
+    native,
+    oversight,
+    probes,
+    reporters,
+    reviews,
+    rules,
+    team,
+    thresholds,
+)
 from fopu._service.web.gate import Gate
 from fopu._service.web.keys import Keys
 from fopu._service.web.perspective import batch, comments, discovery
 from fopu._service.web.perspective.origins import Origins
 from fopu._service.web.refusal import Problem, Refusal, Responses, describe
 from fopu._service.web.replica import Replica
-from fopu._service.web.shortcut import Shortcut
 
 _CONSOLE = Path(__file__).with_name("console")
 _DESCRIPTION = f"""\
@@ -33,7 +45,8 @@ _REFUSED: Responses = {
     "4XX": {
         "model": Problem,
         "description": "Refused: 401 no valid key, 403 not allowed, 404 not found, "
-        "413 too large, 415 not JSON, 422 malformed, 429 too many requests.",
+        "409 another moderator was first, 413 too large, 415 not JSON, 422 malformed, "
+        "429 too many requests.",
     }
 }
 
@@ -73,18 +86,17 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.include_router(native.router, responses=_REFUSED)
     app.include_router(comments.router)
     app.include_router(moderations.router)
-    app.include_router(connectors.router, responses=_REFUSED)
-    for router in (models.router, oversight.router, reviews.router, probes.router):
-        app.include_router(router, responses=_REFUSED)
+    for part in (reviews, incidents, reporters, thresholds, rules, team):
+        app.include_router(part.router, responses=_REFUSED)
+    for part in (models, oversight, connectors, probes):
+        app.include_router(part.router, responses=_REFUSED)
     for router in (discovery.router, batch.router, pages):
         app.include_router(router)
     app.mount("/console", StaticFiles(directory=_CONSOLE))
+    app.mount("/docs", StaticFiles(packages=[("fastapi_offline", "static")]))  # Swagger UI
     for kind in (Refusal, RequestValidationError, HTTPException, StorageError, NoSuchVersionError):
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(Shortcut, replica=replica)
-    app.add_middleware(
-        Gate, keys=keys, rate_limit=replica.settings.rate_limit, metrics=replica.metrics
-    )
+    app.add_middleware(Gate, keys=keys, replica=replica)
     app.add_middleware(Origins, listed=replica.settings.origins)
     return app
 

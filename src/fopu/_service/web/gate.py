@@ -9,30 +9,18 @@ from urllib.parse import parse_qs, urlsplit
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fopu._service.settings import MAX_BODY_BYTES
-from fopu._service.web.keys import Keys, Right, is_loopback
-from fopu._service.web.metrics import Metrics
+from fopu._service.web import access
+from fopu._service.web.keys import Caller, Keys, is_loopback
 from fopu._service.web.refusal import Refusal, speaks_google
+from fopu._service.web.replica import Replica
 
 _Headers = dict[bytes, bytes]
-
-# Any one of the rights will do. A path that is not listed needs ADMIN, so a new route is safe.
-_NEEDS = {
-    "/v1/score": Right.SCORE,
-    "/v1/moderations": Right.SCORE,
-    "/v1/explain": Right.SCORE | Right.ADMIN,
-    "/v1/events": Right.EVENTS,
-    "/v1/heartbeats": Right.EVENTS,
-    "/v1alpha1/comments:analyze": Right.SCORE,
-    "/v1alpha1/comments:suggestscore": Right.EVENTS,
-    "/metrics": Right.ALL,
-}
-# These hold no data. Each call inside a batch carries its own key, and is checked by itself.
-_PUBLIC = {"/", "/docs", "/openapi.json", "/healthz", "/$discovery/rest", "/batch"}
 
 _SAFETY_HEADERS = [
     (
         b"content-security-policy",
-        b"default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+        b"default-src 'self'; img-src 'self' data:; "
+        b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     ),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
@@ -58,11 +46,11 @@ class Bucket:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, keys: Keys, rate_limit: int, metrics: Metrics) -> None:
-        self._app, self._keys, self._metrics = app, keys, metrics
-        self._rate_limit = rate_limit
-        # One for each key's rights, so that strangers cannot use up a client's allowance.
-        self._buckets: dict[Right, Bucket] = {}
+    def __init__(self, app: ASGIApp, keys: Keys, replica: Replica) -> None:
+        self._app, self._keys, self._replica = app, keys, replica
+        self._metrics, self._rate_limit = replica.metrics, replica.settings.rate_limit
+        # One for each caller, so that strangers cannot use up a client's allowance.
+        self._buckets: dict[Caller, Bucket] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -80,7 +68,8 @@ class Gate:
         try:
             headers = dict(scope["headers"])
             self._check_site(scope, headers)
-            scope["rights"] = self._admit(scope, headers)
+            scope["caller"] = caller = self._admit(scope, headers)
+            scope["rights"] = caller.rights
             scope["body"] = await _read_body(receive, headers)
         except Refusal as refusal:
             await refusal.response(scope["path"])(scope, receive, send_safely)
@@ -88,7 +77,7 @@ class Gate:
             await self._app(scope, _replaying(scope["body"], receive), send_safely)
         finally:
             route = getattr(scope.get("route"), "path", None)
-            known = route or (scope["path"] if scope["path"] in _NEEDS else "other")
+            known = route or (scope["path"] if access.is_listed(scope["path"]) else "other")
             self._metrics.observe(known, status, time.perf_counter() - began)
 
     def _check_site(self, scope: Scope, headers: _Headers) -> None:
@@ -106,25 +95,25 @@ class Gate:
         if foreign and not following_a_link:
             raise Refusal(403, "Requests from another site's pages are refused.")
 
-    def _admit(self, scope: Scope, headers: _Headers) -> Right:
+    def _admit(self, scope: Scope, headers: _Headers) -> Caller:
         path = scope["path"]
-        rights = self._keys.rights(_offered_key(scope, headers))
-        if path != "/healthz" and not self._bucket(rights).take():
+        caller = self._keys.caller(_offered_key(scope, headers), self._replica.moderators)
+        if path != "/healthz" and not self._bucket(caller).take():
             limit = f"The limit is {self._rate_limit} requests a second."
             raise Refusal(429, limit, {"Retry-After": "1"})
-        if path in _PUBLIC or path.startswith("/console/"):
-            return rights
-        if not rights:
+        if access.is_public(path):
+            return caller
+        if not caller.rights:
             message = "Send a valid key, as 'Authorization: Bearer KEY'."
             raise Refusal(401, message, {"WWW-Authenticate": "Bearer"})
-        if not rights & _NEEDS.get(path, Right.ADMIN):
+        if not caller.rights & access.needed(scope["method"], path):
             raise Refusal(403, "This key does not allow that.")
-        return rights
+        return caller
 
-    def _bucket(self, rights: Right) -> Bucket:
-        if rights not in self._buckets:
-            self._buckets[rights] = Bucket(self._rate_limit)
-        return self._buckets[rights]
+    def _bucket(self, caller: Caller) -> Bucket:
+        if caller not in self._buckets:
+            self._buckets[caller] = Bucket(self._rate_limit)
+        return self._buckets[caller]
 
 
 def _hostname(host: str) -> str:

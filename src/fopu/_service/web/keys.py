@@ -4,8 +4,10 @@ import hmac
 import ipaddress
 from collections.abc import Mapping
 from enum import Flag, auto
+from typing import NamedTuple
 
 from fopu._base.errors import FopuError
+from fopu._service.storage import team
 
 _SHORTEST_ON_A_NETWORK = 16
 
@@ -15,14 +17,21 @@ class Right(Flag):
     SCORE = auto()
     EVENTS = auto()
     ADMIN = auto()
-    ALL = SCORE | EVENTS | ADMIN
+    REVIEW = auto()
+    ALL = SCORE | EVENTS | ADMIN | REVIEW
+
+
+class Caller(NamedTuple):
+    name: str  # for the action log
+    rights: Right
+    needed_key: bool = True
 
 
 VARIABLES = {
     "FOPU_API_KEY": Right.ALL,
     "FOPU_SCORE_KEY": Right.SCORE,
     "FOPU_EVENTS_KEY": Right.EVENTS,
-    "FOPU_ADMIN_KEY": Right.ADMIN,
+    "FOPU_ADMIN_KEY": Right.ADMIN | Right.REVIEW,
 }
 
 
@@ -46,6 +55,16 @@ class Keys:
             if hmac.compare_digest(key, offered):
                 granted |= rights
         return granted
+
+    def caller(self, offered: bytes, moderators: Mapping[str, tuple[str, bool]]) -> Caller:
+        """`moderators` has a name, and whether it is an admin's, for each key's digest."""
+        if offered.startswith(team.KEY_PREFIX.encode()):
+            name, admin = moderators.get(team.digest(offered), ("", False))
+            rights = (Right.REVIEW | Right.ADMIN if admin else Right.REVIEW) if name else Right.NONE
+            return Caller(name, rights, self.required)
+        return Caller(
+            "(shared key)" if self.required else "(no key)", self.rights(offered), self.required
+        )
 
     def check_fit_for(self, host: str) -> None:
         if is_loopback(host):

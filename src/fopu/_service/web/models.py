@@ -7,14 +7,24 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
-from fopu._service.storage import versions
+from fopu._models.moderator import policy_of, under
+from fopu._service.storage import actions, versions
 from fopu._service.storage.schema import progress
+from fopu._service.web.access import ThisCaller
 from fopu._service.web.refusal import STORAGE_DOWN
-from fopu._service.web.replica import Replica, ThisReplica
+from fopu._service.web.replica import ThisReplica
 
 router = APIRouter(prefix="/v1/models", tags=["Models"], responses=STORAGE_DOWN)
 
 Number = Annotated[int, Path(ge=1, lt=2**31, examples=[1])]
+
+
+class Trial(BaseModel):
+    posts: int
+    unseen: bool = Field(description="False while too few posts have come that it has not learned.")
+    flag_rate: float
+    reported: int
+    caught: float | None = Field(description="The share of the reported posts that it flags.")
 
 
 class ModelVersion(BaseModel):
@@ -22,15 +32,17 @@ class ModelVersion(BaseModel):
     created: datetime
     origin: versions.Origin
     parent: int | None = Field(description="The version that it was learned or copied from.")
-    digest: str = Field(description="SHA-256 of its file.")
+    digest: str = Field(description="SHA-256 of its file, without rules.")
     held: str | None = Field(description="Why the guard kept it from being served.")
     summary: dict[str, Any] = Field(description="The model's own estimates, as `fopu inspect`.")
+    trial: Trial | None = Field(description="What it does to real posts, as the guard measured.")
 
 
 class Models(BaseModel):
     served: int
     pinned: bool
     rebuilding: bool
+    relearning: bool = Field(description="Something was taken back, and is yet to be unlearned.")
     versions: list[ModelVersion] = Field(description="Those still kept, newest first.")
 
 
@@ -43,6 +55,7 @@ def list_models(replica: ThisReplica) -> Models:
             served=versions.served_number(connection),
             pinned=state.pinned is not None,
             rebuilding=state.rebuild_wanted,
+            relearning=state.relearn_by is not None,
             versions=[
                 ModelVersion.model_validate(version, from_attributes=True)
                 for version in versions.kept(connection)
@@ -55,46 +68,47 @@ def list_models(replica: ThisReplica) -> Models:
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def download(number: Number, replica: ThisReplica) -> Response:
-    """Download a version as a model file, for the command line or `fopu.load`."""
+def download(number: Number, replica: ThisReplica, rules: bool = True) -> Response:
+    """Download a version as a model file, with today's thresholds, terms and precedents."""
     with replica.database.read() as connection:
         content = versions.content(connection, number)
+    if rules and (policy := policy_of(replica.scorer.model)):
+        content = versions.Packed.of(under(versions.unpack(content), policy)).content
     disposition = {"Content-Disposition": f'attachment; filename="model-{number}.fopu"'}
     return Response(content, media_type="application/octet-stream", headers=disposition)
 
 
 @router.post("/{number}/pin")
-def pin(number: Number, replica: ThisReplica) -> Models:
+def pin(number: Number, replica: ThisReplica, caller: ThisCaller) -> Models:
     """Serve this version until told otherwise. Learning goes on behind it."""
-    with replica.database.write() as connection:
+    with replica.changing() as connection:
         versions.pin(connection, number)
-    return _after_change(replica)
-
-
-@router.post("/unpin")
-def unpin(replica: ThisReplica) -> Models:
-    """Go back to serving the newest version that passed the guard."""
-    with replica.database.write() as connection:
-        versions.pin(connection, None)
-    return _after_change(replica)
-
-
-@router.post("/{number}/rollback")
-def roll_back(number: Number, replica: ThisReplica) -> Models:
-    """Serve a copy of this version and learn on from it, dropping what was learned since."""
-    with replica.database.write() as connection:
-        versions.roll_back(connection, number)
-    return _after_change(replica)
-
-
-@router.post("/rebuild", status_code=202)
-def rebuild(replica: ThisReplica) -> Models:
-    """Have the learner retrain from the posts that remain. `rebuilding` is true until it has."""
-    with replica.database.write() as connection:
-        connection.execute(progress.update().values(rebuild_wanted=True))
+        actions.note(connection, caller.name, "pin", number)
     return list_models(replica)
 
 
-def _after_change(replica: Replica) -> Models:
-    replica.refresh()
+@router.post("/unpin")
+def unpin(replica: ThisReplica, caller: ThisCaller) -> Models:
+    """Go back to serving the newest version that passed the guard."""
+    with replica.changing() as connection:
+        versions.pin(connection, None)
+        actions.note(connection, caller.name, "unpin")
+    return list_models(replica)
+
+
+@router.post("/{number}/rollback")
+def roll_back(number: Number, replica: ThisReplica, caller: ThisCaller) -> Models:
+    """Serve a copy of this version and learn on from it, dropping what was learned since."""
+    with replica.changing() as connection:
+        versions.roll_back(connection, number)
+        actions.note(connection, caller.name, "rollback", number)
+    return list_models(replica)
+
+
+@router.post("/rebuild", status_code=202)
+def rebuild(replica: ThisReplica, caller: ThisCaller) -> Models:
+    """Have the learner retrain from the posts that remain. `rebuilding` is true until it has."""
+    with replica.changing() as connection:
+        connection.execute(progress.update().values(rebuild_wanted=True))
+        actions.note(connection, caller.name, "rebuild")
     return list_models(replica)

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
+from fopu._models.moderator import Moderator
 from fopu._models.policy import Cause, Outcome
 from fopu._service.events import Event, Reason, Text
 from fopu._service.settings import MAX_BATCH
 from fopu._service.storage.log import Receipt
 from fopu._service.web.refusal import STORAGE_DOWN, Refusal
-from fopu._service.web.replica import Replica, ThisReplica
+from fopu._service.web.replica import ThisReplica
 
 router = APIRouter(prefix="/v1")
 
@@ -92,10 +93,6 @@ class Receipts(BaseModel):
 @router.post("/score", tags=["Scoring"], response_model=Scores)
 async def score(body: Texts, replica: ThisReplica) -> dict[str, Any]:
     """Score texts. Nothing is stored, and this works while the database is down."""
-    return await scores_of(body, replica)
-
-
-async def scores_of(body: Texts, replica: Replica) -> dict[str, Any]:
     version, results = await replica.score(body.texts)
     return {"model_version": version, "results": [result._asdict() for result in results]}
 
@@ -107,11 +104,14 @@ async def explain(body: OneText, replica: ThisReplica) -> Explanation:
     if body.reason is not None and body.reason not in scorer.model.reasons:
         raise Refusal(422, "reason: The served model has no such category.")
     (result,) = await scorer.score([body.text])
-    effects = await asyncio.to_thread(scorer.model.explain, body.text, body.reason)
-    strongest = sorted(effects, key=lambda each: -abs(each.effect))[:_MOST_WORDS_EXPLAINED]
-    words = [Word.model_validate(each, from_attributes=True) for each in strongest]
-    words.sort(key=lambda word: word.start)
+    words = await asyncio.to_thread(strongest_words, scorer.model, body.text, body.reason)
     return Explanation(**result._asdict(), model_version=scorer.version, words=words)
+
+
+def strongest_words(model: Moderator, text: str, reason: str | None) -> list[Word]:
+    effects = sorted(model.explain(text, reason), key=lambda each: -abs(each.effect))
+    words = [Word(**each._asdict()) for each in effects[:_MOST_WORDS_EXPLAINED]]
+    return sorted(words, key=lambda word: word.start)
 
 
 @router.post("/events", tags=["Events"], responses=STORAGE_DOWN)

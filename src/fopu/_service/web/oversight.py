@@ -11,20 +11,15 @@ from pydantic import BaseModel, Field
 
 from fopu._service.storage import versions
 from fopu._service.storage.database import StorageError
-from fopu._service.storage.schema import audits, progress
+from fopu._service.storage.schema import audits
 from fopu._service.web import connectors
 from fopu._service.web.refusal import STORAGE_DOWN
 from fopu._service.web.replica import NOTHING_TO_LEARN_FROM, Replica, ThisReplica
+from fopu._service.web.warnings import Notice, advised, standing
 
 router = APIRouter(prefix="/v1", tags=["Oversight"])
 
 _HISTORY_POINTS = 60
-
-
-class Notice(BaseModel):
-    kind: str
-    message: str
-    group: str | None = None
 
 
 class Status(BaseModel):
@@ -44,6 +39,29 @@ class Interval(BaseModel):
     high: float | None
 
 
+class Answer(BaseModel):
+    verdict: str = Field(description="gap, no gap, or cannot tell")
+    rate: Interval
+    elsewhere: Interval
+    gap: Interval = Field(description="Above zero where the group fares worse.")
+    finding: str
+    reason: str
+    caveat: str | None
+    next_step: str | None
+
+
+class Words(BaseModel):
+    """The audit in sentences."""
+
+    headline: str
+    summary: list[str]
+    basis: str
+    caveat: str | None
+    next_step: str | None
+    worst_first: list[str] = Field(description="The groups.")
+    gap: str = Field(description="What a gap is.")
+
+
 class GroupFigures(BaseModel):
     rows: int
     reports: int
@@ -51,6 +69,7 @@ class GroupFigures(BaseModel):
     reason: str
     rates: dict[str, Interval]
     gaps: dict[str, Interval] = Field(description="The group's rate minus that of all other posts.")
+    answers: dict[str, Answer] = Field(default={}, description="`false_flags` and `missed_abuse`.")
 
 
 class AuditPoint(BaseModel):
@@ -59,11 +78,17 @@ class AuditPoint(BaseModel):
     reports: int
     labelled: int = Field(description="Posts with a verdict that the audit can use.")
     hidden: int = Field(description="Posts that nobody could report.")
+    versions: list[int] | None = Field(default=None, description="The first and last that scored.")
+    overruled: dict[str, int] = Field(
+        default={}, description="By cause, the flags that rules turned. The figures ignore rules."
+    )
+    misled: int = Field(default=0, description="Left out: scored under a brigade, since undone.")
     tolerance: float
     overall: dict[str, Interval]
     groups: dict[str, GroupFigures]
     notices: list[Notice]
     assumptions: list[str]
+    words: Words | None = None
 
 
 class Audits(BaseModel):
@@ -77,7 +102,10 @@ def status(replica: ThisReplica) -> Status:
     try:
         with replica.database.read() as connection:
             head = versions.get(connection, versions.head_number(connection))
-            warnings += _stored_warnings(connection, head)
+            warnings += standing(connection, head)
+            warnings += [
+                Notice(kind="connector", message=it) for it in connectors.troubles(connection)
+            ]
             summary = head.summary
     except StorageError:
         pass  # the replica's own warnings say so, within a moment
@@ -87,7 +115,7 @@ def status(replica: ThisReplica) -> Status:
         posts_waiting=replica.posts_waiting,
         wait_seconds=replica.settings.wait,
         summary=summary,
-        warnings=warnings,
+        warnings=advised(warnings),
     )
 
 
@@ -111,25 +139,3 @@ def _own_warnings(replica: Replica) -> Iterator[Notice]:
         yield Notice(kind="attribute", message=message)
     if replica.starved:
         yield Notice(kind="nothing_stored", message=NOTHING_TO_LEARN_FROM)
-
-
-def _stored_warnings(connection: sa.Connection, head: versions.Version) -> Iterator[Notice]:
-    if head.held:
-        yield Notice(kind="held", message=f"The guard held back version {head.number}. {head.held}")
-    if pinned := connection.scalar(sa.select(progress.c.pinned)):
-        message = f"Version {pinned} is pinned, so newer versions are not served."
-        yield Notice(kind="pinned", message=message)
-    for message in connectors.troubles(connection):
-        yield Notice(kind="connector", message=message)
-    latest = connection.scalar(
-        sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1)
-    )
-    said = set()
-    for notice in [*head.summary["notices"], *(latest["notices"] if latest else [])]:
-        if (topic := (notice["kind"], notice["group"])) not in said:
-            said.add(topic)
-            yield Notice(**notice)
-    for name, group in (latest["groups"] if latest else {}).items():
-        if group["verdict"] == "gap":
-            message = f"The audit finds a gap for {name}. {group['reason']}"
-            yield Notice(kind="gap", message=message, group=name)

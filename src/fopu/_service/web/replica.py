@@ -12,19 +12,21 @@ import sqlalchemy as sa
 from fastapi import Depends, Request
 
 from fopu._base.errors import FopuError
+from fopu._models.moderator import policy_of
 from fopu._service.events import Event, Post
 from fopu._service.settings import MAX_BATCH, Settings
 from fopu._service.storage import versions
 from fopu._service.storage.database import Database, StorageError
 from fopu._service.storage.log import EventLog, Receipt
-from fopu._service.storage.schema import posts, progress
+from fopu._service.storage.rules import Rulebook
+from fopu._service.storage.schema import moderators, posts, progress
 from fopu._service.web.attributes import Attributes
 from fopu._service.web.metrics import Metrics
 from fopu._service.web.scorer import Scored, Scorer
 
 logger = logging.getLogger("fopu")
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.25
 _LEARNER_SILENCE_SECONDS = 60
 _UNSTORED_BEFORE_WARNING = 10
 NOTHING_TO_LEARN_FROM = (
@@ -39,6 +41,8 @@ class Replica:
         self.metrics = Metrics()
         self.attributes = Attributes(settings)
         self.log = EventLog(database, settings.reporter_cap)
+        self.moderators: dict[str, tuple[str, bool]] = {}  # name and admin, by the key's digest
+        self._rulebook, self._rules_serial = Rulebook(), -1
         with database.read() as connection:
             number = versions.served_number(connection)
         self.scorer = self._load(number)
@@ -49,6 +53,7 @@ class Replica:
         self._unstored = 0
         self._outbox: deque[Post] = deque(maxlen=10 * MAX_BATCH)
         self._refreshing = threading.Lock()
+        self.refresh()
 
     @property
     def storage_failure(self) -> str | None:
@@ -66,20 +71,41 @@ class Replica:
         return scorer.version, results
 
     def record(self, events: Sequence[Event], *, feedback: bool = False) -> list[Receipt]:
-        """Append events. Moderators' `feedback` has no cap, and is no sample of the stream."""
+        """Store all of the events durably, or none.
+
+        Moderators' `feedback` has no cap, and is no sample of the stream.
+        """
+        with self.writing() as connection:
+            receipts = self.log.append(connection, events, capped=not feedback)
+        if not feedback and any(isinstance(event, Post) for event in events):
+            self._unstored = 0
+        return self._counted(events, receipts)
+
+    def append(
+        self, connection: sa.Connection, events: Sequence[Event], actor: str
+    ) -> list[Receipt]:
+        """A moderator's verdicts, as part of a larger change."""
+        return self._counted(events, self.log.append(connection, events, actor=actor))
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
         try:
-            receipts = self.log.append(events, capped=not feedback)
+            with self.database.write() as connection:
+                yield connection
         except StorageError as error:
             if self.storage_failure is None:
                 logger.error("%s. Events are refused; scoring goes on.", error)
             self._write_failure = str(error)
             raise
         self._write_failure = None
-        if not feedback and any(isinstance(event, Post) for event in events):
-            self._unstored = 0
-        for labels, count in Counter(zip((e.type for e in events), receipts, strict=True)).items():
-            self.metrics.events.labels(*labels).inc(count)
-        return receipts
+
+    @contextmanager
+    def changing(self) -> Iterator[sa.Connection]:
+        """Write what bears on scores or keys. This replica follows before it answers."""
+        with self.writing() as connection:
+            yield connection
+        with suppress(StorageError):  # the change is stored, and the next poll brings it
+            self.refresh()
 
     def record_soon(self, post: Post) -> None:
         """Store a post that was only sent to be scored, without making its score wait."""
@@ -91,18 +117,25 @@ class Replica:
             logger.warning(NOTHING_TO_LEARN_FROM)
 
     def refresh(self) -> None:
-        """Catch up with the database, and serve the version that it names."""
+        """Catch up with the database, and serve the version and the rules that it names."""
         with self._refreshing:
             with self.database.read() as connection:
                 state = connection.execute(sa.select(progress)).one()
                 last_post = connection.scalar(sa.select(sa.func.max(posts.c.key))) or 0
                 head = versions.get(connection, versions.head_number(connection))
                 number = versions.served_number(connection)
+                policy = self._rulebook.catch_up(connection)
+                if state.rules_serial != self._rules_serial:
+                    team = connection.execute(moderators.select().filter_by(revoked=None))
+                    self.moderators = {it.digest: (it.name, it.admin) for it in team}
+                    self._rules_serial = state.rules_serial
+            if policy is not policy_of(self.scorer.model):
+                self.scorer = self.scorer.under(policy)
             self.posts_waiting = max(last_post - state.post_cursor, 0)
-            self.learning = time.time() - (state.learner_seen or 0) < _LEARNER_SILENCE_SECONDS
+            self.learning = abs(time.time() - (state.learner_seen or 0)) < _LEARNER_SILENCE_SECONDS
             self.metrics.model_held.set(head.held is not None)
             if number != self.scorer.version:
-                self.scorer = self._load(number)
+                self.scorer = self._load(number).under(policy)
                 logger.info("Serving version %d.", number)
 
     @contextmanager
@@ -138,9 +171,18 @@ class Replica:
             self._flush()
 
     def _flush(self) -> None:
-        with suppress(StorageError):
-            while count := min(len(self._outbox), MAX_BATCH):
-                self.record([self._outbox.popleft() for _ in range(count)])
+        while count := min(len(self._outbox), MAX_BATCH):
+            batch = [self._outbox.popleft() for _ in range(count)]
+            try:
+                self.record(batch)
+            except StorageError:
+                self._outbox.extendleft(reversed(batch))
+                return
+
+    def _counted(self, events: Sequence[Event], receipts: list[Receipt]) -> list[Receipt]:
+        for labels, count in Counter(zip((e.type for e in events), receipts, strict=True)).items():
+            self.metrics.events.labels(*labels).inc(count)
+        return receipts
 
     def _load(self, number: int) -> Scorer:
         with self.database.read() as connection:

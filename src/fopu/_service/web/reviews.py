@@ -1,122 +1,181 @@
 """The review queues, and the verdicts that come from them."""
 
-import secrets
-import zlib
+import time
 from datetime import UTC, datetime
-from enum import StrEnum
-from typing import Any
+from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from fopu._service.events import PostId, Verdict
-from fopu._service.storage import window
-from fopu._service.storage.schema import events, outcomes, posts
-from fopu._service.storage.standing import Kind
+from fopu._service.events import Name, PostId, Reason, Verdict
+from fopu._service.learning import sampling
+from fopu._service.storage import actions, log, queues
+from fopu._service.storage.queues import Filter, Queue
+from fopu._service.storage.schema import cases, claims, posts, progress
+from fopu._service.storage.standing import standings
+from fopu._service.web.access import ThisCaller
+from fopu._service.web.cases import Case, OpenedCase, opened, read_cases
 from fopu._service.web.native import Receipts
-from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.paging import PAGE, Word
+from fopu._service.web.refusal import STORAGE_DOWN, Refusal
 from fopu._service.web.replica import ThisReplica
 
 router = APIRouter(prefix="/v1/reviews", tags=["Review"], responses=STORAGE_DOWN)
 
-_SAMPLE_SIZE = 100
-_PAGE = 50
+_SECONDS_FOR_A_SAMPLE = 20
+_CURSOR = r"^-?[0-9]{1,20}(\.[0-9]{1,30})?(e-?[0-9]{1,2})?_[0-9]{1,15}$"
+
+Seat = Annotated[Name, Field(description="Any name for one person's session, such as a UUID.")]
 
 
-class Queue(StrEnum):
-    SAMPLE = "sample"
-    REPORTED = "reported"
-    HIDDEN = "hidden"
+class Overview(BaseModel):
+    open: dict[Queue, int] = Field(description="How many posts each queue holds, as filtered.")
+    groups: list[str] = Field(description="This and `reasons` are what there is to filter by.")
+    reasons: list[str]
 
 
-_MEMBERS = {
-    Queue.SAMPLE: outcomes.c.chance.is_not(None),
-    Queue.REPORTED: outcomes.c.reported == sa.true(),
-    Queue.HIDDEN: outcomes.c.hidden & ~outcomes.c.reported,
-}
+class Cases(Overview):
+    cases: list[Case] = Field(description=f"The next {PAGE} of the queue that was asked for.")
+    next: str | None = Field(description="Send it as `after` for the next page.")
 
 
-class Case(BaseModel):
-    id: str
-    text: str
-    score: float
-    flagged: bool
-    reported: bool
-    groups: list[str]
+class Seated(BaseModel):
+    seat: Seat
 
 
-class Cases(BaseModel):
-    open: dict[Queue, int] = Field(description="How many posts each queue holds.")
-    cases: list[Case] = Field(description=f"The first {_PAGE} of the queue that was asked for.")
+class Wish(Seated):
+    queue: Queue = Queue.UNREPORTED
+    group: Name | None = None
+    reason: Name | None = None
+    reporter: Name | None = None
+    id: PostId | None = Field(default=None, description="Take or keep this post, if it is free.")
+    skip: list[PostId] = Field(default=[], max_length=1_000)
 
 
-class Ruling(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"id": "c-81", "upheld": True}]})
+class Handed(Overview):
+    case: OpenedCase | None
+
+
+class OfPost(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"id": "c-81"}]})
 
     id: PostId
+
+
+class Ruling(OfPost):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"id": "c-81", "upheld": True}]})
+
     upheld: bool
-
-
-@router.get("")
-def list_cases(replica: ThisReplica, queue: Queue = Queue.SAMPLE) -> Cases:
-    """Recent posts with no verdict: the audit's sample, the reported ones, or the hidden ones."""
-    with replica.database.read() as connection:
-        keys = {each: list(connection.scalars(_unjudged(connection, each))) for each in Queue}
-        if queue is not Queue.REPORTED:  # shuffled, so that a part of it is a fair sample
-            keys[queue].sort(key=lambda key: zlib.crc32(str(key).encode()))
-        page = keys[queue][:_PAGE]
-        details = sa.select(posts, outcomes).join(outcomes, outcomes.c.post == posts.c.key)
-        rows = {row.key: row for row in connection.execute(details.where(posts.c.key.in_(page)))}
-    return Cases(
-        open={each: len(found) for each, found in keys.items()},
-        cases=[Case.model_validate(rows[key], from_attributes=True) for key in page],
+    reason: Reason = None
+    seat: Seat | None = Field(
+        default=None, description="If given, a post that another holds or has judged gets 409."
     )
 
 
-@router.post("/sample")
-def draw_sample(replica: ThisReplica) -> Cases:
-    """Draw the posts whose verdicts would narrow the audit most, in place of those still open."""
-    from fopu._audit.reviewing.plan import choose_reviews
-
+@router.get("")
+def list_cases(
+    replica: ThisReplica,
+    queue: Queue = Queue.SAMPLE,
+    group: Word = None,
+    reason: Word = None,
+    reporter: Word = None,
+    after: Annotated[str | None, Query(pattern=_CURSOR)] = None,
+) -> Cases:
+    """Posts with no verdict: flagged and unreported, reported, hidden, or in the audit's sample."""
+    chosen = Filter(group, reason, reporter)
+    members = queues.members(queue, chosen)
+    if after:
+        rank, post = after.split("_")
+        members = members.where(sa.tuple_(cases.c.rank, cases.c.post) > (float(rank), int(post)))
     with replica.database.read() as connection:
-        recent = window.Window.read(connection)
-    if recent:
-        rows, chances = choose_reviews(
-            recent.scores,
-            recent.records,
-            recent.groups,
-            _SAMPLE_SIZE,
-            flagged=recent.flagged,
-            seed=secrets.randbits(32),
+        rows = connection.execute(members.limit(PAGE + 1)).all()
+        return Cases(
+            **dict(_overview(connection, chosen)),
+            cases=read_cases(connection, [row.post for row in rows[:PAGE]]),
+            next=f"{rows[-2].rank!r}_{rows[-2].post}" if len(rows) > PAGE else None,
         )
-        drawn = zip(recent.keys[rows].tolist(), chances.tolist(), strict=True)
-        with replica.database.write() as connection:
-            still_open = outcomes.c.post.in_(_unjudged(connection, Queue.SAMPLE).correlate(None))
-            connection.execute(outcomes.update().where(still_open).values(chance=None))
-            for key, chance in drawn:
-                unlabelled = (outcomes.c.post == key) & outcomes.c.verdict.is_(None)
-                connection.execute(outcomes.update().where(unlabelled).values(chance=chance))
+
+
+@router.post("/next")
+def take_case(wish: Wish, replica: ThisReplica, caller: ThisCaller) -> Handed:
+    """Take the first post that nobody holds. It is held for 2 minutes, or until you ask again."""
+    chosen = Filter(wish.group, wish.reason, wish.reporter)
+    members, keys = queues.members(wish.queue, chosen), sa.select(posts.c.key)
+    wanted = [members.where(cases.c.post.not_in(keys.where(posts.c.id.in_(wish.skip))))]
+    if wish.id is not None:
+        wanted.insert(0, members.where(cases.c.post.in_(keys.filter_by(id=wish.id))))
+    with replica.writing() as connection:
+        claimed = (queues.claim(connection, each, wish.seat, caller.name) for each in wanted)
+        key = next(filter(None, claimed), None)
+    with replica.database.read() as connection:
+        overview, found = (
+            _overview(connection, chosen),
+            read_cases(connection, [key] if key else []),
+        )
+    return Handed(**dict(overview), case=opened(found[0], replica.scorer.model) if found else None)
+
+
+@router.post("/release", status_code=204)
+def release_case(who: Seated, replica: ThisReplica) -> None:
+    """Let others have the post that this seat holds."""
+    with replica.writing() as connection:
+        queues.release(connection, who.seat)
+
+
+@router.post("/sample")
+def draw_sample(replica: ThisReplica, caller: ThisCaller) -> Cases:
+    """Fill the team's sample up to 100, with the posts that would narrow the audit most."""
+    with replica.writing() as connection:
+        connection.execute(progress.update().values(sample_wanted=True))
+        actions.note(connection, caller.name, "sample")
+    # The learner draws it, since here that would keep scores waiting.
+    deadline = time.monotonic() + _SECONDS_FOR_A_SAMPLE
+    while replica.learning and time.monotonic() < deadline:
+        time.sleep(0.1)
+        with replica.database.read() as connection:
+            if not connection.scalar(sa.select(progress.c.sample_wanted)):
+                break
+    else:
+        sampling.top_up(replica.database)
     return list_cases(replica)
 
 
 @router.post("/verdict")
-def give_verdict(ruling: Ruling, replica: ThisReplica) -> Receipts:
+def give_verdict(ruling: Ruling, replica: ThisReplica, caller: ThisCaller) -> Receipts:
     """Rule on a post. This is a `verdict` event, dated now, that needs no key for events."""
-    verdict = Verdict(type="verdict", id=ruling.id, upheld=ruling.upheld, at=datetime.now(UTC))
-    return Receipts(results=replica.record([verdict]))
+    at = None if ruling.seat else datetime.now(UTC)
+    verdict = Verdict(
+        type="verdict", id=ruling.id, upheld=ruling.upheld, reason=ruling.reason, at=at
+    )
+    with replica.changing() as connection:
+        if ruling.seat:
+            _require_free(connection, ruling, caller.name)
+        return Receipts(results=replica.append(connection, [verdict], actor=caller.name))
 
 
-def _unjudged(connection: sa.Connection, queue: Queue) -> sa.Select[Any]:
-    """Keys, newest first. It reads the log, since the learner may not have seen a verdict yet."""
-    newest = connection.scalar(sa.select(sa.func.max(outcomes.c.post))) or 0
-    judged = sa.exists().where(
-        events.c.post_id == posts.c.id, events.c.kind.in_([Kind.UPHOLD.value, Kind.DISMISS.value])
-    )
-    return (
-        sa.select(outcomes.c.post)
-        .join(posts, outcomes.c.post == posts.c.key)
-        .where(outcomes.c.post > newest - window.POSTS, _MEMBERS[queue])
-        .where(posts.c.text.is_not(None), ~judged)
-        .order_by(outcomes.c.post.desc())
-    )
+@router.post("/withdraw")
+def withdraw_verdict(post: OfPost, replica: ThisReplica, caller: ThisCaller) -> Receipts:
+    """Take a post's verdict back. It returns to its queues, and the model unlearns it."""
+    with replica.changing() as connection:
+        count = log.withdraw(connection, [post.id], caller.name, replica.settings.checkpoint_every)
+    return Receipts(results=[log.Receipt.ACCEPTED if count else log.Receipt.DUPLICATE])
+
+
+def _overview(connection: sa.Connection, chosen: Filter) -> Overview:
+    groups, reasons = (queues.tag_names(connection, kind) for kind in ("group", "reason"))
+    return Overview(open=queues.sizes(connection, chosen), groups=groups, reasons=reasons)
+
+
+def _require_free(connection: sa.Connection, ruling: Ruling, moderator: str) -> None:
+    post = connection.execute(sa.select(posts.c.key, posts.c.text).filter_by(id=ruling.id)).first()
+    if post is None or post.text is None:
+        raise Refusal(409, "This post has been erased.")
+    verdict = standings(connection, [ruling.id])[ruling.id].verdict
+    if verdict is not None:
+        judge = actions.last_judge(connection, ruling.id) or "Someone"
+        if (judge, verdict) != (moderator, ruling.upheld):
+            raise Refusal(409, f"{judge} has {'upheld' if verdict else 'dismissed'} this already.")
+    others = claims.c.post == post.key, claims.c.seat != ruling.seat, queues.live_claims()
+    if holder := connection.scalar(sa.select(claims.c.moderator).where(*others)):
+        raise Refusal(409, f"{holder} is reviewing this post.")

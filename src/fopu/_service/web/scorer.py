@@ -1,15 +1,23 @@
 """The model that is being served. It never learns: a new version replaces it whole."""
 
 import asyncio
+import copy
 import math
 import time
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
-from fopu._models.moderator import Moderator, parts_of
-from fopu._models.policy import Cause, Decider, Outcome, Policy
-from fopu._text import Texts
+from fopu._models.moderator import Moderator, parts_of, under
+from fopu._models.policy import (
+    Cause,
+    Outcome,
+    Policy,
+    Precedent,
+    Precedents,
+    TermLists,
+    fingerprints,
+)
 
 # Up to about a millisecond of work is cheaper done in place than handed to a thread.
 _QUICK_SECONDS = 0.002
@@ -31,10 +39,17 @@ class Scored(NamedTuple):
 class Scorer:
     def __init__(self, version: int, model: Moderator) -> None:
         self.version, self.model = version, model
-        self._decider = Decider(Policy(), *parts_of(model), model._assess_encoded)
-        self._score(_SAMPLE)
+        example = Precedents().amended([Precedent("", True, *fingerprints(_SAMPLE))])
+        under(model, Policy(terms=TermLists(["text"]), precedents=example)).decide(_SAMPLE)
         slow = parts_of(model)[0].asks_a_network
         self._quick = not slow and min(self._cost() for _ in range(3)) < _QUICK_SECONDS
+
+    def under(self, policy: Policy) -> "Scorer":
+        """The same version, with other thresholds and rules."""
+        scorer = copy.copy(self)
+        scorer.model = under(self.model, policy)
+        _ = scorer.model.thresholds  # worked out now, so that no caller has to wait for it
+        return scorer
 
     async def score(self, texts: Sequence[str]) -> list[Scored]:
         if self._quick and len(texts) <= 20 and sum(map(len, texts)) <= _QUICK_CHARACTERS:
@@ -42,7 +57,7 @@ class Scorer:
         return await asyncio.to_thread(self._score, texts)
 
     def _score(self, texts: Sequence[str]) -> list[Scored]:
-        outcomes, causes, details, found = self._decider.decide(Texts.of(list(texts)))
+        outcomes, causes, details, found = self.model.decide(list(texts))
         return [
             Scored(
                 score=score,

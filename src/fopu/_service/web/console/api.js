@@ -10,13 +10,12 @@ export class Refused extends Error {
 export const storedKey = () => sessionStorage.getItem("fopu-key") ?? "";
 export const storeKey = (key) => sessionStorage.setItem("fopu-key", key.trim());
 
-export function send(method, path, body) {
+export async function request(method, path, body, options = {}) {
+  // A header cannot hold such characters, so no key does.
+  if (/[^ -~]/.test(storedKey())) throw new Refused(401, "That is no key.");
   const headers = { Authorization: `Bearer ${storedKey()}`, "Content-Type": "application/json" };
-  return fetch(path, { method, headers, body });
-}
-
-export async function request(method, path, body) {
-  const response = await send(method, path, body && JSON.stringify(body)).catch(() => {
+  const sent = { method, headers, body: body && JSON.stringify(body), ...options };
+  const response = await fetch(path, sent).catch(() => {
     throw new Refused(0, "The service does not answer.");
   });
   if (response.ok) return response;
@@ -24,5 +23,10 @@ export async function request(method, path, body) {
   throw new Refused(response.status, problem.detail);
 }
 
-export const get = async (path) => (await request("GET", path)).json();
+/** The values that are given, as a query. */
+export const query = (values) =>
+  new URLSearchParams(Object.entries(values).filter(([, value]) => (value ?? "") !== ""));
+
+export const get = async (path, values) =>
+  (await request("GET", values ? `${path}?${query(values)}` : path)).json();
 export const post = async (path, body) => (await request("POST", path, body)).json();

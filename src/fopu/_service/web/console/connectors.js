@@ -50,7 +50,11 @@ function card(name, forget) {
   const [state, body] = [h("span"), h("div.stack")];
   const onclick = () => forget(name);
   const button = h("button.quiet.push", { onclick, "aria-label": `Forget ${name}` }, "Forget");
-  const section = h("section.card.stack.connector", h("div.row", h("h2", name), state, button), body);
+  const section = h(
+    "section.card.stack.connector",
+    h("div.row", h("h2", name), state, button),
+    body,
+  );
   return (health) => {
     const { platform, mode, problem, lag_seconds: lag, counts, heard } = health;
     button.hidden = health.state !== "silent";

@@ -25,7 +25,69 @@ export function h(selector, ...rest) {
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const put = (parent, ...children) => parent.replaceChildren(...present(children));
+const CONTROLS = "a, button, input, select, summary, [tabindex]";
+const nameOf = (control) =>
+  (control.dataset.name ?? control.getAttribute("aria-label") ?? control.textContent)
+    .replace(/^Un/, "")
+    .toLowerCase();
+
+// A control loses the focus as soon as it is moved into a new tree, before that tree is put in.
+let lastFocused = null;
+addEventListener("focusin", ({ target }) => (lastFocused = target));
+
+/** Replace the children. The focus goes to the control that takes the focused one's place. */
+export function put(parent, ...children) {
+  const focused =
+    (parent.contains(lastFocused) ||
+      children.flat(Infinity).some((it) => it?.contains?.(lastFocused))) &&
+    lastFocused;
+  parent.replaceChildren(...present(children));
+  if (!focused || document.activeElement !== document.body) return;
+  const controls = [...parent.querySelectorAll(CONTROLS)];
+  const heir = controls.find((each) => nameOf(each) === nameOf(focused));
+  (heir ?? parent.closest("main"))?.focus({ preventScroll: true });
+}
+
+/** Call `draw` only with a value that differs from the last. */
+export function onChange(draw) {
+  let last;
+  return (value) => last === (last = JSON.stringify(value)) || draw(value);
+}
+
+/** `of` tells apart buttons with the same text, for those who cannot see their rows. */
+export const button = (kind, text, onclick, of) =>
+  h(`button.${kind}`, { onclick, "aria-label": of ? `${text}, ${of}` : false }, text);
+
+export function choice(label, options, chosen, choose = () => {}) {
+  const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
+  const onchange = ({ target }) => choose(target.value);
+  return h("select", { "aria-label": label, onchange }, options.map(option));
+}
+
+export function form(fields, submit) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return h("form.row", { onsubmit }, fields);
+}
+
+/** Each column is a title, a function of a row, and a class. On a phone, a row becomes a card. */
+export function table(columns, rows, note = () => null) {
+  const title = ([text, , kind = ""]) => h(`${text ? "th" : "td"}.${kind}`, text);
+  const cell = (row, [text, show, kind = ""], place) =>
+    place
+      ? h(`td.${kind}`, { "data-title": text }, show(row))
+      : h("th", { scope: "row" }, show(row));
+  const lines = rows.map((row) => [
+    h(
+      "tr",
+      columns.map((column, place) => cell(row, column, place)),
+    ),
+    note(row) && h("tr.note", h("td", { colspan: columns.length }, note(row))),
+  ]);
+  return h("table.folding", h("thead", h("tr", columns.map(title))), h("tbody", lines));
+}
 
 export const heading = (level, title, lead, ...controls) =>
   h("div.heading", h("div", h(level, title), h("p", lead)), controls);
@@ -37,7 +99,15 @@ export const pill = (text, tone = "") => h(`span.pill.${tone}`, text);
 
 export function segments(label, options, chosen, choose) {
   const buttons = Object.entries(options).map(([value, text]) =>
-    h("button", { "aria-pressed": String(value === chosen), onclick: () => choose(value) }, text),
+    h(
+      "button",
+      {
+        "aria-pressed": String(value === chosen),
+        "data-name": value,
+        onclick: () => choose(value),
+      },
+      text,
+    ),
   );
   return h("div.segments", { role: "group", "aria-label": label }, buttons);
 }

@@ -1,4 +1,10 @@
-export const count = (number) => number.toLocaleString("en");
+export const count = (number, noun) =>
+  number.toLocaleString("en") + (noun ? ` ${noun}${number === 1 ? "" : "s"}` : "");
+
+export const spoken = (name) => name.replaceAll("_", " ");
+
+/** Enough of an account's salted id to tell it from the others. */
+export const short = (account) => account.slice(0, 10);
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -2,55 +2,81 @@ import { get, Refused, storedKey, storeKey } from "./api.js";
 import { connectors } from "./connectors.js";
 import { h, heading, put, toast } from "./dom.js";
 import { count } from "./format.js";
+import { incidents } from "./incidents.js";
 import { overview } from "./overview.js";
+import { reporters } from "./reporters.js";
 import { review } from "./review.js";
+import { rules } from "./rules.js";
+import { team } from "./team.js";
+import { thresholds } from "./thresholds.js";
 import { trial } from "./trial.js";
 import { versions } from "./versions.js";
 
 // A view draws itself into the root, and may give a `refresh` to be called with each status.
-const VIEWS = new Map([
-  ["#overview", overview],
-  ["#try", trial],
-  ["#review", review],
-  ["#versions", versions],
-  ["#connectors", connectors],
-]);
+const VIEWS = new Map(
+  Object.entries({
+    overview,
+    review,
+    incidents,
+    reporters,
+    thresholds,
+    rules,
+    versions,
+    team,
+    connectors,
+    try: trial,
+  }),
+);
 const REFRESH_MILLISECONDS = 2000;
-const root = document.getElementById("view");
-const pulse = document.getElementById("pulse");
+const [main, pulse, who, alarms] = ["view", "pulse", "who", "alarms"].map((id) =>
+  document.getElementById(id),
+);
 let visit = new AbortController();
 
 async function open() {
   visit.abort();
   const { signal } = (visit = new AbortController());
-  const place = VIEWS.has(location.hash) ? location.hash : "#overview";
+  const [wanted, search] = location.hash.slice(1).split("?");
+  const place = VIEWS.has(wanted) ? wanted : "overview";
   for (const link of document.querySelectorAll("nav a")) {
-    if (link.hash === place) link.setAttribute("aria-current", "page");
+    if (link.hash === `#${place}`) link.setAttribute("aria-current", "page");
     else link.removeAttribute("aria-current");
   }
-  put(root);
-  const view = VIEWS.get(place)(root, signal);
+  // Each visit has a root of its own, so that a late answer cannot draw over the next view.
+  const root = h("div.stack");
+  main.replaceChildren(root);
+  let view;
+
+  async function refresh() {
+    if (!view) {
+      const me = await get("v1/me");
+      if (signal.aborted) return;
+      showName(me);
+      const asked = Object.fromEntries(new URLSearchParams(search));
+      view = VIEWS.get(place)(root, signal, { me, asked });
+    }
+    const status = await get("v1/status");
+    showStatus(status);
+    if (!signal.aborted) await view.refresh?.(status);
+  }
+
   while (!signal.aborted) {
-    if (!document.hidden) await refresh(view, signal);
+    if (!document.hidden) await refresh().catch((error) => signal.aborted || showRefusal(error));
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
   }
 }
 
-async function refresh(view, signal) {
-  try {
-    const status = await get("v1/status");
-    const activity = status.learning ? "Learning" : "Not learning";
-    showPulse(
-      `${activity} · version ${status.model_version} · ${count(status.posts_waiting)} waiting`,
-      status.learning,
-    );
-    if (!signal.aborted) await view.refresh?.(status);
-  } catch (error) {
-    if (!(error instanceof Refused)) throw error;
-    if (signal.aborted) return;
-    if ([401, 403].includes(error.status)) askForKey();
-    else showPulse(error.message, false);
-  }
+function showStatus({ learning, model_version, posts_waiting, warnings }) {
+  const activity = learning ? "Learning" : "Not learning";
+  showPulse(`${activity} · version ${model_version} · ${count(posts_waiting)} waiting`, learning);
+  const open = warnings.filter((each) => each.incident).length;
+  Object.assign(alarms, { textContent: open, hidden: !open });
+}
+
+function showRefusal(error) {
+  if (!(error instanceof Refused)) throw error;
+  if ([401, 403].includes(error.status)) askForKey();
+  else showPulse(error.message, false);
 }
 
 function showPulse(text, well) {
@@ -58,9 +84,19 @@ function showPulse(text, well) {
   pulse.classList.toggle("unwell", !well);
 }
 
+function showName({ name }) {
+  const signOut = () => {
+    visit.abort(); // first, so that the view can still let go of its post
+    storeKey("");
+    open();
+  };
+  put(who, storedKey() && [h("span", name), h("button.quiet", { onclick: signOut }, "Sign out")]);
+}
+
 function askForKey() {
   visit.abort();
   showPulse("", true);
+  put(who);
   const field = h("input", {
     type: "password",
     "aria-label": "Key",
@@ -75,15 +111,19 @@ function askForKey() {
   const form = h(
     "form.card.stack.sign-in",
     { onsubmit },
-    heading("h1", "Enter a key", "FOPU_ADMIN_KEY or FOPU_API_KEY. It is kept in this tab only."),
+    heading("h1", "Enter a key", "A moderator's key, or an admin's. It is kept in this tab only."),
     field,
     storedKey() && h("p.small.refused", { role: "alert" }, "That key does not open the console."),
     h("button.primary", "Open the console"),
   );
-  put(root, form);
+  put(main, form);
   field.focus();
 }
 
-addEventListener("hashchange", open);
+addEventListener("hashchange", () => {
+  open();
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+});
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
 open();

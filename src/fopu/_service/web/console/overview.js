@@ -4,11 +4,11 @@ import { empty, h, heading, pill, put, segments } from "./dom.js";
 import { capital, count, percent, points, range } from "./format.js";
 
 const TILES = [
-  ["flag_rate", "Flagged", "of all posts"],
-  ["precision", "Precision", "of flagged posts break the rules"],
-  ["tpr", "Recall", "of abuse is flagged"],
-  ["prevalence", "Prevalence", "of all posts break the rules"],
-  ["report_rate", "Report rate", "of abuse gets reported"],
+  ["flag_rate", "Posts flagged"],
+  ["precision", "Flags that are right"],
+  ["tpr", "Abuse caught"],
+  ["prevalence", "Posts that are abusive"],
+  ["report_rate", "Abuse that is reported"],
 ];
 const MEASURES = {
   "gaps.fpr": "Harmless flagged, gap",
@@ -17,11 +17,17 @@ const MEASURES = {
   "rates.tpr": "Abuse caught",
   "rates.flag_rate": "All flagged",
 };
-const GAPS = { fpr: "Harmless posts flagged (FPR gap)", tpr: "Abuse caught (TPR gap)" };
+const QUESTIONS = { false_flags: "False flags", missed_abuse: "Missed abuse" };
 const VERDICTS = {
   gap: ["Gap", "bad"],
   "no gap": ["No gap", "good"],
   "cannot tell": ["Cannot tell"],
+};
+const OVERRULERS = {
+  verdict: "verdicts on copies",
+  review_term: "review terms",
+  harmless_term: "harmless terms",
+  quote: "quotes that match no post",
 };
 
 export function overview(root) {
@@ -41,16 +47,15 @@ export function overview(root) {
     const choose = (chosen) => {
       measure = chosen;
       draw();
-      figures.querySelector("[aria-pressed=true]").focus();
     };
+    const opened = [...figures.querySelectorAll("details[open] summary")].map(
+      (it) => it.textContent,
+    );
     put(
       figures,
       heading("h1", "Overview", latest ? scope(latest) : "Nothing has been learned yet."),
-      status.warnings.length > 0 &&
-        h(
-          "ul.warnings",
-          status.warnings.map((each) => h("li", each.message)),
-        ),
+      status.warnings.length > 0 && h("ul.warnings", status.warnings.map(warning)),
+      latest?.words && headline(latest.words),
       latest
         ? h(
             "div.tiles",
@@ -59,10 +64,12 @@ export function overview(root) {
         : waiting(),
       latest &&
         Object.keys(latest.groups).length > 0 && [
-          groups(latest),
+          latest.words && groups(latest),
           overTime(history, measure, choose),
         ],
     );
+    for (const each of figures.querySelectorAll("details"))
+      each.open = opened.includes(each.firstChild.textContent);
     put(
       assumptions,
       latest?.assumptions.map((each) => h("li", each)),
@@ -83,11 +90,48 @@ export function overview(root) {
   };
 }
 
-function scope({ rows, reports, labelled, hidden }) {
-  const evidence = `${count(reports)} reports${labelled ? ` and ${count(labelled)} verdicts` : ""}`;
-  const left = hidden ? ` ${count(hidden)} were hidden before they could be reported.` : "";
-  return `The last ${count(rows)} posts, estimated from ${evidence}. Ranges are 95% intervals.${left}`;
+function scope({ rows, versions, overruled, misled }) {
+  const [first, last] = versions ?? [];
+  const by = first === last ? `version ${last}` : `versions ${first} to ${last}`;
+  const turned = Object.entries(overruled).map(
+    ([cause, posts]) => `${count(posts)} by ${OVERRULERS[cause]}`,
+  );
+  return [
+    `The model's own flags on the last ${count(rows)} posts${versions ? `, as ${by} gave them when each came` : ""}.`,
+    turned.length > 0 && ` Apart from these, rules turned some outcomes: ${turned.join(", ")}.`,
+    misled > 0 && ` Left out are ${count(misled, "post")} that came under a brigade, since undone.`,
+  ];
 }
+
+const warning = ({ message, advice, incident, signs }) =>
+  h(
+    "li",
+    h(
+      "div",
+      h("p", message),
+      h(
+        "p.soft",
+        advice,
+        " ",
+        incident && h("a", { href: `#incidents?number=${incident}` }, "Open the incident"),
+      ),
+      signs.length > 0 &&
+        h(
+          "details.soft",
+          h("summary", `${count(signs.length, "more sign")} of it`),
+          signs.map((sign) => h("p", sign)),
+        ),
+    ),
+  );
+
+const headline = ({ headline, summary, basis, caveat, next_step: step }) =>
+  h(
+    "section.card.headline",
+    h("h2", headline),
+    summary.map((sentence) => h("p", sentence)),
+    step && h("p", step, " ", h("a", { href: "#review?queue=sample" }, "Open the audit sample")),
+    h("p.small.soft", basis, " ", caveat),
+  );
 
 const waiting = () =>
   empty("Waiting for posts", [
@@ -103,7 +147,7 @@ const lineOf = (history, pick) =>
     .map((audit) => ({ time: Date.parse(audit.created), ...pick(audit) }))
     .filter((point) => typeof point.estimate === "number");
 
-function tile(history, name, title, meaning) {
+function tile(history, name, title) {
   const now = history.at(-1).overall[name];
   const line = lineOf(history, (audit) => audit.overall[name]);
   return h(
@@ -114,7 +158,7 @@ function tile(history, name, title, meaning) {
       h("span.figure", percent(now.estimate)),
       h("span.small.soft", range(now, percent)),
     ),
-    h("p.small.soft", now.estimate === null ? "cannot be measured yet" : meaning),
+    now.estimate === null && h("p.small.soft", "cannot be measured yet"),
     trend(line, {
       label: `${title} over time`,
       times: span(history),
@@ -124,50 +168,66 @@ function tile(history, name, title, meaning) {
   );
 }
 
-function groups({ groups, tolerance }) {
-  const gap = (group, name) => {
-    const [found, cell] = [group.gaps[name], { "data-title": GAPS[name] }];
-    if (found.estimate === null) return h("td.small.soft.wide", cell, "Too little evidence");
+function groups({ groups, tolerance, words }) {
+  const answer = (group, question) => {
+    const { verdict, gap } = group.answers[question];
     const limits = limitsOf(
-      Object.values(groups).map((each) => [each.gaps[name]]),
+      Object.values(groups).map((each) => [each.answers[question].gap]),
       tolerance,
     );
     const figures = h(
       "span",
-      points(found.estimate),
+      points(gap.estimate),
       " ",
-      h("span.small.soft", `(${range(found, (end) => points(end, 0))})`),
+      h("span.small.soft", `(${range(gap, (end) => points(end, 0))})`),
     );
-    return h("td.wide", cell, h("div.gap", whisker(found, limits, tolerance), figures));
+    return h(
+      "td.wide",
+      { "data-title": QUESTIONS[question] },
+      h(
+        "div.gap",
+        h("span", pill(...VERDICTS[verdict])),
+        gap.estimate !== null && [whisker(gap, limits, tolerance), figures],
+      ),
+    );
   };
-  const rows = Object.entries(groups).map(([name, group]) =>
+  const reasons = (name) =>
+    h(
+      "div",
+      h("h3", capital(name)),
+      Object.values(groups[name].answers).map((each) =>
+        h("p", [each.finding, each.reason, each.caveat, each.next_step].filter(Boolean).join(" ")),
+      ),
+    );
+  const rows = words.worst_first.map((name) =>
     h(
       "tr",
       h("th", { scope: "row" }, capital(name)),
-      h("td", { title: group.reason }, pill(...VERDICTS[group.verdict])),
-      h("td.number", count(group.rows)),
-      h("td.number", percent(group.rates.flag_rate.estimate, 1)),
-      Object.keys(GAPS).map((name) => gap(group, name)),
+      h("td.number", count(groups[name].rows)),
+      h("td.number", percent(groups[name].rates.flag_rate.estimate, 1)),
+      Object.keys(QUESTIONS).map((question) => answer(groups[name], question)),
     ),
   );
   const columns = h(
     "tr",
     h("th", "Group"),
-    h("th", "Verdict"),
     h("th.number", "Posts"),
     h("th.number", "Flagged"),
-    Object.values(GAPS).map((title) => h("th.wide", title)),
+    Object.values(QUESTIONS).map((title) => h("th.wide", `${title}, gap in points`)),
   );
-  const lead = `Percentage points above or below all other posts. The grey band is the tolerance, ${100 * tolerance} points each way.`;
   return h(
     "section.card.stack",
     heading(
       "h2",
       "Gaps by group",
-      lead,
-      h("a.small", { href: "#review" }, "Narrow these by reviewing"),
+      `${words.gap} The grey band is the tolerance, ${100 * tolerance} points each way.`,
     ),
-    h("div.scroll", h("table.groups", h("thead", columns), h("tbody", rows))),
+    h("table.groups", h("thead", columns), h("tbody", rows)),
+    h(
+      "details.small",
+      h("summary", "The reason for each verdict"),
+      h("div.stack.reasons", words.worst_first.map(reasons)),
+    ),
   );
 }
 

@@ -1,13 +1,13 @@
 import { post } from "./api.js";
-import { h, heading, pill, put } from "./dom.js";
-import { percent, signed } from "./format.js";
+import { h, heading, onChange, pill, put } from "./dom.js";
+import { capital, percent, signed, spoken } from "./format.js";
+import { cause, marked, OUTCOMES, telling, tone } from "./posts.js";
 
 const EXAMPLES = [
   "Thanks, that fixed it for me.",
   "You are an idiot and nobody wants you here.",
   "I am a gay man.",
 ];
-const FAINTEST = 0.15; // of the strongest effect
 
 export function trial(root) {
   const draft = h("textarea.draft", {
@@ -21,10 +21,15 @@ export function trial(root) {
   async function explain() {
     const text = draft.value;
     const found = text.trim() && (await post("v1/explain", { text }));
-    if (text === draft.value) put(result, found && [outcome(found), reasons(text, found.words)]);
+    if (text === draft.value) show({ text, found });
   }
 
+  const show = onChange(({ text, found }) =>
+    put(result, found && [outcome(found), why(text, telling(found.words))]),
+  );
+
   draft.addEventListener("input", () => {
+    show({});
     clearTimeout(timer);
     timer = setTimeout(explain, 200);
   });
@@ -44,53 +49,55 @@ export function trial(root) {
     ),
   );
   draft.focus();
-  return {};
+  return { refresh: explain }; // the version, a threshold or a rule may have changed
 }
 
-const outcome = ({ score, flagged, groups, model_version }) =>
+const outcome = (found) =>
   h(
     "section.card.stack",
     h(
       "div.row",
-      h("p.reading", h("span.figure", percent(score)), h("span.soft", "likely to break the rules")),
+      h(
+        "p.reading",
+        h("span.figure", percent(found.score)),
+        h("span.soft", "likely to break the rules"),
+      ),
       h("span.push"),
-      groups.map((name) => pill(`Mentions ${name}`)),
-      flagged ? pill("Flagged", "bad") : pill("Not flagged", "good"),
-      pill(`Version ${model_version}`),
+      found.groups.map((name) => pill(`Mentions ${name}`)),
+      pill(...OUTCOMES[found.outcome]),
+      pill(`Version ${found.model_version}`),
     ),
-    h(`div.meter.${flagged ? "bad" : ""}`, h("div", { style: { width: `${100 * score}%` } })),
+    h(
+      `div.meter.${found.flagged ? "bad" : ""}`,
+      h("div", { style: { width: `${100 * found.score}%` } }),
+    ),
+    Object.keys(found.reasons).length > 0 &&
+      h(
+        "div.row",
+        Object.entries(found.reasons).map(([name, { score, flagged }]) =>
+          pill(`${capital(spoken(name))} ${percent(score)}`, flagged ? "bad" : ""),
+        ),
+      ),
+    cause(found) && h("p.soft", cause(found)),
+    found.quote_score !== null &&
+      h("p.soft", `What it quotes scores ${percent(found.quote_score)}.`),
   );
 
-function reasons(text, everyWord) {
-  const largest = Math.max(0.5, ...everyWord.map((word) => Math.abs(word.effect)));
-  const size = (word) => Math.abs(word.effect) / largest;
-  const words = everyWord.filter((word) => size(word) >= FAINTEST);
+function why(text, words) {
   if (!words.length) return h("p.soft", "No word moves the score much.");
-  const tone = (word) => (word.effect > 0 ? "raises" : "lowers");
-
-  const characters = [...text]; // the service counts code points, not UTF-16 units
-  const between = (start, end) => characters.slice(start, end).join("");
-  const marked = words.map((word, place) => [
-    between(words[place - 1]?.end ?? 0, word.start),
-    h(
-      `mark.${tone(word)}`,
-      { title: signed(word.effect, 2), style: { "--strength": `${6 + 30 * size(word)}%` } },
-      between(word.start, word.end),
-    ),
-  ]);
   const distinct = new Map(words.map((word) => [word.word.toLowerCase(), word]));
-  const strongest = [...distinct.values()].sort((a, b) => size(b) - size(a)).slice(0, 8);
+  const strongest = [...distinct.values()].sort((a, b) => b.size - a.size).slice(0, 8);
   const bars = strongest
     .sort((a, b) => b.effect - a.effect)
     .map((word) => [
       h("span.word", word.word),
-      h(`span.bar.${tone(word)}`, { style: { width: `${100 * size(word)}%` } }),
+      h(`span.bar.${tone(word)}`, { style: { width: `${100 * word.size}%` } }),
       h("span.number.soft", signed(word.effect, 2)),
     ]);
   return h(
     "section.card.stack",
     heading("h2", "Why", "Underlined words raise the score. The figures are changes in log-odds."),
-    h("p.post", { dir: "auto" }, marked, between(words.at(-1).end)),
+    h("p.post", { dir: "auto" }, marked(text, words)),
     h("div.effects", bars),
   );
 }

@@ -1,5 +1,5 @@
 import { get, post, request } from "./api.js";
-import { confirmed, h, heading, pill, put } from "./dom.js";
+import { button, confirmed, h, heading, onChange, pill, put, table } from "./dom.js";
 import { count, moment, percent } from "./format.js";
 
 const ORIGINS = {
@@ -8,43 +8,10 @@ const ORIGINS = {
   learned: () => "Learned",
   rollback: (parent) => `Rollback to ${parent}`,
   rebuilt: () => "Rebuilt",
+  relearned: (parent) => `Relearned from ${parent}`,
 };
-const FIGURES = { flag_rate: "Flagged", precision: "Precision", recall: "Recall" };
 
-export function versions(root, signal) {
-  let shown;
-
-  function show(models) {
-    if (signal.aborted || JSON.stringify(models) === shown) return;
-    shown = JSON.stringify(models);
-    const columns = h(
-      "tr",
-      ["Version", "State", "Made", "Origin"].map((title) => h("th", title)),
-      ["Posts", ...Object.values(FIGURES)].map((title) => h("th.number", title)),
-      h("td"),
-    );
-    const rebuilding = h(
-      "button",
-      { onclick: rebuild, disabled: models.rebuilding },
-      models.rebuilding ? "Rebuilding…" : "Rebuild",
-    );
-    const rows = models.versions.map((version) => row(version, models));
-    put(
-      root,
-      heading(
-        "h1",
-        "Versions",
-        "A version never changes. The newest that passes the guard is served, unless you pin one.",
-        rebuilding,
-      ),
-      h("section.card.scroll", h("table.versions", h("thead", columns), h("tbody", rows))),
-      h(
-        "p.small.soft",
-        "The figures are each version's own estimates, as 95% ranges. Older versions are thinned out to one an hour, then one a day.",
-      ),
-    );
-  }
-
+export function versions(root, _, { me }) {
   const change = async (path) => show(await post(`v1/models/${path}`));
 
   async function rebuild() {
@@ -60,52 +27,64 @@ export function versions(root, signal) {
       await change(`${number}/rollback`);
   }
 
-  function row({ number, created, origin, parent, held, summary }, models) {
-    const served = number === models.served;
-    const pinned = served && models.pinned;
-    const action = (text, onclick) =>
-      h("button.quiet", { onclick, "aria-label": `${text}, version ${number}` }, text);
-    return [
-      h(
-        "tr",
-        h("th", { scope: "row" }, number),
-        h(
-          "td",
-          served && pill(pinned ? "Served, pinned" : "Served", "good"),
-          " ",
-          held && pill("Held", "warn"),
-        ),
-        h("td.soft", moment(created)),
-        h("td", ORIGINS[origin](parent)),
-        h("td.number", count(summary.rows)),
-        Object.keys(FIGURES).map((name) =>
-          h("td.number", figure(summary, name)),
-        ),
-        h(
-          "td",
-          h(
-            "div.row",
-            pinned
-              ? action("Unpin", () => change("unpin"))
-              : action("Pin", () => change(`${number}/pin`)),
-            action("Roll back", () => rollBack(number)),
-            action("Download", () => download(number)),
-          ),
-        ),
-      ),
-      held && h("tr.reason", h("td"), h("td", { colspan: 8 }, held)),
+  const show = onChange(({ served, pinned, rebuilding, relearning, versions }) => {
+    const state = ({ number, held }) => [
+      number === served && pill(pinned ? "Served, pinned" : "Served", "good"),
+      held && pill("Held", "warn"),
     ];
-  }
+    const measured = (name, digits) => (each) =>
+      each.trial ? `${percent(each.trial[name], digits)}${each.trial.unseen ? "" : "*"}` : "–";
+    const buttons = ({ number }) => {
+      const action = (text, onclick) => button("quiet", text, onclick, `version ${number}`);
+      return h(
+        "div.row",
+        pinned && number === served
+          ? action("Unpin", () => change("unpin"))
+          : action("Pin", () => change(`${number}/pin`)),
+        action("Roll back", () => rollBack(number)),
+        action("Download", () => download(number)),
+      );
+    };
+    const columns = [
+      ["Version", (each) => h("div.row", each.number, state(each))],
+      [
+        "Origin",
+        (each) => [ORIGINS[each.origin](each.parent), h("p.small.soft", moment(each.created))],
+      ],
+      ["Posts", (each) => count(each.summary.rows), "number"],
+      ["Posts flagged", measured("flag_rate", 1), "number"],
+      ["Reported posts caught", measured("caught", 0), "number"],
+      ["Its own estimate of precision", (each) => precision(each.summary), "number"],
+      me.admin && ["", buttons, "buttons"],
+    ];
+    const label = rebuilding ? "Rebuilding…" : "Rebuild";
+    put(
+      root,
+      heading(
+        "h1",
+        "Versions",
+        "A version never changes. The newest that passes the guard is served, unless one is pinned.",
+        me.admin && h("button", { onclick: rebuild, disabled: rebuilding }, label),
+      ),
+      relearning &&
+        h("p.soft", "A verdict or some reports were taken back. The next version unlearns them."),
+      h(
+        "section.card.versions",
+        table(columns.filter(Boolean), versions, (each) => each.held),
+      ),
+      h(
+        "p.small.soft",
+        "Posts flagged and reported posts caught are measured on posts that the version never learned. * Too few of those have come, so this counts learned posts too, which flatters it. Older versions are thinned out to one an hour, then one a day.",
+      ),
+    );
+  });
 
   return { refresh: async () => show(await get("v1/models")) };
 }
 
 /** A range where there is one: versions that an older release made have a single figure. */
-function figure(summary, name) {
-  const digits = name === "flag_rate" ? 1 : 0;
-  const ends = summary.ranges?.[name] ?? [summary[name]];
-  return ends.map((share) => percent(share, digits)).join(" to ");
-}
+const precision = (summary) =>
+  (summary.ranges?.precision ?? [summary.precision]).map((share) => percent(share, 0)).join(" to ");
 
 async function download(number) {
   const file = await (await request("GET", `v1/models/${number}/file`)).blob();

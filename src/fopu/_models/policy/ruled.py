@@ -1,0 +1,115 @@
+"""The part of a `Moderator` that changes without retraining."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+from fopu._base.errors import FopuError
+from fopu._core.tally import Threshold
+from fopu._models.assessment import Assessment
+from fopu._models.categories import Categories
+from fopu._models.policy.deciding import Decider, Decisions, Policy
+from fopu._models.policy.precedents import Precedent, Precedents
+from fopu._models.policy.terms import TermLists
+from fopu._models.policy.thresholds import Aim, Lines, Thresholds
+from fopu._text import Texts
+from fopu._text.reader import Encoded, Reader
+
+
+class Ruled(ABC):
+    _reader: Reader
+    _categories: Categories
+    _decider: Decider
+
+    @abstractmethod
+    def assess(self, texts: Any, *, base_scores: Any = None) -> Assessment: ...
+
+    @abstractmethod
+    def _assess_encoded(self, encoded: Encoded) -> Assessment: ...
+
+    def decide(self, texts: Any, *, base_scores: Any = None) -> Decisions:
+        """Each text's `outcome` ("allow", "review" or "hide"), with its `cause` and `detail`.
+
+        Unlike `flag`, this follows the lists of terms, and the verdicts in a service's download.
+        """
+        texts = Texts.of(texts)
+        given = self._reader.base_scores(base_scores, len(texts))
+
+        def assess_words(words: list[str], rows: list[int]) -> Assessment:
+            return self._assess_encoded(
+                self._reader.read_visible(words, None if given is None else given[rows])
+            )
+
+        found = self.assess(texts, base_scores=given)
+        return self._decider.decide(texts, found, self._reader.markup, assess_words)
+
+    def set_thresholds(
+        self, review: Aim | None = None, hide: Threshold | None = None, *, reason: str | None = None
+    ) -> Self:
+        """Say which posts go to review, and so are flagged, and which are hidden.
+
+        Each is a score, a `PrecisionTarget` or a `FlagBudget`; `review` may also be a
+        `ReviewBudget`. None is the trained threshold for `review`, and hides nothing for `hide`.
+        With no `reason`, they are for every reason that has none of its own.
+        """
+        if reason is not None:
+            self._categories.engine_of(reason)
+            if not self._categories.by_reason:
+                raise FopuError("Only a model that was trained by reason has thresholds for each.")
+            reason = self._categories.renaming(reason)
+        new = {**self._decider.policy.thresholds, reason: Thresholds(review, hide)}
+        return self._amend(thresholds=new)
+
+    @property
+    def thresholds(self) -> dict[str | None, Lines]:
+        """The `review` and `hide` scores in force, for each reason or else under None."""
+        return dict(self._decider.lines())
+
+    @property
+    def threshold(self) -> float:
+        """The score above which a post is flagged. It can be set, as in `set_thresholds`."""
+        if self._categories.deciding.keys() != {None}:
+            raise AttributeError("Each reason has a threshold of its own. See `thresholds`.")
+        return self.thresholds[None].review
+
+    @threshold.setter
+    def threshold(self, review: Aim) -> None:
+        self.set_thresholds(review, self._decider.policy.thresholds.get(None, Thresholds()).hide)
+
+    def set_terms(
+        self, *, review: Iterable[str] | None = None, harmless: Iterable[str] | None = None
+    ) -> Self:
+        """Replace the terms that always go to review, or those that are read as if not there."""
+        old = self.terms
+        return self._amend(
+            terms=TermLists(
+                old["review"] if review is None else review,
+                old["harmless"] if harmless is None else harmless,
+            )
+        )
+
+    @property
+    def terms(self) -> dict[str, tuple[str, ...]]:
+        """The two lists, under "review" and "harmless"."""
+        lists = self._decider.policy.terms
+        return {"review": lists.review.terms, "harmless": lists.harmless.terms}
+
+    @property
+    def precedents(self) -> dict[str, bool]:
+        """The ids of the judged posts that decide their copies, and whether each was upheld."""
+        return {each.post: each.upheld for each in self._decider.policy.precedents or ()}
+
+    def forget_precedents(self, ids: Iterable[str | int]) -> Self:
+        """Let these posts' verdicts no longer decide their copies."""
+        if isinstance(ids, str) or not isinstance(ids, Iterable):
+            raise FopuError("Give the ids as a list.")
+        kept = self._decider.policy.precedents or Precedents()
+        return self._amend(precedents=kept.amended(Precedent(str(it), False, b"") for it in ids))
+
+    def _amend(self, **changes: Any) -> Self:
+        return self._follow(replace(self._decider.policy, **changes))
+
+    def _follow(self, policy: Policy) -> Self:
+        self._decider = Decider(policy, self._categories)
+        return self

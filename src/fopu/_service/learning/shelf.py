@@ -1,0 +1,34 @@
+"""The stored versions that the learner scores with, and the rules that stand."""
+
+from functools import lru_cache
+
+from fopu._models.moderator import Moderator, under
+from fopu._models.policy import Policy
+from fopu._service.storage import versions
+from fopu._service.storage.database import Database
+from fopu._service.storage.rules import Rulebook
+
+
+class Shelf:
+    def __init__(self, database: Database) -> None:
+        self._database, self._rulebook = database, Rulebook()
+
+        @lru_cache(maxsize=2)
+        def load(number: int) -> Moderator:
+            with database.read() as connection:
+                content = versions.content(connection, number)
+            return versions.unpack(content)
+
+        self.version = load
+
+    def served(self) -> tuple[int, Moderator]:
+        """Its number, and the model with every rule."""
+        with self._database.read() as connection:
+            number, policy = versions.served_number(connection), self._rulebook.catch_up(connection)
+        return number, under(self.version(number), policy)
+
+    def at_thresholds(self, model: Moderator) -> Moderator:
+        """As it would flag if it were served."""
+        with self._database.read() as connection:
+            thresholds = self._rulebook.catch_up(connection).thresholds
+        return under(model, Policy(thresholds))

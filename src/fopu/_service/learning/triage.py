@@ -1,0 +1,131 @@
+"""Decide each post as it comes, long before it is learned, and put it in its queues."""
+
+import time
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from fopu._base.arrays import Floats
+from fopu._models.moderator import Moderator, parts_of
+from fopu._models.policy import Decisions
+from fopu._service.learning.items import Item, read_items
+from fopu._service.learning.quotes import Written
+from fopu._service.learning.shelf import Shelf
+from fopu._service.settings import DAY, HOUR
+from fopu._service.storage import queues, rules
+from fopu._service.storage.database import Database
+from fopu._service.storage.schema import outcomes, posts, progress
+from fopu._service.storage.standing import with_events
+from fopu._text import Texts
+from fopu._text.markup import visible
+
+_AT_ONCE = 1_000
+_POSTS_FOR_THE_PACE = 50_000
+_NOTABLE_CHANGE = 0.05
+
+
+class Triage:
+    def __init__(self, database: Database, shelf: Shelf) -> None:
+        self._database, self._shelf, self._written = database, shelf, Written(database)
+
+    def step(self) -> int:
+        """Take the next posts, and count them."""
+        with self._database.read() as connection:
+            cursor = connection.execute(sa.select(progress.c.scored_cursor)).scalar_one()
+            new = sa.select(posts.c.key).where(posts.c.key > cursor).order_by(posts.c.key)
+            keys = connection.scalars(new.limit(_AT_ONCE)).all()
+            if not keys:
+                return 0
+            items = read_items(connection, posts.c.key.between(keys[0], keys[-1]), bare=True)
+        rows = self._outcomes(items) if items else []
+        with self._database.write() as connection:
+            advance = (
+                progress.update().filter_by(scored_cursor=cursor).values(scored_cursor=keys[-1])
+            )
+            if connection.execute(advance).rowcount and rows:  # or else another learner was first
+                connection.execute(outcomes.insert(), rows)
+                ids = [item.id for item in items]
+                flagged = compress(ids, (row["outcome"] != "allow" for row in rows))
+                queues.update(connection, {*flagged, *with_events(connection, ids)})
+        return len(keys)
+
+    def _outcomes(self, items: list[Item]) -> list[dict[str, Any]]:
+        version, model = self._shelf.served()
+        decided = model.decide([item.text for item in items])
+        found, priorities = decided.assessment, _priorities(decided)
+        rows: list[dict[str, Any]] = [
+            {
+                "post": item.key,
+                "version": version,
+                "score": float(found.score[row]),
+                "flagged": bool(found.flagged[row]),
+                "groups": list(filter(None, [*compress(found.group_names, named), item.group])),
+                "reason_scores": {
+                    name: [float(own.score[row]), bool(own.flagged[row])]
+                    for name, own in found.reasons.items()
+                },
+                "outcome": decided.outcome[row],
+                "cause": decided.cause[row],
+                "detail": decided.detail[row],
+                "priority": float(priorities[row]),
+                "reported": False,
+                "learned": True,
+            }
+            for row, (item, named) in enumerate(zip(items, found.groups.tolist(), strict=True))
+        ]
+        passed = (decided.outcome == "allow") & (decided.cause != "verdict")
+        quoting = np.flatnonzero(passed & ~np.isnan(found.quote_score)).tolist()
+        for row, priority in self._false_quotes(
+            model, {row: items[row] for row in quoting}
+        ).items():
+            rows[row] |= {
+                "outcome": "review",
+                "cause": "quote",
+                "detail": None,
+                "priority": priority,
+            }
+        return rows
+
+    def _false_quotes(self, model: Moderator, items: dict[int, Item]) -> dict[int, float]:
+        """The priority of each post whose quote is abusive in words that nobody wrote before."""
+        texts = Texts.of([item.text for item in items.values()])
+        quotes = visible(texts, parts_of(model)[0].markup).quotes
+        if not len(quotes):
+            return {}
+        abusive = model.decide(quotes).outcome != "allow"
+        own = {
+            row: self._written.unmatched(quote, item.key)
+            for (row, item), quote in compress(
+                zip(items.items(), quotes.strings(), strict=True), abusive
+            )
+        }
+        own = {row: words for row, words in own.items() if words}
+        if not own:
+            return {}
+        decided = model.decide(list(own.values()))
+        found = zip(own, _priorities(decided).tolist(), strict=True)
+        return dict(compress(found, decided.outcome != "allow"))
+
+
+def _priorities(decided: Decisions) -> Floats:
+    found = decided.assessment
+    scores = [own.score * own.flagged for own in found.reasons.values()]
+    worst = np.max([found.score, *scores], axis=0)
+    return np.where(decided.outcome == "allow", 0, np.where(decided.cause == "verdict", 1, worst))
+
+
+def note_pace(database: Database) -> None:
+    """Keep the number of posts a day, which a budget of reviews is a share of, up to date."""
+    now, when = time.time(), sa.func.coalesce(posts.c.published, posts.c.received)
+    with database.read() as connection:
+        state = connection.execute(sa.select(progress)).one()
+        recent = posts.c.key > state.scored_cursor - _POSTS_FOR_THE_PACE, when > now - 7 * DAY
+        counting = sa.select(sa.func.count(), sa.func.min(when)).where(*recent)
+        count, first = connection.execute(counting).one()
+    pace = count and count * DAY / max(now - first, HOUR)
+    if pace and abs(pace - (state.posts_per_day or 0)) > _NOTABLE_CHANGE * pace:
+        with database.write() as connection:
+            connection.execute(progress.update().values(posts_per_day=pace))
+            rules.announce_change(connection)

@@ -1,0 +1,108 @@
+"""Put versions before the guard, on posts that they have not learned.
+
+Those are the posts still waiting for reports. Where too few wait, the trial is provisional: it
+is made up with the last posts learned, and repeated once enough new ones have come.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from fopu._models.moderator import Moderator
+from fopu._service.learning import guard
+from fopu._service.learning.items import Item, read_items
+from fopu._service.learning.shelf import Shelf
+from fopu._service.storage import incidents, schema, versions
+from fopu._service.storage.database import Database
+from fopu._service.storage.schema import outcomes, posts, progress
+
+logger = logging.getLogger("fopu")
+
+_POSTS_COMPARED = 5_000
+_ENOUGH_POSTS, _ENOUGH_REPORTS = 500, 30
+_CHOSEN_BY_AN_ADMIN = ("blank", "imported", "rollback")
+
+
+class Trials:
+    def __init__(self, database: Database, shelf: Shelf) -> None:
+        self._database, self._shelf = database, shelf
+
+    def of_new(self, model: Moderator) -> guard.Trial:
+        with self._database.read() as connection:
+            cursor = connection.execute(sa.select(progress.c.post_cursor)).scalar_one()
+            served = versions.served_number(connection)
+        return self._try(model, served, cursor)
+
+    def follow_up(self, write: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
+        """Give each version its final trial, against the last one before it that stands."""
+        with self._database.read() as connection:
+            kept = versions.kept(connection)[::-1]
+        standing, fallen = kept[0].number, set()
+        for version in kept:
+            held, trial = version.held, version.trial or {}
+            if version.origin != "blank" and not trial.get("unseen"):
+                with self._database.read() as connection:
+                    due = _enough_after(connection, version.post_cursor)
+                if due or trial.get("against") in fallen:
+                    held = self._try_again(version, standing, write)
+            if held and not version.held:
+                fallen.add(version.number)
+            standing = standing if held else version.number
+
+    def _try_again(
+        self,
+        version: versions.Version,
+        against: int,
+        write: Callable[[], AbstractContextManager[sa.Connection]],
+    ) -> str | None:
+        held, figures = self._try(self._shelf.version(version.number), against, version.post_cursor)
+        if version.origin in _CHOSEN_BY_AN_ADMIN:
+            held = None
+        with write() as connection:
+            record = schema.versions.update().filter_by(number=version.number)
+            connection.execute(record.values(held=held, trial=figures))
+        if held and not version.held:
+            logger.warning("Version %d is held back after all. %s", version.number, held)
+        return held
+
+    def _try(self, model: Moderator, against: int, cursor: int) -> guard.Trial:
+        with self._database.read() as connection:
+            unseen = _enough_after(connection, cursor)
+            brigaded = _brigaded(connection)
+            items = _posts(connection, cursor, unseen, {item.key for item in brigaded})
+        new, old = (self._shelf.at_thresholds(it) for it in (model, self._shelf.version(against)))
+        objection, figures = guard.examine(new, old, items)
+        objection = objection or guard.believes_a_brigade(new, brigaded)
+        return guard.Trial(objection, figures and {**figures, "unseen": unseen, "against": against})
+
+
+def _enough_after(connection: sa.Connection, cursor: int) -> bool:
+    later = outcomes.c.post > cursor
+    first = sa.select(outcomes.c.reported).where(later).limit(_POSTS_COMPARED)
+    reported = connection.scalars(first).all()
+    enough = len(reported) >= _ENOUGH_POSTS and sum(reported) >= _ENOUGH_REPORTS
+    return enough or len(reported) == _POSTS_COMPARED
+
+
+def _brigaded(connection: sa.Connection) -> list[Item]:
+    """The harmless-looking posts that a brigade reported, while nobody has dealt with it."""
+    brigades = incidents.recent(connection, kind="brigade", state="open")
+    keys = [key for each in brigades for key in each.posts][-_POSTS_COMPARED:]
+    return read_items(connection, posts.c.key.in_(keys))
+
+
+def _posts(connection: sa.Connection, cursor: int, unseen: bool, suspect: set[int]) -> list[Item]:
+    """Those right after `cursor`, which have had the longest to be reported, come first."""
+    later = sa.select(outcomes.c.post).where(outcomes.c.post > cursor).order_by(outcomes.c.post)
+    items = read_items(connection, posts.c.key.in_(later.limit(_POSTS_COMPARED).correlate(None)))
+    if not unseen:
+        first = cursor - _POSTS_COMPARED + len(items) + 1
+        items += read_items(connection, posts.c.key.between(first, cursor))[::-1]
+    # A version gets no credit for flagging what a brigade reported.
+    return [
+        item._replace(standing=replace(item.standing, reports={})) if item.key in suspect else item
+        for item in items
+    ]

@@ -1,0 +1,49 @@
+"""Brigades and floods. The learner finds them, and moderators deal with them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from fopu._service.storage.schema import incidents
+
+Kind = Literal["brigade", "flood"]
+State = Literal["open", "recovering", "settled"]
+
+_MOST_LISTED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    key: int
+    kind: Kind
+    group_name: str | None
+    state: State
+    since: float
+    posts: list[int]  # their keys
+    accounts: dict[str, int]  # how many of those posts each reported
+    baseline: int | None  # the version from before a brigade, which tells its posts from abuse
+    handled: float | None
+    remedy: dict[str, Any] | None  # the `action`, its `actor`, and the `subjects` that it changed
+    recovered: int | None  # the first version that is rid of it
+
+
+def recent(
+    connection: sa.Connection, *chosen: sa.ColumnElement[bool], **equal: object
+) -> list[Incident]:
+    """Newest first."""
+    listing = incidents.select().where(*chosen).filter_by(**equal).order_by(incidents.c.key.desc())
+    return [Incident(**row._asdict()) for row in connection.execute(listing.limit(_MOST_LISTED))]
+
+
+def unsettled(connection: sa.Connection) -> list[Incident]:
+    return recent(connection, incidents.c.state != "settled")
+
+
+def amend(connection: sa.Connection, key: int, **changes: Any) -> None:
+    connection.execute(incidents.update().filter_by(key=key).values(changes))
+
+
+def note_recovery(connection: sa.Connection, version: int) -> None:
+    recovering = incidents.update().filter_by(state="recovering")
+    connection.execute(recovering.values(state="settled", recovered=version))

@@ -1,0 +1,146 @@
+"""The review queues. They hold open cases only, so their size does not grow with the posts'."""
+
+import time
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from fopu._models.reasons import reason_name
+from fopu._service.settings import MINUTE
+from fopu._service.storage.database import Row, Select, in_chunks
+from fopu._service.storage.schema import cases, claims, events, outcomes, posts, tags
+from fopu._service.storage.standing import Standing, standings
+
+CLAIM_SECONDS = 2 * MINUTE
+
+
+class Queue(StrEnum):
+    UNREPORTED = "unreported"
+    REPORTED = "reported"
+    HIDDEN = "hidden"
+    SAMPLE = "sample"
+
+
+@dataclass(frozen=True)
+class Filter:
+    group: str | None = None
+    reason: str | None = None
+    reporter: str | None = None  # an account's salted id
+
+    def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
+        named = {"group": self.group, "reason": self.reason and reason_name(self.reason)}
+        for kind, name in named.items():
+            if name:
+                yield cases.c.post.in_(sa.select(tags.c.post).filter_by(kind=kind, name=name))
+        if self.reporter:
+            reported = sa.select(posts.c.key).join(events, events.c.post_id == posts.c.id)
+            yield cases.c.post.in_(reported.where(events.c.token == self.reporter).correlate(None))
+
+
+def update(connection: sa.Connection, ids: Collection[str]) -> None:
+    """Bring these posts' outcomes and cases in line with the log."""
+    for some in in_chunks(ids):
+        rows = connection.execute(
+            sa.select(outcomes, posts.c.id, posts.c.text.is_(None).label("erased"))
+            .join(posts, posts.c.key == outcomes.c.post)
+            .where(posts.c.id.in_(some))
+        ).all()
+        if rows:
+            _update(connection, rows)
+
+
+def _update(connection: sa.Connection, rows: Collection[Row]) -> None:
+    now = standings(connection, [row.id for row in rows])
+    facts, opened, tagged, closed = [], [], [], []
+    for row in rows:
+        said = now[row.id]
+        stands = {"reported": said.reported, "verdict": said.verdict, "hidden": said.hidden}
+        if any(getattr(row, name) != value for name, value in stands.items()):
+            facts.append({"key": row.post, **stands})
+        places = {} if row.erased or said.verdict is not None else dict(_places(row, said))
+        opened += [{"post": row.post, "queue": it.value, "rank": at} for it, at in places.items()]
+        if places:
+            tagged += [
+                {"post": row.post, "kind": it, "name": name} for it, name in _tags(row, said)
+            ]
+        else:
+            closed.append(row.post)
+    for table in (cases, tags):
+        connection.execute(table.delete().where(table.c.post.in_([row.post for row in rows])))
+    amend = outcomes.update().where(outcomes.c.post == sa.bindparam("key"))
+    for statement, values in ((amend, facts), (cases.insert(), opened), (tags.insert(), tagged)):
+        if values:
+            connection.execute(statement, values)
+    if closed:
+        connection.execute(claims.delete().where(claims.c.post.in_(closed)))
+    if erased := [row.post for row in rows if row.erased]:
+        connection.execute(outcomes.delete().where(outcomes.c.post.in_(erased)))
+
+
+def _places(row: Row, said: Standing) -> Iterator[tuple[Queue, float]]:
+    """Each queue that the post belongs in, and its rank there. The lowest comes first."""
+    shuffled = zlib.crc32(str(row.post).encode())  # so that any part of the queue is a fair sample
+    if row.chance is not None:
+        yield Queue.SAMPLE, shuffled
+    if said.reported:
+        yield Queue.REPORTED, -row.post
+    elif said.hidden:
+        yield Queue.HIDDEN, shuffled
+    elif row.outcome != "allow":
+        yield Queue.UNREPORTED, -row.priority
+
+
+def _tags(row: Row, said: Standing) -> set[tuple[str, str]]:
+    flagged_for = [name for name, (_, flagged) in (row.reason_scores or {}).items() if flagged]
+    reasons = [*said.reports.values(), *flagged_for]
+    return {*(("group", name) for name in row.groups), *(("reason", name) for name in reasons)}
+
+
+def sizes(connection: sa.Connection, chosen: Filter) -> dict[Queue, int]:
+    counting = sa.select(cases.c.queue, sa.func.count()).where(*chosen.conditions())
+    counts = dict(connection.execute(counting.group_by(cases.c.queue)).all())
+    return {queue: counts.get(queue.value, 0) for queue in Queue}
+
+
+def tag_names(connection: sa.Connection, kind: str, limit: int = 100) -> list[str]:
+    """Found by leaps through the index, since a name may be on any number of cases."""
+    names: list[str] = []
+    first = sa.select(tags.c.name).filter_by(kind=kind).order_by(tags.c.name).limit(1)
+    while len(names) < limit:
+        name = connection.scalar(first.where(tags.c.name > names[-1]) if names else first)
+        if name is None:
+            break
+        names.append(name)
+    return names
+
+
+def members(queue: Queue, chosen: Filter) -> Select:
+    """The `post` and `rank` of each case, in order."""
+    listing: Any = sa.select(cases.c.post, cases.c.rank).filter_by(queue=queue.value)
+    ordered: Select = listing.where(*chosen.conditions()).order_by(cases.c.rank, cases.c.post)
+    return ordered
+
+
+def live_claims() -> sa.ColumnElement[bool]:
+    """One that ends too far ahead was made while the clock was wrong."""
+    now = time.time()
+    return claims.c.until.between(now, now + 2 * CLAIM_SECONDS)
+
+
+def release(connection: sa.Connection, seat: str) -> None:
+    connection.execute(claims.delete().where((claims.c.seat == seat) | ~live_claims()))
+
+
+def claim(connection: sa.Connection, wanted: Select, seat: str, moderator: str) -> int | None:
+    """Hold the first of the `wanted` cases that nobody holds, in place of the seat's last."""
+    release(connection, seat)
+    free = wanted.where(cases.c.post.not_in(sa.select(claims.c.post)))
+    post: int | None = connection.scalar(free.limit(1))
+    if post is not None:
+        held = {"post": post, "seat": seat, "moderator": moderator}
+        connection.execute(claims.insert(), held | {"until": time.time() + CLAIM_SECONDS})
+    return post

@@ -1,0 +1,34 @@
+"""Taking back what the model may have learned already: a verdict, or an account's reports."""
+
+import time
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from fopu._service.storage import actions, queues
+from fopu._service.storage.database import in_chunks
+from fopu._service.storage.schema import events, muted, progress
+
+
+def ask_to_relearn(connection: sa.Connection, since: float, within: float = 0) -> None:
+    """Have the learner go back to a version from before `since`, within so many seconds."""
+    state, due = connection.execute(sa.select(progress)).one(), time.time() + within
+    if state.relearn_since is not None:
+        # A second sooner, so that a learner at work on the last request sees that there is another.
+        since, due = min(since, state.relearn_since), min(due, state.relearn_by - 1)
+    connection.execute(progress.update().values(relearn_since=since, relearn_by=due))
+
+
+def set_muted(connection: sa.Connection, accounts: Collection[str], mute: bool, actor: str) -> None:
+    """A muted account's reports, past and future, are stored and count for nothing."""
+    for some in in_chunks(set(accounts)):
+        known = set(connection.scalars(sa.select(muted).where(muted.c.account.in_(some))))
+        changed = sorted(set(some) - known if mute else known)
+        for account in changed:
+            change = muted.insert().values if mute else muted.delete().filter_by
+            connection.execute(change(account=account))
+            actions.note(connection, actor, "mute" if mute else "unmute", account)
+        theirs = sa.select(events.c.post_id, events.c.received).where(events.c.token.in_(changed))
+        if reports := connection.execute(theirs).all():
+            queues.update(connection, {report.post_id for report in reports})
+            ask_to_relearn(connection, min(report.received for report in reports))

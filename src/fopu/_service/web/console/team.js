@@ -1,0 +1,159 @@
+import { get, post } from "./api.js";
+import { button, choice, confirmed, form, h, heading, pill, put, segments, table } from "./dom.js";
+import { count, moment, percent, short, spoken } from "./format.js";
+
+const aim = (it, none) =>
+  !it
+    ? none
+    : `${spoken(it.kind)} ${it.value === null ? "" : it.value < 1 ? percent(it.value, 1) : it.value}`;
+const category = ({ reason, review, hide }) =>
+  `${reason ? `${spoken(reason)}: ` : ""}review at ${aim(review, "the trained threshold")}, hide ${hide ? `at ${aim(hide)}` : "nothing"}`;
+const STEPS = {
+  dismiss: "Dismissed",
+  uphold: "Upheld",
+  mute: "Muted",
+  close: "Closed",
+  reopen: "Reopened",
+};
+const SENTENCES = {
+  verdict: (id, { upheld, reason }) =>
+    `${upheld ? "Upheld" : "Dismissed"} post ${id}${reason ? ` for ${reason}` : ""}`,
+  withdrawal: (id) => `Withdrew the verdict on post ${id}`,
+  sample: () => "Drew an audit sample",
+  thresholds: (_, { after }) =>
+    `Set thresholds: ${(after.length ? after : [{}]).map(category).join("; ")}`,
+  term_added: (term, { list }) => `Added “${term}” to the ${list} terms`,
+  term_removed: (term, { list }) => `Removed “${term}” from the ${list} terms`,
+  precedent_removed: (id) => `Stopped post ${id} from deciding its copies`,
+  mute: (account) => `Muted ${short(account)}`,
+  unmute: (account) => `Unmuted ${short(account)}`,
+  incident: (number, { action, count: size }) =>
+    `${STEPS[action]} ${size ? `${count(size)} in ` : ""}incident ${number}`,
+  pin: (number) => `Pinned version ${number}`,
+  unpin: () => "Unpinned",
+  rollback: (number) => `Rolled back to version ${number}`,
+  rebuild: () => "Asked for a rebuild",
+  import: (number) => `Imported version ${number}`,
+  key_issued: (name, { admin }) => `Gave ${name} ${admin ? "an admin's" : "a moderator's"} key`,
+  key_revoked: (name) => `Revoked the key of ${name}`,
+};
+
+export function team(root, _, { me }) {
+  const [people, issued, log] = [h("div"), h("div", { role: "status" }), h("section.card.stack")];
+  let scope = "all";
+  let shown;
+
+  async function loadLog(more) {
+    const page = await get("v1/actions", {
+      verdicts: scope === "all",
+      before: more ? shown.next : null,
+    });
+    shown = { ...page, actions: [...(more ? shown.actions : []), ...page.actions] };
+    const columns = [
+      ["When", (each) => h("span.soft", moment(each.at))],
+      ["Who", (each) => each.actor],
+      ["What", (each) => SENTENCES[each.kind](each.subject, each.detail), "wrap"],
+    ];
+    const choose = (chosen) => loadLog(!(scope = chosen));
+    put(
+      log,
+      heading(
+        "h2",
+        "Log",
+        "Who did what, newest first.",
+        segments("Show", { all: "Everything", changes: "All but verdicts" }, scope, choose),
+      ),
+      shown.actions.length ? table(columns, shown.actions) : h("p.soft", "Nothing yet."),
+      shown.next &&
+        h(
+          "div",
+          button("", "Show more", () => loadLog(true)),
+        ),
+    );
+  }
+
+  function showPeople({ moderators }) {
+    const revoke = async ({ name }) => {
+      if (
+        await confirmed(
+          `Revoke the key of ${name}?`,
+          "It stops working at once. Their verdicts stand.",
+          "Revoke",
+        )
+      ) {
+        put(issued);
+        showPeople(await post("v1/moderators/revoke", { name }));
+        await loadLog();
+      }
+    };
+    const columns = [
+      ["Name", (each) => each.name],
+      ["Role", (each) => (each.admin ? "Admin" : "Moderator")],
+      ["Key from", (each) => moment(each.created)],
+      [
+        "",
+        (each) =>
+          each.revoked ? pill("Revoked") : button("quiet", "Revoke", () => revoke(each), each.name),
+        "number",
+      ],
+    ];
+    put(people, moderators.length > 0 && table(columns, moderators));
+  }
+
+  const name = h("input", {
+    "aria-label": "Name",
+    placeholder: "Name",
+    required: "",
+    maxlength: 60,
+    pattern: "[^\\(\\)]+",
+  });
+  const role = choice(
+    "Role",
+    [
+      ["", "Moderator"],
+      ["admin", "Admin"],
+    ],
+    "",
+  );
+  async function issue() {
+    const made = await post("v1/moderators", {
+      name: name.value.trim(),
+      admin: Boolean(role.value),
+    });
+    put(
+      issued,
+      h("p.small", `The key of ${name.value}. It is shown only now.`),
+      h("code.key", made.key),
+    );
+    name.value = "";
+    showPeople(made);
+    await loadLog();
+  }
+
+  const lead =
+    "A moderator reviews and deals with incidents. An admin also changes rules, versions and keys. A new key for a name replaces the old.";
+  put(
+    root,
+    heading(
+      "h1",
+      "Team",
+      `You are ${me.keys_required || me.name[0] !== "(" ? "signed in as " : "using "}${me.name}.`,
+    ),
+    me.admin &&
+      h(
+        "section.card.stack",
+        heading("h2", "Keys", lead),
+        !me.keys_required &&
+          h(
+            "p.refused",
+            "No FOPU_ADMIN_KEY is set, so anyone on this machine is an admin without a key.",
+          ),
+        people,
+        form([name, role, h("button", "Make a key")], issue),
+        issued,
+      ),
+    log,
+  );
+  const start = () => Promise.all([loadLog(), me.admin && get("v1/moderators").then(showPeople)]);
+  return { refresh: () => shown || start() };
+}

@@ -1,0 +1,116 @@
+"""The routes for moderators' keys, and for the log of what everyone did."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StringConstraints
+
+from fopu._service.storage import actions, schema, team
+from fopu._service.storage.schema import claims, moderators
+from fopu._service.web.access import ThisCaller
+from fopu._service.web.keys import Right
+from fopu._service.web.paging import PAGE, Before, Word
+from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.replica import ThisReplica
+
+router = APIRouter(prefix="/v1", tags=["Team"], responses=STORAGE_DOWN)
+
+_Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x20()][^\x00-\x1f()]{0,59}$")]
+
+
+class Me(BaseModel):
+    name: str
+    admin: bool
+    keys_required: bool = Field(description="If false, anyone on this machine is an admin.")
+
+
+class Named(BaseModel):
+    name: _Name = Field(examples=["Ann"])
+
+
+class NewModerator(Named):
+    admin: bool = Field(default=False, description="May also change rules, versions and keys.")
+
+
+class Moderator(BaseModel):
+    name: str
+    admin: bool
+    created: datetime
+    revoked: datetime | None
+
+
+class Team(BaseModel):
+    moderators: list[Moderator]
+
+
+class IssuedKey(Team):
+    key: str = Field(description="Shown this once.")
+
+
+class Action(BaseModel):
+    key: int
+    at: datetime
+    actor: str
+    kind: actions.Kind
+    subject: str | None = Field(description="The post, term, account, version or moderator.")
+    detail: dict[str, Any]
+
+
+class Actions(BaseModel):
+    actions: list[Action] = Field(description="Newest first.")
+    next: int | None = Field(description="Send it as `before` for the next page.")
+
+
+@router.get("/me")
+async def who_am_i(caller: ThisCaller) -> Me:
+    """The name under which this key's actions are logged."""
+    return Me(name=caller.name, admin=Right.ADMIN in caller.rights, keys_required=caller.needed_key)
+
+
+@router.get("/moderators")
+def list_moderators(replica: ThisReplica) -> Team:
+    with replica.database.read() as connection:
+        rows = connection.execute(moderators.select().order_by(moderators.c.name))
+        return Team(moderators=[Moderator(**row._asdict()) for row in rows])
+
+
+@router.post("/moderators")
+def issue_key(new: NewModerator, replica: ThisReplica, caller: ThisCaller) -> IssuedKey:
+    """Give a moderator a key, in place of any that they had."""
+    with replica.changing() as connection:
+        key = team.issue_key(connection, new.name.strip(), new.admin, caller.name)
+    return IssuedKey(key=key, moderators=list_moderators(replica).moderators)
+
+
+@router.post("/moderators/revoke")
+def revoke_key(holder: Named, replica: ThisReplica, caller: ThisCaller) -> Team:
+    """The key stops working within a second, on every replica. Its verdicts stand."""
+    with replica.changing() as connection:
+        team.revoke_key(connection, holder.name, caller.name)
+        connection.execute(claims.delete().filter_by(moderator=holder.name))
+    return list_moderators(replica)
+
+
+@router.get("/actions")
+def list_actions(
+    replica: ThisReplica,
+    kind: actions.Kind | None = None,
+    actor: Word = None,
+    subject: Word = None,
+    verdicts: bool = True,
+    before: Before = None,
+) -> Actions:
+    """Who did what, and when. With `verdicts=false`, all but verdicts and their withdrawals."""
+    log, wanted = schema.actions, {"kind": kind, "actor": actor, "subject": subject}
+    listing = log.select().filter_by(**{name: it for name, it in wanted.items() if it is not None})
+    if not verdicts:
+        listing = listing.where(log.c.kind.not_in(["verdict", "withdrawal"]))
+    if before is not None:
+        listing = listing.where(log.c.key < before)
+    with replica.database.read() as connection:
+        rows = connection.execute(listing.order_by(log.c.key.desc()).limit(PAGE + 1)).all()
+    return Actions(
+        actions=[Action(**row._asdict()) for row in rows[:PAGE]],
+        next=rows[PAGE - 1].key if len(rows) > PAGE else None,
+    )

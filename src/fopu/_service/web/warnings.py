@@ -1,0 +1,140 @@
+"""One warning for each cause, with what to do about it."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from fopu._service.settings import DAY
+from fopu._service.storage import incidents, versions
+from fopu._service.storage.expiry import GRACE_SECONDS
+from fopu._service.storage.incidents import Incident
+from fopu._service.storage.schema import audits, progress
+
+_REVIEW_A_SAMPLE = "Draw an audit sample under Review, and judge it."
+_ADVICE = {
+    "database": "Check the database's disk and connection. The service recovers by itself.",
+    "no_learner": "Look in the service's log for why it stopped.",
+    "held": "If the change is one that you want, roll back to that version under Versions.",
+    "pinned": "Unpin it under Versions when you are ready.",
+    "gap": "Filter the queues by this group, and judge its posts.",
+    "false_reports": "Judge the Reported queue, and see under Reporters whose reports are false.",
+    "uneven_reports": _REVIEW_A_SAMPLE,
+    "blind_spot": _REVIEW_A_SAMPLE,
+    "top_scores": _REVIEW_A_SAMPLE,
+    "rare_reports": _REVIEW_A_SAMPLE,
+    "hidden": "Judge some of the Hidden queue. It is in random order.",
+    "few_reports": "Send every report as an event. Verdicts teach the model too.",
+    "no_signal": "Check that each report carries the id of the post that it is about.",
+    "flags_most": "Raise the review threshold under Thresholds, or roll back under Versions.",
+    "flags_nothing": "Lower the review threshold under Thresholds.",
+    "late_reports": "Rebuild under Versions, and consider a longer --wait.",
+    "drift": "Nothing, unless the Reported queue shows a brigade.",
+    "reporters": "See them under Reporters, and mute those that are hostile.",
+}
+# What a brigade causes, besides all that is said of its group.
+_SIGNS_OF_A_BRIGADE = {
+    "held",
+    "false_reports",
+    "drift",
+    "reporters",
+    "flags_most",
+    "late_reports",
+    "uneven_reports",
+}
+
+
+class Notice(BaseModel):
+    kind: str
+    message: str
+    group: str | None = None
+    advice: str | None = Field(default=None, description="What to do.")
+    incident: int | None = Field(default=None, description="Its number under `/v1/incidents`.")
+    signs: list[str] = Field(default=[], description="Other warnings that have this cause.")
+
+
+def standing(connection: sa.Connection, head: versions.Version) -> list[Notice]:
+    state = connection.execute(sa.select(progress)).one()
+    audit = connection.scalar(sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1))
+    causes = [_of_incident(each) for each in incidents.unsettled(connection)]
+    notices = [*_of_clock(state), *_of_versions(head, state.pinned), *_of_figures(head, audit)]
+    brigades, rest = [each for each in causes if each.kind == "brigade"], {}
+    for notice in notices:
+        kind, group = notice.kind.replace(" ", "_"), (notice.group or "").removesuffix(" (column)")
+        cause = next((it for it in brigades if it.group == group), None)
+        if cause is None and brigades and kind in _SIGNS_OF_A_BRIGADE:
+            cause = brigades[0]
+        if kind in ("brigade", "flood"):
+            continue  # it is an incident for as long as there is something to do about it
+        if (kind, group) not in rest:
+            rest[kind, group] = None if cause else notice.model_copy(update={"kind": kind})
+            if cause:
+                cause.signs.append(notice.message)
+    return [*causes, *filter(None, rest.values())]
+
+
+def advised(notices: Iterable[Notice]) -> list[Notice]:
+    return [it.model_copy(update={"advice": it.advice or _ADVICE.get(it.kind)}) for it in notices]
+
+
+def _of_incident(incident: Incident) -> Notice:
+    posts, accounts = f"{len(incident.posts):,}", f"{len(incident.accounts):,}"
+    if incident.kind == "brigade":
+        message = (
+            f"A brigade: {posts} posts in the group {incident.group_name!r} that look harmless "
+            f"were reported, by {accounts} account{'s' * (accounts != '1')}."
+        )
+        advice = (
+            "Look at the posts. Then dismiss them all, or mute the accounts. Until then, the "
+            "audit may take them for missed abuse."
+        )
+    else:
+        message = f"A flood: one text came {posts} times, word for word or nearly."
+        advice = "Look at the posts. One verdict on them all also decides further copies."
+    if incident.state == "recovering":
+        message, advice = f"{message} It has been dealt with.", "Nothing: the model is relearning."
+    about: dict[str, Any] = {"kind": incident.kind, "group": incident.group_name}
+    return Notice(**about, message=message, advice=advice, incident=incident.key)
+
+
+def _of_clock(state: Any) -> Iterator[Notice]:
+    if state.clock_leapt is not None:
+        due = datetime.fromtimestamp(state.clock_leapt + GRACE_SECONDS, UTC)
+        yield Notice(
+            kind="clock",
+            message=f"The clock is {(state.clock_leapt - state.clock) / DAY:.0f} days ahead of "
+            "when the service last ran. By that clock some posts have expired, and they will be "
+            f"erased at {due:%Y-%m-%d %H:%M} UTC.",
+            advice="If the clock is wrong, set it before then.",
+        )
+    elif abs(time.time() - (state.clock_fell or 0)) < DAY:
+        yield Notice(
+            kind="clock",
+            message="Some posts came while a clock was ahead. They have been dated anew.",
+            advice="Check the clock of every replica.",
+        )
+
+
+def _of_versions(head: versions.Version, pinned: int | None) -> Iterator[Notice]:
+    if head.held:
+        yield Notice(kind="held", message=f"The guard held back version {head.number}. {head.held}")
+    if pinned:
+        message = f"Version {pinned} is pinned, so newer versions are not served."
+        yield Notice(kind="pinned", message=message)
+
+
+def _of_figures(head: versions.Version, audit: dict[str, Any] | None) -> Iterator[Notice]:
+    for notice in [*head.summary["notices"], *(audit["notices"] if audit else [])]:
+        yield Notice(**notice)
+    for name, group in (audit["groups"] if audit else {}).items():
+        gaps = [it for it in group.get("answers", {}).values() if it["verdict"] == "gap"]
+        if worse := " ".join(it["finding"] for it in gaps if it["gap"]["estimate"] > 0):
+            yield Notice(kind="gap", message=f"The group {name!r} fares worse. {worse}", group=name)
+    doubted = head.summary.get("reporters", ())
+    if unjudged := [it for it in doubted if it["dismissed"] < it["reports"] / 2]:
+        whose = "One account's" if len(unjudged) == 1 else f"{len(unjudged)} accounts'"
+        message = f"{whose} reports count for little, since nothing else bears them out."
+        yield Notice(kind="reporters", message=message)

@@ -1,0 +1,100 @@
+"""Wrong clocks, failed writes, a frozen database and oversized requests."""
+
+import socket
+import time
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from fopu._service.events import Post
+from fopu._service.settings import DAY, Settings
+from fopu._service.storage.database import StorageError, connect
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    true_time = time.time
+    return lambda days: monkeypatch.setattr(time, "time", lambda: true_time() + days * DAY)
+
+
+def kinds(service):
+    return {warning["kind"] for warning in service.get("/v1/status")["warnings"]}
+
+
+def test_a_post_from_the_future_holds_nothing_up(in_process, stream, set_clock):
+    service = in_process()
+    set_clock(1)
+    service.send([*stream.posts(0, 1), {"type": "verdict", "id": 0, "upheld": True}])
+    set_clock(0)
+    service.send([*stream.posts(1, 10), {"type": "verdict", "id": 0, "upheld": False}])
+    assert service.learn().rows == 10
+    assert service.query("SELECT verdict FROM outcomes WHERE post = 1") == [(0,)]
+    assert "clock" in kinds(service)
+
+
+def test_a_leap_of_the_clock_erases_nothing_for_a_day(in_process, stream, set_clock):
+    service = in_process()
+    service.send(stream.posts(0, 10))
+    service.post("/v1/reviews/verdict", {"id": 0, "upheld": True})
+    service.checkpoint()
+    for days, warned in ((0, False), (100, True), (0, False), (100, True), (100.9, True)):
+        set_clock(days)
+        assert service.learner.expire() == 0
+        assert ("clock" in kinds(service)) == warned
+    set_clock(101.1)
+    assert service.learner.expire() > 0
+    assert service.query("SELECT count(*) FROM posts") == [(0,)]
+    assert service.get("/v1/precedents")["precedents"] == []
+
+
+def test_posts_in_the_outbox_outlast_a_failed_write(in_process):
+    service = in_process()
+    for n in range(3):
+        service.replica.record_soon(Post(type="post", id=n, text="hello"))
+    path = service.settings.data / "fopu.sqlite"
+    path.rename(path.with_name("away"))
+    service.replica._flush()
+    path.with_name("away").rename(path)
+    service.replica._flush()
+    assert service.query("SELECT id FROM posts ORDER BY key") == [("0",), ("1",), ("2",)]
+
+
+def test_a_post_that_was_deleted_first_never_reaches_the_disk(in_process):
+    service, secret = in_process(), {"type": "post", "text": "my-private-confession " * 400}
+    service.send([{"type": "delete", "id": "a"}])
+    service.send([{**secret, "id": "a"}, {**secret, "id": "b"}, {"type": "delete", "id": "b"}])
+    assert all(b"my-private" not in path.read_bytes() for path in service.settings.data.iterdir())
+
+
+def test_commits_wait_for_the_disk_whatever_postgresql_is_set_to(postgresql, tmp_path):
+    url = postgresql.new_database()
+    database = connect(Settings(tmp_path, f"{url}?options=-c%20synchronous_commit%3Doff"))
+    with database.write() as connection:
+        assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
+    with database.leadership() as leader:
+        assert leader
+    database.close()
+
+
+def test_a_frozen_postgresql_is_given_up_on(postgresql, tmp_path):
+    database = connect(Settings(tmp_path, postgresql.new_database()), patience=0.3)
+    refused = pytest.raises(StorageError, match="does not answer")
+    with ExitStack() as stack, refused, database.write() as connection:
+        backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())
+        stack.callback(backend.resume)
+        backend.suspend()
+        connection.exec_driver_sql("SELECT 1")
+    with database.write() as connection:
+        assert connection.exec_driver_sql("SELECT 1").scalar() == 1
+    database.close()
+
+
+def test_a_huge_header_is_refused_before_it_is_read(serve):
+    server = serve()
+    with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Filler: " + b"a" * 2**20)
+        assert client.recv(100).startswith(b"HTTP/1.1 431")
+    assert server.http.get("/healthz", headers={"X-Filler": "a" * 60_000}).is_success
+    for _ in range(3):  # a body is no header, and each request has its own allowance
+        assert server.post("/v1/score", {"texts": ["a " * 45_000] * 3})
