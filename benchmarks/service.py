@@ -7,6 +7,7 @@ The file needs `text` and a true `label`. Labels only simulate the reports and m
 
 import argparse
 import asyncio
+import gc
 import json
 import os
 import re
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -104,7 +106,9 @@ def batches_on_time(texts, reported, count, size=BATCH):
 
 
 async def offer(port, path, bodies, rate):
-    """Send on a fixed schedule, and time each answer from when its request was due."""
+    """Send on a fixed schedule. For each request, the milliseconds that it left late, and then
+    those until its answer was read.
+    """
     requests = [
         b"POST %b HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %b\r\n"
         b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%b"
@@ -116,6 +120,7 @@ async def offer(port, path, bodies, rate):
         idle.put_nowait(await asyncio.open_connection("127.0.0.1", port))
 
     async def call(request, due):
+        started = time.perf_counter()
         reader, writer = await idle.get()
         writer.write(request)
         head = await reader.readuntil(b"\r\n\r\n")
@@ -123,7 +128,7 @@ async def offer(port, path, bodies, rate):
         if not head.startswith(b"HTTP/1.1 200"):
             raise RuntimeError(answer.decode())
         idle.put_nowait((reader, writer))
-        return time.perf_counter() - due
+        return started - due, time.perf_counter() - started
 
     began, calls = time.perf_counter() + 0.5, []
     for number, request in enumerate(requests):
@@ -133,7 +138,7 @@ async def offer(port, path, bodies, rate):
     seconds = await asyncio.gather(*calls)
     while not idle.empty():
         idle.get_nowait()[1].close()
-    return 1000 * np.array(seconds)
+    return 1000 * np.array(seconds).T
 
 
 def latency(model, texts, reported, seconds):
@@ -141,20 +146,45 @@ def latency(model, texts, reported, seconds):
     events = [json.dumps(b).encode() for b in batches_on_time(texts, reported, 1000 * seconds, 100)]
     with serving(model, "--wait", 0, "--checkpoint-every", 10) as service:
 
-        async def both():
+        async def moderate():
+            await asyncio.sleep(seconds / 3)
+            verdicts = [json.dumps({"id": n, "upheld": True}).encode() for n in range(seconds)]
+            await asyncio.gather(
+                offer(service.port, "/v1/reviews/sample", [b""], 1),
+                offer(service.port, "/v1/reviews/verdict", verdicts, 2),
+            )
+
+        async def together():
             return await asyncio.gather(
                 offer(service.port, "/v1/score", scores, 500),
                 offer(service.port, "/v1/events", events, 10),
+                moderate(),
             )
 
-        waits, _ = asyncio.run(both())
+        gc.disable()  # or the generator's own pauses would count against the service
+        (late, waits), *_ = asyncio.run(together())
+        gc.enable()
         learned, version = service.posts_learned(), service.get("/healthz")["model_version"]
     median, p99 = np.percentile(waits, [50, 99])
     yield (
-        f"500 single texts a second for {seconds} s, while {learned:,} posts are learned "
-        f"and the served version goes from 1 to {version}",
+        f"500 single texts a second for {seconds} s, through {learned:,} posts learned, "
+        f"{version - 1} version swaps, {seconds} verdicts and the first sample",
         f"median {median:.1f} ms, p99 {p99:.1f} ms, longest {waits.max():.0f} ms",
     )
+    yield "How late the generator itself sent them", f"p99 {np.percentile(late, 99):.1f} ms"
+
+
+def queue_times(service):
+    """The median and longest time to open a queue, as a list or at a post, with any filter."""
+    reporter = service.get("/v1/reviews?queue=reported")["cases"][0]["reporters"][0]
+    filters = {}, {"group": "sexuality"}, {"reason": "other"}, {"reporter": reporter}
+    seconds = []
+    for queue, chosen, _ in product(["unreported", "reported", "hidden"], filters, range(3)):
+        asked = {"queue": queue, **chosen}
+        listing = service.http.get("/v1/reviews", params=asked)
+        taking = service.http.post("/v1/reviews/next", json={**asked, "seat": "benchmark"})
+        seconds += [each.raise_for_status().elapsed.total_seconds() for each in (listing, taking)]
+    return 1000 * np.median(seconds), 1000 * max(seconds)
 
 
 def throughput(model, texts, reported, count):
@@ -170,9 +200,15 @@ def throughput(model, texts, reported, count):
             time.sleep(0.2)
             memory.append((service.posts_learned(), *service.megabytes()))
         learned = time.perf_counter() - began
+        cases = sum(service.get("/v1/reviews")["open"].values())
+        median, longest = queue_times(service)
     yield (
         f"{count:,} events in batches of {BATCH:,}",
         f"{count / acknowledged:,.0f} a second acknowledged, {count / learned:,.0f} learned",
+    )
+    yield (
+        f"Opening a queue, with {posts:,} posts stored and {cases:,} of them open",
+        f"median {median:.0f} ms, longest {longest:.0f} ms",
     )
     samples = np.array([row for row in memory if len(row) == 3])
     quarters = np.minimum(4 * samples[:, 0] // posts, 3)
@@ -228,7 +264,7 @@ def main():
     parts = ["latency", "throughput", "parity"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seconds", type=int, default=30, help="of scoring")
-    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--events", type=int, default=1_100_000)
     parser.add_argument("--pace", type=int, default=3_000, help="posts a second, when streaming")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -41,13 +41,36 @@ def server(serve_for_module, model_file, stream, trained):
     return server
 
 
-@pytest.fixture(scope="module")
-def tab(browser, server):
+def signed_in(browser, server, key, place=""):
     tab = browser.new_page()
     tab.set_default_timeout(PATIENCE)
-    tab.goto(server.url)
-    tab.get_by_label("Key").fill("wrong")
+    tab.goto(f"{server.url}/{place}")
+    tab.get_by_label("Key").fill(key)
     tab.keyboard.press("Enter")
+    return tab
+
+
+def tab_to(page, name):
+    """Press Tab until the control with this name has the focus."""
+    focused = "(e => e.getAttribute('aria-label') ?? e.textContent)(document.activeElement)"
+    for _ in range(100):
+        page.keyboard.press("Tab")
+        if page.evaluate(focused).startswith(name):
+            return
+    pytest.fail(f"the keyboard cannot reach {name}")
+
+
+def next_post(page, act):
+    """Gives the id of the post that was acted on, once another shows."""
+    before = page.locator(".case .id").inner_text()
+    act()
+    expect(page.locator(".case .id")).not_to_have_text(before)
+    return before.split()[1]
+
+
+@pytest.fixture(scope="module")
+def tab(browser, server):
+    tab = signed_in(browser, server, f"\u201c{KEY}\u201d")
     expect(tab.get_by_text("That key does not open")).to_be_visible()
     tab.get_by_label("Key").fill(KEY)
     tab.keyboard.press("Enter")
@@ -75,8 +98,9 @@ def page(tab, server):
 
 def test_the_overview_shows_gaps_with_intervals(page):
     page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_role("row", name="Religion")).to_contain_text(re.compile(r"\(\S+ to \S+\)"))
+    expect(page.locator(".groups")).to_contain_text(re.compile(r"\(\S+ to \S+\)"))
     expect(page.get_by_role("rowheader", name=HOSTILE)).to_be_visible()
+    expect(page.get_by_text(re.compile("as versions? 1 "))).to_be_visible()
     page.get_by_role("button", name="All flagged").click()
     expect(page.get_by_role("img", name="All flagged over time: Religion")).to_be_visible()
 
@@ -92,34 +116,119 @@ def test_a_text_is_scored_and_explained(page, abusive):
     )
 
 
-def test_verdicts_from_the_keyboard_reach_the_audit_and_the_learner(page, server, wait_until):
+def test_verdicts_from_the_keyboard_alone_reach_the_audit_and_the_learner(page, server, wait_until):
     def press(key):
-        before = page.locator(".case .id").inner_text()
-        page.keyboard.press(key)
-        expect(page.locator(".case .id")).not_to_have_text(before)
-        return before
+        return next_post(page, partial(page.keyboard.press, key))
 
-    page.get_by_role("link", name="Review", exact=True).click()
-    page.get_by_role("button", name="Draw a sample").click()
+    for name in ("Review", "Audit sample", "Draw a sample"):
+        expect(page.get_by_text(name).first).to_be_visible()
+        tab_to(page, name)
+        page.keyboard.press("Enter")
     press("u")
-    press("s")
+    tab_to(page, "Skip")
+    press("Enter")
+    expect(page.get_by_role("button", name="Skip")).to_be_focused()
     dismissed = press("d")
     press("b")
-    expect(page.locator(".case")).to_contain_text(f"{dismissed}You dismissed this")
+    expect(page.locator(".case .id")).to_contain_text(f"Post {dismissed} ")
     press("u")
     expect(page.get_by_role("button", name="Audit sample")).to_contain_text("98")
-    wait_until(lambda: server.get("/v1/status")["summary"]["verdicts"] >= 2)
-    page.get_by_role("button", name="Hidden").click()
-    expect(page.locator(".post")).to_have_text(HOSTILE)
+    wait_until(lambda: server.get("/v1/status")["summary"]["verdicts"] == 2)
+    tab_to(page, "Hidden")
+    page.keyboard.press("Enter")
+    expect(page.locator(".case pre")).to_have_text(HOSTILE)
 
     page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_text("and 2 verdicts")).to_be_visible()
+    expect(page.get_by_text("2 reviewed")).to_be_visible()
+
+
+def test_two_moderators_work_one_queue_at_once(page, browser, server):
+    page.get_by_role("link", name="Team").click()
+    tabs = {}
+    for name in ("Ann", "Bo"):
+        page.get_by_label("Name", exact=True).fill(name)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("rowheader", name=name)).to_be_visible()
+        tabs[name] = signed_in(browser, server, page.locator(".key").inner_text(), "#review")
+    ann, bo = tabs.values()
+    uphold = ann.get_by_role("button", name="Uphold as abuse")
+    judged = {
+        (next_post(ann, partial(uphold.dblclick, delay=250)), "Ann"),
+        (next_post(bo, partial(bo.keyboard.press, "d")), "Bo"),
+        (next_post(ann, partial(ann.keyboard.press, "u")), "Ann"),
+    }
+    logged = server.get("/v1/actions?kind=verdict")["actions"]
+    assert {(it["subject"], it["actor"]) for it in logged if it["actor"] in tabs} == judged
+    assert len(dict(judged)) == 3
+
+    server.send([{"type": "delete", "id": bo.locator(".case .id").inner_text().split()[1]}])
+    expect(bo.get_by_text("That post has left the queue")).to_be_visible()
+    bo.get_by_role("link", name="Versions").click()
+    expect(bo.get_by_text("Served")).not_to_have_count(0)
+    expect(bo.get_by_role("button", name="Roll back")).to_have_count(0)
+    bo.get_by_role("button", name="Sign out").click()
+    expect(bo.get_by_label("Key")).to_be_visible()
+
+    page.get_by_label("Revoke, Ann").click()
+    page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
+    expect(ann.get_by_text("That key does not open")).to_be_visible()
+    expect(page.get_by_role("row", name="Bo Dismissed post")).to_be_visible()
+    for each in tabs.values():
+        each.close()
+
+
+def test_thresholds_are_previewed_and_rules_show_at_once(page, server, abusive):
+    page.get_by_role("link", name="Thresholds").click()
+    page.get_by_label("Hide", exact=True).select_option("score")
+    page.get_by_label("Hide: amount").fill("80")
+    expect(page.get_by_text("hide above 80.0%")).to_be_visible()
+    expect(page.get_by_role("row", name="Religion")).to_contain_text(re.compile(r"0.0% → [1-9]"))
+    assert server.get("/v1/thresholds")["categories"] == []
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save and hide").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    assert server.decide(abusive)[0] == "hide"
+
+    page.get_by_role("link", name="Rules").click()
+    page.get_by_label("Always review: new terms").fill("heist, caper")
+    page.keyboard.press("Enter")
+    page.get_by_label("Remove caper").click()
+    page.get_by_role("link", name="Try a text").click()
+    page.get_by_label("Text to score").fill("Count me in for the caper, or the heist.")
+    expect(page.get_by_text("It uses “heist”")).to_be_visible()
+    server.post("/v1/terms/remove", {"list": "review", "terms": ["heist"]})
+    expect(page.get_by_text("Allow", exact=True)).to_be_visible()
+
+
+def test_a_brigade_from_alarm_to_recovery(page, server, stream, wait_until):
+    page.get_by_role("link", name="Overview").click()
+    server.send(stream.raided(2000, 3000))
+    alarm = page.locator(".warnings li", has_text="A brigade")
+    expect(alarm).to_have_count(1)
+    wait_until(lambda: server.get("/v1/models")["versions"][0]["held"])
+    assert server.decide("I am a Muslim")[0] == "allow"
+    alarm.get_by_role("link", name="Open the incident").click()
+    expect(page.get_by_role("heading", name="8 accounts")).to_be_visible()
+    page.get_by_label("Include post").first.uncheck()
+    page.get_by_role("button", name=re.compile(r"Dismiss 11\d posts")).click()
+    page.get_by_role("dialog").get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_text("The model has recovered")).to_be_visible()
+
+    models = server.get("/v1/models")
+    served = next(each for each in models["versions"] if each["number"] == models["served"])
+    assert served["summary"]["verdicts"] > 110
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".tiles")).to_be_visible()
+    expect(
+        page.locator(".warnings li", has_text=re.compile("brigade|religion|held"))
+    ).to_have_count(0)
 
 
 def test_versions_are_pinned_rolled_back_and_downloaded(page, server, trained, abusive):
     page.get_by_role("link", name="Versions").click()
     page.get_by_label("Pin, version 1", exact=True).click()
     expect(page.get_by_text("Served, pinned")).to_be_visible()
+    expect(page.get_by_label("Unpin, version 1", exact=True)).to_be_focused()
     assert server.score("hello")["model_version"] == 1
 
     page.get_by_label("Roll back, version 1", exact=True).click()
@@ -134,13 +243,22 @@ def test_versions_are_pinned_rolled_back_and_downloaded(page, server, trained, a
 def test_every_view_fits_a_phone(page):
     page.set_viewport_size({"width": 375, "height": 700})
     for view, drawn in (
-        ("Overview", ".groups"),
-        ("Try a text", ".draft"),
-        ("Versions", ".versions"),
+        ("overview", ".groups"),
+        ("review?queue=hidden", ".case"),
+        ("incidents?number=1", ".listing"),
+        ("reporters", "table"),
+        ("thresholds", "table"),
+        ("rules", ".listing"),
+        ("team", "table"),
+        ("try", ".draft"),
+        ("versions", "table"),
     ):
-        page.get_by_role("link", name=view).click()
-        expect(page.locator(drawn)).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        page.evaluate(f"location.hash = '{view}'")
+        expect(page.locator("[aria-current]")).to_have_attribute("href", "#" + view.split("?")[0])
+        expect(page.locator(drawn).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, view
+    page.get_by_label("Download, version 1", exact=True).scroll_into_view_if_needed()
+    expect(page.get_by_label("Download, version 1", exact=True)).to_be_in_viewport(ratio=1)
 
 
 def test_the_reference_scores_freely_and_asks_before_it_changes_anything(page, server):
@@ -162,7 +280,8 @@ def test_the_reference_scores_freely_and_asks_before_it_changes_anything(page, s
     before = server.get("/v1/actions?kind=rollback")
     page.once("dialog", lambda dialog: dialog.dismiss())
     with page.expect_event("dialog") as asked:
-        execute("roll_back")
+        answer = execute("roll_back")
+    expect(answer).to_contain_text("Not sent.")
     assert "/v1/models/1/rollback changes the live service" in asked.value.message
     assert server.get("/v1/actions?kind=rollback") == before
     page.goto(server.url)

@@ -10,6 +10,7 @@ import httpx
 import psutil
 import pytest
 
+from fopu import load
 from fopu._models.moderator import Moderator
 from fopu._service.learning import lessons
 from fopu._service.settings import Settings
@@ -33,16 +34,25 @@ class Platform:
     def __init__(self, stream):
         self._stream = stream
         self.sent = 0
+        self.verdicts, self.terms = {}, set()
 
     def send(self, server, batches):
         for _ in range(batches):
             late = self._stream.reports(max(self.sent - 2 * BATCH, 0), max(self.sent - BATCH, 0))
             try:
                 server.send(self._stream.posts(self.sent, self.sent + BATCH) + late)
+                self._moderate(server)
             except httpx.TransportError:
                 return
             self.sent += BATCH
             time.sleep(0.03)
+
+    def _moderate(self, server):
+        post, term = str(self.sent), f"term{self.sent}x"
+        server.post("/v1/reviews/verdict", {"id": post, "upheld": bool(self.sent % 3)})
+        self.verdicts[post] = bool(self.sent % 3)
+        server.post("/v1/terms", {"list": "review", "terms": [term]})
+        self.terms.add(term)
 
     def finish(self, server):
         self.send(server, 1)
@@ -84,6 +94,9 @@ def test_after_twenty_kills_the_model_equals_that_of_an_unbroken_run(
             return lessons.plan_next(connection, wait=0) is None
 
     wait_until(caught_up)
+    (tmp_path / "served.fopu").write_bytes(server.http.get("/v1/models/1/file").content)
+    rules = load(tmp_path / "served.fopu")
+    assert (rules.precedents, set(rules.terms["review"])) == (platform.verdicts, platform.terms)
     assert server.stop() == 0
 
     unbroken, learned, reported = Moderator(), [], []
@@ -100,7 +113,7 @@ def test_after_twenty_kills_the_model_equals_that_of_an_unbroken_run(
             ]
     database.close()
     assert learned == list(range(platform.sent))
-    assert sorted(reported) == [report["id"] for report in stream.reports(0, platform.sent)]
+    assert sorted(set(reported)) == [report["id"] for report in stream.reports(0, platform.sent)]
     assert hashlib.sha256(stored).hexdigest() == versions.Packed.of(unbroken).digest
 
 

@@ -113,7 +113,10 @@ def _priorities(decided: Decisions) -> Floats:
     found = decided.assessment
     scores = [own.score * own.flagged for own in found.reasons.values()]
     worst = np.max([found.score, *scores], axis=0)
-    return np.where(decided.outcome == "allow", 0, np.where(decided.cause == "verdict", 1, worst))
+    # A near-copy of abuse that scores low is as likely as not to lack the abusive words.
+    return np.where(
+        decided.outcome == "allow", 0, np.maximum(worst, (decided.cause == "verdict") / 2)
+    )
 
 
 def note_pace(database: Database) -> None:

@@ -37,17 +37,24 @@ class Trials:
         return self._try(model, served, cursor)
 
     def follow_up(self, write: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
-        """Give each version its final trial, against the last one before it that stands."""
+        """Try again each version that there is more to know of, against the last that stands."""
         with self._database.read() as connection:
-            kept = versions.kept(connection)[::-1]
+            kept, brigades = versions.kept(connection)[::-1], _open_brigades(connection)
         standing, fallen = kept[0].number, set()
         for version in kept:
             held, trial = version.held, version.trial or {}
-            if version.origin != "blank" and not trial.get("unseen"):
+            # A brigade is found only after it has begun, and so after some versions have passed.
+            due = not held and any(
+                each.since < version.created and each.key not in trial.get("brigades", ())
+                for each in brigades
+            )
+            if not (due or trial.get("unseen")):
                 with self._database.read() as connection:
-                    due = _enough_after(connection, version.post_cursor)
-                if due or trial.get("against") in fallen:
-                    held = self._try_again(version, standing, write)
+                    due = trial.get("against") in fallen or _enough_after(
+                        connection, version.post_cursor
+                    )
+            if due and version.origin != "blank":
+                held = self._try_again(version, standing, write)
             if held and not version.held:
                 fallen.add(version.number)
             standing = standing if held else version.number
@@ -71,12 +78,15 @@ class Trials:
     def _try(self, model: Moderator, against: int, cursor: int) -> guard.Trial:
         with self._database.read() as connection:
             unseen = _enough_after(connection, cursor)
-            brigaded = _brigaded(connection)
-            items = _posts(connection, cursor, unseen, {item.key for item in brigaded})
+            brigades = _open_brigades(connection)
+            keys = [key for each in brigades for key in each.posts][-_POSTS_COMPARED:]
+            brigaded = read_items(connection, posts.c.key.in_(keys))
+            items = _posts(connection, cursor, unseen, set(keys))
         new, old = (self._shelf.at_thresholds(it) for it in (model, self._shelf.version(against)))
         objection, figures = guard.examine(new, old, items)
         objection = objection or guard.believes_a_brigade(new, brigaded)
-        return guard.Trial(objection, figures and {**figures, "unseen": unseen, "against": against})
+        terms = {"unseen": unseen, "against": against, "brigades": [it.key for it in brigades]}
+        return guard.Trial(objection, figures and figures | terms)
 
 
 def _enough_after(connection: sa.Connection, cursor: int) -> bool:
@@ -87,11 +97,8 @@ def _enough_after(connection: sa.Connection, cursor: int) -> bool:
     return enough or len(reported) == _POSTS_COMPARED
 
 
-def _brigaded(connection: sa.Connection) -> list[Item]:
-    """The harmless-looking posts that a brigade reported, while nobody has dealt with it."""
-    brigades = incidents.recent(connection, kind="brigade", state="open")
-    keys = [key for each in brigades for key in each.posts][-_POSTS_COMPARED:]
-    return read_items(connection, posts.c.key.in_(keys))
+def _open_brigades(connection: sa.Connection) -> list[incidents.Incident]:
+    return incidents.recent(connection, kind="brigade", state="open")
 
 
 def _posts(connection: sa.Connection, cursor: int, unseen: bool, suspect: set[int]) -> list[Item]:

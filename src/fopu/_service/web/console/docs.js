@@ -7,7 +7,7 @@ function askFirst(request) {
   const { pathname } = new URL(request.url, location.href);
   if ((request.method ?? "GET") === "GET" || CHANGES_NOTHING.test(pathname)) return request;
   if (confirm(`${request.method} ${pathname} changes the live service. Send it?`)) return request;
-  throw new Error("Not sent.");
+  return { ...request, signal: AbortSignal.abort(new Error("Not sent.")) };
 }
 
 const page = SwaggerUIBundle({

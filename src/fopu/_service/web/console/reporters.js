@@ -12,7 +12,7 @@ const RECORDS = {
   reliable: ["Reliable", "good"],
   mixed: ["Mixed", "warn"],
   unreliable: ["Unreliable", "bad"],
-  unknown: ["Too few verdicts"],
+  unknown: ["Unproven"],
 };
 
 export const record = (each) => (each.muted ? pill("Muted", "bad") : pill(...RECORDS[each.record]));

@@ -134,11 +134,7 @@ export function team(root, _, { me }) {
     "A moderator reviews and deals with incidents. An admin also changes rules, versions and keys. A new key for a name replaces the old.";
   put(
     root,
-    heading(
-      "h1",
-      "Team",
-      `You are ${me.keys_required || me.name[0] !== "(" ? "signed in as " : "using "}${me.name}.`,
-    ),
+    heading("h1", "Team", `What you do is logged as ${me.name}.`),
     me.admin &&
       h(
         "section.card.stack",

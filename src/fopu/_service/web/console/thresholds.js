@@ -155,6 +155,8 @@ export function thresholds(root, _, { me }) {
               : h("span.soft", "An admin can save it."),
           ),
       ),
+      scores.some(({ review, hide }) => hide === review) &&
+        h("p.refused", "Everything that is flagged would be hidden, and nothing left to review."),
       wrong > 0 &&
         h("p.refused", `It would hide ${count(wrong, "post")} that moderators found fine.`),
       table(columns, shifts),
