@@ -9,6 +9,7 @@ import pytest
 from googleapiclient import discovery
 from googleapiclient.errors import HttpError
 
+from fopu import Moderator
 from fopu._service.web.attributes import USUAL_SIX
 
 KEY = "a-key-for-everything"
@@ -238,6 +239,13 @@ def test_each_attribute_is_answered_by_its_category(in_process, by_reason):
     assert "--attribute THREAT=CATEGORY, with one of: identity_hate, spam" in refused
 
 
+def test_a_bases_labels_answer_too(in_process, by_reason):
+    service = in_process(Moderator(base=by_reason))
+    asked = asking("SPAM", "IDENTITY_ATTACK", text="Cheap pills at my shop.")
+    scores = values(service.post(ANALYZE, asked))
+    assert scores["IDENTITY_ATTACK"] < 0.5 < scores["SPAM"]
+
+
 def test_a_suggestion_is_a_verdict_on_its_category(in_process, by_reason):
     service = in_process(by_reason)
     said = {"TOXICITY": 0, "SPAM": 1, "IDENTITY_ATTACK": 0}
@@ -337,3 +345,19 @@ def test_the_clients_threshold_says_what_was_hidden(in_process, trained, stream)
 )
 def test_a_bad_setting_is_named(run_cli, flag, tmp_path):
     assert flag.partition("=")[0] in run_cli("serve", flag, "--data", tmp_path, expect=2).err
+
+
+def test_a_moderators_decision_shows_in_the_score(in_process, trained, abusive):
+    service, kind = in_process(trained), "Thanks for lending me the ladder on Sunday."
+
+    def scores():
+        return [values(service.post(ANALYZE, question(text))) for text in (abusive, kind)]
+
+    assert [round(each["TOXICITY"]) for each in scores()] == [1, 0]
+    for text, value in ((abusive, 0), (kind, 1)):
+        said = {"TOXICITY": {"summaryScore": {"value": value}}}
+        service.post(SUGGEST, {"comment": {"text": text}, "attributeScores": said})
+    service.replica.refresh()
+    assert scores() == [{"TOXICITY": 0}, {"TOXICITY": 1}]
+    results = service.post("/v1/moderations", {"input": [abusive, kind]})["results"]
+    assert [result["flagged"] for result in results] == [False, True]

@@ -37,7 +37,8 @@ class Front(Loopback):
             self.accepted += [event for event, result in results if result == "accepted"]
         else:
             for text, result in zip(sent["texts"], body["results"], strict=True):
-                result["outcome"] = self.outcomes.get(text, result["outcome"])
+                if text in self.outcomes:
+                    result.update(outcome=self.outcomes[text], flagged=True)
         return answer._replace(body=body)
 
     def news(self):

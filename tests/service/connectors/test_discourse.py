@@ -270,6 +270,15 @@ def test_the_history_of_a_category_that_is_added_is_not_acted_on(
     assert [number for number, _ in discourse.own_flags()] == [while_stopped.id]
 
 
+def test_a_flag_names_its_category(discourse, follow, front, in_process, by_reason):
+    front.service = in_process(by_reason)
+    connector = follow(mode="flag")
+    discourse.post("Cheap pills at my shop")
+    connector.poll()
+    ((_, flag),) = discourse.own_flags()
+    assert "reported as spam (score " in flag.message
+
+
 def test_removal_takes_both_the_setting_and_the_outcome(discourse, follow, front, abusive):
     front.outcomes["vile"] = "hide"
     connector = follow(mode="remove")
@@ -279,6 +288,21 @@ def test_removal_takes_both_the_setting_and_the_outcome(discourse, follow, front
     front.news()
     connector.poll()
     assert front.news() == [("hidden", "2", "")]
+
+
+def test_a_copy_of_a_judged_post_that_looks_harmless_is_only_flagged(discourse, follow, front):
+    hiding = {"categories": [{"hide": {"kind": "score", "value": 0.9}}]}
+    front.service.http.put("/v1/thresholds", json=hiding).raise_for_status()
+    judged = discourse.post("Thanks, everyone")
+    discourse.flag(judged, 9)
+    discourse.decide(judged, AGREED)
+    connector = follow(mode="remove")
+    front.service.replica.refresh()
+    assert front.service.score(judged.raw)["results"][0]["outcome"] == "hide"
+    copy = discourse.post(judged.raw)
+    connector.poll()
+    assert "a moderator ruled against" in copy.flags[0].message
+    assert not copy.hidden
 
 
 def test_a_flag_whose_answer_was_lost_is_not_raised_again(discourse, follow, abusive):

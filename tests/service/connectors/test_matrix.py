@@ -195,15 +195,19 @@ def test_post_report_learn_flag_redact(
     process.kill()
     process.wait()
 
-    front.outcomes["you vile idiot"] = "hide"
+    hiding = {"categories": [{"hide": {"kind": "score", "value": 0.6}}]}
+    service.http.put("/v1/thresholds", json=hiding).raise_for_status()
     levels = {users.fopu.id: 50, users.moderator.id: 100}
     users.moderator.set(room, "m.room.power_levels", users=levels)
     front.news()
-    vile = users.author.say(room, "you vile idiot")
+    vile = users.author.say(room, "shut up, stupid idiot")
     start("--act", "remove")
     wait_until(lambda: len(front.accepted) == 2)
     assert users.reader.see(vile)["unsigned"]["redacted_because"]["sender"] == users.fopu.id
     assert users.reader.see(rude)["content"]["body"] == "you are a stupid moron"
-    assert front.news() == [("post", short(vile), "you vile idiot"), ("hidden", short(vile), "")]
+    assert front.news() == [
+        ("post", short(vile), "shut up, stupid idiot"),
+        ("hidden", short(vile), ""),
+    ]
     assert len(own_reports(users, room)) == 1
     assert users.fopu.token not in (tmp_path / "log").read_text()

@@ -132,7 +132,7 @@ class Connector(Generic[Place]):
         found = self._service.assess([change.new_text or "" for change in changes])
         for change, assessed in zip(changes, found, strict=True):
             record = change.record
-            remove = assessed.outcome == "hide" and self._options.mode == Mode.REMOVE
+            remove = assessed.is_removable and self._options.mode == Mode.REMOVE
             # A post that people have reported is before the moderators already.
             if remove or (assessed.outcome != "allow" and not record.revisions[-1].reported):
                 record.acted_on = record.revisions[-1].flagged = True

@@ -31,22 +31,29 @@ _CAUSES = {
 
 class _ReasonScore(BaseModel):
     score: float
-    flagged: bool
 
 
 class Assessed(BaseModel):
     score: float
+    flagged: bool
     outcome: str
     cause: str
+    detail: str | None
     reasons: dict[str, _ReasonScore]
+
+    @property
+    def is_removable(self) -> bool:
+        """A verdict alone will not do: moderators remove all of a spammer's posts, even "hi"."""
+        return self.outcome == "hide" and self.flagged
 
     @property
     def why(self) -> str:
         """For the platform's moderators. It never quotes the post."""
         if self.cause in _CAUSES:
             return f"fopu: {_CAUSES[self.cause]}."
-        found = [f"{name} {each.score:.2f}" for name, each in self.reasons.items() if each.flagged]
-        return f"fopu: it may break the rules ({', '.join(found) or f'score {self.score:.2f}'})."
+        if deciding := self.reasons.get(self.detail or ""):
+            return f"fopu: it may be reported as {self.detail} (score {deciding.score:.2f})."
+        return f"fopu: it may break the rules (score {self.score:.2f})."
 
 
 class _Scores(BaseModel):
