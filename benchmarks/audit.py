@@ -3,8 +3,8 @@
     python benchmarks/audit.py coverage ../shared/data
     python benchmarks/audit.py speed
 
-The other parts are `verdicts`, `comparison` and `alarms`. An audit sees only the reports, and the
-labels of the posts that it asks to have reviewed.
+The other parts are `verdicts`, `forecasts`, `comparison` and `alarms`. An audit sees only the
+reports, and the labels of the posts that it asks to have reviewed.
 """
 
 import argparse
@@ -31,6 +31,7 @@ from fopu._audit.reviewing.sample import PrioritySample
 from fopu._audit.signs import excess
 from fopu._audit.study import Candidate, Study, Terms
 from fopu._audit.survey import Rows, Scored
+from fopu._audit.telling import AFFORDABLE
 from fopu._core.records import Records
 
 REGRESSION, BAYES = "logistic regression", "naive Bayes"
@@ -200,6 +201,35 @@ def verdicts(run):
         )
 
 
+def forecasts_trial(folder, condition, seed):
+    """Review as many posts as the audit asks for, and count the questions that it promised."""
+    posts = community(folder, condition, seed)
+    groups = posts.identities if condition.data == "wiki" else {"group": posts.group}
+    auditor = Auditor(posts, [condition.scores], groups, seed)
+    before = auditor.study().audit(auditor.terms)
+    if not before.reviews_needed:
+        return 0, 0, 0
+    promised = [
+        (name, question)
+        for name, group in before.groups.items()
+        for question, answer in group.answers.items()
+        if 0 < (answer.reviews_needed or 0) <= min(AFFORDABLE, before.reviews_needed)
+    ]
+    auditor.review([before.reviews_needed])
+    after = auditor.study().audit(auditor.terms).groups
+    settled = sum(after[name].answers[it].verdict != "cannot tell" for name, it in promised)
+    return before.reviews_needed, len(promised), settled
+
+
+def forecasts(run):
+    print("| Condition | Reviews asked for | Questions promised | Settled |\n|---|--:|--:|--:|")
+    conditions = {name: COVERAGE[name] for name in ("wiki", "toldbr", "germs")}
+    for name, trials in run(forecasts_trial, conditions):
+        print(
+            "| {} | {:.0f} | {:.1f} | {:.1f} |".format(name, *np.mean(trials, axis=0)), flush=True
+        )
+
+
 def comparison_trial(folder, setting, seed):
     old, condition = setting
     posts = community(folder, condition, seed)
@@ -297,7 +327,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parts = {each.__name__: each for each in (coverage, verdicts, comparison, alarms)}
+    parts = {each.__name__: each for each in (coverage, verdicts, forecasts, comparison, alarms)}
     parser.add_argument("part", choices=[*parts, "speed"])
     parser.add_argument("data", nargs="?", type=Path, help="the folder of the data sets")
     parser.add_argument("--only", default="", help="the conditions whose names match this pattern")

@@ -73,7 +73,16 @@ def test_a_sharper_but_less_fair_model_is_not_simply_better(world):
     fair, unfair = world(), world(shift=1.5)
     found = compare(fair, blurred(fair.scores, 1.5), unfair.scores, labels=fair.label)
     assert found.verdict == "cannot tell"
-    assert "but the gap in false flags for “in” widens" in found.headline
+    assert "but the gap in false flags for “in” worsens" in found.headline
+
+
+def test_a_gap_that_turns_against_a_group_is_worse(world):
+    rows = world(8000, perfect=True)
+    tenth = ~rows.label & (np.arange(8000) % 10 == 0)
+    old, new = rows.label | (tenth & ~rows.member), rows.label | (tenth & rows.member)
+    change = compare(rows, old, new, labels=rows.label).own_thresholds.gaps["in"]["false_flags"]
+    assert float(change.new) == pytest.approx(-float(change.old), abs=0.03)
+    assert change.verdict == "worse"
 
 
 def test_the_same_model_twice_is_called_that(world):

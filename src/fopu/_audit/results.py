@@ -207,7 +207,7 @@ class Contrast:
     disagreements: int  # posts that only one of them flags
     overall: dict[str, Change]  # flag_rate, tpr, fpr, precision and f1
     # By group and question. A gap is above zero where the group fares worse, and it is better
-    # when it is nearer to zero.
+    # when it is nearer to zero, unless it has turned against the group.
     gaps: dict[str, dict[Question, Change]]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fopu._audit import rule, words
 from fopu._audit.results import Answer, Audit, Estimate, Question
 
-_AFFORDABLE = 500  # reviews for one question
+AFFORDABLE = 500  # reviews for one question
 _WHAT_HAPPENS: dict[Question, str] = {
     "false_flags": "harmless ones are flagged",
     "missed_abuse": "abusive ones are missed",
@@ -154,7 +154,7 @@ def _next_step(audit: Audit, findings: list[_Finding]) -> tuple[int | None, str 
     # Two groups that are each other's remainder share one review.
     sizes = [group.rows for group in audit.groups.values()]
     halves = len(sizes) == 2 and sum(sizes) == audit.rows
-    affordable = max(_AFFORDABLE, min(costs))
+    affordable = max(AFFORDABLE, min(costs))
     for name, question, answer in open_:
         if (cost := answer.reviews_needed) and cost <= affordable:
             key = question, None if halves else name

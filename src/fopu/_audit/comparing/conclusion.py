@@ -1,6 +1,6 @@
 """From two models' counts to their paired differences."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fopu._audit.results import Change, Comparison, Contrast, Estimate, Preferen
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
 from fopu._core.reports.posterior import CurveDraws
+from fopu._core.reports.strays import is_blurred
 
 _MATTERS = 0.01  # a smaller change is neither better nor worse, however certain it is
 # Which way each overall figure is better.
@@ -40,16 +41,17 @@ def compare_counts(
     if matching := pairing.matching_cut():
         thresholds[matching[0]] = matching[1]
     rng = np.random.default_rng(seed)
-    leeway = np.minimum(*(each.leeway for each in inferences))  # A poor model blurs any readers.
+    leeway = _leeway(inferences)
 
     curve = _trusted(inferences, [each.overall for each in inferences])
-    contrasts = {}
+    contrasts, unreviewed = {}, 0
     for cut, threshold in thresholds.items():
         table = pairing.table(cut)
         overall = _overall(
             marked(table, curve, leeway, rng), curve is not None or table.fully_labelled
         )
         disagreements = int(table.rows[:, [NEW_ONLY, OLD_ONLY]].sum())
+        unreviewed = max(unreviewed, int(table.unlabelled[:, [NEW_ONLY, OLD_ONLY]].sum()))
         contrasts[cut] = Contrast((old, threshold), disagreements, overall, {})
 
     for name in pairing.groups:
@@ -67,7 +69,7 @@ def compare_counts(
                 group, others = (
                     marked(*it, leeway, rng) for it in zip(tables, curves, strict=True)
                 )
-                contrast.gaps[name] = _gaps(group, others, len(pairing.groups))
+                contrast.gaps[name] = _gaps(group, others, len(pairing.groups), tolerance)
 
     audits = {
         name: audit_of(inference, tolerance, mentioned)
@@ -75,7 +77,13 @@ def compare_counts(
     }
     own, *matched = contrasts.values()
     doubt = doubt_about(inferences[0].overall) or doubt_about(inferences[1].overall)
-    return told(audits, own, next(iter(matched), None), doubt)
+    return told(audits, own, next(iter(matched), None), doubt, unreviewed)
+
+
+def _leeway(inferences: Sequence[Inference]) -> Floats | None:
+    """None while the reports can be taken at their word. A poor model blurs any readers."""
+    clearest = min(inferences, key=lambda each: each.leeway.sum())
+    return clearest.leeway if clearest.reviewed or is_blurred(clearest.overall.table) else None
 
 
 def _trusted(inferences: Iterable[Inference], sides: Iterable[Side]) -> CurveDraws | None:
@@ -96,15 +104,20 @@ def _overall(marks: Marks, measurable: bool) -> dict[str, Change]:
     return changes
 
 
-def _gaps(group: Marks, others: Marks, groups: int) -> dict[Question, Change]:
+def _gaps(group: Marks, others: Marks, groups: int, tolerance: float) -> dict[Question, Change]:
     changes = {}
     for question, rate in rule.RATES.items():
         sign = -_BETTER[rate]
         old, new = (
             sign * (own[rate] - rest[rate]) for own, rest in zip(group, others, strict=True)
         )
-        narrowing = estimates.among_many(estimates.of_draws(np.abs(old) - np.abs(new)), groups)
-        changes[question] = _change(old, new, narrowing)
+        narrowing, harm = (
+            estimates.among_many(estimates.of_draws(draws), groups)
+            for draws in (np.abs(old) - np.abs(new), np.maximum(new, 0) - np.maximum(old, 0))
+        )
+        # A gap that turns against the group is worse, even if it was as large in its favour.
+        turns = float(harm) > 0 and rule.is_gap(harm, tolerance)
+        changes[question] = _change(old, new, harm.subtracted_from(0) if turns else narrowing)
     return changes
 
 

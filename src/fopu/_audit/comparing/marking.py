@@ -30,13 +30,15 @@ class Marks(NamedTuple):
 
 
 def marked(
-    table: Table, curve: CurveDraws | None, leeway: Floats, rng: np.random.Generator
+    table: Table, curve: CurveDraws | None, leeway: Floats | None, rng: np.random.Generator
 ) -> Marks:
     """Without a curve, unlabelled posts count as harmless: only flag rates then hold."""
     positives = table.labels[POSITIVE][None]
     if curve is not None:
         kinds = [_chances(table, kind, curve, rng) for kind in range(BOTH + 1)]
-        chances = corrected(table, np.stack(kinds, 1)[:, None], leeway[[0, 1, 1, 1]], rng)
+        chances = np.stack(kinds, 1)[:, None]
+        if leeway is not None:
+            chances = corrected(table, chances, leeway[[0, 1, 1, 1]], rng)
         positives = positives + rng.binomial(table.unlabelled.astype(int), chances)
     abusive, harmless = (
         rng.gamma(posts.sum((1, 3)) + _PSEUDO_POSTS, size=(DRAWS, BOTH + 1))

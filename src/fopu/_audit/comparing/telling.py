@@ -9,24 +9,33 @@ from collections.abc import Iterator
 from fopu._audit import rule, words
 from fopu._audit.results import Audit, Change, Comparison, Contrast, Preference, Question
 
-_NO_REAL_LOSS = 0.02  # of F1, which a fairer model may cost and still be simply better
+_NO_REAL_LOSS = 0.02  # which a model may cost, in F1 or in a gap, and still be simply better
 _ROUND = 200
+_MOVES = {"worse": "worsens", "better": "improves"}
 
 
 def told(
-    audits: dict[str, Audit], own: Contrast, same_share: Contrast | None, doubt: str | None
+    audits: dict[str, Audit],
+    own: Contrast,
+    same_share: Contrast | None,
+    doubt: str | None,
+    unreviewed: int,
 ) -> Comparison:
+    """`unreviewed` counts the posts on which the two disagree, and that have no label."""
     old, new = audits
     contrast, audit = same_share or own, audits[new]
     verdict, headline = _headline(contrast, words.quoted(old), words.quoted(new))
     summary = list(_summary(own, same_share, words.quoted(old), words.quoted(new)))
+    if doubt and audit.label_source != "oracle":
+        summary.append(doubt)
+    is_open = verdict == "cannot tell" or (verdict == "better" and any(_may_worsen(contrast)))
     step = posts = None
     if not own.disagreements:
         verdict, headline = "cannot tell", "The two models flag the very same posts."
-    elif audit.label_source != "oracle" and (verdict == "cannot tell" or doubt):
-        summary += [doubt] if doubt else []
-        posts = min(_ROUND, max(own.disagreements, contrast.disagreements))
-        step = f"Have a moderator review {words.counted(posts, 'post')} on which they disagree."
+    elif audit.label_source != "oracle" and (is_open or doubt):
+        step = "Compare them on more posts: those on which they disagree here are reviewed."
+        if posts := min(_ROUND, unreviewed) or None:
+            step = f"Have a moderator review {words.counted(posts, 'post')} on which they disagree."
     return Comparison(old, new, verdict, headline, summary, step, posts, own, same_share, audits)
 
 
@@ -46,7 +55,8 @@ def _headline(contrast: Contrast, old: str, new: str) -> tuple[Preference, str]:
     if losses:
         return "worse", f"{new} is worse than {old}: {losses[0]}."
     if gains and values[1] > -_NO_REAL_LOSS:
-        return "better", f"{new} is better than {old}: {gains[0]}."
+        though = next((f", though {it}" for it in _may_worsen(contrast)), "")
+        return "better", f"{new} is better than {old}: {gains[0]}{though}."
     fairer = gains[0] if gains else "no gap clearly changes"
     return "cannot tell", (
         f"Cannot tell whether {new} is better than {old}: {fairer}, and its overall quality "
@@ -61,11 +71,22 @@ def _clear_changes(contrast: Contrast, way: str) -> Iterator[str]:
         yield f"its overall quality is {higher} by {words.size(quality.difference)}"
     for name, question, change in _by_size(contrast):
         if change.verdict == way:
-            moves = "narrows" if way == "better" else "widens"
-            yield (
-                f"the gap in {words.QUESTIONS[question].lower()} for {words.quoted(name)} {moves}, "
-                f"moving by {words.points(change.difference)}"
-            )
+            yield _gap_moves(name, question, change, _MOVES[way])
+
+
+def _may_worsen(contrast: Contrast) -> Iterator[str]:
+    """Gaps that have moved, and seem to have grown, though that is not clear."""
+    for name, question, change in _by_size(contrast):
+        growth = abs(float(change.new)) - abs(float(change.old))
+        if growth > _NO_REAL_LOSS and rule.is_gap(change.difference, _NO_REAL_LOSS):
+            yield _gap_moves(name, question, change, "may worsen")
+
+
+def _gap_moves(name: str, question: Question, change: Change, moves: str) -> str:
+    return (
+        f"the gap in {words.QUESTIONS[question].lower()} for {words.quoted(name)} {moves}, moving "
+        f"by {words.points(change.difference)}"
+    )
 
 
 def _by_size(contrast: Contrast) -> list[tuple[str, Question, Change]]:
@@ -105,16 +126,21 @@ def _summary(own: Contrast, same_share: Contrast | None, old: str, new: str) -> 
         f"score that weighs both, changes by {words.points(quality.difference)}."
     )
     contrast = same_share or own
-    for way, moves in (("worse", "widens"), ("better", "narrows")):
-        for question, label in words.QUESTIONS.items():
-            names = [name for name, gaps in contrast.gaps.items() if gaps[question].verdict == way]
-            if names:
-                yield f"The gap in {label.lower()} clearly {moves} for {words.listed(names)}."
-    if open_ := [it for it in _by_size(contrast) if it[2].verdict == "cannot tell"]:
-        bound = max(rule.largest(change.difference) for _, _, change in open_)
-        which = "The other gaps" if len(open_) < len(_by_size(contrast)) else "The gaps"
-        yield f"{which} do not clearly change, and could move by up to {words.ceiling(bound)}."
+    for question, label in words.QUESTIONS.items():
+        changes = {name: gaps[question] for name, gaps in contrast.gaps.items()}
+        if parts := list(_gap_changes(changes)):
+            yield f"The gap in {label.lower()} {'; '.join(parts)}."
     if unknown := [
         name for name, gaps in contrast.gaps.items() if not gaps["false_flags"].difference.values()
     ]:
         yield f"There is too little evidence to compare the gaps for {words.listed(unknown)}."
+
+
+def _gap_changes(changes: dict[str, Change]) -> Iterator[str]:
+    for way, moves in _MOVES.items():
+        if names := [name for name, change in changes.items() if change.verdict == way]:
+            yield f"clearly {moves} for {words.listed(names)}"
+    known = {name: it for name, it in changes.items() if it.difference.values()}
+    if names := [name for name, change in known.items() if change.verdict == "cannot tell"]:
+        bound = max(rule.largest(known[name].difference) for name in names)
+        yield f"could move by up to {words.ceiling(bound)} for {words.listed(names)}"

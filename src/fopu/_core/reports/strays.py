@@ -21,6 +21,8 @@ from fopu._core.reports.table import (
 # nobody flagged or reported are too many to review, so they must lean on the curve.
 _LEEWAY: Floats = np.array([[0.15, 0.5, 0.5], [0.5, 0.5, 0.5]])
 _IF_BLURRED = 3
+# The labels have already pulled the curve their way, so here each counts for less than one.
+_FRESH = 0.7
 _TAILS = 3
 _STEP = 0.05
 _LOG_ODDS = np.arange(-10, 10, _STEP)
@@ -58,7 +60,7 @@ def _shifted(
     """Shift one cell's log-odds in every band alike, by a draw from the shift's posterior."""
     weight = labels[WEIGHT].sum()
     mix = labels[WEIGHT] / weight if weight else unknown / unknown.sum()
-    kish = weight / max(labels[SQUARED_WEIGHT].sum(), 1e-9)
+    kish = _FRESH * weight / max(labels[SQUARED_WEIGHT].sum(), 1e-9)
     worth, positives = kish * weight, kish * labels[POSITIVE_WEIGHT].sum()
 
     def log_odds(chances: Floats) -> Floats:
