@@ -192,7 +192,6 @@ def verdicts(run):
         "none": None,
         "400 at once": {"sizes": [400]},
         "2 rounds of 200": {},
-        "2 rounds of 200, on false flags": {"questions": ["false_flags"]},
     }
     for name, trials in run(verdicts_trial, aims):
         print(
@@ -331,7 +330,7 @@ def main():
     parser.add_argument("part", choices=[*parts, "speed"])
     parser.add_argument("data", nargs="?", type=Path, help="the folder of the data sets")
     parser.add_argument("--only", default="", help="the conditions whose names match this pattern")
-    parser.add_argument("--draws", type=int, default=60)
+    parser.add_argument("--draws", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--processes", type=int, default=None)
     arguments = parser.parse_args()

@@ -75,10 +75,19 @@ def audit_of(inference: Inference, tolerance: float, mentioned: Collection[str])
         notices=found,
         cutoffs=cutoffs.cutoffs if inference.measurable else [],
         periods=timeline.periods(counts.overall),
-        caveat=doubt_about(inference.overall) if inference.measurable else None,
+        caveat=_caveat(inference),
         mentioned=[name for name in groups if name in mentioned],
     )
     return told(audit, suspects)
+
+
+def _caveat(inference: Inference) -> str | None:
+    if not inference.measurable or not inference.overall.unreviewed:
+        return None
+    return doubt_about(inference.overall) or (
+        "Until there is a review, the share of abuse and of flags that are right may lie outside "
+        "these ranges: both read too low where blatant abuse is reported more than subtle abuse."
+    )
 
 
 def _figures(

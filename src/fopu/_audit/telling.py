@@ -151,13 +151,12 @@ def _next_step(audit: Audit, findings: list[_Finding]) -> tuple[int | None, str 
     if not (costs := [cost for each in open_ if (cost := each.answer.reviews_needed)]):
         return None, "Audit more posts: no review of these is likely to settle what is open."
     needs: dict[object, int] = {}
-    # Two groups that are each other's remainder share one review.
-    sizes = [group.rows for group in audit.groups.values()]
-    halves = len(sizes) == 2 and sum(sizes) == audit.rows
     affordable = max(AFFORDABLE, min(costs))
     for name, question, answer in open_:
         if (cost := answer.reviews_needed) and cost <= affordable:
-            key = question, None if halves else name
+            # Two groups that are each other's remainder share one review.
+            rows = audit.groups[name].rows
+            key = question, min(rows, audit.rows - rows), frozenset([answer.rate, answer.elsewhere])
             needs[key] = max(needs.get(key, 0), cost)
     reviews = min(words.rounded_up(sum(needs.values())), audit.rows - audit.labelled)
     settled = sum(cost <= affordable for cost in costs)

@@ -57,7 +57,8 @@ def write_sheet(
     # As a heading it is seen in every format, and the table still starts in the first cell.
     instruction = (
         f"{question} Under “verdict”, answer yes, no or {UNSURE}. Start at the top and answer "
-        "every post in turn, the harmless ones too. You may stop at any point."
+        "every post in turn, the harmless ones too. You may stop at any point. A very long "
+        "post may not fit: open its cell to read it all."
     )
     blanks = pa.nulls(len(drawn), pa.string())
     table = pa.table(
