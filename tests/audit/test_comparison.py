@@ -1,13 +1,19 @@
 """Is the new model better than the old?"""
 
+import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.console import Console
 from sklearn.metrics import f1_score
 
 import fopu
+from fopu._audit.rendering import print_audit, render_html
 
 
 def blurred(scores, noise, seed=9):
@@ -104,6 +110,30 @@ def test_without_evidence_only_the_flags_are_compared():
     measured = [name for name, it in found.own_thresholds.overall.items() if it.old.values()]
     assert (found.verdict, measured) == ("cannot tell", ["flag_rate"])
     json.dumps(found.to_dict(), allow_nan=False)
+
+
+@pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
+@settings(max_examples=8)
+@given(st.data())
+def test_any_rows_get_sentences_with_no_holes_in_them(data):
+    rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
+    size = data.draw(st.sampled_from([1, 12, 60, 500]))
+    shares = st.sampled_from([0, 0.1, 0.5, 1])
+    scores = rng.random(size)
+    found = fopu.compare(
+        scores.round(data.draw(st.sampled_from([0, 6]))),
+        np.clip(scores + rng.normal(0, 0.2, size), 0, 1).round(data.draw(st.sampled_from([0, 6]))),
+        thresholds=(data.draw(shares), 2 * data.draw(shares)),
+        reported=rng.random(size) < data.draw(shares) * scores,
+        hidden=scores > 1 - data.draw(shares),
+        labels=np.where(rng.random(size) < data.draw(shares), rng.random(size) < scores, np.nan),
+        groups=rng.random(size) < data.draw(shares),
+    )
+    json.dumps([it.to_dict() for it in (found, *found.audits.values())], allow_nan=False)
+    console = Console(file=io.StringIO(), width=300)
+    print_audit(found, console)
+    for shown in (console.file.getvalue(), render_html(found)):
+        assert not re.search(r"\b(None|nan|inf)\b|unknown ?(%|points)|\(\)|  +points", shown)
 
 
 def test_columns_of_different_lengths_are_refused():

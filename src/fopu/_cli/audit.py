@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 
     from fopu._audit import Audit
 
-Label = Annotated[
-    str | None,
-    typer.Option("--label", metavar="COL", help="True labels, for all rows or for some."),
-]
 Date = Annotated[
     str | None,
     typer.Option("--date", metavar="COL", help="The column of dates, if not named date."),
@@ -51,7 +47,6 @@ def audit(
     subject: auditing.Subject,
     reports: ReportsRequest,
     report_rate: auditing.ReportRate = None,
-    label: Label = None,
     date: Date = None,
     tolerance: auditing.Tolerance = 0.05,
     fail_above: FailAbove = None,
@@ -70,7 +65,7 @@ def audit(
     from fopu._audit import Comparison, rendering
     from fopu._audit.study import Terms
 
-    request = auditing.Request(subject, reports, cluster, label, date)
+    request = auditing.Request(subject, reports, cluster, date)
     terms = Terms(report_rate, tolerance, seed)
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise FopuError(f"--fail-above is a share from 0 to 1, such as 0.05, not {fail_above}.")

@@ -57,6 +57,7 @@ Sheets = Annotated[
 ]
 
 
+Label = Annotated[str | None, option("label", "COL", "True labels, for all rows or for some.")]
 Tolerance = Annotated[
     float, option("tolerance", "GAP", "The largest gap, as a share, that counts as none.")
 ]
@@ -75,6 +76,7 @@ class Subject:
     groups: options.GroupColumns = None
     lexicon: LexiconFile = None
     intersections: Intersections = False
+    label: Label = None
     sheets: Sheets = None
     text: options.TextColumn = "text"
     reported: options.ReportedColumn = "reported"
@@ -90,7 +92,6 @@ class Request:
     subject: Subject
     reports: ReportsRequest
     cluster: str | None
-    label: str | None = None
     date: str | None = None
 
     def __post_init__(self) -> None:
@@ -136,7 +137,7 @@ class Request:
         kind, key = Source, self.subject.reported
         if self.reports.files:
             kind, key = JoinedSource, self.reports.id or "id"
-        expected = [*text, self.label or key, *self.scores, *(self.subject.groups or ())]
+        expected = [*text, self.subject.label or key, *self.scores, *(self.subject.groups or ())]
         with kind(files, file_format, expect=expected) as source:
             if all(map(source.find_optional, COLUMNS)):
                 raise FopuError(
@@ -186,37 +187,28 @@ class Request:
         from fopu._files.jobs.joining import OUTCOME, REPORTED
         from fopu._files.tables import ReportedColumn
 
-        candidates = list(self._candidates(source, models))
-        needs_text = self.models or self.subject.lexicon or self.subject.text != "text"
-        text = (
-            source.find(self.subject.text, "--text") if needs_text else source.find_optional("text")
-        )
+        asked = self.subject
+        needs_text = self.models or asked.lexicon or asked.text != "text"
+        text = source.find(asked.text, "--text") if needs_text else source.find_optional("text")
         # A verdict on a whole post does not say whether the post is of one reason.
-        label = None if self.subject.reason else source.find_optional("verdict")
-        label = source.find(self.label, "--label") if self.label else label
+        label = None if asked.reason else source.find_optional("verdict")
+        label = source.find(asked.label, "--label") if asked.label else label
         chance = source.find_optional("review_chance") if label else None
         reported = None
         if self.reports.files:
             reported, label = ReportedColumn(REPORTED), label or OUTCOME
-        elif (
-            not self.label
-            or self.subject.reported != "reported"
-            or source.find_optional("reported")
-        ):
-            reported = ReportedColumn(
-                source.find(self.subject.reported, "--reported"), self.subject.positive or ()
-            )
+        elif not asked.label or asked.reported != "reported" or source.find_optional("reported"):
+            column = source.find(asked.reported, "--reported")
+            reported = ReportedColumn(column, asked.positive or ())
         dates = filter(None, map(source.find_optional, _DATE_COLUMNS))
         return Reading(
-            candidates,
+            list(self._candidates(source, models)),
             reported,
             text=text,
-            groups=[
-                source.find(column, "--group-column") for column in (self.subject.groups or ())
-            ],
+            groups=[source.find(column, "--group-column") for column in asked.groups or ()],
             lexicon=self._lexicon(models) if text else None,
-            intersections=self.subject.intersections,
-            hidden=self.subject.hidden and source.find(self.subject.hidden, "--hidden"),
+            intersections=asked.intersections,
+            hidden=asked.hidden and source.find(asked.hidden, "--hidden"),
             label=label,
             review_chance=chance,
             date=source.find(self.date, "--date") if self.date else next(dates, None),

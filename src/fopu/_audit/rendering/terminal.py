@@ -27,11 +27,10 @@ def show(
 ) -> None:
     screen = _Screen(console or Console())
     if comparison:
-        screen.answer(comparison.headline, comparison, "these options")
+        screen.answer(comparison.headline, comparison)
         screen.changes(comparison)
-    options = "this model alone" if len(audits) > 1 else "these options"
     for name, audit in audits.items():
-        screen.answer(f"{name}: " * (len(audits) > 1) + audit.headline, audit, options)
+        screen.answer(f"{name}: " * (len(audits) > 1) + audit.headline, audit, len(audits) > 1)
         for group in audit.worst_first:
             screen.group(group, audit.groups[group])
         screen.overall(audit)
@@ -42,13 +41,14 @@ class _Screen:
     def __init__(self, console: Console) -> None:
         self._print, self._encoding = console.print, console.encoding
 
-    def answer(self, headline: str, found: Audit | Comparison, options: str) -> None:
+    def answer(self, headline: str, found: Audit | Comparison, one_of_two: bool = False) -> None:
         self._print(self._text(headline, "bold"))
         for sentence in found.summary:
             self._print(self._text(sentence))
         if step := found.next_step:
             reviews = found.reviews_needed
-            how = f" To draw them: fopu review with {options} and --rows {reviews}"
+            alone = ", for this model alone," * one_of_two
+            how = f" `fopu review --rows {reviews}`{alone} draws them."
             self._print(Text("Next: ", "bold") + self._text(step + how * bool(reviews)))
         self._print()
 
