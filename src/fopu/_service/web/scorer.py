@@ -78,6 +78,6 @@ class Scorer:
         ]
 
     def _cost(self) -> float:
-        began = time.process_time()
+        began = time.thread_time()
         self._score(_SAMPLE)
-        return time.process_time() - began
+        return time.thread_time() - began
