@@ -17,13 +17,17 @@ def small_ring(monkeypatch):
     monkeypatch.setattr(ledger, "CAPACITY", CAPACITY)
 
 
+def no_parts(texts):
+    return np.zeros((len(texts), 0))
+
+
 def filled(calls, *, with_ids):
     """Each post's score is its number in the stream, and so is its id."""
     book, posts = Ledger(), 0
     for texts in calls:
         numbers, ones = np.arange(posts, posts + len(texts)), np.ones(len(texts))
         records = Records.of(len(texts), 0, ids=numbers if with_ids else None)
-        book.add(Texts.of(texts).keys(), records, Counted(numbers, ones, ones))
+        book.add(Texts.of(texts).keys(), records, Counted(numbers, ones, ones), no_parts(texts))
         posts += len(texts)
     return book, [text for texts in calls for text in texts]
 
@@ -58,5 +62,6 @@ def test_a_restored_ledger_goes_on_like_the_first(before, after):
     for each in (book, restored):
         for texts in after:
             ones = np.ones(len(texts))
-            each.add(Texts.of(texts).keys(), Records.of(len(texts), 1), Counted(ones, ones, ones))
+            records, counted = Records.of(len(texts), 1), Counted(ones, ones, ones)
+            each.add(Texts.of(texts).keys(), records, counted, no_parts(texts))
     np.testing.assert_equal(restored.state(), book.state())

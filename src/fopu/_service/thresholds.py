@@ -17,7 +17,7 @@ class Aim(BaseModel):
     kind: Literal["score", "precision", "share", "reviews_per_day", "mcc", "f1"]
     value: float | None = Field(
         default=None,
-        gt=0,
+        ge=1e-6,
         lt=1e9,
         description="Below 1 for a score, a precision or a share. `mcc` and `f1` take none.",
     )

@@ -79,9 +79,10 @@ def get_thresholds(replica: ThisReplica) -> InForce:
 def set_thresholds(wanted: Wanted, replica: ThisReplica, caller: ThisCaller) -> InForce:
     """Replace all thresholds. Every replica follows within a second."""
     _require_known(replica, wanted.categories)
+    in_force, _ = _in_force(replica, wanted.categories)
     with replica.changing() as connection:
         rules.set_thresholds(connection, wanted.categories, caller.name)
-    return get_thresholds(replica)
+    return in_force
 
 
 @router.post("/preview")
