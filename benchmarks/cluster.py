@@ -20,7 +20,7 @@ import fopu
 from fopu._core.records import Records
 from fopu._files.cluster.connection import local_cluster
 from fopu._files.tables import write_table
-from fopu._models.moderator import parts_of
+from fopu._models.views import parts_of
 
 ROWS_PER_FILE = 200
 BILLION_A_DAY = 1e9 / 86_400

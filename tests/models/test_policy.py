@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from fopu import FlagBudget, FopuError, Moderator, PrecisionTarget, ReviewBudget
 from fopu._cli.demo.stream import synthetic_stream
-from fopu._models.moderator import under
 from fopu._models.policy import Policy, Precedent, Precedents, fingerprints
+from fopu._models.views import under
 
 STREAM = synthetic_stream(8000, seed=2)
 TEXTS, TRUTH = STREAM["text"].to_pylist()[6000:], STREAM["label"].to_numpy()[6000:]

@@ -147,7 +147,7 @@ def _study(entries: Sequence[_Entry], columns: Columns) -> Study:
     check_length(scored[-1].scores, entries[-1].name, scored[0].scores)
     renaming = Renaming()
     if models:
-        from fopu._models.moderator import parts_of
+        from fopu._models.views import parts_of
 
         renaming = parts_of(models[0])[1].renaming
     mentions = scored[0].mentions or scored[-1].mentions
@@ -165,7 +165,7 @@ def _scored(entry: _Entry, texts: pa.Array | None, columns: Columns) -> tuple[Ca
     if texts is None or not hasattr(model, "assess"):
         raise FopuError("`model` is a Moderator and needs `texts`. For any other, give `scores`.")
 
-    from fopu._models.moderator import of_reason, parts_of
+    from fopu._models.views import of_reason, parts_of
     from fopu._text.bases import BaseScores
 
     if isinstance(parts_of(model)[0].base, BaseScores):

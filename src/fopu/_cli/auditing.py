@@ -171,8 +171,8 @@ class Request:
         self, source: "JoinedSource", file_format: "ReadOptions", models: list["Moderator"]
     ) -> None:
         """Unless flags say otherwise, reasons are merged and left out as the first model does."""
-        from fopu._models.moderator import parts_of
         from fopu._models.reasons import Renaming, reason_name
+        from fopu._models.views import parts_of
 
         renaming = self.reports.renaming or (
             parts_of(models[0])[1].renaming if models else Renaming()
@@ -224,12 +224,12 @@ class Request:
             yield Candidate(source.find(column, "--score"), threshold)
         named = [(path.name, model) for path, model in zip(self.models, models, strict=True)]
         if self.subject.against_base:
-            from fopu._models.moderator import base_alone
+            from fopu._models.views import base_alone
 
             named.insert(0, ("its base", base_alone(models[0])))
         for name, model in named:
             if self.subject.reason and (model.reasons or not self.reports.files):
-                from fopu._models.moderator import of_reason
+                from fopu._models.views import of_reason
 
                 name = f"{name}, {self.subject.reason}"
                 model = of_reason(model, self.subject.reason)

@@ -23,7 +23,8 @@ def inspect(
     from fopu._cli.describing import describe
     from fopu._cli.settings import learning_flags, moderator_flags
     from fopu._models.loading import load
-    from fopu._models.moderator import Moderator, policy_of
+    from fopu._models.moderator import Moderator
+    from fopu._models.views import policy_of
 
     loaded = load(model)
     summary, settings = loaded.summary(), loaded._engine.settings

@@ -55,8 +55,8 @@ def score(
     from fopu._files.jobs.scoring import Extras, score_files
     from fopu._files.tables import Source
     from fopu._models.loading import load_moderator
-    from fopu._models.moderator import policy_of
     from fopu._models.policy import overlaid
+    from fopu._models.views import policy_of
 
     asked, moderator = asked_thresholds(review_at, hide_at), load_moderator(model)
     for reason, each in overlaid(asked, policy_of(moderator).thresholds).items():

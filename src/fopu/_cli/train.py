@@ -64,7 +64,7 @@ def train(
     from fopu._files.jobs.columns import Columns, base_column
     from fopu._files.jobs.joining import JoinedSource
     from fopu._files.tables import Source
-    from fopu._models.moderator import parts_of
+    from fopu._models.views import parts_of
 
     if late and (resume is None or review or passes > 1):
         raise FopuError("--late needs --resume MODEL, and goes with neither --review nor --passes.")
@@ -153,7 +153,7 @@ def _where_it_stopped(
 ) -> "tuple[Moderator, Checkpoint | None]":
     """Fine-tuning takes long, so on local files it keeps a checkpoint."""
     from fopu._files.jobs.checkpoint import Checkpoint
-    from fopu._models.moderator import parts_of
+    from fopu._models.views import parts_of
 
     paths = [Path(each) for each in inputs]
     if not (parts_of(model)[0].keeps_words and all(path.is_file() for path in paths)):

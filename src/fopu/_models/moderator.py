@@ -30,7 +30,6 @@ from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
 from fopu._models.starting import BaseChoice, base_of, restored_base
 from fopu._text import Texts
-from fopu._text.bases import BaseScores
 from fopu._text.encoders import Hashed, Part, encoder_parts
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup
@@ -412,54 +411,3 @@ class Moderator(Ruled):
         moderator._categories = Categories.restore(engine, categories, reader)
         policy = state.get("policy")
         return moderator._follow(Policy.restore(policy) if policy else Policy())
-
-
-def parts_of(model: Moderator) -> tuple[Reader, Categories]:
-    """For jobs that read texts on other threads or machines than the one that learns."""
-    return model._reader, model._categories
-
-
-def base_alone(model: Moderator) -> Moderator:
-    """A model that decides as this one's base does, to compare with."""
-    if (base := model._reader.base) is None:
-        raise FopuError("The model has no base.")
-    alone = Moderator(base=BaseScores(), fairness="none", lexicon=model.lexicon)
-    alone._reader = replace(alone._reader, base=base, markup=model._reader.markup)
-    alone._categories = Categories(
-        alone._engine, False, model._categories.renaming, shared_offset=False, labels=base.labels
-    )
-    return alone._follow(Policy())
-
-
-def origins(model: Moderator) -> tuple[str | None, str | None]:
-    """The names of its base, and of the Transformer that it fine-tunes."""
-    base, tuner = model._reader.base, model._categories.opinions.tuner
-    return base.name if base else None, tuner.name if tuner else None
-
-
-def state_of(model: Moderator) -> State:
-    return model._state()
-
-
-def of_reason(model: Moderator, reason: str) -> Moderator:
-    """One reason's category as a model of its own, to score with. It shares the weights."""
-    view = Moderator.__new__(Moderator)
-    view._reader, view._categories = model._reader, model._categories.only(reason)
-    own = model._decider.thresholds().get(model._categories.renaming(reason))
-    return view._follow(Policy({None: own} if own and policy_of(model).thresholds else {}))
-
-
-def policy_of(model: Moderator) -> Policy:
-    return model._decider.policy
-
-
-def under(model: Moderator, policy: Policy) -> Moderator:
-    """The model with other thresholds and rules. It shares the weights."""
-    view = Moderator.__new__(Moderator)
-    vars(view).update(vars(model))
-    return view._follow(policy)
-
-
-def assess_visible(model: Moderator, texts: Any) -> Assessment:
-    """`Moderator.assess`, for parts of a text whose markup is gone already."""
-    return model._assess_encoded(model._reader.read_visible(texts))

@@ -12,8 +12,9 @@ from contextlib import closing, contextmanager
 import uvicorn
 
 from fopu._base.errors import FopuError
-from fopu._models.moderator import Moderator, origins, parts_of, policy_of, under
+from fopu._models.moderator import Moderator
 from fopu._models.policy import Policy, Thresholds
+from fopu._models.views import origins, parts_of, policy_of, under
 from fopu._service.learning.supervisor import learner_process
 from fopu._service.logs import start_logging
 from fopu._service.settings import Settings, uncached

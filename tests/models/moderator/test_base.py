@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fopu
 from fopu import BaseScores, FopuError, Moderator
-from fopu._models.moderator import base_alone
+from fopu._models.views import base_alone
 from fopu._text.bases import hub
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")

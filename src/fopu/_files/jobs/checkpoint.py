@@ -7,7 +7,8 @@ from pathlib import Path
 
 from fopu._base import modelfile
 from fopu._models.loading import restore
-from fopu._models.moderator import Moderator, state_of
+from fopu._models.moderator import Moderator
+from fopu._models.views import state_of
 
 _SECONDS_BETWEEN_SAVES = 120
 

@@ -13,8 +13,9 @@ from fopu._core.membership import Membership
 from fopu._core.records import Records
 from fopu._files.jobs.joining import REPORTED, JoinedSource, reports_in
 from fopu._files.tables import Batch, ReportedColumn, Source
-from fopu._models.moderator import Moderator, parts_of
+from fopu._models.moderator import Moderator
 from fopu._models.reports import Reports
+from fopu._models.views import parts_of
 from fopu._text.bases import BaseScores
 
 # Added to a batch for the verdicts that come from a review sheet rather than from the file.

@@ -24,8 +24,9 @@ from fopu._files.jobs.repeats import Repeats
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Selection, Source
 from fopu._files.tables.batching import in_batches
-from fopu._models.moderator import Moderator, parts_of
+from fopu._models.moderator import Moderator
 from fopu._models.reports import Reports
+from fopu._models.views import parts_of
 from fopu._text import Texts
 from fopu._text.reader import Encoded, Reader
 

@@ -7,9 +7,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from fopu._models.categories import MOST_REASONS
-from fopu._models.moderator import Moderator, parts_of
+from fopu._models.moderator import Moderator
 from fopu._models.reasons import OTHER
 from fopu._models.reports import Reports
+from fopu._models.views import parts_of
 from fopu._service.storage.schema import outcomes, posts
 from fopu._service.storage.standing import Standing, standings
 

@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
-from fopu._models.moderator import Moderator, under
+from fopu._models.moderator import Moderator
 from fopu._models.policy import Policy
+from fopu._models.views import under
 from fopu._service.storage import versions
 from fopu._service.storage.database import Database
 from fopu._service.storage.rules import Rulebook

@@ -8,8 +8,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from fopu._base.arrays import Floats
-from fopu._models.moderator import Moderator, parts_of
+from fopu._models.moderator import Moderator
 from fopu._models.policy import Decisions
+from fopu._models.views import parts_of
 from fopu._service.learning.items import Item, read_items
 from fopu._service.learning.quotes import Written
 from fopu._service.learning.shelf import Shelf

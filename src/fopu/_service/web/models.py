@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
-from fopu._models.moderator import policy_of, under
+from fopu._models.views import policy_of, under
 from fopu._service.storage import actions, versions
 from fopu._service.storage.schema import progress
 from fopu._service.web.access import ThisCaller

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from fastapi import Depends, Request
 
 from fopu._base.errors import FopuError
-from fopu._models.moderator import policy_of
+from fopu._models.views import policy_of
 from fopu._service.events import Event, Post
 from fopu._service.settings import MAX_BATCH, Settings
 from fopu._service.storage import versions

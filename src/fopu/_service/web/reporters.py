@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints
 
-from fopu._models.moderator import parts_of
+from fopu._models.views import parts_of
 from fopu._service.events import Name
 from fopu._service.storage import retraction
 from fopu._service.storage.database import Select

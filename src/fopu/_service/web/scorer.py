@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
-from fopu._models.moderator import Moderator, parts_of, under
+from fopu._models.moderator import Moderator
 from fopu._models.policy import (
     Cause,
     Outcome,
@@ -18,6 +18,7 @@ from fopu._models.policy import (
     TermLists,
     fingerprints,
 )
+from fopu._models.views import parts_of, under
 
 # Up to about a millisecond of work is cheaper done in place than handed to a thread.
 _QUICK_SECONDS = 0.002

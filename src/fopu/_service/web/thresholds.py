@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from fopu._models.moderator import parts_of, under
 from fopu._models.policy import Lines, Outcome, Policy
+from fopu._models.views import parts_of, under
 from fopu._service.storage import rules
 from fopu._service.storage.database import Row
 from fopu._service.storage.schema import outcomes, progress

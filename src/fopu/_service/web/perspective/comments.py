@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from fastapi import APIRouter, Request, Response
 
-from fopu._models.moderator import parts_of
+from fopu._models.views import parts_of
 from fopu._service.events import Event, Post, Report, Verdict
 from fopu._service.web.attributes import OVERALL, reading
 from fopu._service.web.keys import Right

@@ -1,0 +1,57 @@
+"""What the rest of the package may see of a `Moderator`, and models that share its weights."""
+
+from dataclasses import replace
+
+from fopu._base.arrays import State
+from fopu._base.errors import FopuError
+from fopu._models.categories import Categories
+from fopu._models.moderator import Moderator
+from fopu._models.policy import Policy
+from fopu._text.bases import BaseScores
+from fopu._text.reader import Reader
+
+
+def parts_of(model: Moderator) -> tuple[Reader, Categories]:
+    """For jobs that read texts on other threads or machines than the one that learns."""
+    return model._reader, model._categories
+
+
+def base_alone(model: Moderator) -> Moderator:
+    """A model that decides as this one's base does, to compare with."""
+    if (base := model._reader.base) is None:
+        raise FopuError("The model has no base.")
+    alone = Moderator(base=BaseScores(), fairness="none", lexicon=model.lexicon)
+    alone._reader = replace(alone._reader, base=base, markup=model._reader.markup)
+    alone._categories = Categories(
+        alone._engine, False, model._categories.renaming, shared_offset=False, labels=base.labels
+    )
+    return alone._follow(Policy())
+
+
+def origins(model: Moderator) -> tuple[str | None, str | None]:
+    """The names of its base, and of the Transformer that it fine-tunes."""
+    base, tuner = model._reader.base, model._categories.opinions.tuner
+    return base.name if base else None, tuner.name if tuner else None
+
+
+def state_of(model: Moderator) -> State:
+    return model._state()
+
+
+def of_reason(model: Moderator, reason: str) -> Moderator:
+    """One reason's category as a model of its own, to score with. It shares the weights."""
+    view = Moderator.__new__(Moderator)
+    view._reader, view._categories = model._reader, model._categories.only(reason)
+    own = model._decider.thresholds().get(model._categories.renaming(reason))
+    return view._follow(Policy({None: own} if own and policy_of(model).thresholds else {}))
+
+
+def policy_of(model: Moderator) -> Policy:
+    return model._decider.policy
+
+
+def under(model: Moderator, policy: Policy) -> Moderator:
+    """The model with other thresholds and rules. It shares the weights."""
+    view = Moderator.__new__(Moderator)
+    vars(view).update(vars(model))
+    return view._follow(policy)
