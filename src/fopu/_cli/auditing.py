@@ -217,7 +217,7 @@ class Request:
     def _candidates(self, source: "Source", models: list["Moderator"]) -> Iterator["Candidate"]:
         """The old model first. A column of scores is older than a model of ours."""
         from fopu._audit.study import Candidate
-        from fopu._files.jobs.columns import base_column
+        from fopu._files.jobs.base_column import base_column
 
         for index, column in enumerate(self.scores):
             threshold = self.thresholds[index % len(self.thresholds)]

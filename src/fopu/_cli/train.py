@@ -61,7 +61,8 @@ def train(
     limit_blas_threads()
     from fopu._base.atomic import atomic_path
     from fopu._cli.describing import describe
-    from fopu._files.jobs.columns import Columns, base_column
+    from fopu._files.jobs.base_column import base_column
+    from fopu._files.jobs.columns import Columns
     from fopu._files.jobs.joining import JoinedSource
     from fopu._files.tables import Source
     from fopu._models.views import parts_of

@@ -7,7 +7,8 @@ from functools import partial
 from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
 from fopu._core.membership import MOST_GROUPS
-from fopu._files.jobs.columns import Columns, base_scores
+from fopu._files.jobs.base_column import base_scores
+from fopu._files.jobs.columns import Columns
 from fopu._files.jobs.order import Order, Runs
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Selection, Source

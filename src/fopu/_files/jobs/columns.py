@@ -13,34 +13,10 @@ from fopu._core.membership import Membership
 from fopu._core.records import Records
 from fopu._files.jobs.joining import REPORTED, JoinedSource, reports_in
 from fopu._files.tables import Batch, ReportedColumn, Source
-from fopu._models.moderator import Moderator
 from fopu._models.reports import Reports
-from fopu._models.views import parts_of
-from fopu._text.bases import BaseScores
 
 # Added to a batch for the verdicts that come from a review sheet rather than from the file.
 REVIEW_COLUMNS = ("\0verdict", "\0chance")
-
-
-def base_column(model: Moderator, source: Source) -> str | None:
-    """Where the model's base scores are, if its base is a column."""
-    base = parts_of(model)[0].base
-    if not isinstance(base, BaseScores):
-        return None
-    if (found := source.find_optional(base.name)) is None:
-        raise FopuError(
-            f"The model starts from the scores in a column {base.name!r}, and there is none. "
-            f"The columns are {', '.join(map(repr, source.schema.names[:20]))}."
-        )
-    return found
-
-
-def base_scores(batch: Batch, column: str | None) -> Floats | None:
-    if column is None:
-        return None
-    if np.isnan(scores := batch.numbers(column)).any():
-        raise batch.bad_cell(int(np.isnan(scores).argmax()), column, "the base's score")
-    return scores
 
 
 @dataclass(frozen=True)

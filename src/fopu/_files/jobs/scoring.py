@@ -13,7 +13,7 @@ import pyarrow as pa
 from fopu._base.arrays import Floats
 from fopu._base.cells import name_key
 from fopu._base.errors import FopuWarning
-from fopu._files.jobs.columns import base_column, base_scores
+from fopu._files.jobs.base_column import base_column, base_scores
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, Source, open_writer
 from fopu._models.moderator import Moderator

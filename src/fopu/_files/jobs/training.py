@@ -16,9 +16,10 @@ from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._core.membership import Membership
 from fopu._core.records import Records
+from fopu._files.jobs.base_column import base_scores
 from fopu._files.jobs.checking import Stretch
 from fopu._files.jobs.checkpoint import Checkpoint
-from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns, base_scores
+from fopu._files.jobs.columns import REVIEW_COLUMNS, Columns
 from fopu._files.jobs.order import Order, mixed
 from fopu._files.jobs.repeats import Repeats
 from fopu._files.jobs.workers import Workers
