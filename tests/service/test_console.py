@@ -36,8 +36,8 @@ def server(serve_for_module, model_file, stream, trained):
     server = serve_for_module(model_file, "--wait", 0, "--checkpoint-every", 1, FOPU_API_KEY=KEY)
     hostile = {"type": "post", "id": HOSTILE, "text": HOSTILE, "hidden": True}
     grouped = {"type": "post", "id": "grouped", "text": "hello", "group": HOSTILE}
-    server.send([*stream.events(0, 2000), hostile, grouped])
-    server.await_rows(trained.summary().rows + 2001)
+    server.send([*stream.events(3000, 9000), hostile, grouped])
+    server.await_rows(trained.summary().rows + 6001)
     return server
 
 
