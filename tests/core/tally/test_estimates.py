@@ -9,6 +9,7 @@ from fopu._core.monitor import Monitor
 from fopu._core.records import Records
 from fopu._core.settings import Settings
 from fopu._core.tally import Tally, estimate, fair_cuts, plain_cut
+from fopu._core.tally.histogram import CENTRES
 from fopu._core.tally.sides import Sides
 
 ROWS = 60_000
@@ -171,3 +172,12 @@ def test_any_tally_gives_finite_figures(cells, threshold):
     found, (cut, offsets) = estimate(tally), cuts_of(tally, threshold)
     assert np.isfinite([cut, *offsets, *found.overall, *found.groups[0]]).all()
     assert 0 <= found.overall.false_rate < found.overall.rate <= 1
+
+
+def test_a_group_of_nearly_all_abuse_is_not_supposed_to_hide_more_clean_posts_than_it_shows():
+    stream = Stream()
+    stream.group &= stream.odds > 2
+    found, (everyone, group) = stream.estimate(), stream.tally.counts
+    _, clean = Sides.of(everyone, group, found.overall, found.overall, seen=True).sizes[0]
+    by_the_curve = group[0].sum(-1) @ (1 - found.overall.positive(CENTRES))
+    assert by_the_curve < clean <= 1.5 * by_the_curve + 1e-6

@@ -22,7 +22,8 @@ def classes_above(posts: Floats, curve: Curve) -> Floats:
 
 def _impure_classes(posts: Floats, curve: Curve) -> Floats:
     positives, negatives = classes_above(posts, curve)
-    mistaken = _CLEAN_AT_THE_TOP * positives
+    # Where nearly all posts are abusive, that share would outnumber the clean ones that are known.
+    mistaken = positives * min(_CLEAN_AT_THE_TOP, negatives[0] / 2 / max(positives[0], 1e-9))
     return np.array([positives - mistaken, negatives + mistaken])
 
 
