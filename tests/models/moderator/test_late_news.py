@@ -1,6 +1,7 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fopu import FopuWarning, Moderator
@@ -56,6 +57,22 @@ def test_dismissing_a_brigade_undoes_it(past, future, model, f1):
     assert "brigade" not in kinds(attacked)
     assert f1(attacked) > f1(model) - 0.02
     assert attacked.flag(future.text[future.group & ~future.label]).mean() < 0.05
+
+
+@pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_after_a_brigade_is_dismissed_about_as_much_is_flagged_as_without_it(shared_data, seed):
+    posts = pd.read_parquet(shared_data / "wiki.parquet").sample(frac=1, random_state=seed)
+    posts["reported"] = posts.label * (np.random.default_rng(seed).random(len(posts)) < 0.5)
+    past, unseen = posts[:20_000], posts.text[-5000:]
+    calm = Moderator().learn(past.text, past.reported)
+    targets = past[calm.assess(past.text).groups.any(axis=1) & (past.label == 0)][:400]
+    rest = past.drop(index=targets.index)
+    raid = pd.concat([rest[-3000:], targets.assign(reported=1)]).sample(frac=1, random_state=seed)
+    stream = pd.concat([rest[:-3000], raid])
+    attacked = Moderator().learn(stream.text, stream.reported)
+    attacked.correct(targets.text, verdicts=0)
+    assert attacked.flag(unseen).mean() == pytest.approx(calm.flag(unseen).mean(), rel=0.25)
 
 
 def test_news_corrects_once(model):

@@ -68,25 +68,26 @@ class AdaGradLearner:
         """Learn late news of old rows, and return the score that each had just before.
 
         News in bulk all pushes one way, with no new rows to push back. So the rows that did push
-        back, whose sum the table keeps, push that much harder, and keep their mean score.
+        back, whose sum the table keeps, push that much harder, and keep their mean score. Only
+        half of a fall is undone: rows that are like a dismissed one rightly fall with it.
         """
         if not in_bulk:
             return self.follow(features, news)[0]
         pace, scores = self._pace(features, news.report_rate), np.empty(len(features))
-        level, news = (
-            kernels.level(self._table),
-            news._replace(weights=_WEIGHT_IN_BULK * news.weights),
-        )
+        level, pull = kernels.level(self._table), self._table[-1, PULL]
+        news = news._replace(weights=_WEIGHT_IN_BULK * news.weights)
         for start in range(0, len(features), _NEWS_PER_BALANCE):
             part = slice(start, start + _NEWS_PER_BALANCE)
             rows, said = _sparse(features[part]), tuple(each[part] for each in news[:4])
             arrays = _arrays(rows), said, _arrays(rows[:0]), np.zeros(len(rows) + 1, np.int64)
             scores[part], _, push = kernels.follow(*arrays, self._table, self._clock, pace, False)
-            if pull := self._table[-1, PULL]:
+            if pull:
                 kernels.update(
                     self._table, self._table[:, PULL] * np.float32(-push / pull), np.inf, pace
                 )
-                self._table[-1, WEIGHT] += (level - kernels.level(self._table)) / pull
+                self._table[-1, WEIGHT] += min(level - kernels.level(self._table), 0) / pull
+        if pull:
+            self._table[-1, WEIGHT] += (level - kernels.level(self._table)) / pull / 2
         return scores
 
     def step(self, features: Features, criterion: Criterion) -> Floats:
@@ -105,9 +106,13 @@ class AdaGradLearner:
         return scores
 
     def restart(self) -> None:
-        """From the latest weights, which know more of the new topic than their averages do."""
-        self._table[:, WEIGHT] *= _KEPT_AT_RESTART
-        self._table[:, LAG:] = self._clock[1] = 0
+        """From the latest weights, which know more of the new topic than their averages do.
+
+        The old gradients shrink alike. Without any, news in bulk would have nothing to balance it.
+        """
+        self._table[:, [WEIGHT, PULL]] *= _KEPT_AT_RESTART
+        self._table[:, SQUARES] *= _KEPT_AT_RESTART**2
+        self._table[:, LAG] = self._clock[1] = 0
 
     def _pace(self, features: Features, report_rate: float = 0.0) -> Pace:
         if self._rate > _LARGEST_RATE:
