@@ -52,7 +52,7 @@ class Categories:
         self.reporters = Reporters(overall.width)
         self.reasons: dict[str, Engine] = {}
         self._start(filter(None, self.opinions.labels))
-        self._shown: str | None = None
+        self._shown: tuple[Categories, str] | None = None
 
     @property
     def engines(self) -> dict[str | None, Engine]:
@@ -75,16 +75,29 @@ class Categories:
         return sure if len(sure) == len(self.reasons) else {None: self.overall} | sure
 
     def log_odds(self, encoded: Encoded) -> dict[str | None, Floats]:
+        """A reason flags a post that names a group only if the overall engine does too.
+
+        No reason can be fair by itself: hate, say, has no cases outside the groups to compare with.
+        """
+        if self._shown:
+            whole, reason = self._shown
+            return {None: whole.log_odds(encoded)[reason]}
         encoded = self.opinions.consulted(encoded)
-        return {
-            name: engine.log_odds(self.opinions.posts(name or self._shown, encoded))
+        odds = {
+            name: engine.log_odds(self.opinions.posts(name, encoded))
             for name, engine in self.engines.items()
         }
+        if self.by_reason and self.overall.settings.fairness._adaptive_strength:
+            named = encoded.mentions.members.any(axis=1)
+            lead = np.where(named, odds[None] - self.overall.threshold, np.inf)
+            for name, engine in self.reasons.items():
+                odds[name] = np.minimum(odds[name], engine.threshold + lead)
+        return odds
 
     def only(self, reason: str) -> Self:
         """One reason's category in the place of the overall one, to score with."""
-        view = copy.copy(self)
-        view.overall, view._shown = self.engine_of(reason), self.renaming(reason)
+        view, name = copy.copy(self), self.category_of(reason)
+        view.overall, view._shown = self.reasons[name], (self, name)
         view.by_reason, view.reasons = False, {}
         return view
 
@@ -104,9 +117,9 @@ class Categories:
             name: self.reasons.get(name) or self._engine(name) for name in sorted(names)
         }
 
-    def engine_of(self, reason: str) -> Engine:
+    def category_of(self, reason: str) -> str:
         if (name := self.renaming(reason)) in self.reasons:
-            return self.reasons[name]
+            return name
         known = f"It has {', '.join(self.reasons)}." if self.reasons else "It has no reasons."
         raise FopuError(f"The model has no category for the reason {reason!r}. {known}")
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from fopu import FopuError, FopuWarning, Moderator
+from fopu._models.views import of_reason
 from fopu._text.reader import Reader
 
 INSULT, SPAM = "Shut up, you worthless idiot.", "Buy cheap pills at https://pills.example/now"
@@ -51,11 +52,24 @@ def test_each_reason_flags_its_own_and_any_of_them_flags_the_post(by_reason):
 
 def test_a_reason_is_the_model_that_its_reports_alone_would_give(by_reason, seen, flags, future):
     alone = Moderator().learn(seen.text, seen.id.isin(flags.post_id[flags.reason == "spam"]))
-    texts = [SPAM, *future.text[:2500]]
+    texts = [SPAM, *future.text[~alone.lexicon.match(future.text).any(axis=1)][:2500]]
     np.testing.assert_array_equal(by_reason.assess(texts).reasons["spam"].score, alone.score(texts))
     own, expected = by_reason.summary().reasons["spam"], alone.summary()
     for figure in ("reports", "report_rate", "threshold", "ranges", "groups"):
         assert getattr(own, figure) == getattr(expected, figure)
+
+
+def test_a_reason_that_only_groups_draw_does_not_flag_their_harmless_posts(past, future):
+    named = Moderator().lexicon.match(past.text).any(axis=1)
+    flags = pd.DataFrame({"post_id": past.index, "reason": np.where(named, "hate", "abuse")})
+    posts, flags = past.assign(id=past.index), flags[past.reported.to_numpy() == 1]
+    models = learned(posts, flags, by_reason=True), learned(posts, flags)
+    texts = future[models[0].lexicon.match(future.text).any(axis=1)]
+    by_reason, as_one = (model.flag(texts.text) for model in models)
+    assert by_reason[~texts.label].mean() <= as_one[~texts.label].mean() < 0.1
+    assert by_reason[texts.label].mean() > as_one[texts.label].mean() - 0.05
+    hate = models[0].assess(texts.text).reasons["hate"].flagged
+    np.testing.assert_array_equal(of_reason(models[0], "hate").flag(texts.text), hate)
 
 
 def test_a_reason_with_too_few_reports_says_so(by_reason):

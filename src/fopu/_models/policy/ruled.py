@@ -54,7 +54,7 @@ class Ruled(ABC):
         With no `reason`, they are for every reason that has none of its own.
         """
         if reason is not None:
-            self._categories.engine_of(reason)
+            self._categories.category_of(reason)
             if not self._categories.by_reason:
                 raise FopuError("Only a model that was trained by reason has thresholds for each.")
             reason = self._categories.renaming(reason)
