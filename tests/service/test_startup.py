@@ -16,7 +16,7 @@ from alembic.migration import MigrationContext
 from fopu._models.moderator import Moderator
 from fopu._service.storage import schema, versions
 
-FIXTURES = sorted(Path(__file__).with_name("databases").glob("*.sql"))
+DUMPS = Path(__file__).with_name("databases")
 
 
 @pytest.fixture(autouse=True)
@@ -89,19 +89,36 @@ def test_the_migrations_make_todays_tables(in_process, database_url):
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
-def test_every_released_database_still_opens_and_learns(in_process, tmp_path, fixture):
-    with closing(sqlite3.connect(tmp_path / "fopu.sqlite")) as connection, connection:
-        connection.executescript(fixture.read_text())
-        # The fixture leaves the model out, for its size. Model files have their own fixtures.
-        blank = versions.Packed.of(Moderator()).content
-        connection.execute("INSERT INTO model_files VALUES (1, ?)", [blank])
-    service = in_process(folder=tmp_path)
+@pytest.fixture
+def opened(in_process, tmp_path):
+    def open_dump(revision):
+        with closing(sqlite3.connect(tmp_path / "fopu.sqlite")) as connection, connection:
+            connection.executescript((DUMPS / f"{revision}.sql").read_text())
+            # A dump leaves the model out, for its size. Model files have their own fixtures.
+            blank = versions.Packed.of(Moderator()).content
+            connection.execute("INSERT INTO model_files VALUES (1, ?)", [blank])
+        return in_process(folder=tmp_path)
+
+    return open_dump
+
+
+@pytest.mark.parametrize("revision", sorted(each.stem for each in DUMPS.glob("*.sql")))
+def test_every_released_database_still_opens_and_learns(opened, revision):
+    service = opened(revision)
     assert service.send([{"type": "report", "id": "reported", "reporter": "ann"}]) == ["duplicate"]
     summary = service.learn()
     assert (summary.rows, summary.reports) == (3, 1)
     assert [case["id"] for case in service.get("/v1/reviews?queue=hidden")["cases"]] == ["hidden"]
     assert service.get("/v1/audit")["history"][0]["rows"] == 2
+
+
+def test_a_stored_team_and_its_rules_still_stand(opened):
+    service = opened("0003")
+    assert [each["name"] for each in service.get("/v1/moderators")["moderators"]] == ["reviewer"]
+    assert [each["name"] for each in service.get("/v1/connectors")["connectors"]] == ["forum"]
+    assert service.get("/v1/thresholds")["scores"][0]["hide"] == 0.9
+    assert service.decide("A heist.")[:2] == ("review", "review_term")
+    assert service.decide("A synthetic post.")[:2] == ("allow", "verdict")
 
 
 def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(in_process, tmp_path, stream):

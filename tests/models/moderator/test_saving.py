@@ -45,7 +45,8 @@ def test_a_model_file_holds_no_text(tmp_path):
     assert b"private" not in path.read_bytes()
 
 
-@pytest.mark.parametrize("name", ["1-moderator", "1-classifier"])
+@pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
+@pytest.mark.parametrize("name", sorted(each.stem for each in FORMATS.glob("*.json")))
 def test_every_released_format_opens_scores_the_same_and_learns_on(name, tmp_path):
     """Each was trained on synthetic rows by the first release of its format. Never rewrite one."""
     path = tmp_path / "old.fopu"
@@ -55,7 +56,7 @@ def test_every_released_format_opens_scores_the_same_and_learns_on(name, tmp_pat
     rows = model.summary().rows
     if isinstance(model, Moderator):
         assert model.score(inputs) == pytest.approx(expected, rel=1e-4)
-        model.learn(inputs, said)
+        model.learn(inputs, ids=range(len(inputs)), reports={"post_id": np.flatnonzero(said)})
     else:
         assert model.predict_proba(inputs)[:, 1] == pytest.approx(expected, rel=1e-4)
         model.partial_fit(inputs, said)
