@@ -85,7 +85,13 @@ class Engine:
         return float(self.calibrated(np.array(self.monitor.decision.cuts.cut)))
 
     def learn(
-        self, posts: Posts, records: Records, *, oracle: Any = None, first_pass: bool = True
+        self,
+        posts: Posts,
+        records: Records,
+        *,
+        counts: Floats | None = None,
+        oracle: Any = None,
+        first_pass: bool = True,
     ) -> Floats:
         """Learn the posts in order, and return how much each counted.
 
@@ -95,9 +101,9 @@ class Engine:
         monitor, size = self.monitor, len(records)
         members = monitor.members(posts.groups, size)
         labels = None if oracle is None else np.asarray(oracle)
-        weights = np.ones(size)
+        weights = np.ones(size) if counts is None else counts
         if self.copies and posts.sketches is not None:
-            weights = (self.copies if first_pass else Copies()).weigh(posts.sketches)
+            weights = weights * (self.copies if first_pass else Copies()).weigh(posts.sketches)
         for part in self._parts(size, first_pass):
             features, said = posts.features[part], records[part]
             passages = posts.passages[part] if posts.passages and first_pass else None

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from fopu import FOPUClassifier, FopuError, FopuWarning, Linear, pu_scorer
+from fopu import Fairness, FlagBudget, FOPUClassifier, FopuError, FopuWarning, Linear, pu_scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 
@@ -19,6 +19,19 @@ pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 @pytest.mark.filterwarnings("ignore")
 def test_passes_every_check_of_scikit_learn():
     check_estimator(FOPUClassifier())
+
+
+def test_parts_of_a_setting_can_be_set_through_a_pipeline():
+    pipeline = make_pipeline(FOPUClassifier(threshold=FlagBudget(0.1)))
+    parts = {"learner__l2": np.float64(0.1), "fairness__strength": 2, "threshold__share": 0.2}
+    pipeline.set_params(
+        fopuclassifier__fairness="dp", **{f"fopuclassifier__{key}": it for key, it in parts.items()}
+    )
+    model = sklearn.clone(pipeline)[0]
+    assert (model.learner, model.fairness) == (Linear(l2=0.1), Fairness("dp", strength=2))
+    assert model.threshold == FlagBudget(0.2)
+    with pytest.raises(FopuError, match="no setting 'depth'"):
+        model.set_params(learner__depth=2)
 
 
 def test_a_grid_search_routes_several_group_columns_with_missing_values(table):
@@ -83,6 +96,9 @@ def test_words_that_sort_the_wrong_way_round_get_a_warning(table):
         ({}, {"y": [0, 1, 2, 0]}, "pass y > 0"),
         ({}, {"y": [0, 0, 0, 0]}, "one class"),
         ({}, {"sensitive_features": ["a", "b"]}, "4 rows but 2"),
+        ({}, {"sample_weight": [1, -1, 1, 1]}, "from 0 up"),
+        ({}, {"verdicts": [1, 2, 0, 0]}, "A verdict is"),
+        ({"base": StandardScaler()}, {}, "predict_proba"),
         ({"passes": 0}, {}, "passes"),
         ({"labels": "samples"}, {}, "prior"),
         ({"learner": "forest"}, {}, "forest"),

@@ -80,13 +80,37 @@ def test_wide_sparse_rows_are_learned():
 
 def test_fairness_narrows_the_gap_with_no_group_at_prediction(table):
     rows, unseen = table(20_000), table(20_000, seed=1)
-    plain, fair, fairer = (
-        FOPUClassifier(fairness=fairness).fit(rows.X, rows.reported, sensitive_features=rows.group)
+
+    def gap_and_f1(fairness, seed):
+        model = FOPUClassifier(fairness=fairness, random_state=seed)
+        model.fit(rows.X, rows.reported, sensitive_features=rows.group)
+        return gap(model, unseen), f1_score(unseen.label, model.predict(unseen.X))
+
+    (plain, _), (fair, _), (fairer, f1) = (
+        np.mean([gap_and_f1(fairness, seed) for seed in range(4)], axis=0)
         for fairness in ("none", "eod", Fairness(strength=3))
     )
-    assert gap(fair, unseen) < 0.7 * gap(plain, unseen)
-    assert gap(fairer, unseen) < 0.4 * gap(plain, unseen)
-    assert f1_score(unseen.label, fairer.predict(unseen.X)) > 0.7
+    assert fair < 0.7 * plain
+    assert fairer < 0.4 * plain
+    assert f1 > 0.7
+
+
+@pytest.mark.parametrize("unit", [1e-6, 0.5, 1e6])
+def test_weights_say_which_rows_matter_in_any_unit(table, unit):
+    rows = table()
+    misleading = np.arange(6000) % 2 == 1
+    X = np.where(misleading[:, None], -rows.X, rows.X)
+    model = FOPUClassifier().fit(X, rows.reported, unit * np.where(misleading, 0.001, 1))
+    assert f1_score(rows.label, model.predict(rows.X)) > 0.7
+
+
+def test_verdicts_overrule_false_reports(table):
+    rows = table()
+    hounded = ~rows.label & (rows.X[:, 2] > 0.5)
+    reported, verdicts = rows.reported | hounded, np.where(hounded, 0, np.nan)
+    fooled, told = (FOPUClassifier().fit(rows.X, reported, verdicts=it) for it in (None, verdicts))
+    assert told.predict(rows.X[hounded]).mean() < 0.1 < fooled.predict(rows.X[hounded]).mean()
+    assert told.summary().verdicts == hounded.sum()
 
 
 def test_a_flag_budget_moves_the_flags_and_not_the_probabilities(table):

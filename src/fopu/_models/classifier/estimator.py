@@ -1,18 +1,20 @@
 """`FOPUClassifier`: the engine behind scikit-learn's conventions."""
 
 import os
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state, gen_batches
+from sklearn.utils import Tags, check_random_state, column_or_1d, gen_batches, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fopu._base import modelfile
-from fopu._base.arrays import Bools, Floats, State, sigmoid
+from fopu._base.arrays import Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.engine import Engine, Posts
@@ -26,13 +28,19 @@ from fopu._core.summary import Summary
 from fopu._core.tally.policies import Threshold
 from fopu._models import old_pickles
 from fopu._models.classifier import labels as targets
+from fopu._models.classifier import stacking
+from fopu._models.classifier.rows import Places, Rows, checked_weights, repeats_and_counts, schedule
 from fopu._models.classifier.scaling import Scaler
 from fopu._models.scorer import pu_score
 
 _MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 _CHUNK_ROWS = 4000  # rows are scaled a chunk at a time, so X is never copied whole
-_BATCH_ROWS = 200
-_LEAST_BATCHES = 20
+_AS_OBJECT: dict[str, Callable[[Any], Any]] = {
+    "learner": learner_settings,
+    "fairness": fairness_settings,
+    "threshold": lambda threshold: threshold,
+}
+_PART = re.compile(f"({'|'.join(_AS_OBJECT)})__")
 
 
 @public
@@ -43,6 +51,9 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     learner
         "linear", "mlp" or "lstm"; or a `Linear`, `MLP` or `LSTM` with settings of its own.
+    base
+        Any scikit-learn classifier. It is fitted to `y` out of fold, and the learner makes its
+        scores calibrated and fair. `X` may then hold whatever the base takes.
     fairness
         "eod", "dp" or "none"; or a `Fairness`. It acts on the `sensitive_features` given to `fit`.
     labels
@@ -72,6 +83,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     classes_
         The two values of `y`. The second is the positive.
+    base_
+        The base, fitted to all rows.
     coef_, intercept_
         For the linear learner, the log-odds as a function of the features in their own units.
     n_features_in_, feature_names_in_
@@ -91,14 +104,15 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     _engine: Engine
     _scaler: Scaler
 
-    # Where metadata routing is on, the groups arrive without a call to `set_fit_request`.
-    __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
-    __metadata_request__partial_fit = {"sensitive_features": True}  # noqa: RUF012
+    # Where metadata routing is on, groups and verdicts arrive without a call to `set_fit_request`.
+    __metadata_request__fit = {"sensitive_features": True, "verdicts": True}  # noqa: RUF012
+    __metadata_request__partial_fit = __metadata_request__fit
 
     def __init__(
         self,
         learner: str | LearnerSettings = "linear",
         *,
+        base: Any = None,
         fairness: str | Fairness = "eod",
         labels: Literal["reports", "samples", "true"] = "reports",
         report_rate: float | None = None,
@@ -112,6 +126,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.learner = learner
+        self.base = base
         self.fairness = fairness
         self.labels = labels
         self.report_rate = report_rate
@@ -124,27 +139,47 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.round_size = round_size
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+    def set_params(self, **params: Any) -> Self:
+        """Also takes parts of a setting, such as `learner__l2` and `fairness__strength`."""
+        parts = {key: params.pop(key) for key in list(params) if _PART.match(key)}
+        super().set_params(**params)
+        for key, value in parts.items():
+            name, part = key.split("__", 1)
+            whole = _AS_OBJECT[name](getattr(self, name))
+            if not (is_dataclass(whole) and part in vars(whole)):
+                raise FopuError(f"The {name} {whole!r} has no setting {part!r}.")
+            setattr(self, name, replace(whole, **{part: _plain(value)}))
+        return self
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        sensitive_features: Any = None,
+        verdicts: Any = None,
+    ) -> Self:
         """Learn from scratch.
 
         `sensitive_features` is one column or several, and may have missing values. Each value is a
-        group whose gaps to all other rows are closed. Predicting never needs it.
+        group whose gaps to all other rows are closed. Predicting never needs it. `verdicts` are 1
+        where someone found a row positive, 0 where negative, and missing elsewhere.
         """
-        if self.__sklearn_is_fitted__():
-            del self._engine
+        for learned in ("_engine", "base_", "_columns"):
+            vars(self).pop(learned, None)
         random = check_random_state(self.random_state)
         settings = self._settings(seed=random.randint(2**31))
-        X, y = validate_data(self, X, y, **_MATRIX)
+        X, y = self._validated(X, y, reset=True)
         self.classes_ = targets.two_classes(y)
-        positive = targets.is_positive(y, self.classes_)
-        groups = Membership.of_columns(sensitive_features, len(y))
         if self.labels == "reports":
-            targets.warn_if_reversed(positive, self.classes_)
+            targets.warn_if_reversed(targets.is_positive(y, self.classes_), self.classes_)
+        rows = self._rows(X, y, sample_weight, sensitive_features, verdicts, settings.seed)
 
-        self._start(X, settings)
-        self._observe(X)
-        for rows, new in self._schedule(len(y), random):
-            self._learn(X[rows], positive[rows], groups[rows], first_pass=new)
+        self._start(rows.X, settings)
+        self._observe(rows.X, order := rows.shuffled(random))
+        for places, new in schedule(order, self.passes, settings.round_size, random):
+            self._learn(rows, places, first_pass=new)
         for notice in summarize(self._engine, sampled=False).notices:
             warnings.warn(notice.message, FopuWarning, stacklevel=2)
         return self
@@ -154,25 +189,31 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X: Any,
         y: Any,
         classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
         *,
         sensitive_features: Any = None,
+        verdicts: Any = None,
     ) -> Self:
-        """Learn new rows once, in order. `classes` may be left out where `y` holds 0 and 1."""
+        """Learn new rows once, in order. `classes` may be left out where `y` holds 0 and 1.
+
+        A base is fitted to the first rows that the model is given, and then stays as it is.
+        """
         started = self.__sklearn_is_fitted__()
-        X, y = validate_data(self, X, y, reset=not started, **_MATRIX)
+        X, y = self._validated(X, y, reset=not started)
         named = None if classes is None else targets.two_classes(classes)
         if started:
             self._check_unchanged(named)
+            settings = self._engine.settings
         else:
             self.classes_ = targets.opening_classes(y) if named is None else named
-        positive = targets.is_positive(y, self.classes_)
-        groups = Membership.of_columns(sensitive_features, len(y))
+            settings = self._settings(check_random_state(self.random_state).randint(2**31))
+        rows = self._rows(X, y, sample_weight, sensitive_features, verdicts, settings.seed)
 
         if not started:
-            self._start(X, self._settings(check_random_state(self.random_state).randint(2**31)))
-        self._observe(X)
-        for rows in self._chunks(X):
-            self._learn(X[rows], positive[rows], groups[rows], first_pass=True)
+            self._start(rows.X, settings)
+        self._observe(rows.X, order := rows.in_order())
+        for chunk in self._chunks(len(order)):
+            self._learn(rows, order[chunk], first_pass=True)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -228,6 +269,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return attributes
 
     def __setstate__(self, attributes: State) -> None:
+        self.base = None  # which older pickles lack
         super().__setstate__({name: it for name, it in attributes.items() if name != "_learned"})
         if "_learned" in attributes:
             self._restore_parts(modelfile.loads(attributes["_learned"], name="The pickle"))
@@ -241,6 +283,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
+        if self.base is not None:
+            tags.input_tags = get_tags(self.base).input_tags
         return tags
 
     def _settings(self, seed: int) -> Settings:
@@ -272,49 +316,73 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._scaler = Scaler.suited_to(X, scale=self.scale, spread=spread)
         self._engine = Engine(width, settings)
 
-    def _schedule(
-        self, rows: int, random: np.random.RandomState
-    ) -> Iterator[tuple[NDArray[np.int64], bool]]:
-        """Batches in random order, and whether each is new.
+    def _validated(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, NDArray[Any]]:
+        """What `X` may hold is for the base to say, if there is one."""
+        if self.base is None:
+            X, y = validate_data(self, X, y, reset=reset, **_MATRIX)
+            return X, y
+        X, y = indexable(*validate_data(self, X, y, reset=reset, skip_check_array=True))
+        return X, column_or_1d(y, warn=True)
 
-        Old rows are replayed between the new ones, not after them: the calibration comes from the
-        scores of new rows, and must describe the weights as they end up.
-        """
-        order = random.permutation(rows)
-        size = self.round_size or min(_BATCH_ROWS, -(-rows // _LEAST_BATCHES))
-        for batch in gen_batches(rows, size):
-            yield order[batch], True
-            for _ in range(self.passes - 1):
-                yield order[random.randint(batch.stop, size=size)], False
+    def _rows(
+        self, X: Any, y: NDArray[Any], weights: Any, groups: Any, verdicts: Any, seed: int
+    ) -> Rows:
+        """Fits the base, if these are the first rows."""
+        positive, weights = targets.is_positive(y, self.classes_), checked_weights(weights, len(y))
+        records = Records.of(len(y), positive, verdicts=verdicts)
+        groups = Membership.of_columns(groups, len(y))
+        if self.__sklearn_is_fitted__():
+            X = self._with_base(X)
+        elif self.base is not None:
+            self.base_, unseen = stacking.fit_base(self.base, X, positive, weights, seed)
+            self._columns = stacking.fit_columns(X)
+            X = stacking.stacked(unseen, self._columns, X)
+        return Rows(X, records, groups, *repeats_and_counts(weights, len(y)))
 
-    def _chunks(self, X: Any) -> Iterator[slice]:
+    def _with_base(self, X: Any) -> Any:
+        if not hasattr(self, "base_"):
+            return X
+        return stacking.stacked(stacking.log_odds(self.base_, X), self._columns, X)
+
+    def _chunks(self, rows: int) -> Iterator[slice]:
         round_size = self._engine.settings.round_size or 1
-        yield from gen_batches(X.shape[0], -(-_CHUNK_ROWS // round_size) * round_size)
+        yield from gen_batches(rows, -(-_CHUNK_ROWS // round_size) * round_size)
 
-    def _observe(self, X: Any) -> None:
-        for rows in self._chunks(X):
-            self._scaler.observe(X[rows])
+    def _observe(self, X: Any, order: Places) -> None:
+        for chunk in self._chunks(len(order)):
+            self._scaler.observe(X[order[chunk]])
 
-    def _learn(self, X: Any, positive: Bools, groups: Membership, *, first_pass: bool) -> None:
-        posts = Posts(self._scaler.transform(X), groups)
-        self._engine.learn(posts, Records.of(len(positive), positive), first_pass=first_pass)
+    def _learn(self, rows: Rows, places: Places, *, first_pass: bool) -> None:
+        posts = Posts(self._scaler.transform(rows.X[places]), rows.groups[places])
+        self._engine.learn(
+            posts, rows.records[places], counts=rows.counts[places], first_pass=first_pass
+        )
 
     def _log_odds(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_MATRIX)
+        if hasattr(self, "base_"):
+            X = self._with_base(X)
+        else:
+            X = validate_data(self, X, reset=False, **_MATRIX)
         scores = [
-            self._engine.learner.scores(self._scaler.transform(X[rows])) for rows in self._chunks(X)
+            self._engine.learner.scores(self._scaler.transform(X[chunk]))
+            for chunk in self._chunks(X.shape[0])
         ]
         return self._engine.calibrated(np.concatenate(scores))
 
     def _linear_learner(self) -> Any:
         check_is_fitted(self)
-        if not isinstance(self._engine.settings.learner, Linear):
-            raise AttributeError("Only the linear learner has coef_ and intercept_.")
+        if hasattr(self, "base_") or not isinstance(self._engine.settings.learner, Linear):
+            raise AttributeError("Only the linear learner, with no base, has coef_ and intercept_.")
         return self._engine.learner
 
     def _state(self) -> State:
         check_is_fitted(self)
+        if hasattr(self, "base_"):
+            raise FopuError(
+                "A model file cannot hold a scikit-learn base. Store this model as you would the "
+                "base, with pickle or joblib, and load only files that you trust."
+            )
         seeded = isinstance(self.random_state, int | np.integer)
         return {
             "kind": "classifier",
