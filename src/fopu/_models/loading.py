@@ -7,20 +7,23 @@ from typing import TYPE_CHECKING, Any
 from fopu._base import modelfile
 from fopu._base.arrays import State
 from fopu._base.errors import FopuError
-from fopu._models.moderator import Moderator
+from fopu._models.moderator import Given, Moderator
 
 if TYPE_CHECKING:
     from fopu._models.classifier import FOPUClassifier
 
 
 def load(
-    path: str | os.PathLike[str], *, base: Callable[..., Any] | None = None
+    path: str | os.PathLike[str],
+    *,
+    base: Callable[..., Any] | None = None,
+    encoder: Callable[..., Any] | None = None,
 ) -> "Moderator | FOPUClassifier":
     """Open a model file. It holds only numbers and settings, so no code from it is run.
 
-    If the model's base was a function, give it again as `base`.
+    If the model's `base` or `encoder` was a function, give it again.
     """
-    return restore(modelfile.load(path), str(path), base)
+    return restore(modelfile.load(path), str(path), {"base": base, "encoder": encoder})
 
 
 def load_moderator(path: str | os.PathLike[str]) -> Moderator:
@@ -32,16 +35,14 @@ def load_moderator(path: str | os.PathLike[str]) -> Moderator:
     return model
 
 
-def restore(
-    state: State, source: str, base: Callable[..., Any] | None = None
-) -> "Moderator | FOPUClassifier":
+def restore(state: State, source: str, given: Given | None = None) -> "Moderator | FOPUClassifier":
     try:
         if state["kind"] == "classifier":
             from fopu._models.classifier import FOPUClassifier
 
             return FOPUClassifier._restore(state)
         if state["kind"] == "moderator":
-            return Moderator._restore(state, base)
+            return Moderator._restore(state, given)
         raise ValueError("it holds an unknown kind of model")
     except FopuError as error:
         raise FopuError(f"Cannot open {source}: {error}") from error

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self, overload
 
@@ -30,10 +30,12 @@ from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
 from fopu._models.starting import BaseChoice, base_of, restored_base
 from fopu._text import Texts
-from fopu._text.encoders import Hashed, Part, encoder_parts
+from fopu._text.encoders import EncoderChoice, Hashed, encoder_parts
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup
 from fopu._text.reader import Encoded, Reader, Terms
+
+Given = Mapping[str, Any]  # the user's own code that a model was made with, by its setting
 
 _FEW_REPORTS_FOR_WORDS = 300
 
@@ -57,8 +59,8 @@ class Moderator(Ruled):
         reports too, and reads the posts that the words leave in doubt.
     encoder
         "hashed", "words" (faster), "minilm", "multilingual", "doc2vec", "tokens", "bert",
-        "distilbert", any other Hugging Face name or folder, a pair such as "hashed+minilm", or an
-        encoder object.
+        "distilbert", any other Hugging Face name or folder, an encoder object, or a function from
+        a list of texts to vectors. Or a pair: "hashed+minilm", `("hashed", function)`.
     learner
         "linear", "mlp", "lstm", or a `Linear`, `MLP` or `LSTM`.
     risk, loss
@@ -92,7 +94,7 @@ class Moderator(Ruled):
         base: "BaseChoice | None" = None,
         base_labels: Sequence[str] = (),
         fine_tune: str | os.PathLike[str] | None = None,
-        encoder: str | Part = "hashed",
+        encoder: EncoderChoice = "hashed",
         learner: str | LearnerSettings = "linear",
         risk: str = "likelihood",
         loss: str = "double_hinge",
@@ -348,15 +350,15 @@ class Moderator(Ruled):
         """Write all that scoring and further learning need. `fopu.load` opens it."""
         modelfile.save(path, self._state())
 
-    def __getstate__(self) -> tuple[bytes, Callable[..., Any] | None]:
-        """A pickle holds the model file, so that later releases open it; and a base's function."""
-        return modelfile.dumps(self._state()), getattr(self._reader.base, "function", None)
+    def __getstate__(self) -> tuple[bytes, Given]:
+        """A pickle holds the model file, so that later releases open it; and what no file can."""
+        parts = {"base": self._reader.base, "encoder": self._reader.parts[-1]}
+        given = {name: getattr(part, "function", None) for name, part in parts.items()}
+        return modelfile.dumps(self._state()), given
 
-    def __setstate__(self, pickled: tuple[bytes, Callable[..., Any] | None]) -> None:
-        content, function = pickled
-        vars(self).update(
-            vars(self._restore(modelfile.loads(content, name="The pickle"), function))
-        )
+    def __setstate__(self, pickled: tuple[bytes, Given]) -> None:
+        content, given = pickled
+        vars(self).update(vars(self._restore(modelfile.loads(content, name="The pickle"), given)))
 
     def _has_learned(self, texts: Any) -> Bools:
         assert self._engine.ledger
@@ -394,11 +396,13 @@ class Moderator(Ruled):
         }
 
     @classmethod
-    def _restore(cls, state: State, function: Callable[..., Any] | None = None) -> Self:
-        moderator = cls.__new__(cls)
-        base, categories = restored_base(state.get("base"), function), state.get("categories")
+    def _restore(cls, state: State, given: Given | None = None) -> Self:
+        moderator, given = cls.__new__(cls), given or {}
+        base = restored_base(state.get("base"), given.get("base"))
+        categories = state.get("categories")
         is_tuned = bool(categories and categories["tuner"])
-        moderator._reader = reader = Reader.restore(state["reader"], base, is_tuned)
+        reader = Reader.restore(state["reader"], base, is_tuned, given.get("encoder"))
+        moderator._reader = reader
         names = list(reader.lexicon.names if reader.lexicon else ())
         if (state["engine"]["width"], state["engine"]["visible_groups"]) != (reader.width, names):
             raise ValueError("its weights are not for its encoder and lexicon")

@@ -2,6 +2,7 @@
 so batches can be read on any thread or machine.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
@@ -251,7 +252,13 @@ class Reader:
         }
 
     @classmethod
-    def restore(cls, state: State, base: Base | None = None, keeps_words: bool = False) -> Self:
+    def restore(
+        cls,
+        state: State,
+        base: Base | None = None,
+        keeps_words: bool = False,
+        encoder: Callable[..., Any] | None = None,
+    ) -> Self:
         lexicon = Lexicon(dict(state["lexicon"])) if state["lexicon"] else None
         if (terms := state["terms"]) not in set(get_args(Terms)):
             raise ValueError("it reads lexicon terms in an unknown way")
@@ -259,5 +266,7 @@ class Reader:
         markup, edition = state.get("markup", "none"), state.get("edition", 1)
         if markup not in get_args(Markup) or edition not in get_args(Edition):
             raise ValueError("it reads text in an unknown way")
-        first, *others = map(restore_part, state["encoders"])
+        if encoder is not None and state["encoders"][-1]["kind"] != "function":
+            raise FopuError("Its encoder is not a function, so leave `encoder=` out.")
+        first, *others = (restore_part(part, encoder) for part in state["encoders"])
         return cls((first, *others[:1]), lexicon, terms, markup, edition, base, keeps_words)

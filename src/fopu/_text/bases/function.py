@@ -9,7 +9,7 @@ from fopu._base.arrays import Floats, State
 from fopu._base.errors import FopuError
 from fopu._text.bases.kind import log_odds_of
 
-_PROBES = (
+PROBES = (
     "Thank you, that was a real help.",
     "Shut up, you stupid idiot.",
     "I doubt that you have read it at all.",
@@ -23,10 +23,10 @@ class Function:
     def __init__(self, function: Callable[[list[str]], Any]) -> None:
         self.function = function
         self.name: str = getattr(function, "__qualname__", type(function).__qualname__)
-        answer = function(list(_PROBES))
+        answer = function(list(PROBES))
         self._keys = tuple(answer) if isinstance(answer, Mapping) else ()
         self.labels = tuple(map(str, self._keys)) if len(self._keys) > 1 else ()
-        self._probed = self._probabilities(answer, len(_PROBES))
+        self._probed = self._probabilities(answer, len(PROBES))
 
     def log_odds(self, texts: list[str]) -> Floats:
         return log_odds_of(self._probabilities(self.function(texts), len(texts)))
