@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fopu._base.errors import FopuError
 from fopu._core.summary import Notice
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SCHEMA_VERSION = 1
 
@@ -184,6 +187,17 @@ class Audit:
         del plain["examples"]
         return {"schema_version": SCHEMA_VERSION, **plain}
 
+    def plot(self) -> "Figure":
+        """A Matplotlib figure of each group's two gaps, for the 30 groups that look worst."""
+        from fopu._audit.rendering.plots import gaps_figure
+
+        return gaps_figure(self)
+
+    def _repr_html_(self) -> str:
+        from fopu._audit.rendering.notebook import audit_html
+
+        return audit_html(self)
+
     def __repr__(self) -> str:
         verdicts = {name: group.verdict for name, group in self.groups.items()}
         return f"<Audit of {self.rows:,} rows: {verdicts}>"
@@ -231,6 +245,11 @@ class Comparison:
         plain = asdict(replace(self, audits={}))
         del plain["audits"]
         return plain
+
+    def _repr_html_(self) -> str:
+        from fopu._audit.rendering.notebook import comparison_html
+
+        return comparison_html(self)
 
     def __repr__(self) -> str:
         return f"<Comparison of {self.new!r} with {self.old!r}: {self.verdict}>"

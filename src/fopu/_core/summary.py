@@ -72,3 +72,8 @@ class Summary:
     weights: dict[str, float] = field(default_factory=dict)
     reasons: dict[str, "Summary"] = field(default_factory=dict)
     reporters: list[ReporterSummary] = field(default_factory=list)
+
+    def _repr_html_(self) -> str:
+        from fopu._core.summary_tables import summary_html
+
+        return summary_html(self)
