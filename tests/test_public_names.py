@@ -6,7 +6,7 @@ import fopu
 
 def test_every_public_name_exists_and_is_in_the_manual():
     manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
-    for name in [*fopu.__all__, "FairPULoss"]:
+    for name in [*fopu.__all__, "FairPULoss", "RiverClassifier"]:
         assert getattr(fopu, name).__name__ == name
         assert f"{name}`" in manual
 

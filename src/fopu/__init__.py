@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
     from fopu._models.policy import ReviewBudget
+    from fopu._models.river_classifier import RiverClassifier as RiverClassifier
     from fopu._models.scorer import pu_scorer
     from fopu._models.torch_loss import FairPULoss as FairPULoss
     from fopu._text.bases import BaseScores
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
     from fopu._text.encoders.transformer import Transformer
     from fopu._text.lexicon import Lexicon
 
-# FairPULoss is public too. It is left out so that `from fopu import *` works without PyTorch.
+# FairPULoss and RiverClassifier are public too. They are left out so that `from fopu import *`
+# works without PyTorch and River.
 __all__ = [
     "LSTM",
     "MLP",
@@ -73,6 +75,7 @@ _HOMES = {
     "_models.scorer": ("pu_scorer", "pu_score"),  # a pickled scorer refers to the second
     "_core.tally": ("FlagBudget", "PrecisionTarget"),
     "_models.policy": ("ReviewBudget",),
+    "_models.river_classifier": ("RiverClassifier",),
     "_models.torch_loss": ("FairPULoss",),
 }
 
