@@ -8,12 +8,12 @@ from fopu._base.notebook import html_of
 
 def audit_html(audit: Audit) -> str:
     gaps = [["Group", "Posts", *(f"Gap in {it.lower()}" for it in words.QUESTIONS.values())]]
-    caveats = {}
+    caveats: list[str] = []
     for name in audit.worst_first:
         group = audit.groups[name]
         answers = [group.answers[question] for question in words.QUESTIONS]
         gaps.append([name, f"{group.rows:,}", *(_judged(it.gap, it.verdict) for it in answers)])
-        caveats |= dict.fromkeys(f"{name}: {it.caveat}" for it in answers if it.caveat)
+        caveats += dict.fromkeys(f"{name}: {it.caveat}" for it in answers if it.caveat)
     overall = [["All posts", "Percent", "Range"]] + [
         [
             label,

@@ -31,7 +31,7 @@ class Export(NamedTuple):
 def as_export(stream: pa.Table, seed: int = 0) -> Export:
     """Some harmless posts become spam, and some quote the last abusive post in reply."""
     random, lexicon = Random(seed), Lexicon.identity()
-    flags: list[dict[str, object]] = []
+    flags: list[dict[str, Any]] = []
     posts, last_abuse = [], ""
     for row, (post, groups) in enumerate(
         zip(stream.to_pylist(), lexicon.match(stream["text"]), strict=True)

@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -146,7 +146,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for key, value in parts.items():
             name, part = key.split("__", 1)
             whole = _AS_OBJECT[name](getattr(self, name))
-            if not (is_dataclass(whole) and part in vars(whole)):
+            if part not in getattr(whole, "__dataclass_fields__", ()):
                 raise FopuError(f"The {name} {whole!r} has no setting {part!r}.")
             setattr(self, name, replace(whole, **{part: _plain(value)}))
         return self
@@ -167,7 +167,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         where someone found a row positive, 0 where negative, and missing elsewhere.
         """
         for learned in ("_engine", "base_", "_columns"):
-            vars(self).pop(learned, None)
+            self.__dict__.pop(learned, None)
         random = check_random_state(self.random_state)
         settings = self._settings(seed=random.randint(2**31))
         X, y = self._validated(X, y, reset=True)
