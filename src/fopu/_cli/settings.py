@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from fopu._base.errors import FopuError
 from fopu._core.learners import learner_settings
 from fopu._core.objective import Fairness
+from fopu._core.objective.own import name_of
 from fopu._core.settings import Settings
 from fopu._core.tally import FlagBudget, PrecisionTarget
 from fopu._models.moderator import Moderator
@@ -124,8 +125,8 @@ def learning_flags(settings: Settings) -> Flags:
         "model": settings.learner.kind + ("" if is_online else "-offline"),
         "optimizer": getattr(settings.learner, "optimizer", None),
         "risk": settings.risk,
-        "loss": settings.loss,
-        "fairness": settings.fairness.constraint,
+        "loss": name_of(settings.loss),
+        "fairness": name_of(settings.fairness.constraint),
         "fairness-strength": settings.fairness.strength,
         "report-rate": settings.report_rate,
         "prior": settings.prior,

@@ -21,7 +21,7 @@ from fopu._core.monitor import Monitor
 from fopu._core.objective import Evidence, LabelWeights, ObjectiveState, from_labels, from_samples
 from fopu._core.passages import Passages
 from fopu._core.records import Records
-from fopu._core.settings import Settings
+from fopu._core.settings import Given, Settings
 
 # Until so many rows, rounds of so many: early gradients are large and all point one way.
 _EARLY_ROUNDS = ((4000, 10), (12_000, 50))
@@ -377,10 +377,10 @@ class Engine:
         }
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def restore(cls, state: State, given: Given | None = None) -> Self:
         if format_1.wrote(state):
             state = format_1.upgraded(state)
-        settings = Settings.restore(state["settings"])
+        settings = Settings.restore(state["settings"], given)
         if not 0 < (width := int(state["width"])) <= _MOST_FEATURES:
             raise ValueError(f"it claims {width} features")
         visible, shared = tuple(state["visible_groups"]), bool(state["shared_offset"])

@@ -1,18 +1,22 @@
 """How a model learns: the choices that stay fixed for its life."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, TypeAlias
 
 from fopu._base.arrays import State
 from fopu._base.errors import FopuError
 from fopu._core.learners import LearnerSettings, Linear, learner_settings, saved_learner
-from fopu._core.objective import Fairness, Objective
+from fopu._core.objective import Fairness, Objective, OwnLoss, OwnTerm, own
 from fopu._core.tally.policies import (
     Threshold,
     check_threshold,
     restored_threshold,
     saved_threshold,
 )
+
+FairnessChoice: TypeAlias = str | Fairness | OwnTerm
+Given: TypeAlias = Mapping[str, Any]  # the user's functions, which no file holds, by their argument
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Settings:
 
     learner: LearnerSettings = field(default_factory=Linear)
     risk: str = "likelihood"
-    loss: str = "double_hinge"
+    loss: str | OwnLoss = "double_hinge"
     fairness: Fairness = field(default_factory=Fairness)
     labels: Literal["reports", "samples", "true"] = "reports"
     report_rate: float | None = None
@@ -68,25 +72,35 @@ class Settings:
         separable = self.risk == "likelihood" and not self.fairness._uses_terms
         return plain and separable and self.round_size is None
 
+    @property
+    def given(self) -> Given:
+        """What `restore` needs beside the state."""
+        return {"loss": self.loss, "fairness": self.fairness.constraint}
+
     def objective(self) -> Objective:
         return Objective(self.risk, self.loss, self.fairness, self.fairness.literal)
 
     def state(self) -> State:
         return vars(self) | {
             "learner": saved_learner(self.learner),
-            "fairness": asdict(self.fairness),
+            "loss": own.saved(self.loss),
+            "fairness": vars(self.fairness) | {"constraint": own.saved(self.fairness.constraint)},
             "threshold": saved_threshold(self.threshold),
         }
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def restore(cls, state: State, given: Given | None = None) -> Self:
+        given, fairness = given or {}, state["fairness"]
+        term = getattr(given.get("fairness"), "constraint", given.get("fairness"))
+        constraint = own.restored(fairness["constraint"], "fairness", term)
         parts: State = {
             "learner": learner_settings(state["learner"]),
-            "fairness": Fairness(**state["fairness"]),
+            "loss": own.restored(state["loss"], "loss", given.get("loss")),
+            "fairness": Fairness(**fairness | {"constraint": constraint}),
             "threshold": restored_threshold(state["threshold"]),
         }
         return cls(**state | parts)
 
 
-def fairness_settings(fairness: str | Fairness) -> Fairness:
+def fairness_settings(fairness: FairnessChoice) -> Fairness:
     return fairness if isinstance(fairness, Fairness) else Fairness(fairness)  # type: ignore[arg-type]

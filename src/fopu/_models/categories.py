@@ -341,7 +341,7 @@ class Categories:
             )
             if not (alike and own["ledger"]):
                 raise ValueError("a reason's weights are not for its encoder and lexicon")
-            categories.reasons[reason_name(name)] = Engine.restore(own)
+            categories.reasons[reason_name(name)] = Engine.restore(own, overall.settings.given)
         return categories
 
 

@@ -16,9 +16,9 @@ from fopu._core.engine import Engine
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
 from fopu._core.notices import alarms, doubts
-from fopu._core.objective import Fairness
+from fopu._core.objective import OwnLoss
 from fopu._core.records import Records
-from fopu._core.settings import Settings, fairness_settings
+from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.summary import Notice, Summary
 from fopu._core.tally import Threshold
 from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
@@ -34,8 +34,6 @@ from fopu._text.encoders import EncoderChoice, Hashed, encoder_parts
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup
 from fopu._text.reader import Encoded, Reader, Terms
-
-Given = Mapping[str, Any]  # the user's own code that a model was made with, by its setting
 
 _FEW_REPORTS_FOR_WORDS = 300
 
@@ -66,9 +64,9 @@ class Moderator(Ruled):
     risk, loss
         "likelihood" fits the chance of a report. "upu" and "nnpu" are the paper's, and "pn" takes
         unreported texts as clean. Those three use the loss: "double_hinge", "logistic", "sigmoid"
-        or "square".
+        or "square", or a function from margins to losses.
     fairness
-        "eod", "dp", "none", or a `Fairness`.
+        "eod", "dp", "none", a `Fairness`, or a function as `Fairness` describes it.
     lexicon
         The groups that a text can mention: "identity", a `Lexicon`, its file, or None.
     report_rate, prior
@@ -97,8 +95,8 @@ class Moderator(Ruled):
         encoder: EncoderChoice = "hashed",
         learner: str | LearnerSettings = "linear",
         risk: str = "likelihood",
-        loss: str = "double_hinge",
-        fairness: str | Fairness = "eod",
+        loss: str | OwnLoss = "double_hinge",
+        fairness: FairnessChoice = "eod",
         lexicon: Literal["identity"] | Lexicon | str | os.PathLike[str] | None = "identity",
         report_rate: float | None = None,
         prior: float | None = None,
@@ -354,7 +352,7 @@ class Moderator(Ruled):
         """A pickle holds the model file, so that later releases open it; and what no file can."""
         parts = {"base": self._reader.base, "encoder": self._reader.parts[-1]}
         given = {name: getattr(part, "function", None) for name, part in parts.items()}
-        return modelfile.dumps(self._state()), given
+        return modelfile.dumps(self._state()), {**given, **self._engine.settings.given}
 
     def __setstate__(self, pickled: tuple[bytes, Given]) -> None:
         content, given = pickled
@@ -407,7 +405,7 @@ class Moderator(Ruled):
         if (state["engine"]["width"], state["engine"]["visible_groups"]) != (reader.width, names):
             raise ValueError("its weights are not for its encoder and lexicon")
         # In format 1 the ledger stood beside the engine.
-        engine = Engine.restore({"ledger": state.get("ledger")} | state["engine"])
+        engine = Engine.restore({"ledger": state.get("ledger")} | state["engine"], given)
         if not engine.ledger:
             raise ValueError("it has no records of its posts")
         if bool(engine.blend) != bool(base or is_tuned):

@@ -11,9 +11,8 @@ from fopu._base.errors import FopuError, require
 from fopu._base.public import public
 from fopu._core.engine import Engine, Posts
 from fopu._core.membership import Membership
-from fopu._core.objective import Fairness
 from fopu._core.records import Records
-from fopu._core.settings import Settings, fairness_settings
+from fopu._core.settings import FairnessChoice, Settings, fairness_settings
 from fopu._core.summarizing import summarize
 from fopu._core.summary import Summary
 
@@ -43,7 +42,7 @@ class RiverClassifier(base.Classifier):
 
     def __init__(
         self,
-        fairness: str | Fairness = "eod",
+        fairness: FairnessChoice = "eod",
         report_rate: float | None = None,
         prior: float | None = None,
     ) -> None:
@@ -86,7 +85,8 @@ class RiverClassifier(base.Classifier):
 
     def __setstate__(self, attributes: State) -> None:
         vars(self).update(attributes)
-        self._engine = Engine.restore(modelfile.loads(attributes["_engine"], name="The pickle"))
+        state = modelfile.loads(attributes["_engine"], name="The pickle")
+        self._engine = Engine.restore(state, {"fairness": self.fairness})
 
     def _calibrate(self) -> None:
         self._log_odds_at = self._engine.calibrated(np.array([0.0, 1.0])).tolist()

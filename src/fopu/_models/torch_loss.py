@@ -13,9 +13,9 @@ from fopu._base.public import public
 from fopu._core.engine import Engine, Posts
 from fopu._core.learners import Criterion
 from fopu._core.membership import Membership
-from fopu._core.objective import Fairness
+from fopu._core.objective import OwnLoss
 from fopu._core.records import Records
-from fopu._core.settings import Settings, fairness_settings
+from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.summarizing import summarize
 from fopu._core.summary import Summary
 
@@ -36,19 +36,22 @@ class FairPULoss(torch.nn.Module):
     risk
         "likelihood", the paper's "upu" or "nnpu", or "pn" to take `reported` as true labels.
     loss
-        For all risks but the likelihood: "double_hinge", "logistic", "sigmoid" or "square".
+        For all risks but the likelihood: "double_hinge", "logistic", "sigmoid", "square", or a
+        function from a NumPy array of margins to losses.
     fairness
-        "eod", "dp", "none" or a `Fairness`.
+        "eod", "dp", "none", a `Fairness`, or a function as `Fairness` describes it.
     report_rate, prior
         The share of positives that get reported, or the share of rows that are positive.
     """
+
+    _given: Given | None = None  # which older pickles lack
 
     def __init__(
         self,
         *,
         risk: str = "likelihood",
-        loss: str = "double_hinge",
-        fairness: str | Fairness = "eod",
+        loss: str | OwnLoss = "double_hinge",
+        fairness: FairnessChoice = "eod",
         report_rate: float | None = None,
         prior: float | None = None,
     ) -> None:
@@ -61,7 +64,7 @@ class FairPULoss(torch.nn.Module):
             prior=prior,
             round_size=sys.maxsize,
         )
-        self._engine = Engine(1, settings)
+        self._engine, self._given = Engine(1, settings), settings.given
 
     def forward(
         self,
@@ -117,7 +120,7 @@ class FairPULoss(torch.nn.Module):
         return torch.frombuffer(bytearray(modelfile.dumps(self._engine.state())), dtype=torch.uint8)
 
     def set_extra_state(self, state: torch.Tensor) -> None:
-        self._engine = Engine.restore(modelfile.loads(state.cpu().numpy().tobytes()))
+        self._engine = Engine.restore(modelfile.loads(state.cpu().numpy().tobytes()), self._given)
 
 
 class _Relay:

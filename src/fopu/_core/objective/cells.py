@@ -18,7 +18,7 @@ class Cells(NamedTuple):
     inside: Floats  # (row, group)
 
     @classmethod
-    def of(cls, constraint: str, weights: LabelWeights, groups: Bools) -> Self:
+    def of(cls, constraint: object, weights: LabelWeights, groups: Bools) -> Self:
         classes = np.array(weights)
         if constraint == "dp":
             classes = np.array([classes.sum(axis=0), np.zeros(len(groups))])

@@ -9,6 +9,7 @@ from fopu._base.arrays import Floats, sigmoid
 from fopu._base.errors import FopuError
 from fopu._base.public import public
 from fopu._core.objective.cells import SIDE, Cells
+from fopu._core.objective.own import OwnTerm, term_and_slopes
 from fopu._core.objective.risks import Term
 
 HALF_LIFE_ROWS = 4000
@@ -27,26 +28,30 @@ class Fairness:
     ----------
     constraint
         "eod" (equalized odds) closes the gaps in true and in false positive rate, "dp"
-        (demographic parity) the gap in flag rate, and "none" only measures them.
+        (demographic parity) the gap in flag rate, and "none" only measures them. Or a function
+        `(group, rest)` that says how unfair their `tpr`, `fpr` and `prevalence` are.
     strength
         0 ignores the gaps, 1 is the default, and more gives up more F1 to close them.
     term, penalty
         Fixed weights for the paper's convex term and its positive-rate penalty. Either one
-        replaces fopu's own method, and so `strength`.
+        replaces fopu's own method, and so `strength`. A function takes the convex term's place,
+        and is weighed by `strength` unless `term` is given.
     literal
         Follow the paper to the letter: rates from the current round alone, one sign for both
         gaps, and baselines that never relax.
     """
 
-    constraint: Literal["eod", "dp", "none"] = "eod"
+    constraint: Literal["eod", "dp", "none"] | OwnTerm = "eod"
     strength: float = 1.0
     term: float | None = None
     penalty: float | None = None
     literal: bool = False
 
     def __post_init__(self) -> None:
-        if self.constraint not in ("eod", "dp", "none"):
-            raise FopuError(f"Fairness is 'eod', 'dp' or 'none', not {self.constraint!r}.")
+        if not (callable(self.constraint) or self.constraint in ("eod", "dp", "none")):
+            raise FopuError(
+                f"Fairness is 'eod', 'dp', 'none' or a function, not {self.constraint!r}."
+            )
         if not isinstance(self.literal, bool):
             raise FopuError(f"`literal` is True or False, not {self.literal!r}.")
         for name in ("strength", "term", "penalty"):
@@ -54,13 +59,19 @@ class Fairness:
                 raise FopuError(f"The fairness {name} must be 0 or more.")
 
     @property
+    def _term_weight(self) -> float:
+        if self.term is None:
+            return self.strength if callable(self.constraint) else 0.0
+        return self.term
+
+    @property
     def _uses_terms(self) -> bool:
-        return self.constraint != "none" and bool(self.term or self.penalty)
+        return self.constraint != "none" and bool(self._term_weight or self.penalty)
 
     @property
     def _adaptive_strength(self) -> float:
-        own_method = self.constraint != "none" and self.term is None and self.penalty is None
-        return self.strength if own_method else 0.0
+        adapts = self.constraint in ("eod", "dp") and self.term is None and self.penalty is None
+        return self.strength if adapts else 0.0
 
 
 class RunningRates(NamedTuple):
@@ -106,14 +117,21 @@ def fairness_terms(
     # Turns a sum over this round's part of a cell into an estimate of the cell's mean.
     to_mean = per_mass * now.rows / len(margins)
 
-    comparable = measured.all(axis=1, keepdims=True)
-    gaps = comparable * (now.flagged * per_mass * SIDE).sum(axis=1, keepdims=True)
-    if fairness.literal:
-        gaps = np.broadcast_to(gaps.sum(axis=0), gaps.shape)
-    term = _convex_term(margins, cells, np.where(gaps >= 0, 1.0, -1.0), comparable * to_mean)
-    value, gradient = (fairness.term or 0) * term.value, (fairness.term or 0) * term.gradient
+    if callable(fairness.constraint):
+        # The term reads the real rates. They are step functions, so soft ones carry its gradient.
+        flag_rates = np.where(measured, now.flagged * per_mass, np.nan).clip(0, 1)
+        prevalence = (now.mass[0] / now.mass.sum(axis=0).clip(1e-9)).clip(0, 1)
+        value, slopes = term_and_slopes(fairness.constraint, flag_rates, prevalence)
+        term = Term(value, cells.spread(slopes * to_mean) * soft * (1 - soft))
+    else:
+        comparable = measured.all(axis=1, keepdims=True)
+        gaps = comparable * (now.flagged * per_mass * SIDE).sum(axis=1, keepdims=True)
+        if fairness.literal:
+            gaps = np.broadcast_to(gaps.sum(axis=0), gaps.shape)
+        term = _convex_term(margins, cells, np.where(gaps >= 0, 1.0, -1.0), comparable * to_mean)
+    value, gradient = fairness._term_weight * term.value, fairness._term_weight * term.gradient
 
-    if fairness.penalty and fairness.constraint == "eod":
+    if fairness.penalty and fairness.constraint != "dp":
         rates = np.where(measured, now.softly_flagged * per_mass, past.baseline)
         worse = _BETTER * (past.baseline - rates) > 0
         pull = -fairness.penalty * _BETTER * worse

@@ -10,6 +10,7 @@ from fopu._base.errors import FopuError
 from fopu._core.objective.cells import Cells
 from fopu._core.objective.fairness import HALF_LIFE_ROWS, Fairness, RunningRates, fairness_terms
 from fopu._core.objective.losses import LOSSES
+from fopu._core.objective.own import OwnLoss, with_slopes
 from fopu._core.objective.risks import Term, class_risks, report_likelihood
 from fopu._core.objective.steering import Steering, steer
 from fopu._core.objective.weights import LabelWeights
@@ -66,14 +67,17 @@ class Objective:
     """
 
     risk: str = "likelihood"
-    loss: str = "double_hinge"
+    loss: str | OwnLoss = "double_hinge"
     fairness: Fairness = field(default_factory=Fairness)
     literal: bool = False
 
     def __post_init__(self) -> None:
-        for name, choices in (("risk", RISKS), ("loss", tuple(LOSSES))):
-            if (value := getattr(self, name)) not in choices:
-                raise FopuError(f"The {name} is one of {', '.join(choices)}; not {value!r}.")
+        if self.risk not in RISKS:
+            raise FopuError(f"The risk is one of {', '.join(RISKS)}; not {self.risk!r}.")
+        if not (callable(self.loss) or self.loss in tuple(LOSSES)):
+            raise FopuError(f"The loss is one of {', '.join(LOSSES)}; not {self.loss!r}.")
+        if callable(self.loss) and self.risk == "likelihood":
+            raise FopuError("The likelihood uses no loss. Give yours with risk='upu' or 'nnpu'.")
 
     def __call__(
         self, scores: Floats, evidence: Evidence, state: ObjectiveState
@@ -105,7 +109,8 @@ class Objective:
             return report_likelihood(
                 scores + evidence.lift, evidence.log_ratios, evidence.counts
             ), past
-        positive, negative = class_risks(scores, evidence.weights, LOSSES[self.loss])
+        loss = with_slopes(self.loss) if callable(self.loss) else LOSSES[self.loss]
+        positive, negative = class_risks(scores, evidence.weights, loss)
         kept = 0.0 if self.literal else 0.5 ** (len(scores) / HALF_LIFE_ROWS)
         running = kept * past + negative.value * len(scores)
         if self.risk == "nnpu" and running < 0:

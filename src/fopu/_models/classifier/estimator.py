@@ -20,9 +20,9 @@ from fopu._base.public import public
 from fopu._core.engine import Engine, Posts
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
-from fopu._core.objective import Fairness
+from fopu._core.objective import OwnLoss
 from fopu._core.records import Records
-from fopu._core.settings import Settings, fairness_settings
+from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.summarizing import summarize
 from fopu._core.summary import Summary
 from fopu._core.tally.policies import Threshold
@@ -55,7 +55,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Any scikit-learn classifier. It is fitted to `y` out of fold, and the learner makes its
         scores calibrated and fair. `X` may then hold whatever the base takes.
     fairness
-        "eod", "dp" or "none"; or a `Fairness`. It acts on the `sensitive_features` given to `fit`.
+        "eod", "dp" or "none"; a `Fairness`; or a function, as `Fairness` describes it. It acts on
+        the `sensitive_features` given to `fit`.
     labels
         What the positive class of `y` means. "reports": some of the positives in one sample.
         "samples": a separate sample of positives, beside unlabeled rows; this needs `prior`.
@@ -66,7 +67,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     risk
         "likelihood", "upu", "nnpu" or "pn".
     loss
-        For the last three risks: "double_hinge", "logistic", "sigmoid" or "square".
+        For the last three risks: "double_hinge", "logistic", "sigmoid", "square", or a function
+        from margins to losses.
     threshold
         The probability above which `predict` flags a row; or "mcc", "f1", a `FlagBudget` or a
         `PrecisionTarget` to have one chosen.
@@ -113,12 +115,12 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         learner: str | LearnerSettings = "linear",
         *,
         base: Any = None,
-        fairness: str | Fairness = "eod",
+        fairness: FairnessChoice = "eod",
         labels: Literal["reports", "samples", "true"] = "reports",
         report_rate: float | None = None,
         prior: float | None = None,
         risk: str = "likelihood",
-        loss: str = "double_hinge",
+        loss: str | OwnLoss = "double_hinge",
         threshold: Threshold = 0.5,
         scale: bool = True,
         passes: int = 1,
@@ -396,8 +398,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         }
 
     @classmethod
-    def _restore(cls, state: State) -> Self:
-        chosen = vars(Settings.restore(state["engine"]["settings"])).copy()
+    def _restore(cls, state: State, given: Given | None = None) -> Self:
+        chosen = vars(Settings.restore(state["engine"]["settings"], given)).copy()
         del chosen["seed"]
         model = cls(**chosen, **{name: state[name] for name in ("scale", "passes", "random_state")})
         model._restore_parts(state)
@@ -408,7 +410,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return model
 
     def _restore_parts(self, state: State) -> None:
-        self._engine = Engine.restore(state["engine"])
+        self._engine = Engine.restore(state["engine"], self.get_params(deep=False))
         self._scaler = Scaler.restore(state["scaler"], self._engine.width)
 
 
