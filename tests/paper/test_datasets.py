@@ -1,17 +1,21 @@
 """The loaders, on small synthetic files in each publisher's format."""
 
 import csv
+import gzip
 import sqlite3
 import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from fopu._base.errors import FopuError
 from fopu._paper import datasets
 from fopu._paper.datasets import load_dataset
+from fopu._paper.own_table import Layout
 
 ADULT_ROW = "{}, Private, 1000, HS-grad, 9, Divorced, ?, Unmarried, White, {}, 0, 0, 40, Peru, {}"
 
@@ -96,6 +100,12 @@ def test_nela_keeps_the_articles_of_rated_outlets_that_lean(tmp_path):
     assert nela.rows.to_pylist() == ["From Daily Port", "From Starboard"]
     assert nela.labels.tolist() == nela.group.tolist() == [False, True]
 
+    packed = tmp_path / "articles.db.gz"
+    packed.write_bytes(gzip.compress((tmp_path / "articles.db").read_bytes()))
+    (tmp_path / "articles.db").unlink()
+    for data in (tmp_path, packed):
+        assert load_dataset("nela", data, tmp_path).digest() == nela.digest()
+
     (tmp_path / "articles.db").write_text("not a database" * 20)
     with pytest.raises(FopuError, match="not NELA-GT-2018's database"):
         load_dataset("nela", tmp_path, tmp_path)
@@ -125,12 +135,49 @@ def test_adult_reads_both_files_and_keeps_sex_out_of_the_features(tmp_path):
         ("wiki", [["text", "label"], ["", 1], ["", 0]], "Every text .* is empty"),
         ("wiki", [["text", "reported"], ["a", 1], ["b", 0]], "no column 'label'"),
         ("news", [["text", "label", "leaning"], ["a", 1, "left"], ["b", 0, "up"]], "right or left"),
-        ("imdb", [["text", "label"]], "one of wiki"),
+        ("mine", [["text", "label", "group"], *(["a", 1, g] for g in "xyz")], "--group"),
+        ("mine", [["age", "label"], [30, 1], [40, 0]], "no column 'group'"),
+        (
+            "mine",
+            [["post", "label", "group"], *([f"a{n}", 1, n % 2] for n in range(200))],
+            "--text",
+        ),
     ],
 )
 def test_a_bad_table_is_refused(tmp_path, name, rows, complaint):
     with pytest.raises(FopuError, match=complaint):
         load_dataset(name, write(tmp_path / "rows.csv", rows), tmp_path)
+
+
+def test_an_unknown_data_set_needs_its_table(tmp_path):
+    with pytest.raises(FopuError, match="one of wiki"):
+        load_dataset("imdb", None, tmp_path)
+
+
+def test_votes_give_the_label_and_two_named_groups_the_rows(tmp_path):
+    votes, dialects = [[1, 1, 0], [1, 0], [1], [0, 0, 1]], ["aae", "white", "other", "white"]
+    table = pa.table({"text": [*"abcd"], "votes": votes, "dialect": dialects})
+    pq.write_table(table, tmp_path / "tweets.parquet")
+    pair = load_dataset("davidson", tmp_path / "tweets.parquet", tmp_path)
+    assert pair.rows.to_pylist() == [*"abd"]
+    assert pair.labels.tolist() == pair.group.tolist() == [True, False, False]
+
+    layout = Layout(label="votes", group_column="dialect", group="white")
+    whole = load_dataset(None, tmp_path / "tweets.parquet", tmp_path, layout)
+    assert (whole.name, whole.group.tolist()) == ("tweets", [False, True, False, True])
+
+
+def test_a_table_with_no_text_gives_its_other_columns_as_features(tmp_path):
+    rows = [
+        ["age", "job", "group", "label"],
+        [20, "a", "f", 1],
+        ["", "b", "m", 0],
+        [40, "a", "m", 0],
+    ]
+    table = load_dataset("staff", write(tmp_path / "rows.csv", rows), tmp_path)
+    spread = 1.5**0.5
+    np.testing.assert_allclose(table.rows, [[-spread, 1, 0], [0, 0, 1], [spread, 1, 0]], atol=1e-6)
+    assert table.group.tolist() == [True, False, False]
 
 
 @pytest.fixture
@@ -182,6 +229,7 @@ def test_a_failed_download_leaves_nothing_and_says_where_the_file_is(
     [
         ("wiki", "wiki.parquet", 59_518, 799),
         ("news", "news.parquet", 20_028, 10_921),
+        ("davidson", "davidson.parquet", 19_386, 12_567),
         ("adult", "adult.parquet", 48_842, 16_192),
         ("adult", "as-published/adult.test", 16_281, 5_421),
     ],

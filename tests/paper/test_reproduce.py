@@ -55,7 +55,7 @@ def test_quick_writes_every_table_and_figure_and_a_stopped_run_resumes(
     assert all(0 <= float(row[name]) <= 2 for row in rows for name in ("f1", "dp", "eod", "recall"))
     assert max(float(row["f1"]) for row in rows) > 0.6
     tables = (out / "tables.md").read_text("utf-8")
-    assert tables.count("\n## ") == 7
+    assert tables.count("\n## ") == 8
     assert "| 0.778 / 0.082 / 0.055 |" in tables  # the paper's Table 1: NELA, linear, uPU
     for name in ("figure-2.png", "figure-3.png", "regret.png"):
         assert (out / name).read_bytes().startswith(b"\x89PNG")
@@ -64,7 +64,8 @@ def test_quick_writes_every_table_and_figure_and_a_stopped_run_resumes(
     journal.write_text("\n".join(journal.read_text().splitlines()[:-2]))
     again = run_cli(*command)
     assert [line for line in again.err.splitlines() if "fits" in line] == [
-        "online bert, searching: 2 fits"
+        "online bert, searching: 1 fits",
+        "fopu, default: 1 fits",
     ]
     assert rows_of(out / "results.csv") == rows
 
@@ -100,13 +101,49 @@ def test_flipping_hidden_labels_changes_nothing_in_a_reports_cell(data, tmp_path
     }
 
 
+def test_a_researchers_table_loss_and_term_and_an_edit_of_them(run_cli, tmp_path):
+    random = np.random.default_rng(0)
+    size, team = random.normal(size=600), random.choice(["red", "blue"], 600, p=[0.4, 0.6])
+    label = size + (team == "red") + random.normal(size=600) > 1
+    columns = {"size": size, "shirt": team, "group": team, "label": label}
+    write_table(tmp_path / "mine.csv", pa.table(columns))
+    idea, out = tmp_path / "idea.py", tmp_path / "out"
+
+    def results(term, jobs=1):
+        idea.write_text(f"loss = lambda z: (1 - z) ** 2\nterm = lambda group, rest: {term}\n")
+        run_cli(
+            *("reproduce", "--dataset", "wiki", "--data", tmp_path / "mine.csv", "-o", out),
+            *("--only", "linear,default", "--seeds", 1, "--epochs", 2, "--jobs", jobs),
+            *("--loss", f"{idea}:loss", "--fairness-term", f"{idea}:term"),
+        )
+        rows = rows_of(out / "results.csv")
+        return {
+            kind: [r["cut"] for r in rows if r["labels"] == kind] for kind in ("none", "oracle")
+        }
+
+    first, second = results("abs(group.tpr - rest.tpr)", jobs=2), results("9 * group.fpr")
+    assert first["none"] == second["none"]
+    assert first["oracle"] != second["oracle"]
+    tables = (out / "tables.md").read_text("utf-8")
+    assert tables.startswith("# Results on mine\n\nThe group is the rows whose group is 'red'")
+    assert "loss = loss, fairness_term = term" in tables
+    assert "| fopu, default | reports |" in tables
+    assert "| pn, true labels |" in tables
+    assert "paper: " not in tables
+
+
 def silent(*stage):
     return nullcontext(lambda done: None)
 
 
 @pytest.mark.parametrize(
     ("options", "complaint"),
-    [(["--only", "gpt"], "A part is one of"), (["--seeds", 0], "--seeds")],
+    [
+        (["--only", "gpt"], "A part is one of"),
+        (["--seeds", 0], "--seeds"),
+        (["--loss", "focal"], "FILE.py:NAME"),
+        (["--group", "up", "--group-column", "leaning"], "No row's leaning is 'up'"),
+    ],
 )
 def test_bad_options_are_refused_before_any_work(run_cli, data, tmp_path, options, complaint):
     out = tmp_path / "out"

@@ -15,7 +15,7 @@ from fopu._paper.results import Results
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 _COLOURS = {"pn": "#0072B2", "none": "#E69F00", "oracle": "#009E73", "reports": "#CC79A7"}
 _NAMES = {
-    "pn": "PN",
+    "pn": "PN, true labels",
     "none": "nnPU",
     "oracle": "fair nnPU, oracle",
     "reports": "fair nnPU, reports",

@@ -8,12 +8,15 @@ from typing import NamedTuple
 from fopu._base.errors import FopuError
 from fopu._core.learners import LearnerSettings, Linear
 from fopu._core.learners.networks import LSTM, MLP
+from fopu._paper.user_code import UserFunction
 
 SETTINGS = ("offline", "online")
 VECTOR_MODELS = ("linear", "mlp", "lstm")
 TRANSFORMER_MODELS = ("bert", "distilbert")
 MODELS = (*VECTOR_MODELS, *TRANSFORMER_MODELS)
 STUDIES = ("penalty", "sweep", "regret", "rivals")
+PRODUCTS = ("default", "fine-tuned")  # fopu's own models
+PARTS = (*MODELS, *STUDIES, *PRODUCTS)
 PU_RISKS = ("upu", "nnpu")
 RIVALS = ("group-upu", "robust-pu", "dist-pu")
 
@@ -49,6 +52,11 @@ class Cell:
     def labels(self) -> str:
         """What the fairness terms read."""
         return "none" if not self.fair else "reports" if self.blind else "oracle"
+
+    @property
+    def learns_from(self) -> str:
+        """The risk "pn" takes its 1s and 0s as true, and here they are."""
+        return "true labels" if self.risk == "pn" else "reports"
 
     @property
     def baseline(self) -> "Cell":
@@ -96,7 +104,7 @@ RIVAL_CELLS = tuple(Cell("offline", "mlp", risk) for risk in ("pn", *PU_RISKS, *
 class Plan:
     """The counts are the paper's by default. Smaller ones make a run cheaper."""
 
-    parts: tuple[str, ...] = (*MODELS, *STUDIES)
+    parts: tuple[str, ...] = (*MODELS, *STUDIES, "default")
     seeds: int = 10
     network_seeds: int | None = None
     search_seeds: int | None = None
@@ -105,11 +113,13 @@ class Plan:
     cut_at_zero: bool = False
     rows: int | None = None
     transformer_rows: int | None = None
+    loss: UserFunction | None = None
+    fairness_term: UserFunction | None = None
 
     def __post_init__(self) -> None:
         for part in self.parts:
-            if part not in (*MODELS, *STUDIES):
-                raise FopuError(f"A part is one of {', '.join(MODELS + STUDIES)}; not {part!r}.")
+            if part not in PARTS:
+                raise FopuError(f"A part is one of {', '.join(PARTS)}; not {part!r}.")
 
     @classmethod
     def quick(cls) -> "Plan":

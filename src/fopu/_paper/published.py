@@ -3,10 +3,14 @@
 In it `label`, `leaning` (to the right) and `sex` (female) are true or false.
 """
 
+import gzip
 import math
+import shutil
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -78,12 +82,28 @@ def nela(folder: Path) -> pa.Table:
     }
     path = folder / NELA_ARTICLES
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        with (
+            _unpacked(path) as file,
+            closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as database,
+        ):
             articles = database.execute("SELECT source, content FROM articles ORDER BY date, rowid")
             rows = [(text, *outlets[outlet]) for outlet, text in articles if outlet in outlets]
-    except sqlite3.Error as error:
+    except (sqlite3.Error, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise FopuError(f"{path} is not NELA-GT-2018's database of articles: {error}.") from error
     return _table(("text", "label", "leaning"), rows)
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[Path]:
+    """The file, or else a temporary copy made from its `.gz`."""
+    packed = path.with_name(f"{path.name}.gz")
+    if path.exists() or not packed.exists():
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with gzip.open(packed) as source, Path(folder, path.name).open("wb") as target:
+            shutil.copyfileobj(source, target)
+        yield Path(folder, path.name)
 
 
 def adult(files: list[Path]) -> pa.Table:

@@ -41,6 +41,7 @@ class Results:
     dataset: Dataset
     plan: Plan
     runs: dict[Cell, list[Run]] = field(default_factory=dict)
+    products: dict[str, list[State]] = field(default_factory=dict)
     regret: list[State] = field(default_factory=list)
     samples: dict[str, Dataset] = field(default_factory=dict)  # the rows that each encoder got
 
@@ -48,11 +49,7 @@ class Results:
         return np.array([run.outcome[metric] for run in self.runs[cell]], np.float64)
 
     def spread(self, cell: Cell, metric: str) -> tuple[float, float]:
-        """The mean and standard deviation over the seeds on which it could be measured."""
-        values = self.values(cell, metric)
-        known = values[~np.isnan(values)]
-        mean = float(known.mean()) if len(known) else np.nan
-        return mean, float(known.std(ddof=1)) if len(known) > 1 else np.nan
+        return mean_and_deviation(self.values(cell, metric))
 
     def change(self, cell: Cell, metric: str, against: Cell | None = None) -> Change:
         """Paired by seed, as a seed fixes the split, the reports and the starting weights."""
@@ -75,6 +72,13 @@ class Results:
         return pa.Table.from_pylist([_row(run) for cell in cells for run in self.runs[cell]])
 
 
+def mean_and_deviation(values: Floats) -> tuple[float, float]:
+    """Over the seeds on which the figure could be measured."""
+    known = values[~np.isnan(values)]
+    mean = float(known.mean()) if len(known) else np.nan
+    return mean, float(known.std(ddof=1)) if len(known) > 1 else np.nan
+
+
 def _row(run: Run) -> State:
     fit, cell = run.fit, run.fit.cell
     measured = {name: None if value != value else value for name, value in run.outcome.items()}
@@ -92,4 +96,5 @@ def _row(run: Run) -> State:
         "report_rate": fit.report_rate,
         "rate": fit.choice.rate,
         "term": fit.choice.term,
+        "learns_from": cell.learns_from,
     }

@@ -24,7 +24,8 @@ from fopu._models.moderator import Moderator
 from fopu._paper.datasets import Dataset
 from fopu._paper.features import doc2vec_vectors, sample_rows, standardised
 from fopu._paper.journal import Journal
-from fopu._paper.plan import TRANSFORMER_MODELS, Cell, Choice, Plan
+from fopu._paper.plan import PRODUCTS, TRANSFORMER_MODELS, Cell, Choice, Plan
+from fopu._paper.products import ProductFit
 from fopu._paper.regret import Regret
 from fopu._paper.results import Results, Run
 from fopu._paper.splits import Corpus, draw
@@ -60,6 +61,15 @@ def run_plan(dataset: Dataset, plan: Plan, folder: Path, jobs: int, progress: Pr
         if with_regret:
             results.regret = bench.outcomes("regret", map(Regret, range(plan.slow_seeds)))
         results.samples[encoder] = sample
+    sample = dataset.take(sample_rows(dataset.group, plan.rows))
+    for name in PRODUCTS[:1] if dataset.tabular else PRODUCTS:
+        if name in plan.parts:
+            corpus = Corpus(np.zeros((0, 0), np.float32), sample.labels, sample.group)
+            seeds = range(plan.seeds if name == "default" else plan.slow_seeds)
+            bench = _Bench(sample, corpus, plan, journal, jobs, progress)
+            fits = (ProductFit(name, seed, sample) for seed in seeds)
+            results.products[name] = bench.outcomes(f"fopu, {name}", fits)
+            results.samples["fopu"] = sample
     if not results.samples:
         raise FopuError(f"The {dataset.name} data has no text for a Transformer to read.")
     return results
@@ -142,10 +152,11 @@ class _Bench:
         return [self._recorded(job) for job in jobs]
 
     def _fits(self, cell: Cell, choice: Choice) -> list[Fit]:
-        epochs, cut_at_zero = self.plan.epochs_of(cell), self.plan.cut_at_zero
+        plan = self.plan
+        shared = (plan.epochs_of(cell), plan.cut_at_zero, plan.loss, plan.fairness_term)
         return [
-            Fit(cell, choice, seed, self._report_rate(cell, seed), epochs, cut_at_zero)
-            for seed in self.plan.seeds_of(cell)
+            Fit(cell, choice, seed, self._report_rate(cell, seed), *shared)
+            for seed in plan.seeds_of(cell)
         ]
 
     def _report_rate(self, cell: Cell, seed: int) -> float:

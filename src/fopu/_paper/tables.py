@@ -20,14 +20,21 @@ from fopu._paper.plan import (
     Cell,
     Plan,
 )
-from fopu._paper.results import F1_TOLERANCE, Change, Results
+from fopu._paper.results import F1_TOLERANCE, Change, Results, mean_and_deviation
 
 _METRICS = {"f1": "F1", "dp": "ΔDP", "eod": "ΔEOd", "recall": "recall"}
+_KNOWLEDGE = {
+    (True, "none"): "true labels; no fairness terms",
+    (False, "none"): "reports, the prior, and true labels for selection; no fairness terms",
+    (False, "oracle"): "reports, the prior, and true labels for selection and fairness",
+    (False, "reports"): "reports",
+}
 _LEGEND = f"""\
 Each figure is a mean ± standard deviation over seeds, on the test rows. `labels` is what the
 fairness terms read. `none` and `oracle` rows are given the true prior and are selected on true
-labels, as in the paper. `reports` rows, and their baseline `none, blind`, see neither. Unless
-`cut_at_zero` is set, selection includes the cut, which the paper fixes at 0.
+labels, as in the paper. `reports` rows, and their baseline `none, blind`, see neither. The risk
+`pn, true labels` learns from every row's true label. Unless `cut_at_zero` is set, selection
+includes the cut. The paper fixes it at 0, and "at 0" shows the same model there.
 
 A change is against the baseline, paired by seed, ± half of its 95% interval. The paper's claim
 *holds* where the interval for ΔEOd lies below 0 and the mean F1 falls by at most {F1_TOLERANCE}.
@@ -36,6 +43,7 @@ A change is against the baseline, paired by seed, ± half of its 95% interval. T
 
 def render_tables(results: Results) -> str:
     sections = {
+        "The paper's best models beside fopu's": _best(results),
         "Table 1: offline": _comparison(
             results, lambda c: c.setting == "offline" and _on_vectors(c)
         ),
@@ -54,12 +62,12 @@ def render_tables(results: Results) -> str:
 def _opening(results: Results) -> Iterator[str]:
     dataset, plan = results.dataset, results.plan
     yield f"# Results on {dataset.name}"
-    if dataset.name != dataset.paper_name:
+    if dataset.paper_name not in (None, dataset.name):
         yield f"This data stands in for the paper's {dataset.paper_name}; it is not the same."
     yield f"The group is {dataset.group_name}."
     yield _markdown(
         {
-            "features": "columns" if dataset.tabular else encoder,
+            "features": "columns" if dataset.tabular and encoder != "fopu" else encoder,
             "rows": f"{len(sample.labels):,}",
             "in the group": f"{sample.group.sum():,}",
             "positive": f"{sample.labels.mean():.1%}",
@@ -93,13 +101,37 @@ def _in_order(cells: Iterable[Cell]) -> list[Cell]:
     )
 
 
+def _best(results: Results) -> Iterator[dict[str, str]]:
+    """For each thing that a model may know, the best on the validation rows of the same splits."""
+    if not results.products:
+        return
+    rows = len(results.samples["fopu"].labels)
+    alike = [c for c in results.runs if len(results.samples[c.encoder].labels) == rows]
+    for (is_pn, labels), knows in _KNOWLEDGE.items():
+        cells = [c for c in alike if c.is_main and (c.risk == "pn", c.labels) == (is_pn, labels)]
+        if cells:
+            cell = max(cells, key=lambda c: results.spread(c, "validation_f1")[0])
+            row = {"model": f"{cell.setting} {cell.model}, {cell.risk}", "it is given": knows}
+            seeds = {"seeds": str(len(results.runs[cell]))}
+            yield row | seeds | _ours(results, cell, "f1", "dp", "eod")
+    for name, outcomes in results.products.items():
+        row = {"model": f"fopu, {name}", "it is given": "reports", "seeds": str(len(outcomes))}
+        for metric in ("f1", "dp", "eod"):
+            values = np.array([outcome[metric] for outcome in outcomes], np.float64)
+            row[_METRICS[metric]] = _plus_minus(*mean_and_deviation(values))
+        yield row
+
+
 def _comparison(results: Results, wanted: Callable[[Cell], bool]) -> Iterator[dict[str, str]]:
     for cell in _in_order(filter(wanted, results.runs)):
         if not (cell.is_tabled and cell.model in results.plan.parts):
             continue
         row = {} if _on_vectors(cell) else {"setting": cell.setting}
-        row |= {"model": cell.model, "risk": cell.risk, "labels": _labels(cell)}
-        row |= _ours(results, cell, "f1", "dp", "eod") | _papers(results, cell, "f1", "dp", "eod")
+        row |= {"model": cell.model, "risk": _risk(cell), "labels": _labels(cell)}
+        row |= _ours(results, cell, "f1", "dp", "eod")
+        at_zero = (results.spread(cell, f"{metric}_at_zero")[0] for metric in ("f1", "eod"))
+        row["at 0: F1 / ΔEOd"] = " / ".join(_plus_minus(mean, np.nan) for mean in at_zero)
+        row |= _papers(results, cell, "f1", "dp", "eod")
         yield row | {
             "change in F1": _signed(results.change(cell, "f1")) if cell.fair else "",
             "change in ΔEOd": _signed(results.change(cell, "eod")) if cell.fair else "",
@@ -144,7 +176,11 @@ def _regret(results: Results) -> Iterator[dict[str, str]]:
 
 def _rivals(results: Results) -> Iterator[dict[str, str]]:
     for cell in RIVAL_CELLS if "rivals" in results.plan.parts else ():
-        yield {"method": cell.risk} | _ours(results, cell, "f1", "dp", "eod", "recall")
+        yield {"method": _risk(cell)} | _ours(results, cell, "f1", "dp", "eod", "recall")
+
+
+def _risk(cell: Cell) -> str:
+    return f"pn, {cell.learns_from}" if cell.risk == "pn" else cell.risk
 
 
 def _labels(cell: Cell) -> str:
@@ -156,7 +192,7 @@ def _ours(results: Results, cell: Cell, *metrics: str) -> dict[str, str]:
 
 
 def _papers(results: Results, cell: Cell, *metrics: str) -> dict[str, str]:
-    key = (results.dataset.paper_name, cell.setting, cell.model, cell.risk, cell.labels)
+    key = (results.dataset.paper_name or "", cell.setting, cell.model, cell.risk, cell.labels)
     printed = {} if cell.blind else _printed().get((*key, str(int(cell.penalty))), {})
     means = [printed.get(metric, "").partition(" ")[0] for metric in metrics]
     title = "paper: " + " / ".join(_METRICS[metric] for metric in metrics)

@@ -19,6 +19,7 @@ from fopu._paper import rivals
 from fopu._paper.metrics import best_cut, f1, measure
 from fopu._paper.plan import BATCH_ROWS, RIVALS, ROUNDS, Cell, Choice
 from fopu._paper.splits import Corpus, Draw, Part, draw, part
+from fopu._paper.user_code import UserFunction
 
 CHECKPOINTS = 10
 FEWEST_BATCH_ROWS, FEWEST_ROUND_ROWS = 32, 20
@@ -34,6 +35,8 @@ class Fit:
     report_rate: float
     epochs: int
     cut_at_zero: bool = False
+    loss: UserFunction | None = None
+    fairness_term: UserFunction | None = None
 
     def __call__(self, corpus: Corpus) -> State:
         return self.on(corpus, draw(corpus.labels, corpus.group, self.cell.hidden, self.seed))
@@ -46,8 +49,10 @@ class Fit:
         learner, selection = self._best(self._checkpoints(training, batch_rows), validation)
         scores = learner.scores(np.asarray(corpus.features[drawn.test]))
         labels, group = corpus.labels[drawn.test], corpus.group[drawn.test]
-        measured = measure(scores > selection["cut"], labels, group)
-        return measured | {"f1_at_zero": f1(scores > 0, labels)} | selection
+        measured, at_zero = (measure(scores > cut, labels, group) for cut in (selection["cut"], 0))
+        return (
+            measured | {"f1_at_zero": at_zero["f1"]} | selection | {"eod_at_zero": at_zero["eod"]}
+        )
 
     def _best(self, checkpoints: Iterator[Learner], validation: Part) -> tuple[Learner, State]:
         """The checkpoint and cut with the best F1. A fit that diverges keeps its best so far."""
@@ -93,7 +98,7 @@ class Fit:
     def _engine(self, training: Part, round_rows: int) -> Engine:
         cell, term = self.cell, self.choice.term
         fairness = Fairness(
-            "eod" if cell.fair else "none",
+            (self.fairness_term or "eod") if cell.fair else "none",
             term=term,
             penalty=term if cell.penalty else 0.0,
             literal=not cell.blind,
@@ -101,7 +106,7 @@ class Fit:
         settings = Settings(
             learner=cell.learner(self.choice.rate),
             risk=cell.risk,
-            loss="double_hinge",
+            loss=self.loss or "double_hinge",
             fairness=fairness,
             report_rate=None if cell.risk == "pn" else self.report_rate,
             round_size=round_rows,

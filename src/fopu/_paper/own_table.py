@@ -1,0 +1,111 @@
+"""A researcher's own labelled table: texts or columns of features, and a column for the group."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fopu._base import cells
+from fopu._base.arrays import Bools, Vectors
+from fopu._base.errors import FopuError
+from fopu._files.tables import Batch, Source
+from fopu._files.tables.base import listed
+from fopu._paper.columns import read_columns, true_labels
+from fopu._paper.features import standardised
+
+_MOST_CATEGORIES = 100
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the command's flags say of the table. By default a column is found by its own name."""
+
+    text: str | None = None
+    label: str = "label"
+    group_column: str | None = None
+    group: str | None = None
+    against: str | None = None
+
+
+class OwnTable(NamedTuple):
+    rows: pa.Array | Vectors
+    labels: Bools
+    group: Bools | None  # None for texts with no group column
+    group_name: str
+
+
+def read_own_table(path: Path, layout: Layout) -> OwnTable:
+    named = [layout.text or "text", layout.label, layout.group_column or "group"]
+    with Source(path, expect=named) as source:
+        text = source.find(layout.text) if layout.text else source.find_optional("text")
+        label = source.find(layout.label, "--label")
+        needs_groups = layout.group_column or layout.group or layout.against or not text
+        side = source.find(named[2], "--group-column") if needs_groups else None
+        side = side or source.find_optional("group")
+        inputs = [text] if text else [it for it in source.schema.names if it not in (label, side)]
+    if not inputs or label == side or {label, side} & {text} - {None}:
+        raise FopuError(f"{path} needs separate columns for the rows, the label and the group.")
+    parsers = dict.fromkeys(inputs, Batch.texts) | {label: _labels}
+    table = read_columns(path, parsers | {side: Batch.groups} if side else parsers)
+    group, group_name = None, ""
+    if side:
+        values = np.array(table[side].to_pylist(), object)
+        chosen, others = _sides(values, side, layout)
+        kept = np.isin(values, [chosen, *others])
+        table, group = table.filter(kept), values[kept] == chosen
+        group_name = f"the rows whose {side} is {listed([chosen])}, against {listed(others)}"
+    rows = table[text].combine_chunks() if text else _vectors(table.select(inputs))
+    return OwnTable(rows, np.asarray(table[label]), group, group_name)
+
+
+def _labels(batch: Batch, column: str) -> Bools:
+    """A list holds several people's votes, and is positive by a strict majority."""
+    if not isinstance(batch.table[column].type, pa.ListType | pa.LargeListType):
+        return true_labels(batch, column)
+    votes = batch.table[column].to_pylist()
+    for row, cast in enumerate(votes):
+        if not cast or not all(vote in (0, 1) for vote in cast):
+            raise FopuError(f"{batch.place(row)}: {column!r} must hold votes, each 1 or 0.")
+    return np.array([2 * sum(cast) > len(cast) for cast in votes], np.bool_)
+
+
+def _sides(values: np.ndarray, column: str, layout: Layout) -> tuple[str, list[str]]:
+    """The group's value, and those that it is compared with. Of two values, the rarer is it."""
+    found = [value for value, _ in Counter(values).most_common() if value is not None]
+    group, against = cells.group(layout.group), cells.group(layout.against)
+    for value in filter(None, (group, against)):
+        if value not in found:
+            raise FopuError(f"No row's {column} is {value!r}. It holds {listed(found)}.")
+    candidates = [value for value in found if value != against]
+    if group is None and len(found) == 2:
+        group = candidates[-1]
+    if group is None or group == against or len(found) < 2:
+        raise FopuError(
+            f"The column {column!r} holds {listed(found) or 'nothing'}. The experiments need two "
+            "sides: name one value with --group, and perhaps another with --against."
+        )
+    return group, [against] if against else [value for value in found if value != group]
+
+
+def _vectors(table: pa.Table) -> Vectors:
+    """Standardised numbers, with a blank at the mean, and one-hot categories."""
+    blocks = []
+    for name in table.column_names:
+        values, places = np.unique(np.array(table[name].to_pylist(), object), return_inverse=True)
+        numbers = [cells.number(value) for value in values]
+        if None not in numbers:
+            column = np.array(numbers, np.float64)[places]
+            known = np.isfinite(column)
+            filled = np.where(known, column, column[known].mean() if known.any() else 0)
+            blocks.append(standardised(filled[:, None]))
+        elif len(values) <= _MOST_CATEGORIES:
+            blocks.append(places[:, None] == np.arange(len(values)))
+        else:
+            raise FopuError(
+                f"The column {name!r} has {len(values):,} different values, and a category may "
+                f"have {_MOST_CATEGORIES}. If it holds the texts, name it with --text."
+            )
+    return np.hstack(blocks).astype(np.float32)
