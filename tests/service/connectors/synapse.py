@@ -44,6 +44,7 @@ class Synapse:
             "rc_message": _UNLIMITED,
             "rc_room_creation": _UNLIMITED,
             "rc_joins": {"local": _UNLIMITED},
+            "rc_joins_per_room": _UNLIMITED,
             **_NOTHING_OUTBOUND,
         }
         (folder / "homeserver.yaml").write_text(json.dumps(settings))
