@@ -136,6 +136,11 @@ def test_adult_reads_both_files_and_keeps_sex_out_of_the_features(tmp_path):
         ("wiki", [["text", "reported"], ["a", 1], ["b", 0]], "no column 'label'"),
         ("news", [["text", "label", "leaning"], ["a", 1, "left"], ["b", 0, "up"]], "right or left"),
         ("mine", [["text", "label", "group"], *(["a", 1, g] for g in "xyz")], "--group"),
+        (
+            "mine",
+            [["size", "label", "group"], ["0,5", 1, "a"], ["2,5", 0, "b"], ["1,234", 0, "b"]],
+            "mostly numbers, but '1,234'",
+        ),
         ("mine", [["age", "label"], [30, 1], [40, 0]], "no column 'group'"),
         (
             "mine",

@@ -101,6 +101,12 @@ def _vectors(table: pa.Table) -> Vectors:
             known = np.isfinite(column)
             filled = np.where(known, column, column[known].mean() if known.any() else 0)
             blocks.append(standardised(filled[:, None]))
+        elif 2 * numbers.count(None) < len(numbers) - ("" in values):
+            raise FopuError(
+                f"The column {name!r} holds mostly numbers, but "
+                f"{listed([values[numbers.index(None)]])} is not clearly one. Write each like "
+                "1234.5, or leave it blank."
+            )
         elif len(values) <= _MOST_CATEGORIES:
             blocks.append(places[:, None] == np.arange(len(values)))
         else:
