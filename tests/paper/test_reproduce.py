@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from fopu import Moderator
 from fopu._cli.demo.stream import synthetic_stream
 from fopu._files.tables import write_table
-from fopu._paper import regret, runner
+from fopu._paper import products, regret, runner
 from fopu._paper.datasets import load_dataset
 from fopu._paper.plan import MODELS, SETTINGS, Plan
 from fopu._paper.splits import draw
@@ -68,6 +69,30 @@ def test_quick_writes_every_table_and_figure_and_a_stopped_run_resumes(
         "fopu, default: 1 fits",
     ]
     assert rows_of(out / "results.csv") == rows
+
+
+def test_the_slowest_models_can_have_fewer_rows_and_seeds(run_cli, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "Transformer", LetterCounts)
+    fine_tuned = []
+
+    def moderator(fine_tune, seed):
+        fine_tuned.append(fine_tune)
+        return Moderator(seed=seed)
+
+    monkeypatch.setattr(products, "Moderator", moderator)
+    run_cli(
+        *("reproduce", "--dataset", "news", "--data", data, "-o", tmp_path / "out", "--jobs", 1),
+        *("--only", "bert,distilbert,default,fine-tuned", "--seeds", 2, "--search-seeds", 1),
+        *("--epochs", 1, "--bert-rows", 100, "--fine-tune-seeds", 1),
+    )
+    tables = (tmp_path / "out" / "tables.md").read_text("utf-8")
+    assert "| distilbert | 200 |" in tables
+    assert "| bert | 100 |" in tables
+    assert fine_tuned == [None, None, "minilm"]
+    best = tables.split("\n## ")[1]
+    assert "| fopu, fine-tuned | reports | 1 |" in best
+    assert " distilbert," in best
+    assert " bert," not in best  # It saw other rows.
 
 
 def test_two_processes_give_the_results_of_one(run_cli, data, tmp_path):

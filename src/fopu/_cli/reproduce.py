@@ -76,14 +76,16 @@ def reproduce(
         ),
     ] = False,
     seeds: Annotated[int | None, _count("Runs of each cell. [default: 10]")] = None,
-    network_seeds: Annotated[
-        int | None, _count("Fewer for offline networks, regret and fine-tuning.")
-    ] = None,
+    network_seeds: Annotated[int | None, _count("Fewer for offline networks and regret.")] = None,
+    fine_tune_seeds: Annotated[int | None, _count("Fewer for fopu's fine-tuned model.")] = None,
     search_seeds: Annotated[int | None, _count("Search the grids on the first N seeds.")] = None,
     epochs: Annotated[int | None, _count("Of offline training. [default: 50]")] = None,
     doc2vec_epochs: Annotated[int | None, _count("Of Doc2Vec. [default: 100]")] = None,
     transformer_rows: Annotated[
         int | None, _count("Give BERT and DistilBERT a sample of the rows.", 100, 10**9)
+    ] = None,
+    bert_rows: Annotated[
+        int | None, _count("A smaller sample for BERT, which is twice as slow.", 100, 10**9)
     ] = None,
     jobs: Annotated[int | None, _count("Processes. [default: one for each core]")] = None,
 ) -> None:
@@ -102,10 +104,12 @@ def reproduce(
         "cut_at_zero": cut_at_zero,
         "seeds": seeds,
         "network_seeds": network_seeds,
+        "fine_tune_seeds": fine_tune_seeds,
         "search_seeds": search_seeds,
         "epochs": epochs,
         "doc2vec_epochs": doc2vec_epochs,
         "transformer_rows": transformer_rows,
+        "bert_rows": bert_rows,
         "loss": loss and UserFunction.load(loss),
         "fairness_term": fairness_term and UserFunction.load(fairness_term),
     }

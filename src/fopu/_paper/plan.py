@@ -107,12 +107,14 @@ class Plan:
     parts: tuple[str, ...] = (*MODELS, *STUDIES, "default")
     seeds: int = 10
     network_seeds: int | None = None
+    fine_tune_seeds: int | None = None
     search_seeds: int | None = None
     epochs: int = 50
     doc2vec_epochs: int = 100
     cut_at_zero: bool = False
     rows: int | None = None
     transformer_rows: int | None = None
+    bert_rows: int | None = None
     loss: UserFunction | None = None
     fairness_term: UserFunction | None = None
 
@@ -131,6 +133,19 @@ class Plan:
     def seeds_of(self, cell: Cell) -> range:
         offline_network = cell.setting == "offline" and cell.model in ("mlp", "lstm")
         return range(self.slow_seeds if offline_network else self.seeds)
+
+    def product_seeds(self, name: str) -> range:
+        fewer = self.fine_tune_seeds if name == "fine-tuned" else None
+        return range(min(self.seeds, fewer or self.seeds))
+
+    def rows_of(self, encoder: str) -> int | None:
+        """The size of the encoder's sample, or None for all rows."""
+        limits = (
+            self.rows,
+            self.transformer_rows if encoder in TRANSFORMER_MODELS else None,
+            self.bert_rows if encoder == "bert" else None,
+        )
+        return min(filter(None, limits), default=None)
 
     def epochs_of(self, cell: Cell) -> int:
         return self.epochs if cell.setting == "offline" else 1

@@ -50,8 +50,7 @@ def run_plan(dataset: Dataset, plan: Plan, folder: Path, jobs: int, progress: Pr
         with_regret = encoder == "doc2vec" and "regret" in plan.parts
         if not (encoded or with_regret):
             continue
-        limits = [plan.rows, plan.transformer_rows if encoder in TRANSFORMER_MODELS else None]
-        sample = dataset.take(sample_rows(dataset.group, min(filter(None, limits), default=None)))
+        sample = dataset.take(sample_rows(dataset.group, plan.rows_of(encoder)))
         features = _encode(sample, encoder, plan, progress)
         corpus = Corpus(features, sample.labels, sample.group, len(features) / len(dataset.labels))
         bench = _Bench(sample, corpus, plan, journal, jobs, progress)
@@ -65,9 +64,8 @@ def run_plan(dataset: Dataset, plan: Plan, folder: Path, jobs: int, progress: Pr
     for name in PRODUCTS[:1] if dataset.tabular else PRODUCTS:
         if name in plan.parts:
             corpus = Corpus(np.zeros((0, 0), np.float32), sample.labels, sample.group)
-            seeds = range(plan.seeds if name == "default" else plan.slow_seeds)
             bench = _Bench(sample, corpus, plan, journal, jobs, progress)
-            fits = (ProductFit(name, seed, sample) for seed in seeds)
+            fits = (ProductFit(name, seed, sample) for seed in plan.product_seeds(name))
             results.products[name] = bench.outcomes(f"fopu, {name}", fits)
             results.samples["fopu"] = sample
     if not results.samples:
