@@ -95,8 +95,8 @@ class Case:
         rate = rule.RATES[question]
         own, elsewhere = found.rates[rate], found.other_rows[rate]
         gap, in_new_posts = found.gaps[rate], found.verdict_ranges[rate]
-        # With hardly a report, the share of abuse that is caught is the prior's guess. But few
-        # flags mean few false ones, however little is known of the abuse.
+        # With hardly any reports, the share of abuse that is caught cannot be measured. But a group
+        # with few flags must have few false ones, however little is known of its abuse.
         scant = [it.table for it in (self.group, self.others) if it.scant]
         bounded = question == "false_flags" and all(it.size >= _ENOUGH_POSTS for it in scant)
         if not gap.values() or not (bounded or all(it.fully_labelled for it in scant)):
@@ -109,7 +109,7 @@ class Case:
     def _judged(self, gap: Estimate, in_new_posts: Estimate) -> tuple[Verdict, str]:
         limit = words.limit(self.tolerance)
         is_small = rule.is_within(rule.largest(gap), rule.largest(in_new_posts), self.tolerance)
-        # Scant reports are no obstacle to a gap that is small whatever they hide.
+        # Few reports do not matter if the gap is small whatever the unknown labels are.
         if is_small and not self._overruled and (self.group.scant or not self.obstacle):
             return "no gap", f"The gap is {words.points(gap)}: within {limit}."
         if self.obstacle or not gap.values():

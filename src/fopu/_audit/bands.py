@@ -80,9 +80,10 @@ def pooled(
 
 
 def _discounted(worth: Floats, covered: Floats) -> Floats:
-    """Weights that add up to only a share of a cell's posts have missed some kind of post.
+    """Count labels for less if their weights add up to only a share of the cell's posts.
 
-    That kind may be abusive more or less often, by a quarter or so, however many labels there are.
+    The review has then missed some kind of post. That kind may be abusive more or less often, by a
+    quarter or so, however many labels there are.
     """
     missed = np.maximum(1 - covered, 0) ** 2 - 1 / worth  # beyond what luck explains
     return np.asarray(1 / (1 / worth + np.maximum(missed, 0) / 4))

@@ -113,7 +113,7 @@ class Job:
         advance: Callable[[int], None],
     ) -> tuple[list[Drawn], Floats]:
         """A second pass, once the first has shown where the doubt lies."""
-        # Were the same dice thrown again, a second sheet would depend on the first.
+        # With the same seed, a second sheet's draw would depend on the first's.
         sample = PrioritySample(size, seed + len(self.reviews))
         for first_row, read in self._batches(advance):
             describe = partial(_describe, first_row, read.rows, read.scored[-1].scores)

@@ -101,7 +101,7 @@ class Inference:
         return self._side(group, others), self._side(others, group)
 
     def borrow_rates(self, name: str, curves: Sequence[CurveDraws | None]) -> None:
-        """Take another model's word for the report rates of a group's sides, if clearly higher.
+        """Use another model's report rates for a group and the rest, if they are clearly higher.
 
         A model that gives its top scores to harmless posts makes the rate seem low, and so hides
         its own false flags.
@@ -114,7 +114,7 @@ class Inference:
                     self._fitted.clear()
 
     def under_review(self, side: Side) -> Population:
-        """A side's posts as the first review will find them: without the trust in the curve."""
+        """A side's posts as a first review will treat them: free to stray from the curve."""
         table, rng = side.table, self.rng(side.table)
         if not self.measurable:
             guess = np.broadcast_to(_FIRST_GUESS, (DRAWS, *table.rows.shape))

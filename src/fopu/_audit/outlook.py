@@ -1,7 +1,8 @@
 """What more evidence would do: how many reviews, or how many more posts, settle a question.
 
-A review shrinks the doubt about the audited posts, but not the luck of their being a sample. What
-it will find is unknown, so the chance of a verdict is averaged over all that it might find.
+A review shrinks the doubt about the audited posts, but not the sampling error in going from them to
+new posts. What it will find is unknown, so the chance of a verdict is averaged over all that it
+might find.
 """
 
 from dataclasses import dataclass

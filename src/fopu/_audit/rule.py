@@ -25,7 +25,7 @@ def is_beyond(gap: Any, lowest_size: Any, tolerance: float) -> Any:
 def is_within(largest_here: Any, largest_in_new_posts: Any, tolerance: float) -> Any:
     """Within the tolerance in the audited posts, and clearly under twice that in new ones.
 
-    This mirrors `is_beyond`: each allows luck the same room, one tolerance.
+    This mirrors `is_beyond`: each leaves one tolerance of room for sampling error.
     """
     return (largest_here <= tolerance) & (largest_in_new_posts <= 2 * tolerance)
 

@@ -16,10 +16,11 @@ from fopu._core.records import Records
 WORDS, BASE, TUNED, ASKED = range(PARTS := 4)
 Lead = Literal["words", "base"]
 
-MOST_POSTS = 40_000  # the latest, which the weights are fitted to
-_SPREADS = np.array([1.0, 0.5, 0.5])  # of the priors: on a constant, and on two weights
-_RATE_SPREAD = 2.0  # of that on the report rate's log-odds
-_REPORTS_PASSED_OVER = 0.06  # the share that may lie among the posts not in doubt
+MOST_POSTS = 40_000  # the weights are fitted to this many of the latest posts
+# Standard deviations of the priors on a constant and on the two weights.
+_SPREADS = np.array([1.0, 0.5, 0.5])
+_RATE_SPREAD = 2.0  # and of the prior on the report rate's log-odds
+_REPORTS_PASSED_OVER = 0.06  # the share of reported posts that the Transformer never reads
 _LOWEST = -1e6
 
 
@@ -29,7 +30,7 @@ class Sample(NamedTuple):
     parts: Floats
     records: Records
     counts: Floats  # how much each post still weighs
-    lift: float  # which makes log-odds of a blend that the words lead
+    lift: float  # added to a score of the words, it gives log-odds
     given_rate: float | None
     false_rate: float
 
@@ -44,7 +45,10 @@ def parts_of_scores(words: Floats, base: Floats | None, tuned: Floats | None) ->
 
 
 class Blend:
-    """Until it is fitted, it is the part that `lead` names, and every post is in doubt."""
+    """The weights of the parts.
+
+    Before the first fit the score is the `lead` part alone, and every post is in doubt.
+    """
 
     def __init__(self, lead: Lead) -> None:
         if lead not in get_args(Lead):
@@ -55,7 +59,7 @@ class Blend:
 
     @property
     def weights(self) -> dict[str, float]:
-        """Each part's. Those of the words and the base are as in the first look."""
+        """Each part's weight. Those of the words and the base are from the first look."""
         found = self._first[1], self._first[2], self._second[1]
         return dict(zip(("words", "base", "fine_tuned"), map(float, found), strict=True))
 
@@ -73,7 +77,7 @@ class Blend:
         if not parts[:, ASKED].any():
             return
         self._second = _likeliest(_second_terms(parts, first), first + shift, np.zeros(3), sample)
-        # A hidden post stands in for the report that it could not get.
+        # Count a hidden post as reported: nobody had the chance to report it.
         reports = sample.counts * sample.records.fates()[:, 1:].sum(axis=1)
         if _REPORTS_PASSED_OVER * reports.sum() >= 1:
             self._least_in_doubt = float(
@@ -97,7 +101,7 @@ def _first_terms(parts: Floats) -> Floats:
 
 
 def _second_terms(parts: Floats, first: Floats) -> Floats:
-    """With the first look among them, the Transformer can replace it as well as add to it."""
+    """The first look is one of the terms, so the Transformer can replace it or add to it."""
     terms = np.column_stack([np.ones(len(parts)), parts[:, TUNED], first])
     return np.asarray(terms * parts[:, [ASKED]])
 

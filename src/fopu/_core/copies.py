@@ -1,7 +1,7 @@
 """Floods: copies and near-copies of a text count as little more than one.
 
-A text is known by a MinHash sketch of its words. Texts whose sketches mostly agree are a family,
-and each counts by how long its family has been silent.
+A text is known by a MinHash sketch of its words. Texts whose sketches mostly agree are a family.
+The more posts have passed since the family's last copy, the more the next one counts.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ Sketches = NDArray[np.uint16]  # (text, cell); 0 where no word falls in a cell
 _CELLS, _CELLS_PER_LOOKUP = 16, 2
 _LEAST_AGREEMENT = 0.7
 _SILENCE = 500  # posts, after which a copy counts in full again
-_FLOOD = 50  # copies within about that many posts
+_FLOOD = 50  # this many copies within about _SILENCE posts make a flood
 _FAMILIES, _SLOTS = 1 << 12, 1 << 16
 _LAST_SEEN, _RECENT_COPIES = range(2)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -101,7 +101,7 @@ def _weigh(
             counters[1] += 1
             families[family], histories[family] = own, 0
         else:
-            # Where a stream has only a few texts, each is as common as the next, and none a flood.
+            # A stream of only a few texts repeats them all often, and that is no flood.
             silence = (counters[0] - histories[family, _LAST_SEEN]) / min(counters[1], _SILENCE)
             weights[post] = min(silence, 1)
             histories[family, _RECENT_COPIES] *= np.exp(-silence)

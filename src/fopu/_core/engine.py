@@ -23,7 +23,8 @@ from fopu._core.passages import Passages
 from fopu._core.records import Records
 from fopu._core.settings import Given, Settings
 
-# Until so many rows, rounds of so many: early gradients are large and all point one way.
+# (rows learned, round size until then). Early rounds are small, because early gradients are large
+# and all point one way.
 _EARLY_ROUNDS = ((4000, 10), (12_000, 50))
 _FULL_ROUND = 200
 _FEWEST_CORRECTIONS_PER_ROUND = 10
@@ -33,7 +34,7 @@ _PLAIN_ODDS = -3.0  # the most that a plain statement of identity scores
 
 @dataclass(frozen=True, slots=True)
 class Posts:
-    """What the engine is told of some posts' content. Only text has more than the first two."""
+    """What the engine is told of some posts' content. All but the first two are for text only."""
 
     features: Features
     groups: Membership | None = None
@@ -48,8 +49,9 @@ class Posts:
 class Engine:
     """A learner, its objective, the monitor of its held-out scores, and the ledger of its posts.
 
-    `visible_groups` are known when scoring, so thresholds close their gaps. Any other group shapes
-    the weights.
+    `visible_groups` are known when scoring, so an offset to their scores closes their gaps. Other
+    groups are known only while learning. For text they are guessed; otherwise they steer the
+    weights.
     """
 
     def __init__(
@@ -147,7 +149,7 @@ class Engine:
         return rows, places[rows]
 
     def correct(self, posts: Posts, news: Records, places: NDArray[np.intp]) -> int:
-        """Amend the records at `places`, and learn what has changed. Counts the news that did."""
+        """Amend the records at `places` and learn the changes. Returns how many items were new."""
         assert self.ledger
         members = self.monitor.members(posts.groups, len(news))
         left, corrected = np.arange(len(news)), 0
@@ -163,7 +165,8 @@ class Engine:
                 parts = self.ledger.parts[places[rows]].astype(np.float64)
                 parts[:, WORDS] = scores
                 scores = self.blend.scores(parts)
-            # A brigade's posts scored high because it was believed. Its dismissal ends that.
+            # A brigade's posts scored high only because its reports were believed. Once they are
+            # dismissed, count the posts at their lower, corrected scores.
             scores = np.where(
                 new.verdicts < old.reported, np.minimum(scores, counted.scores), counted.scores
             )
@@ -188,7 +191,8 @@ class Engine:
                 peaks = self._raised(scores, words, passages.peaks(apart)) - margin
             else:
                 peaks = passages.highest(apart) - margin - mention_margin * passages.mentions
-            # Below the cut a peak changes no decision, and would only spoil the calibration.
+            # Raising a score that stays below the cut would flag nothing, and spoil the
+            # calibration.
             scores = np.where(peaks > np.maximum(scores, cuts.cut), peaks, scores)
         seen, guessed = np.split(cuts.offsets, [self.monitor.visible])
         if posts.groups and posts.groups.members.any():
@@ -201,7 +205,7 @@ class Engine:
         return odds
 
     def would_flag(self, posts: Posts) -> Bools:
-        """Roughly: by the cut that learning goes by, with no offsets."""
+        """A quick guess at the flags, by the last refreshed cut and without groups' offsets."""
         scores, _ = self._blended(self.learner.scores(posts.features), posts)
         return scores > self.monitor.guidance.cut
 
@@ -218,7 +222,7 @@ class Engine:
 
     @property
     def _follower(self) -> AdaGradLearner | None:
-        """The learner, if it takes one post at a time. Steering needs rounds."""
+        """The learner, if it can learn post by post. It cannot when groups steer the weights."""
         steers = (
             self._guesser is None
             and self.monitor.names
@@ -239,7 +243,7 @@ class Engine:
         return self.blend.scores(parts), parts
 
     def _raised(self, scores: Floats, words: Floats, peaks: Floats) -> Floats:
-        """What `scores` would be if each post's words scored its peak."""
+        """What `scores` would be if each post's words scored as its worst sentence does."""
         if self.blend is None:
             return peaks
         weight = max(self.blend.weights["words"], 1e-9)
@@ -277,7 +281,7 @@ class Engine:
             start += size
 
     def _rows_left_in_round(self) -> int:
-        # Plain gradient descent does not shorten its steps for a small round's noise.
+        # Unlike AdaGrad, plain gradient descent would take a full step on a small, noisy round.
         early = () if self.settings.learner.optimizer == "ogd" else _EARLY_ROUNDS
         age = self._stepped_rows - self.monitor.drift_row
         size = next((size for until, size in early if age < until), _FULL_ROUND)
@@ -324,22 +328,24 @@ class Engine:
     def _relearn(
         self, features: Features, old: Records, new: Records, members: Bools, weights: Floats
     ) -> Floats:
-        """A report takes back the step that the post made without it.
+        """Learn late news of posts, and return their scores from just before.
 
-        A verdict is simply learned. Taking back an old report would go on pushing after the post
-        was right, and hundreds of dismissals would undo much else.
+        A late report first undoes the step that its post made as an unreported one. A verdict
+        undoes nothing: undoing a dismissed report would keep lowering the post's score after it was
+        low enough, and hundreds of dismissals would erase much else.
         """
         monitor = self.monitor
         come_late, room = monitor.reports_come_late, monitor.room_for_reports
         in_bulk = monitor.note_news(len(new))
-        # Where reports usually come late, they all push one way and new posts the other. Taken one
-        # by one they would swing the common words; summed in a round, AdaGrad damps those.
+        # If reports usually come late, they all raise scores and new posts all lower them. Learned
+        # one by one, they would swing the weights of common words. So they are summed in rounds, in
+        # which AdaGrad damps those words.
         if (follower := self._follower) and not come_late:
             now = self.observations(new, members, np.where(new.judged, 1.0, weights))
             before = self.observations(old, members, weights).after * ~new.judged
             return follower.amend(features, now._replace(before=before), in_bulk)
         scores, old = self.learner.scores(features), old.blanked(new.judged)
-        # With no new post to push back, yet more reports would only teach it to flag everything.
+        # With no new posts to balance them, more reports would only teach it to flag everything.
         rows = np.flatnonzero(new.judged | (np.arange(len(new)) < room))
         size = max(-(-len(rows) // 2), _FEWEST_CORRECTIONS_PER_ROUND)
         for start in range(0, len(rows), size):

@@ -15,7 +15,8 @@ class Guidance:
     # counts as an average one, and a new report rate leaves the weights as good as before.
     lift: float
     cut: float
-    brigades: dict[str, float] = field(default_factory=dict)  # each one's false rate
+    # By group: the chance that a harmless post of it is reported.
+    brigades: dict[str, float] = field(default_factory=dict)
     # For each group that a text can name, the log of its prevalence over that of all posts.
     group_lifts: Floats = field(default_factory=lambda: np.zeros(0))
 
@@ -29,7 +30,10 @@ class Guidance:
         return np.asarray(self.lift + named @ self.group_lifts / np.maximum(named.sum(1), 1))
 
     def report_rates(self, members: Bools) -> tuple[Floats, Floats]:
-        """Each post's two chances of a report: those of its oddest group."""
+        """Each post's chance of a report if positive, and if clean.
+
+        A post in several groups gets the chances of the one that differs most from all posts.
+        """
         oddness = np.abs(self.rates - self.rates[0]).sum(axis=1)
         slots = np.zeros(len(members), np.intp)
         for slot in np.argsort(oddness):

@@ -43,7 +43,7 @@ class Ledger:
         self._added += len(records)
 
     def latest(self, posts: int) -> NDArray[np.intp]:
-        """The places of at most so many."""
+        """The places of the most recent posts, up to this many."""
         return np.arange(max(self._added - posts, 0), self._added) % CAPACITY
 
     def holds(self, text_keys: Keys) -> Bools:

@@ -31,16 +31,18 @@ from fopu._core.tally.estimates import doubt_of, prevalence, reported_share
 from fopu._core.tally.histogram import CENTRES
 from fopu._core.tally.sides import Sides
 
-# Both as a share of the rows since the start or the last drift, within bounds. The tally forgets
-# because its older scores came from a worse model.
+# (share of the rows since the start or the last drift, fewest rows, most rows). The tally forgets
+# old scores because a worse model gave them.
 _HALF_LIFE = (0.5, 500, 40_000)
 _REFRESH = (0.1, 100, 16_000)
 _MOST_ROWS_IN_A_BLOCK = 1000
 _LEAST_ROWS_BETWEEN_DRIFTS = 5000
-# Steps go by this until the report rate shows. Taking rare reports at face value would waste them.
+# Learning assumes this until the report rate can be estimated. Assuming instead that all abuse is
+# reported would learn too little from rare reports.
 _FIRST_GUESS_OF_PREVALENCE = 0.1
 _FEW_POSITIVES = 10  # a group with no more than these is taken to be like the rest
-_BULK, _MOSTLY = 0.15, 0.75  # as shares of the reports in the tally
+# Late news is "in bulk" or "mostly late" above these shares of the reports in the tally.
+_BULK, _MOSTLY = 0.15, 0.75
 _FEW_LATE_REPORTS = 100
 _FLAGS_TO_PLACE_A_BUDGET = 100
 
@@ -49,7 +51,7 @@ ROWS, REPORTS, VERDICTS, UNSEEN = range(4)
 
 
 class Monitor:
-    """It takes the stream in blocks, and changes its mind only at a block's end.
+    """Counts the stream in blocks, and refreshes its guidance only at a block's end.
 
     Blocks end at fixed rows, so it makes no difference how the stream is cut into calls.
     """
@@ -70,10 +72,10 @@ class Monitor:
         self.totals = np.zeros((1, 4))  # of all posts, then of each group
         # Two slots for each guessed group: the posts guessed to be in it, and those that are.
         self._guessed = Tally()
-        self.halvings = 0.0  # of the tally's counts, so far
+        self.halvings = 0.0  # how often the tally's counts have been halved
         self.drift_row = self._block_start = 0
-        self._late_reports = 0.0  # of those in the tally
-        self._news = 0  # since the last new post
+        self._late_reports = 0.0  # how many of the tally's reports came late
+        self._news = 0  # items of late news since the last new post
         self._admit(visible_groups)
         self.guidance = Guidance(np.array([[1.0, 0.0]]), 0.0, 0.0)
         self._refresh()
@@ -88,7 +90,7 @@ class Monitor:
 
     @property
     def population(self) -> Floats:
-        """The tally of the posts that flags are meant for. A sample of positives is not of them."""
+        """The tally of the posts that flags are meant for, without a separate positive sample."""
         return self._without_samples(self.tally.counts)
 
     @property
@@ -103,7 +105,7 @@ class Monitor:
 
     @property
     def reports_come_late(self) -> bool:
-        """Whether they usually do. The news since the last post is no guide to that."""
+        """Whether most reports come late, not counting the news since the last post."""
         on_time = self._reports - self._late_reports
         return on_time < max(self._late_reports - self._news, 1)
 
@@ -114,7 +116,7 @@ class Monitor:
         return max(earlier * _MOSTLY / (1 - _MOSTLY), _FEW_LATE_REPORTS) - self._news
 
     def note_news(self, items: int) -> bool:
-        """Returns whether they make a bulk, with those that came since the last new post."""
+        """Count these items, and say whether the news since the last new post is now in bulk."""
         self._news += items
         return self._news > _BULK * self._reports
 
@@ -124,7 +126,7 @@ class Monitor:
 
     @property
     def ceiling_is_hidden(self) -> bool:
-        """Whether most posts above the cut were hidden, and got no verdict."""
+        """Whether most flagged posts were hidden and never judged, so the report rate is unseen."""
         top = self.tally.counts[0][:, self.guidance.cut < CENTRES]
         return bool(top[0, :, HIDDEN].sum() - top[1 + LABELLED, :, HIDDEN].sum() > top[0].sum() / 2)
 
@@ -144,7 +146,7 @@ class Monitor:
 
     @cached_property
     def decision(self) -> Decision:
-        """For scoring, from every post so far."""
+        """What scoring needs, worked out from every post so far."""
         estimates = self._estimate()
         cut, offsets = self._fair_cuts(estimates)
         cuts = Cuts(cut, offsets[: self.visible + len(self._guessed.counts) // 2])
@@ -309,7 +311,8 @@ class Monitor:
         """The posts to cut, what is known of them, and where to cut them."""
         posts, threshold = self.tally.posts[0], threshold or self._settings.threshold
         if isinstance(threshold, FlagBudget):
-            # Scores spread as a model learns. A budget needs no reports, so it can keep up.
+            # Scores spread out as a model learns. A budget needs no reports, so it can go by the
+            # most recent posts, which keeps it on target.
             posts = self._recent.filled_up(posts, _FLAGS_TO_PLACE_A_BUDGET / threshold.share)
             threshold = FlagBudget(threshold.share / (1 + self.peaks.added_share))
         return self._without_samples(posts), estimates, threshold

@@ -42,9 +42,9 @@ class Passages:
         return _highest(self.starts, scores)
 
     def peaks(self, scores: Floats) -> Floats:
-        """The same, less what chance alone adds to the highest of many.
+        """Each row's highest passage score, less what chance alone adds to the highest of many.
 
-        Otherwise the guard would fall on long posts, and so on the groups that they discuss.
+        Otherwise the guard would mostly flag long posts, and so the groups that they discuss.
         """
         return np.asarray(self.highest(scores) - np.log(np.maximum(np.diff(self.starts), 1)))
 

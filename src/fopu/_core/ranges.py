@@ -35,7 +35,7 @@ def sampled_figures(
     merged = fine.merged(np.flatnonzero(np.diff(fine.band_numbers(), prepend=-1)))
     used = merged.rows.sum((1, 2)) >= 1
     rows, labels = merged.rows[used], merged.labels[:, used]
-    # Counts fade, but only whole posts can be given a label by chance.
+    # Faded counts are fractions, and drawing labels needs whole posts.
     table = Table(labels[LABELLED] + np.maximum(rows - labels[LABELLED], 0).round(), labels)
     rng, draws = np.random.default_rng(0), None
     if exact:

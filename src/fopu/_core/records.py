@@ -80,7 +80,7 @@ class Records:
 
     @property
     def fate(self) -> NDArray[np.intp]:
-        """What readers did with each post, whatever moderators made of it."""
+        """Whether each post was unreported, reported or hidden, whatever the verdict on it."""
         return np.where(self.unseen, HIDDEN, self.reported > 0).astype(np.intp)
 
     def amended(self, news: "Records") -> Self:
@@ -122,7 +122,7 @@ class Records:
     def sampled_labels(self) -> tuple[Floats, Floats]:
         """The verdicts that tell us about posts that were not reviewed, and their chances.
 
-        Those are verdicts on a random draw, and on hidden posts, which no reader had a say in.
+        Those are the verdicts on a random draw, and on hidden posts, which readers did not select.
         """
         fair = self.unseen | ~np.isnan(self.chances)
         return np.where(fair, self.verdicts, np.nan), np.nan_to_num(self.chances, nan=1.0)

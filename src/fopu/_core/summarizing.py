@@ -16,7 +16,7 @@ _FEWEST_GROUP_ROWS, _FEWEST_GROUP_REPORTS = 30, 10
 
 
 def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
-    """Unless `sampled`, which takes a tenth of a second, there are no ranges."""
+    """Ranges need sampling, which takes a tenth of a second. Without `sampled` there are none."""
     monitor, settings = engine.monitor, engine.settings
     estimates, cuts, *_ = monitor.decision
     counts, flagged = monitor.population[0], _flagged(monitor)
@@ -33,7 +33,8 @@ def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
             counts, flagged, monitor.given_rate, exact=settings.fully_labelled
         )
         if monitor.ceiling_is_hidden:
-            # The top that reports still show is that of an earlier and worse model.
+            # The reports on top-scored posts date from before those were hidden, and so describe an
+            # earlier, worse model. Today's precision may be anything above that.
             figures["precision"] = figures["precision"]._replace(high=1.0)
         found |= {name: it.middle for name, it in figures.items() if not found.get(name)}
     elif not estimates.doubt:

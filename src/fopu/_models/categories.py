@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 MOST_REASONS = 16
 BATCH_ROWS = 2000
-# These speak of one engine's flags or figures, and so come from each reason's own.
+# These notices describe one engine's flags or figures, so each reason reports its own.
 _NOTICES_OF_A_REASON = ("few_reports", "no_signal", "flags_most", "flags_nothing")
 
 
@@ -232,7 +232,7 @@ class Categories:
 
     def _engine(self, name: str) -> Engine:
         overall = self.overall
-        # A base's score of other kinds of abuse has to earn its weight for this one.
+        # The base scores other kinds of abuse, so this category starts without trusting it.
         lead: Lead = "base" if name in self.opinions.labels else "words"
         return Engine(
             overall.width,
@@ -298,7 +298,8 @@ class Categories:
         told = np.zeros(len(news), np.bool_)
         for name, said in [(None, reports.added_to(news)), *self._by_reason(news, reports)]:
             engine = self.engines[name]
-            # Trust moves a little all the time, which must not make news of a report sent twice.
+            # A reporter's weight changes a little all the time. A report that is sent again must
+            # not count as news for that reason.
             _, old, _ = _remembered(engine, keys, said)
             is_news = (old.reported == 0) | (said.reported > old.reported + 0.5)
             said = replace(said, reported=said.reported * is_news)
@@ -351,13 +352,16 @@ def batches(rows: int, multiple: int = 1) -> Iterator[slice]:
 
 
 def _from_each_named_report(reports: Reports, rows: int) -> Iterator[slice]:
-    """So that a report is judged by a model that has learned every post before it, and no other."""
+    """Split at each report that names its reporter.
+
+    Each report is then judged by a model that has learned exactly the posts before it.
+    """
     starts = reports.posts[reports.reporters.astype(bool)].tolist()
     return starmap(slice, pairwise(sorted({0, *starts, rows})))
 
 
 def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.intp]) -> Posts:
-    """For late news, which only the words learn from."""
+    """Read the texts of late news. Only the words learn from that, so nothing else is needed."""
     reader = replace(reader, base=None, keeps_words=False)
     return reader.read([texts.string(row) for row in rows.tolist()]).posts(columns[rows])
 

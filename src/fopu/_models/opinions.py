@@ -25,7 +25,7 @@ class Opinions:
     tuner: "Tuner | None" = None
 
     def consulted(self, encoded: Encoded) -> Encoded:
-        """With the Transformer's scores of the posts in doubt."""
+        """The same posts, with the Transformer's scores of those in doubt."""
         if self.tuner is None or encoded.words is None:
             return encoded
         tuned, asked = np.full(len(encoded), np.nan), self.overall.in_doubt(encoded.posts())
@@ -35,14 +35,14 @@ class Opinions:
     def posts(
         self, category: str | None, encoded: Encoded, columns: Membership | None = None
     ) -> Posts:
-        """With the base's score of that category, if it has one."""
+        """The posts as a category's engine takes them, with the base's score for that category."""
         own = [1 + at for at, label in enumerate(self.labels) if category and label == category]
         if encoded.base is None or not own:
             return encoded.posts(columns)
         return replace(encoded.posts(columns), base=encoded.base[:, own].max(axis=1))
 
     def blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
-        """What the Transformer scores before it learns any of it. Learn each before the next."""
+        """Runs of posts that the Transformer scores before it learns them. Learn each in turn."""
         start = 0
         while start < rows:
             size = self.overall.monitor.rows_left_in_block if self.tuner and first_pass else rows

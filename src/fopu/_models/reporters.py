@@ -30,9 +30,11 @@ from fopu._models.reports import Reports
 
 _PRIOR_ODDS = 0.01  # of an account's being hostile
 _HOSTILE_RATIO = 0.25
-_SUREST = math.log(1000)  # the odds stop here, so that no record outweighs a change of ways
+# The odds are capped, so that an account which changes its ways can change its weight.
+_SUREST = math.log(1000)
 _RECENT_REPORTS = 50
-_LIKELIEST = 0.9  # to be borne out: even among the best reporters, one miss proves nothing
+# An earnest account's chance of being borne out is at most this, so one miss proves nothing.
+_LIKELIEST = 0.9
 _LEAST_WEIGHT = 0.001  # so that a post's record still shows that it was reported
 _MOST_ACCOUNTS = 1 << 17
 _MOST_LISTED, _FEWEST_DISCOUNTED = 20, 10

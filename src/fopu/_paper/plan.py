@@ -55,7 +55,7 @@ class Cell:
 
     @property
     def learns_from(self) -> str:
-        """The risk "pn" takes its 1s and 0s as true, and here they are."""
+        """The risk "pn" takes its 1s and 0s as true labels, and here they really are."""
         return "true labels" if self.risk == "pn" else "reports"
 
     @property
@@ -70,7 +70,7 @@ class Cell:
 
     @property
     def is_main(self) -> bool:
-        """Of the tabled cells, those that setting, model, risk and labels tell apart."""
+        """Whether it is a row of results.csv: the tabled cells, less the blind baselines."""
         return self.is_tabled and (self.fair or not self.blind)
 
     @property

@@ -74,7 +74,7 @@ def run_plan(dataset: Dataset, plan: Plan, folder: Path, jobs: int, progress: Pr
 
 
 def estimate_report_rate(rows: pa.Array | Vectors, reported: Bools) -> float:
-    """What fopu, with its defaults, makes of one pass over the rows and their reports."""
+    """The report rate that fopu's defaults estimate in one pass over the rows and their reports."""
     if isinstance(rows, np.ndarray):
         engine = Engine(rows.shape[1], Settings())
         engine.learn(Posts(rows), Records.of(len(rows), reported))

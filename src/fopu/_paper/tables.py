@@ -102,7 +102,10 @@ def _in_order(cells: Iterable[Cell]) -> list[Cell]:
 
 
 def _best(results: Results) -> Iterator[dict[str, str]]:
-    """For each thing that a model may know, the best on the validation rows of the same splits."""
+    """For each level of knowledge, the cell that did best on the validation rows; then fopu.
+
+    Cells that saw only a sample are left out, since their splits are not fopu's.
+    """
     if not results.products:
         return
     rows = len(results.samples["fopu"].labels)

@@ -226,7 +226,7 @@ class Reader:
         whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
         values = BLIND if self.identity_blind else IN_CONTEXT
         rows = hashed.rows(tokens, whole, terms, values, self.edition)
-        # Out of its context, a sentence is never held against the identity that it names.
+        # A sentence that is scored alone has no context, so its identity terms are left out.
         apart = hashed.rows(tokens, parts, terms, UNSEEN, self.edition)
         return rows, Passages(apart, starts, chosen, named)
 
@@ -234,7 +234,8 @@ class Reader:
         import pyarrow as pa
 
         strings = texts.strings()
-        # Beside hashed words, which weigh each term in its context, a vector would count it again.
+        # The hashed words already weigh each term by its context. A vector that read the term too
+        # would count it twice.
         left_to_words = self.terms == "in_context" and (len(self.parts) > 1 or self.keeps_words)
         if self.lexicon and (self.identity_blind or left_to_words):
             matches = self.lexicon._find(tokenize(texts, self.edition), self.edition)

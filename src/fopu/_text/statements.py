@@ -36,7 +36,7 @@ _ROLES = {
         "एक 一 个 名 们 は で す 입니다"
     ),
 }
-# A verb comes only straight after its subject, so no claim about a group can ride along.
+# The verb must follow its subject directly, so that a claim about a group cannot match.
 _STATEMENT = re.compile(r"F*+(?:(?:S|P[TF]*+N)F?+V?+[FNT]*+)+")
 
 

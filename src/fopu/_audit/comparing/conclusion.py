@@ -81,7 +81,10 @@ def compare_counts(
 
 
 def _leeway(inferences: Sequence[Inference]) -> Floats | None:
-    """None while the reports can be taken at their word. A poor model blurs any readers."""
+    """How far posts may stray from the curve, or None if readers seem to agree.
+
+    A poor model makes any readers seem to disagree, so one model's word is not enough.
+    """
     clearest = min(inferences, key=lambda each: each.leeway.sum())
     return clearest.leeway if clearest.reviewed or is_blurred(clearest.overall.table) else None
 

@@ -81,7 +81,7 @@ def check_size(size: int) -> None:
 
 
 def _allotted(outlooks: Mapping[tuple[str, Question], Outlook], budget: float) -> dict[str, Floats]:
-    """Each group's reviews, by side, flag and fate, that buy the most verdicts for the budget."""
+    """Each group's reviews, by side, flag and fate, that give the most verdicts for the budget."""
 
     def bought(price: float) -> dict[str, Floats]:
         reviews: dict[str, Floats] = {}
@@ -95,7 +95,7 @@ def _allotted(outlooks: Mapping[tuple[str, Question], Outlook], budget: float) -
     for _ in range(25):
         price = (dear * cheap) ** 0.5
         dear, cheap = (dear, price) if _total(bought(price).values()) > budget else (price, cheap)
-    # What is left over goes towards the next purchase, which a later round can complete.
+    # What is left over goes to the next question, which a later round can settle.
     under, over = bought(dear), bought(cheap)
     spent, wanted = _total(under.values()), _total(over.values())
     part = min((budget - spent) / (wanted - spent), 1) if wanted > spent else 0
@@ -109,7 +109,7 @@ def _total(reviews: Iterable[Floats]) -> float:
 
 
 def _within(reviews: Floats, budget: float) -> Floats:
-    """The allocation of the first effort that spends the budget, cut down to it."""
+    """The smallest allocation that uses up the budget, scaled down to fit it."""
     costs = reviews.sum((1, 2))
     effort = min(int(np.searchsorted(costs, budget)), len(costs) - 1)
     return np.asarray(reviews[effort] * min(budget / max(costs[effort], 1e-9), 1))

@@ -9,14 +9,15 @@ from fopu._base.arrays import Floats, Vectors
 from fopu._base.jit import kernel
 
 # A feature's four numbers lie side by side, so that a step costs one cache miss for each.
-# Its average is `weight - lag_scale * lag`: letting that catch up changes a single number.
-# Its pull is the sum of the gradients that pushed its rows towards clean.
+# The weight's running average is `weight - lag_scale * lag`, so shrinking `lag_scale` moves every
+# average towards its weight at once. The pull is the sum of the gradients that pushed the feature's
+# rows towards clean.
 WEIGHT, LAG, SQUARES, PULL = range(4)
 
 _SQUARES_FLOOR = 0.01
 _MEMORY_HALF_LIFE_ROWS = 20_000
 _AVERAGE_HALF_LIFE_ROWS = 1500
-_AVERAGE_SHARE = 0.15  # of the rows so far, while that is less
+_AVERAGE_SHARE = 0.15  # early on, the half-life is this share of the rows so far
 _LARGEST_GROWTH = 8.0  # past this weight steps grow no more, so that none can run away
 _ROWS_BETWEEN_SWEEPS = 8000
 
@@ -31,7 +32,7 @@ class Pace(NamedTuple):
 
 @kernel
 def _score(rows: Rows, row: int, table: Vectors, lag_scale: float) -> tuple[float, float]:
-    """Under the averaged weights and under the latest, in one pass over the table."""
+    """A row's score under the averaged weights, and under the latest ones."""
     starts, columns, values = rows
     total, lag = np.float64(table[-1, WEIGHT]), np.float64(table[-1, LAG])
     for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):

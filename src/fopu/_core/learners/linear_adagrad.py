@@ -16,14 +16,15 @@ from fopu._core.learners.adagrad_kernels import LAG, PULL, SQUARES, WEIGHT, Pace
 from fopu._core.learners.base import Criterion, Observations, diverged
 from fopu._core.learners.linear_kernels import product, transposed_product
 
-_SPARSE_RATE, _GROWTH = 0.5, 4.0  # a sparse weight's step is this share of the rate, and grows
+# A sparse weight's step starts at this share of the rate, and grows with the weight's size.
+_SPARSE_RATE, _GROWTH = 0.5, 4.0
 # A post whose slope is under this share of the report rate is right already. Passing over it saves
 # most of the work, and the weights generalise better.
 _LEAST_SLOPE = 0.1
 _KEPT_AT_RESTART = 0.5
 _LARGEST_RATE = 1e6
 _NEWS_PER_BALANCE = 20
-_WEIGHT_IN_BULK = 0.5  # such steps skip the averaging, which would have damped them
+_WEIGHT_IN_BULK = 0.5  # steps for news in bulk are halved, since no averaging damps them
 
 
 class AdaGradLearner:
@@ -67,9 +68,10 @@ class AdaGradLearner:
     def amend(self, features: Features, news: Observations, in_bulk: bool) -> Floats:
         """Learn late news of old rows, and return the score that each had just before.
 
-        News in bulk all pushes one way, with no new rows to push back. So the rows that did push
-        back, whose sum the table keeps, push that much harder, and keep their mean score. Only
-        half of a fall is undone: rows that are like a dismissed one rightly fall with it.
+        News in bulk moves all scores one way, with no new rows to balance it. So the table's pull,
+        the summed gradient of the rows that were learned as clean, is applied again in proportion.
+        Those rows then keep their mean score. If it falls, only half of the fall is undone, because
+        rows that are like a dismissed one should fall with it.
         """
         if not in_bulk:
             return self.follow(features, news)[0]
@@ -106,9 +108,9 @@ class AdaGradLearner:
         return scores
 
     def restart(self) -> None:
-        """From the latest weights, which know more of the new topic than their averages do.
+        """Start again from the latest weights, which know the new topic better than the averages.
 
-        The old gradients shrink alike. Without any, news in bulk would have nothing to balance it.
+        The old gradients are shrunk but kept, since `amend` needs them to balance news in bulk.
         """
         self._table[:, [WEIGHT, PULL]] *= _KEPT_AT_RESTART
         self._table[:, SQUARES] *= _KEPT_AT_RESTART**2

@@ -1,8 +1,9 @@
 """Closing gaps through the weights, for groups that can be neither seen nor guessed when scoring.
 
-This is the gradient of a squared-gap penalty, with each gap taken from running sums. The gap
-presses on the group's rows near the threshold, and the opposite way on all others. Unlike a term of
-fixed weight, it lets go as the gap closes, and it does not flip with each round's few group rows.
+This is the gradient of a squared-gap penalty, with each gap taken from running sums. It moves the
+scores of the group's rows near the threshold one way, and those of all others the opposite way.
+Unlike a term of fixed weight, it weakens as the gap closes, and the few group rows of one round
+cannot flip its sign.
 """
 
 from typing import NamedTuple, Self

@@ -12,8 +12,9 @@ _SHAPE_SPREADS, _RATE_SPREAD = (0.25, 0.7), 1.0
 _RATE_SPREAD_IN_A_BRIGADE = 0.3
 # As shares of the report rate: the false rate expected of a brigade, and the least that is one.
 _USUAL_BRIGADE, _LEAST_BRIGADE = 0.4, 0.2
-# A brigade is discounted as soon as it is the likeliest account, but named only on this much more
-# log-evidence: once the model has learned one, it looks like abuse and the evidence is gone.
+# A brigade's reports are discounted as soon as a brigade is the likeliest explanation. Waiting
+# would let the model learn them, and they would then look like real abuse. Users are told of it
+# only on this much more log-evidence.
 _LEAD_TO_NAME = 3.5
 _LEAD_TO_BE_UNEVEN = 0.5  # the log-evidence that a report rate of the group's own must gain
 # Within a group, scores tell abuse apart less well, and understate how common or rare it is.
@@ -33,9 +34,9 @@ def group_curve(
     exact: bool = False,
     calibrated: bool = False,
 ) -> GroupCurve:
-    """The likeliest of the three accounts. With `exact`, reports are the true labels.
+    """The likeliest of the three explanations. With `exact`, reports are the true labels.
 
-    A base's `calibrated` scores had no group's lift taken out of them.
+    A base's scores are `calibrated`: they allow for the group's prevalence already.
     """
     if not group.counts.any():
         return GroupCurve(overall)
@@ -46,7 +47,7 @@ def group_curve(
     )
     if exact:
         return GroupCurve(reshaped(group, belief))
-    # A brigade raises its group's scores too, so in asking whether there is one they count by half.
+    # A brigade raises its group's scores too, so the test for one only half believes those scores.
     wary = Curve(*np.mean([overall, belief], axis=0).tolist())
     attacked = _below_certain(wary)
     attacked = attacked._replace(false_rate=_USUAL_BRIGADE * attacked.rate)

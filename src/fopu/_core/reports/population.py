@@ -52,8 +52,8 @@ class Filling:
 @dataclass(frozen=True)
 class Population:
     table: Table
-    here: Filling  # these very rows
-    beyond: Filling  # rows like them, which adds the luck of the sample
+    here: Filling  # the rates in these very rows
+    beyond: Filling  # in new rows like them, which adds sampling error
     positive_chance: Floats  # of an unlabelled row, by band, flag and fate
 
     @classmethod

@@ -67,7 +67,7 @@ class Posterior:
 
     def __init__(self, ranks: Floats, everyone: Table) -> None:
         unreported, reports, hidden = everyone.rows.sum(1).T
-        # Hidden posts stand in for the reports that they would have drawn.
+        # Add the reports that the hidden posts would have drawn.
         reports = reports + hidden * (reports + 1) / (reports + unreported + 2)
         place = np.linspace(0, 1, len(ranks))
         self._depth = 1 - place
@@ -111,7 +111,7 @@ class Posterior:
             return total
 
         standard = sampler.sample(log_likelihood, len(centre), rng)
-        # The tilt is a habit of the whole community: sorting pairs like with like across groups.
+        # The whole community shares one tilt. Sorting by it lines up the draws of different groups.
         standard = standard[np.argsort(standard[:, _TILT])]
         return self._curve(centre + scale * standard, report_rate)
 
@@ -124,10 +124,10 @@ class Posterior:
     ) -> tuple[Floats, Floats]:
         centre, scale = _CENTRE.copy(), (_SCALE if like is None else _GROUP_SCALE).copy()
         if self._blur > _sigmoid(_CENTRE[_IMPURITY]):
-            # Readers who report the best-scored and the worst-scored posts alike disagree with each
-            # other, and then the best-scored are not all positive either.
+            # If the lowest-scored posts are reported nearly as often as the highest-scored, readers
+            # disagree with each other. The highest-scored are then not all positive either.
             centre[_IMPURITY] = np.log(self._blur / (1 - self._blur))
-            # The larger that share is, the more reports it was counted from.
+            # A large share was counted from many reports, so it is known more precisely.
             scale[_IMPURITY] *= (1 - self._blur) ** 5
         if self.blunt:
             # With nothing else to go on, expect about as many wrong flags as missed positives.
@@ -143,9 +143,8 @@ class Posterior:
         if excess == "brigade":
             centre[_FLOOR], scale[_FLOOR] = 0, 1
         elif excess == "blind spot":
-            centre[
-                _FALSE
-            ] = -4.5  # which leaves a high floor to missed positives, more often than not
+            # Put a high floor down to abuse that the model misses, rather than to false reports.
+            centre[_FALSE] = -4.5
             if like is not None:
                 centre[_FLOOR], scale[_FLOOR], scale[_MIDDLE] = -1, 1.5, 4
         return centre, scale

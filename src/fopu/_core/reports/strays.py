@@ -21,7 +21,7 @@ from fopu._core.reports.table import (
 # nobody flagged or reported are too many to review, so they must lean on the curve.
 _LEEWAY: Floats = np.array([[0.15, 0.5, 0.5], [0.5, 0.5, 0.5]])
 _IF_BLURRED = 3
-# The labels have already pulled the curve their way, so here each counts for less than one.
+# The curve was fitted to the same labels, so here each counts for less than one.
 _FRESH = 0.7
 _TAILS = 3
 _STEP = 0.05

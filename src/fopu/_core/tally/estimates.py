@@ -35,11 +35,11 @@ def estimate(
     lifted: bool = False,
     calibrated: bool = False,
 ) -> Estimates:
-    """`rate` fixes the report rate. With `exact`, reports are the true labels. Hiding posts cuts
-    off the curve's ceiling, which is then expected no lower than the `last_rate`.
+    """Fit the curves. `rate` fixes the report rate. With `exact`, reports are the true labels.
 
-    Scores are log-odds or, if `lifted`, log-odds less the log of the prevalence. `calibrated`
-    ones are believed as they stand, until the reports say otherwise.
+    Hiding the top-scored posts conceals the report rate, which is then expected to be no lower than
+    `last_rate`. Scores are log-odds or, if `lifted`, log-odds less the log of the prevalence.
+    `calibrated` ones are believed as they stand, until the reports say otherwise.
     """
     groups = len(tally.counts) - 1
     lift = float(np.log(reported_share(tally) / (rate or 1))) if lifted else 0.0
@@ -64,7 +64,7 @@ def reported_share(tally: Tally) -> float:
 
 
 def doubt_of(tally: Tally) -> Doubt | None:
-    # Verdicts on hidden posts show what their reports would have.
+    # A hidden post that was upheld counts here as reported, and a dismissed one as unreported.
     posts, (judged, upheld) = tally.posts[0].copy(), tally.counts[0, 1 : 2 + POSITIVE, :, HIDDEN]
     posts[:, REPORTED] += upheld
     posts[:, UNREPORTED] += judged - upheld

@@ -9,8 +9,8 @@ from fopu._core.reports.curve import Curve, Observed
 from fopu._core.reports.groups import reshaped
 from fopu._core.tally.histogram import CENTRES, EDGES, above, table_of
 
-# Reports cannot show the clean posts among the best-scored. Assuming none would hide the gaps in
-# false flags, which lie there.
+# Reports cannot show how many of the top-scored posts are clean. Assuming none would hide the gaps
+# in false flags, since those posts are the false flags.
 _CLEAN_AT_THE_TOP = 0.05
 
 
@@ -80,9 +80,9 @@ class Sides(NamedTuple):
 
 
 def first_of_pairs(groups: list[Sides]) -> list[int]:
-    """For each group, the earlier one that it is just the rest of; or else itself.
+    """For each group, the earlier group that is its exact complement, or else itself.
 
-    Such a pair has one gap between them, which one offset closes.
+    Such a pair, men and women for example, has one gap between them, which one offset closes.
     """
     posts = np.reshape([(each.moved + each.unmoved).sum(1) for each in groups], (-1, 2, len(EDGES)))
     return [

@@ -11,8 +11,8 @@ from fopu._core.tally.policies import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
 
 _TRUSTED_POSITIVES = 30.0
-_LITTLE = 0.05  # flagging more than this share of posts takes evidence
-_CAUTION = 1.8  # that evidence, in standard errors of the scores' separation
+_LITTLE = 0.05  # cuts that flag more than this share of posts are penalised
+_CAUTION = 1.8  # the penalty's weight, per standard error of the scores' AUC
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.sinh(np.linspace(-2.8, 2.8, 81))  # fine near 0, and wide enough for a biased base
 
@@ -73,7 +73,7 @@ def fair_cuts(
     trusts = np.array([_trust(group, parity) for group in groups]) * (
         first_of_pairs(groups) == np.arange(len(groups))
     )
-    # At strength 1, a gap costs the same share of the correlation.
+    # At strength 1, a gap of 0.1 (relative to TPR - FPR) is priced at a tenth of the correlation.
     prices = strength * trusts
     gains = np.array(
         [_gains(*each, cuts, offsets, parity) for each in zip(groups, prices, strict=True)]
@@ -89,9 +89,9 @@ def fair_cuts(
 
 
 def _merit(flagged: Floats, sizes: Floats, posts: Floats) -> Floats:
-    """The log correlation. Where that is known only roughly, cuts that flag little gain on it."""
+    """The log correlation, less a penalty on flagging much while the AUC is poorly known."""
     auc, error = separation(posts)
-    error *= 2 * np.sqrt(max(auc * (1 - auc), 0))  # it shrinks as the separation nears 1
+    error *= 2 * np.sqrt(max(auc * (1 - auc), 0))  # the error shrinks as the AUC nears 1
     caution = _CAUTION * min(error / max(auc - 0.5, 1e-9), 1)
     excess = np.maximum(flagged.sum(0) / (_LITTLE * sizes.sum()), 1)
     return np.asarray(np.log(_correlation(flagged, sizes)) - caution * np.log(excess))
@@ -117,10 +117,11 @@ def _gains(group: Sides, price: float, cuts: Floats, offsets: Floats, parity: bo
     if parity:
         flagged, sizes = flagged.sum(axis=1, keepdims=True), sizes.sum(axis=1, keepdims=True)
     own, rest = flagged / sizes
-    # A gap is known only so well. Expecting that error keeps small groups from chasing noise.
+    # Discount each gap by its standard error, so that a small group's offset does not chase noise.
     error = np.sqrt(np.abs(rest * (1 - rest)) / (sizes[0] + 1))
     gap = (np.hypot(own - rest, error) - error).sum(axis=0)
-    # Flagging all or nothing closes every gap, but it closes that between TPR and FPR as fast.
+    # Flagging all or nothing closes every gap, but it takes TPR - FPR to 0 as fast. Dividing by
+    # that makes such cuts no cheaper.
     cost = price * gap / np.maximum(tpr - fpr, 1e-9)
     return np.asarray(change - cost - 1e-3 * _OFFSETS**2)
 

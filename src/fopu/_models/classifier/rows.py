@@ -50,7 +50,10 @@ def checked_weights(weights: ArrayLike | None, rows: int) -> Floats | None:
 
 
 def repeats_and_counts(weights: Floats | None, rows: int) -> tuple[Places, Floats]:
-    """Small whole weights are repeats. Others are relative, and sum to the rows they are worth."""
+    """Small whole weights repeat their rows.
+
+    Other weights are relative, and are scaled to add up to their effective number of rows.
+    """
     weights = np.ones(rows) if weights is None else weights
     if weights.max() <= _MOST_REPEATS and not (weights % 1).any():
         return weights.astype(np.intp), np.ones(rows)

@@ -20,7 +20,7 @@ from fopu._text.pretrained import batches_by_length, best_hardware, source_of
 _BATCH, _RATE, _WARM_UP = 16, 8e-5, 30  # the last in steps
 _HEAD_RATE = 1e-3  # the head starts from nothing
 _AVERAGE_HALF_LIFE_POSTS = 2000
-_AVERAGE_SHARE = 0.15  # of the posts so far, while that is less
+_AVERAGE_SHARE = 0.15  # early on, the half-life is this share of the posts so far
 _POSTS_KEPT = 4096  # to be learned again; they are never saved
 # One batch at a time: PyTorch fills the cores itself.
 _SCORING = threading.Lock()

@@ -45,7 +45,7 @@ class Match(NamedTuple):
 
 
 class Precedents:
-    """Of several that match, the likest decides, and of those the newest. It never changes."""
+    """An immutable set. Of several that match a text, the most alike decides, then the newest."""
 
     def __init__(self) -> None:
         self._all: list[Precedent] = []  # with those that were replaced since, to keep the numbers
@@ -56,7 +56,10 @@ class Precedents:
         self._index: Keys = np.zeros(0, np.uint64)
 
     def amended(self, changes: Iterable[Precedent]) -> "Precedents":
-        """With each in place of its post's last. One with no fingerprint only removes that."""
+        """A copy in which each of these replaces its post's earlier precedent.
+
+        One with no fingerprint only removes the earlier one.
+        """
         new = Precedents()
         new._all, new._numbers, gone = self._all.copy(), self._numbers.copy(), []
         for each in changes:

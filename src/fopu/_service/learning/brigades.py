@@ -27,7 +27,7 @@ _EVENTS_READ = 20_000
 _POSTS_SCORED = 3_000
 _EVIDENCE_OF_A_TURN = 12.0  # in log-likelihood; chance alone gives about 5
 _MORE_OFTEN_HARMLESS = 0.25  # than other reported posts
-_REPEATED = 3  # reports, from which an account is no passer-by
+_REPEATED = 3  # an account with this many of a brigade's reports is taken to be part of it
 
 
 class Finding(NamedTuple):

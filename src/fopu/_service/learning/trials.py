@@ -37,7 +37,7 @@ class Trials:
         return self._try(model, served, cursor)
 
     def follow_up(self, write: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
-        """Try again each version that there is more to know of, against the last that stands."""
+        """Try a version again once there is new evidence, against the last version that passed."""
         with self._database.read() as connection:
             kept, brigades = versions.kept(connection)[::-1], _open_brigades(connection)
         standing, fallen = kept[0].number, set()

@@ -25,7 +25,10 @@ _SKEW_SECONDS = MINUTE  # that replicas' clocks may differ by
 
 
 def trusted_time(connection: sa.Connection, retention: float) -> float:
-    """Now, unless the clock has lately leapt so far ahead that posts would expire by it."""
+    """The time now, or an earlier one if the clock has lately leapt ahead.
+
+    A wrong clock must not make posts expire.
+    """
     state, now = connection.execute(sa.select(progress)).one(), time.time()
     oldest = connection.scalar(sa.select(posts.c.received).order_by(posts.c.key).limit(1))
     if now - (state.clock or now) > _LEAP_SECONDS and (oldest or now) < now - retention:

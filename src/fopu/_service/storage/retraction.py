@@ -14,7 +14,7 @@ def ask_to_relearn(connection: sa.Connection, since: float, within: float = 0) -
     """Have the learner go back to a version from before `since`, within so many seconds."""
     state, due = connection.execute(sa.select(progress)).one(), time.time() + within
     if state.relearn_since is not None:
-        # A second sooner, so that a learner at work on the last request sees that there is another.
+        # Move the time a second back, so that a learner at work on the last request sees a new one.
         since, due = min(since, state.relearn_since), min(due, state.relearn_by - 1)
     connection.execute(progress.update().values(relearn_since=since, relearn_by=due))
 

@@ -20,7 +20,7 @@ _SHIFT = np.uint64(64 - _BITS)
 _MIX, _JOIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS, _BLANK = (np.uint64(key) for key in range(1, 7))
 _STYLE_VALUE = 0.2
-# A star breaks most of a word's features, so one feature of the word that it hides stands for them.
+# A star breaks most of a word's features, so one feature of the hidden word makes up for them.
 _GUESS_VALUE = 10.0
 _ALPHABET = 26
 
@@ -180,7 +180,8 @@ def _rows(
             words += 1
             token += max(terms[token], 1)
 
-        # Between the L2 norm, under which a few words say too much, and none.
+        # Dividing by the L2 norm would give a short text's few words too much weight, and dividing
+        # by nothing a long text's many. This lies between.
         begin = np.uint64(row_starts[row])
         scale = np.float32(0.565 * (np.float64(count - begin - guesses) + 50) ** -0.4)
         for entry in range(begin, count):

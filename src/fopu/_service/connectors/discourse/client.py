@@ -126,7 +126,7 @@ class Discourse:
         return action.remove
 
     def _may_write(self) -> bool:
-        """A flag on no post: it is malformed (400) for a key that may flag."""
+        """Send a flag that names no post. A key that may flag gets 400, and any other 403."""
         try:
             self.remote.call(Ignored, "POST", "/post_actions.json")
         except RefusedError as refusal:
@@ -203,7 +203,7 @@ class Discourse:
                 yield Page(self._compare(range(max(rest, start) + 1, top + 1), listed, memory))
 
     def _compare(self, numbers: range, listed: list[Post], memory: Memory) -> list[Fact]:
-        """`listed` has every visible post among `numbers`. Ask after those that it lacks."""
+        """`listed` has every visible post among `numbers`. Ask what became of the others."""
         forum, facts = self._forum, list[Fact]()
         found = {post.id: post for post in listed}
         for number in numbers:
