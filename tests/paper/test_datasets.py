@@ -141,6 +141,16 @@ def test_adult_reads_both_files_and_keeps_sex_out_of_the_features(tmp_path):
             [["size", "label", "group"], ["0,5", 1, "a"], ["2,5", 0, "b"], ["1,234", 0, "b"]],
             "mostly numbers, but '1,234'",
         ),
+        (
+            "mine",
+            [["pay", "label", "group"], ["1,200.50", 1, "a"], ["3,400.00", 0, "b"]],
+            "mostly numbers, but '1,200.50'",
+        ),
+        (
+            "mine",
+            [["age", "label", "group"], [30, 1, "a"], [30, 0, "b"]],
+            "differs from row to row",
+        ),
         ("mine", [["age", "label"], [30, 1], [40, 0]], "no column 'group'"),
         (
             "mine",
@@ -152,6 +162,11 @@ def test_adult_reads_both_files_and_keeps_sex_out_of_the_features(tmp_path):
 def test_a_bad_table_is_refused(tmp_path, name, rows, complaint):
     with pytest.raises(FopuError, match=complaint):
         load_dataset(name, write(tmp_path / "rows.csv", rows), tmp_path)
+
+
+def test_a_trailing_comma_adds_no_feature(tmp_path):
+    rows = [["age", "label", "group", ""], [30, 1, "a", ""], [40, 0, "b", ""]]
+    assert load_dataset(None, write(tmp_path / "rows.csv", rows), tmp_path).rows.shape[1] == 1
 
 
 def test_an_unknown_data_set_needs_its_table(tmp_path):

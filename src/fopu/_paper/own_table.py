@@ -1,5 +1,6 @@
 """A researcher's own labelled table: texts or columns of features, and a column for the group."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from fopu._paper.columns import read_columns, true_labels
 from fopu._paper.features import standardised
 
 _MOST_CATEGORIES = 100
+_DIGITS_IN_GROUPS = re.compile(r"[-+]?\d[\d\s.,']*")  # such as 1,234.5 or 1 234,5
 
 
 @dataclass(frozen=True)
@@ -91,27 +93,35 @@ def _sides(values: np.ndarray, column: str, layout: Layout) -> tuple[str, list[s
 
 
 def _vectors(table: pa.Table) -> Vectors:
-    """Standardised numbers, with a blank at the mean, and one-hot categories."""
+    """A column that never varies is left out, as is the empty one after a trailing comma."""
     blocks = []
     for name in table.column_names:
         values, places = np.unique(np.array(table[name].to_pylist(), object), return_inverse=True)
-        numbers = [cells.number(value) for value in values]
-        if None not in numbers:
-            column = np.array(numbers, np.float64)[places]
-            known = np.isfinite(column)
-            filled = np.where(known, column, column[known].mean() if known.any() else 0)
-            blocks.append(standardised(filled[:, None]))
-        elif 2 * numbers.count(None) < len(numbers) - ("" in values):
-            raise FopuError(
-                f"The column {name!r} holds mostly numbers, but "
-                f"{listed([values[numbers.index(None)]])} is not clearly one. Write each like "
-                "1234.5, or leave it blank."
-            )
-        elif len(values) <= _MOST_CATEGORIES:
-            blocks.append(places[:, None] == np.arange(len(values)))
-        else:
-            raise FopuError(
-                f"The column {name!r} has {len(values):,} different values, and a category may "
-                f"have {_MOST_CATEGORIES}. If it holds the texts, name it with --text."
-            )
+        if len(values) > 1:
+            blocks.append(_features(name, values.tolist(), places))
+    if not blocks:
+        raise FopuError("No column but the label and the group differs from row to row.")
     return np.hstack(blocks).astype(np.float32)
+
+
+def _features(name: str, values: list[str], places: np.ndarray) -> np.ndarray:
+    """Standardised numbers, with a blank at the mean, or one-hot categories."""
+    numbers = {value: cells.number(value) for value in values}
+    unclear = [value for value, number in numbers.items() if number is None]
+    if not unclear:
+        column = np.array([*numbers.values()], np.float64)[places]
+        known = np.isfinite(column)
+        filled = np.where(known, column, column[known].mean() if known.any() else 0)
+        return standardised(filled[:, None])
+    words = [value for value in unclear if not _DIGITS_IN_GROUPS.fullmatch(value.strip())]
+    if 2 * len(words) < len(values) - ("" in values):
+        raise FopuError(
+            f"The column {name!r} holds mostly numbers, but {listed(unclear[:1])} is not clearly "
+            "one. Write each like 1234.5, or leave it blank."
+        )
+    if len(values) > _MOST_CATEGORIES:
+        raise FopuError(
+            f"The column {name!r} has {len(values):,} different values, and a category may have "
+            f"{_MOST_CATEGORIES}. If it holds the texts, name it with --text."
+        )
+    return np.asarray(places[:, None] == np.arange(len(values)))
