@@ -45,7 +45,7 @@ class DaskWorkers:
                 self._client.cancel(list(pending))
                 self._client.unregister_worker_plugin(job.name)
 
-    def _results(self, future: Future[Any]) -> list[Any]:
+    def _results(self, future: "Future[Any]") -> list[Any]:
         """Dask gives a dead worker's task to another, but would wait for ever if none is left."""
         try:
             while True:

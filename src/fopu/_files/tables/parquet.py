@@ -79,10 +79,10 @@ class ParquetFile:
 def _gathered(reads: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Join the reads that were small only for fear of long values, as many chunks are slow."""
     for first in reads:
-        some, rows, size = [first], len(first), first.nbytes
+        some, rows, size = [first], len(first), first.get_total_buffer_size()
         while rows < _ROWS_PER_READ // 2 and size < _BYTES_PER_READ and (more := next(reads, None)):
             some.append(more)
-            rows, size = rows + len(more), size + more.nbytes
+            rows, size = rows + len(more), size + more.get_total_buffer_size()
         yield pa.concat_batches(some) if len(some) > 1 else first
 
 
