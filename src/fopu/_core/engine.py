@@ -22,6 +22,7 @@ from fopu._core.objective import Evidence, LabelWeights, ObjectiveState, from_la
 from fopu._core.passages import Passages
 from fopu._core.records import Records
 from fopu._core.settings import Given, Settings
+from fopu._core.tally.histogram import matching_bins
 
 # (rows learned, round size until then). Early rounds are small, because early gradients are large
 # and all point one way.
@@ -258,7 +259,12 @@ class Engine:
         counts = counted.weights * 0.5 ** (monitor.halvings - counted.halvings)
         lift, false_rate = monitor.guidance.lift, float(monitor.guidance.rates[0, 1])
         parts = self.ledger.parts[places].astype(np.float64)
+        before = self.blend.scores(parts)
         self.blend.fit(Sample(parts, records, counts, lift, monitor.given_rate, false_rate))
+        # New weights shift and stretch the scores. A cut chosen on the old ones would miss its aim.
+        bins = matching_bins(before, self.blend.scores(parts), counts)
+        monitor.move_scores(bins)
+        self.ledger.move_scores(bins)
 
     def _guesses(self, features: Features) -> Bools:
         if not self._guesser:

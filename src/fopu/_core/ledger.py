@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, Keys, State, restored
 from fopu._core.records import NO_ID, Records
+from fopu._core.tally.histogram import CENTRES, bins_of
 
 CAPACITY = 1 << 18
 _TEXT, _ID = range(2)
@@ -84,6 +85,11 @@ class Ledger:
         self._facts[places, 0] = scores
         said = [records.reported, records.hidden, records.verdicts, records.chances]
         self._facts[places, _REPORTED:] = np.nan_to_num(np.column_stack(said), nan=_NONE)
+
+    def move_scores(self, bins: NDArray[np.intp]) -> None:
+        """Follow the tally, so that late news finds each post in the bin that now counts it."""
+        scores = self._facts[: self._added, 0]
+        scores[:] = CENTRES[bins[bins_of(scores.astype(np.float64))]]
 
     def _places(self, kind: int, keys: Keys) -> NDArray[np.intp]:
         """Where these keys are, oldest first."""

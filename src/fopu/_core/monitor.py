@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State, restored
 from fopu._core.decision import Decision
@@ -28,7 +29,7 @@ from fopu._core.tally import (
 )
 from fopu._core.tally.drift import Recent, rescale_reports
 from fopu._core.tally.estimates import doubt_of, prevalence, reported_share
-from fopu._core.tally.histogram import CENTRES
+from fopu._core.tally.histogram import CENTRES, rebin
 from fopu._core.tally.sides import Sides
 
 # (share of the rows since the start or the last drift, fewest rows, most rows). The tally forgets
@@ -210,6 +211,15 @@ class Monitor:
         # A brigade that has been dismissed is over at once, not at the next refresh.
         if self.guidance.brigades and new.judged.any():
             self.guidance = replace(self.guidance, brigades=self._brigades(self.decision.estimates))
+
+    def move_scores(self, bins: NDArray[np.intp]) -> None:
+        """Put all counts on a new scale of scores, on which each bin is its entry in `bins`."""
+        rebin(self.tally.counts, bins)
+        rebin(self._guessed.counts, bins)
+        rebin(self.peaks.counts, bins, axis=-1)
+        self._recent.move_scores(bins)
+        self.__dict__.pop("decision", None)
+        self._refresh()
 
     def _add(
         self,

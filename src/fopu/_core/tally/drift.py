@@ -1,11 +1,12 @@
 """Noticing that the recent posts are not like the earlier ones."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State, restored
 from fopu._core.records import Records
 from fopu._core.reports.table import FATES, HIDDEN, REPORTED, UNREPORTED
-from fopu._core.tally.histogram import BINS, bins_of, separation
+from fopu._core.tally.histogram import BINS, bins_of, rebin, separation
 
 _HALF_LIFE_ROWS = 1500
 _LEAST_ERRORS = 4.0  # a change is clear if it is this many standard errors, and also as large as:
@@ -32,6 +33,10 @@ class Recent:
         for counts in (self.posts, self._named):
             counts *= 0.5 ** (rows / _HALF_LIFE_ROWS)
         self._block[:] = 0
+
+    def move_scores(self, bins: NDArray[np.intp]) -> None:
+        for counts in (self.posts, self._block, self._named):
+            rebin(counts, bins)
 
     def filled_up(self, usual: Floats, size: float) -> Floats:
         """All the recent posts, and as many of the `usual` ones as it takes to reach `size`."""

@@ -52,6 +52,20 @@ def bins_of(scores: Floats) -> NDArray[np.intp]:
     return EDGES[1:-1].searchsorted(scores)
 
 
+def matching_bins(old: Floats, new: Floats, weights: Floats) -> NDArray[np.intp]:
+    """For each bin, the bin at the same rank among the `new` scores as it has among the `old`."""
+    sizes = np.bincount(bins_of(old), weights, BINS)
+    ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    return bins_of(np.quantile(new, ranks.clip(0, 1), weights=weights, method="inverted_cdf"))
+
+
+def rebin(counts: Floats, bins: NDArray[np.intp], axis: int = -2) -> None:
+    """Move what each bin holds to its entry in `bins`."""
+    by_bin = np.moveaxis(counts, axis, 0)
+    held, by_bin[:] = by_bin.copy(), 0
+    np.add.at(by_bin, bins, held)
+
+
 def above(counts: Floats) -> Floats:
     """The sum above each of `EDGES`."""
     sums = np.zeros((*counts.shape[:-1], BINS + 1))
