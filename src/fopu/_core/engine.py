@@ -1,7 +1,6 @@
 """Learning from a stream: score each post, take a step, and count the score."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,15 +10,15 @@ from fopu._base.arrays import Bools, Features, Floats, Keys, State, sigmoid
 from fopu._base.errors import FopuError
 from fopu._core import format_1
 from fopu._core.blend import MOST_POSTS, PARTS, WORDS, Blend, Lead, Sample, parts_of_scores
-from fopu._core.copies import Copies, Sketches
+from fopu._core.copies import Copies
 from fopu._core.guesses import Guesser
 from fopu._core.learners.base import Observations, Restartable
 from fopu._core.learners.linear_adagrad import AdaGradLearner
 from fopu._core.ledger import Counted, Ledger
-from fopu._core.membership import Membership
 from fopu._core.monitor import Monitor
 from fopu._core.objective import Evidence, LabelWeights, ObjectiveState, from_labels, from_samples
 from fopu._core.passages import Passages
+from fopu._core.posts import Posts
 from fopu._core.records import Records
 from fopu._core.settings import Given, Settings
 from fopu._core.tally.histogram import matching_bins
@@ -31,20 +30,6 @@ _FULL_ROUND = 200
 _FEWEST_CORRECTIONS_PER_ROUND = 10
 _MOST_FEATURES = 1 << 26
 _PLAIN_ODDS = -3.0  # the most that a plain statement of identity scores
-
-
-@dataclass(frozen=True, slots=True)
-class Posts:
-    """What the engine is told of some posts' content. All but the first two are for text only."""
-
-    features: Features
-    groups: Membership | None = None
-    passages: Passages | None = None
-    keys: Keys | None = None  # with these, the posts are remembered for late news
-    sketches: Sketches | None = None  # with these, copies count for less
-    plain: Bools | None = None  # the posts that only state an identity
-    base: Floats | None = None  # the base's log-odds
-    tuned: Floats | None = None  # a Transformer's score, or NaN where it was not asked
 
 
 class Engine:
@@ -340,19 +325,20 @@ class Engine:
         undoes nothing: undoing a dismissed report would keep lowering the post's score after it was
         low enough, and hundreds of dismissals would erase much else.
         """
-        monitor = self.monitor
-        come_late, room = monitor.reports_come_late, monitor.room_for_reports
-        in_bulk = monitor.note_news(len(new))
+        so_far = self.monitor.lateness
+        self.monitor.note_news(len(new))
         # If reports usually come late, they all raise scores and new posts all lower them. Learned
         # one by one, they would swing the weights of common words. So they are summed in rounds, in
         # which AdaGrad damps those words.
-        if (follower := self._follower) and not come_late:
+        if (follower := self._follower) and not so_far.is_usual:
             now = self.observations(new, members, np.where(new.judged, 1.0, weights))
             before = self.observations(old, members, weights).after * ~new.judged
-            return follower.amend(features, now._replace(before=before), in_bulk)
+            return follower.amend(
+                features, now._replace(before=before), self.monitor.lateness.in_bulk
+            )
         scores, old = self.learner.scores(features), old.blanked(new.judged)
         # With no new posts to balance them, more reports would only teach it to flag everything.
-        rows = np.flatnonzero(new.judged | (np.arange(len(new)) < room))
+        rows = np.flatnonzero(new.judged | (np.arange(len(new)) < so_far.room_for_reports))
         size = max(-(-len(rows) // 2), _FEWEST_CORRECTIONS_PER_ROUND)
         for start in range(0, len(rows), size):
             part = rows[start : start + size]

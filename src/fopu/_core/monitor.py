@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Floats, State, restored
 from fopu._core.decision import Decision
 from fopu._core.guidance import Guidance
+from fopu._core.lateness import Lateness
 from fopu._core.ledger import Counted
 from fopu._core.membership import Membership, check_group_count
 from fopu._core.passages import PeakTally
@@ -42,9 +43,6 @@ _LEAST_ROWS_BETWEEN_DRIFTS = 5000
 # reported would learn too little from rare reports.
 _FIRST_GUESS_OF_PREVALENCE = 0.1
 _FEW_POSITIVES = 10  # a group with no more than these is taken to be like the rest
-# Late news is "in bulk" or "mostly late" above these shares of the reports in the tally.
-_BULK, _MOSTLY = 0.15, 0.75
-_FEW_LATE_REPORTS = 100
 _FLAGS_TO_PLACE_A_BUDGET = 100
 
 # The columns of `Monitor.totals`.
@@ -100,30 +98,12 @@ class Monitor:
         return [*self.population[1 : 1 + self.visible], *self._guessed.counts[1::2]]
 
     @property
-    def mostly_late(self) -> bool:
-        """Whether the news since the last post far outweighs the reports that came on time."""
-        return min(self._news, self._late_reports) > max(_MOSTLY * self._reports, _FEW_LATE_REPORTS)
+    def lateness(self) -> Lateness:
+        reports = float(self.tally.posts[0, :, REPORTED].sum())
+        return Lateness(reports, self._late_reports, self._news)
 
-    @property
-    def reports_come_late(self) -> bool:
-        """Whether most reports come late, not counting the news since the last post."""
-        on_time = self._reports - self._late_reports
-        return on_time < max(self._late_reports - self._news, 1)
-
-    @property
-    def room_for_reports(self) -> float:
-        """How many more late reports would make them `mostly_late`."""
-        earlier = self._reports - min(self._news, self._late_reports)
-        return max(earlier * _MOSTLY / (1 - _MOSTLY), _FEW_LATE_REPORTS) - self._news
-
-    def note_news(self, items: int) -> bool:
-        """Count these items, and say whether the news since the last new post is now in bulk."""
+    def note_news(self, items: int) -> None:
         self._news += items
-        return self._news > _BULK * self._reports
-
-    @property
-    def _reports(self) -> float:
-        return float(self.tally.posts[0, :, REPORTED].sum())
 
     @property
     def ceiling_is_hidden(self) -> bool:
@@ -258,7 +238,7 @@ class Monitor:
             self._fade(max(np.log2(usual.sum() / self._recent.posts.sum()), 0))
             self.drift_row = self._next_refresh = self.rows
         # Where reports come late, the newest posts always seem to get too few.
-        elif self.given_rate is None and self._late_reports < _BULK * self._reports:
+        elif self.given_rate is None and self.lateness.is_rare:
             ratio = self._recent.change_in_reporting(usual, self.guidance.cut < CENTRES)
             if ratio != 1:
                 for tally in (self.tally, self._guessed):

@@ -58,7 +58,7 @@ def remarks(summary: Summary, monitor: Monitor, settings: Settings) -> Iterator[
             "posts: `fopu review --hidden COL` draws one, and so does the console."
         )
         yield Notice("hidden", message)
-    if monitor.mostly_late:
+    if monitor.lateness.mostly_late:
         message = (
             "Most reports came in bulk, after their posts had been learned as unreported. The "
             "model gains more from them if it is trained again on the amended posts."

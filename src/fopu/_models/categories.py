@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Floats, State
 from fopu._base.errors import FopuError
 from fopu._core.blend import Lead
-from fopu._core.engine import Engine, Posts
+from fopu._core.engine import Engine
 from fopu._core.ledger import Counted
 from fopu._core.membership import Membership
+from fopu._core.posts import Posts
 from fopu._core.records import Records
 from fopu._core.summarizing import summarize
 from fopu._core.summary import Notice, Ranges, Summary

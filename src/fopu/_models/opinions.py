@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.engine import Engine, Posts
+from fopu._core.engine import Engine
 from fopu._core.membership import Membership
+from fopu._core.posts import Posts
 from fopu._core.records import Records
 from fopu._text.reader import Encoded
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fopu._base.arrays import Floats, State, Vectors
-from fopu._core.engine import Engine, Posts
+from fopu._core.engine import Engine
 from fopu._core.learners import Learner, Linear
 from fopu._core.learners.linear_descent import DescentLearner
 from fopu._core.learners.networks import MLP
@@ -23,6 +23,7 @@ from fopu._core.objective import (
     from_labels,
     from_reports,
 )
+from fopu._core.posts import Posts
 from fopu._core.records import Records
 from fopu._core.settings import Settings
 from fopu._paper.features import sample_rows

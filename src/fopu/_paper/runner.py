@@ -16,7 +16,8 @@ import pyarrow as pa
 
 from fopu._base.arrays import Bools, State, Vectors
 from fopu._base.errors import FopuError
-from fopu._core.engine import Engine, Posts
+from fopu._core.engine import Engine
+from fopu._core.posts import Posts
 from fopu._core.records import Records
 from fopu._core.settings import Settings
 from fopu._core.summarizing import summarize

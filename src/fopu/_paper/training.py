@@ -9,10 +9,11 @@ import numpy as np
 
 from fopu._base.arrays import State
 from fopu._base.errors import DivergenceError
-from fopu._core.engine import Engine, Posts
+from fopu._core.engine import Engine
 from fopu._core.learners import Learner
 from fopu._core.membership import Membership
 from fopu._core.objective import Fairness, from_reports
+from fopu._core.posts import Posts
 from fopu._core.records import Records
 from fopu._core.settings import Settings
 from fopu._paper import rivals

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Features, Floats, SparseRows, State
 from fopu._base.errors import FopuError
 from fopu._core.copies import Sketches, sketch
-from fopu._core.engine import Posts
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
+from fopu._core.posts import Posts
 from fopu._text import Texts, Tokens, tokenize
 from fopu._text.bases import Base, BaseScores
 from fopu._text.encoders import Hashed, Part, restore_part
