@@ -72,7 +72,8 @@ _HOMES = {
     "_models.moderator": ("Moderator",),
     "_core.objective": ("Fairness",),
     "_audit.rendering": ("write_report",),
-    "_models.scorer": ("pu_scorer", "pu_score"),  # a pickled scorer refers to the second
+    # Pickled scorers refer to `pu_score` by this name.
+    "_models.scorer": ("pu_scorer", "pu_score"),
     "_core.tally": ("FlagBudget", "PrecisionTarget"),
     "_models.policy": ("ReviewBudget",),
     "_models.river_classifier": ("RiverClassifier",),

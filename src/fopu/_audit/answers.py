@@ -51,7 +51,10 @@ class Case:
         return None
 
     def verdict(self, ranges: dict[str, Estimate]) -> tuple[Verdict, str]:
-        """One verdict for both questions. Its "no gap" asks more: it must hold in new posts."""
+        """One verdict for both questions.
+
+        Its "no gap" is stricter than each question's: the gap must be small in new posts too.
+        """
         if self.obstacle:
             return "cannot tell", self.obstacle
         limit = words.limit(self.tolerance)

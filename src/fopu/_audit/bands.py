@@ -68,7 +68,7 @@ def pooled(
             labels[LABELLED] > 0
         )  # Subtraction leaves rounding errors.
         weight, squares = np.maximum(labels[[WEIGHT, SQUARED_WEIGHT]].sum(1), 1e-9)
-        worth = weight**2 / squares  # Kish
+        worth = weight**2 / squares  # Kish's effective sample size
         if number and (answered := labels[LABELLED].sum()):
             drawn = answered + histogram.unanswered[number] - without.unanswered[number]
             eligible = np.maximum((rows - total[LABELLED]).sum(0), 1)

@@ -66,7 +66,10 @@ class Columns:
     def rows(
         self, like: Floats, texts: pa.Array | None, mentions: dict[str, Bools], renaming: Renaming
     ) -> Rows:
-        """`like` are some scores, and `mentions` the groups that a model found in the texts."""
+        """`like` is a column of scores, whose length the other columns must have.
+
+        `mentions` are the groups that a model found in the texts.
+        """
         if texts is not None:
             check_length(texts, "texts", like)
             if self.groups is None and not mentions:

@@ -17,9 +17,10 @@ from fopu._core.reports.sampler import DRAWS
 from fopu._core.reports.strays import corrected, leeway_in
 from fopu._core.reports.table import Table
 
-ENOUGH_LABELS = 30  # to measure without reports, or in spite of them
+# With this many labels, rates can be measured even where reports are missing or misleading.
+ENOUGH_LABELS = 30
 
-# Without a group this small, the other posts' curve is that of all posts.
+# For a group under this share of the posts, the curve of all posts stands for that of the rest.
 _NEGLIGIBLE_SHARE = 0.02
 # Where reports show nothing, a review starts from this chance of abuse, by flag and fate.
 _FIRST_GUESS = np.array([[0.05, 0.5, 0.5], [0.5, 0.5, 0.5]])

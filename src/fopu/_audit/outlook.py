@@ -35,7 +35,8 @@ class Doubt:
         self._spread = np.sqrt(np.maximum(chance * (1 - chance), _LEAST_VARIANCE))
         self._total_spread = np.maximum((self._spread * unlabelled).sum(0), 1e-9)
         variance = np.maximum(_variance(population.here.positives), 1e-6)
-        self._worth = self._total_spread**2 / variance  # of what is known, in reviews
+        # How many reviews would tell as much as is known already.
+        self._worth = self._total_spread**2 / variance
         positives = population.here.positives.mean(0).sum(1)
         self._influence = {
             "tpr": _influence(positives),
@@ -116,7 +117,7 @@ class Outlook:
 
 
 def _variance(draws: Floats) -> Floats:
-    """From the 95% range, as the verdicts are."""
+    """The variance that the draws' 95% range implies, since verdicts rest on that range."""
     return np.asarray((np.ptp(np.quantile(draws, [0.025, 0.975], axis=0), 0) / 2 / rule.Z_95) ** 2)
 
 

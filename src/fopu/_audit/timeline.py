@@ -59,7 +59,7 @@ class Timeline:
 
 
 def _among_the_rest(days: NDArray[np.int64], posts: list[int]) -> NDArray[np.bool_]:
-    """A stray, such as 1970 for a missing date, is further from the others than they span."""
+    """Which days are not strays: dates far from all others, such as 1970 for a missing one."""
     if not len(days):
         return np.zeros(0, bool)
     first, last = days[np.searchsorted(np.cumsum(posts) / sum(posts), [_TAIL, 1 - _TAIL])]

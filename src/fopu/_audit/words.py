@@ -15,7 +15,7 @@ _MOST_NAMES = 5
 
 
 def percent(share: float | None, signed: bool = False) -> str:
-    """Percentage points, without the sign of a zero."""
+    """A share in percentage points. One that rounds to zero gets no sign."""
     if share is None:
         return "unknown"
     points = round(100 * share, 1)
@@ -54,7 +54,7 @@ def counted(number: float, noun: str) -> str:
 
 
 def rounded_up(number: float) -> int:
-    """To as few digits as a forecast deserves."""
+    """Round a forecast up to one or two digits, since it is no more exact than that."""
     step = max(10, 10 ** (len(str(int(number))) - 1) // 2)
     return int(step * math.ceil(number / step))
 

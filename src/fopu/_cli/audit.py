@@ -80,7 +80,7 @@ def audit(
     audits = comparison.audits if comparison else {study.names[0]: study.audit(terms)}
 
     if json:
-        # A model file has always come before a column of scores in the document.
+        # Programs that read the JSON expect a model file's audit before that of a column.
         order = reversed if request.models and request.scores else iter
         rendering.write_json(dict(order(audits.items())), comparison, json)
     if html:

@@ -170,7 +170,7 @@ class Request:
     def _join(
         self, source: "JoinedSource", file_format: "ReadOptions", models: list["Moderator"]
     ) -> None:
-        """Unless flags say otherwise, reasons are merged and left out as the first model does."""
+        """Unless options are given, reasons are merged and left out as the first model does."""
         from fopu._models.reasons import Renaming, reason_name
         from fopu._models.views import parts_of
 

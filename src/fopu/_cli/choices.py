@@ -22,7 +22,7 @@ FineTune = Annotated[
 
 @dataclass(frozen=True)
 class ModelChoices:
-    """A group of options, for `with_groups`. Each field is named after its flag."""
+    """A group of options, for `with_groups`. Each field is named after its option."""
 
     base: Base = None
     base_label: BaseLabels = None
@@ -108,7 +108,7 @@ class ModelChoices:
     ] = None
 
     def given(self) -> dict[str, Any]:
-        """By the flag's name, without its dashes. A flag that was not given is absent."""
+        """By the option's name, without its dashes. One that was not given is absent."""
         flags = vars(self) | {"threshold": self.threshold and _aim(self.threshold)}
         return {
             name.replace("_", "-"): value

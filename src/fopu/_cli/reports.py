@@ -67,7 +67,7 @@ class ReportsRequest:
 
     @property
     def renaming(self) -> "Renaming | None":
-        """None if no flag merges a reason or leaves one out."""
+        """None if no option merges a reason or leaves one out."""
         from fopu._models.reasons import Renaming
 
         targets: dict[str, str | None] = {}

@@ -46,7 +46,7 @@ def score(
 
     Writes the rows in order, with `score` (the probability of being positive) and `flagged`.
     A model with reasons adds `score_<reason>` and `flagged_<reason>`.
-    With thresholds or rules, from flags or in the model, `outcome` is allow, review or hide.
+    With thresholds or rules, from options or in the model, `outcome` is allow, review or hide.
     For example: fopu score model.fopu new.csv -o scored.csv
     """
     limit_blas_threads()

@@ -1,4 +1,4 @@
-"""A model's settings as the flags that choose them, and back."""
+"""A model's settings as the options that choose them, and back."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from fopu._text.bases import BaseScores, HubClassifier
 from fopu._text.lexicon import Lexicon
 from fopu._text.pretrained import source_of
 
-# By the flag's name, without its dashes. A flag that was not given is absent.
+# By the option's name, without its dashes. One that was not given is absent.
 Flags: TypeAlias = dict[str, Any]
 
 _THRESHOLDS: dict[str, Any] = {
@@ -66,7 +66,7 @@ def new_model(flags: Flags) -> Moderator:
 
 
 def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
-    """A resumed model keeps its settings, so a flag may only repeat them."""
+    """A resumed model keeps its settings, so an option may only repeat them."""
     held = moderator_flags(model)
     for name, value in flags.items():
         if name == "lexicon":

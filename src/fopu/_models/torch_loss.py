@@ -97,7 +97,7 @@ class FairPULoss(torch.nn.Module):
         finally:
             engine.learner = own
         wide = scores.reshape(-1).to(torch.promote_types(scores.dtype, torch.float32))
-        # Worth zero, and differentiates to the objective's gradient.
+        # The second term is zero, so it adds nothing to the loss, but it carries the gradient.
         return relay.value + ((wide - wide.detach()) * wide.new_tensor(relay.gradient)).sum()
 
     def flag(self, scores: torch.Tensor) -> torch.Tensor:

@@ -23,7 +23,7 @@ _DIGITS_IN_GROUPS = re.compile(r"[-+]?\d[\d\s.,']*")  # such as 1,234.5 or 1 234
 
 @dataclass(frozen=True)
 class Layout:
-    """What the command's flags say of the table. By default a column is found by its own name."""
+    """What the options say of the table. By default a column is found by its own name."""
 
     text: str | None = None
     label: str = "label"

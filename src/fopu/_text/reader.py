@@ -45,7 +45,7 @@ class Encoded:
     keys: NDArray[np.uint64]  # a hash of each text, as it was written
     sketches: Sketches
     quotes: "Quotes | None" = None  # only of texts that are read to be scored, if any has one
-    plain: Bools | None = None  # of the same: those that only state an identity
+    plain: Bools | None = None  # likewise only for scoring: which texts just state an identity
     base: Floats | None = None  # the base's log-odds of any abuse, then of each of its labels
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
     tuned: Floats | None = None  # its scores, once it has been asked
@@ -161,7 +161,8 @@ class Reader:
         texts = Texts.of(texts)
         own, quoting, quotes = visible(texts, self.markup)
         encoded = self._read(own, texts.keys(), base_scores, to_score)
-        if to_score and len(quoting) and base_scores is None:  # those are not of the quotes
+        # A column of base scores has no score for the quotes.
+        if to_score and len(quoting) and base_scores is None:
             return replace(encoded, quotes=Quotes(quoting, self.read_visible(quotes)))
         return encoded
 

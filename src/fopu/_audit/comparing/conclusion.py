@@ -90,7 +90,10 @@ def _leeway(inferences: Sequence[Inference]) -> Floats | None:
 
 
 def _trusted(inferences: Iterable[Inference], sides: Iterable[Side]) -> CurveDraws | None:
-    """The curve that shows the report rate best. Harmless posts among the top scores lower it."""
+    """Of the models' curves, the one that is most likely to have the report rate right.
+
+    A model that gives top scores to harmless posts underestimates the rate, so higher is better.
+    """
     ranked = [
         ((not inference.blunt, side.excess is None, side.curve.median_rate), side.curve)
         for inference, side in zip(inferences, sides, strict=True)

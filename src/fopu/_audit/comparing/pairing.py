@@ -10,9 +10,9 @@ from fopu._base.arrays import Bools, Floats
 from fopu._core.records import Records
 from fopu._core.reports.table import Table
 
-# The kinds of post, which take the place of a table's two kinds of flag: 2 * old + new.
+# Which models flag a post, as 2 * old + new. A `Table` holds this where it usually holds the flag.
 NEITHER, NEW_ONLY, OLD_ONLY, BOTH = range(4)
-_NEAR_ENOUGH = 0.05  # how far the same share may be from the old model's, as a share of it
+_NEAR_ENOUGH = 0.05  # the relative error allowed in matching the old model's share of flags
 
 
 class Pairing:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from fopu._audit import rule, words
 from fopu._audit.results import Audit, Change, Comparison, Contrast, Preference, Question
 
-_NO_REAL_LOSS = 0.02  # which a model may cost, in F1 or in a gap, and still be simply better
+# A model that loses no more than this, in F1 or in a gap, can still be called better.
+_NO_REAL_LOSS = 0.02
 _ROUND = 200
 _MOVES = {"worse": "worsens", "better": "improves"}
 
@@ -90,7 +91,7 @@ def _gap_moves(name: str, question: Question, change: Change, moves: str) -> str
 
 
 def _by_size(contrast: Contrast) -> list[tuple[str, Question, Change]]:
-    """Gaps against a group come before those in its favour."""
+    """The changes in the gaps, largest first. Gaps against a group come before the others."""
     changes = [
         (name, question, change)
         for name, gaps in contrast.gaps.items()

@@ -28,7 +28,7 @@ class Disagreements:
                 float((it.unlabelled[0, [NEW_ONLY, OLD_ONLY]] @ _SPREAD).sum()) for it in tables
             )
 
-        # Each group's part of the budget grows with the root of its disputed posts.
+        # Each group's part of the budget grows with the square root of its disputed posts.
         roots = {name: root for name in groups or pairing.groups if (root := spread(name) ** 0.5)}
         budget = DISPUTED_SHARE * size
         self._by_group = {

@@ -20,7 +20,7 @@ MOST_REVIEWS = 100_000
 
 # This share of the effort is spread evenly, so that every post has a chance.
 EVEN_SHARE = 0.05
-# What a range that shrinks to nothing is worth, where a verdict is worth 1.
+# How much it is worth to narrow a question's range to nothing, if settling it is worth 1.
 _WORTH_OF_NARROWING: dict[Question, float] = {"false_flags": 0.2, "missed_abuse": 0.1}
 
 

@@ -81,7 +81,7 @@ class JoinedSource(Source):
         # The ids are always read, as a table with no columns has no rows either.
         own = columns and [*(name for name in columns if name not in _ADDED), self._id_column]
         return [
-            # As a copy, a file is read on this machine, where its reports are.
+            # Marking a file as a copy keeps workers from reading it: its reports are only here.
             _JoinedSelection(
                 **vars(replace(each, location=replace(each.location, is_copy=True))),
                 joined=self._joined,

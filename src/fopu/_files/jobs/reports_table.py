@@ -34,11 +34,11 @@ _MOST_REASONS_SEEN = 1000
 class ReportsTable:
     paths: Sequence[str]
     options: ReadOptions
-    named: dict[str, str | None]  # the columns that flags name, by their keys in USUAL_NAMES
+    named: dict[str, str | None]  # the columns that options name, by their keys in USUAL_NAMES
     renaming: Renaming
     only: str | None = None  # the one reason whose reports count
     needs_reasons: bool = False
-    # What reading it has shown:
+    # The remaining fields are filled in by `read`.
     columns: dict[str, str] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
     reasons: set[str] = field(default_factory=set)  # before any is merged or left out

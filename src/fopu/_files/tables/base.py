@@ -37,7 +37,7 @@ class TableFile(Protocol):
     name: str
     unit: str  # What positions count: "line" or "row".
     schema: pa.Schema
-    rows: int | None  # Where the format tells without reading.
+    rows: int | None  # None unless the format states the number without being read.
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
         """The rows in order, with at least these columns."""

@@ -123,7 +123,8 @@ def _opens_with_header(rows: Sequence[list[str]], by_position: bool) -> bool:
         return True
     if _holds_data(rows):
         return False
-    # Whoever names columns by position most likely has no header, unless a word tops numbers.
+    # A user who names columns by position probably has no header. A word above a column of numbers
+    # shows that there is one after all.
     return not by_position or any(
         top and below and all(map(_NUMBER.fullmatch, below)) for top, below in _columns(rows)
     )

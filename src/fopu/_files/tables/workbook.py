@@ -59,7 +59,8 @@ class WorkbookFile:
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
         some: list[Record] = []
-        size = 0  # A workbook stores a repeated text once, so few rows may be many bytes.
+        # Count bytes too: a workbook stores a repeated text once, so a small file can hold a lot.
+        size = 0
         for record in self._records(self._title):
             if record[0] >= self._layout.first_line:
                 some.append(_padded(record, len(self.schema)))

@@ -162,7 +162,8 @@ class Decider:
                 draft.set(row, _REVIEW, "review_term", review.first_in(own.string(row)))
 
     def _apply_precedents(self, draft: _Draft, matches: list[Match], judge: _Judge) -> None:
-        # Or else any dismissed post could carry an insult past the model.
+        # Words added to a dismissed post are judged by themselves. Otherwise anyone could get an
+        # insult past the model by appending it to such a post.
         grown = [each for each in matches if each.added and not each.precedent.upheld]
         worse = set()
         if grown:

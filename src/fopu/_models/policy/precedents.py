@@ -41,7 +41,7 @@ class Match(NamedTuple):
     row: int
     precedent: Precedent
     whole: bool  # it is the precedent's text, with words added in one place at most
-    added: str  # the words that the precedent does not have in such a place
+    added: str  # the words that were added to the precedent's text
 
 
 class Precedents:

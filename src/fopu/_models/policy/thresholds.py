@@ -57,7 +57,7 @@ class Thresholds:
                 check_threshold(aim)
 
     def shared_by(self, categories: int) -> Self:
-        """Each category's part, where several have these thresholds between them."""
+        """The thresholds for one of several categories, which split any budget evenly."""
 
         def part(aim: Any) -> Any:
             if isinstance(aim, ReviewBudget):

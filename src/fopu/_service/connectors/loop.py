@@ -149,7 +149,8 @@ class Connector(Generic[Place]):
                 done = "removal" if self._platform.act(allowed) else "flag"
             except OutageError:
                 with memory.step():
-                    memory.queue(action)  # so that one which always fails holds up no other
+                    # Move it to the back, so that an action which always fails blocks no other.
+                    memory.queue(action)
                 raise
             except RefusedError as refusal:
                 logger.warning("%s was not acted on. %s", action.post, refusal)

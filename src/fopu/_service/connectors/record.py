@@ -137,7 +137,7 @@ class Change:
         news = [_report(revision.id, report) for revision, report in reports if revision.id]
         if judged and judged.id and record.verdict:
             news.append(_verdict(judged.id, record.verdict))
-        # Left in, a draft would count as one more post that nobody reported.
+        # Erase earlier revisions that nobody disputed, or each would count as an unreported post.
         drafts = [revision for revision in record.revisions[:-1] if not revision.disputed]
         return [*news, *posts, *_erase(drafts)]
 
@@ -189,7 +189,8 @@ class Change:
                 # In a backfill, a recent edit's time would make all that follows it wait.
                 yield _post(revision, text, record.created if number == 1 else None)
         if last.id and last.hidden and not was_hidden and self.new_text is None:
-            yield _post(last, "")  # the service keeps the text that it has
+            # Send the post again to mark it hidden. The service keeps the text that it has.
+            yield _post(last, "")
 
 
 def _digest(text: str) -> str:

@@ -43,7 +43,10 @@ class Assessed(BaseModel):
 
     @property
     def is_removable(self) -> bool:
-        """A verdict alone will not do: moderators remove all of a spammer's posts, even "hi"."""
+        """The model must flag it too, since a copy of a removed post may be harmless.
+
+        Moderators remove all of a spammer's posts, even one that only says "hi".
+        """
         return self.outcome == "hide" and self.flagged
 
     @property

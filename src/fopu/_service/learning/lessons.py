@@ -71,7 +71,7 @@ def plan_next(connection: sa.Connection, wait: float) -> Plan | None:
         touched={event.post_id for event in news},
         erases=any(event.kind == Kind.DELETE for event in news),
     )
-    # A post that is still waiting will be read in full.
+    # News of a post that is still waiting needs no lesson: it is read along with the post.
     passed = sa.select(outcomes.c.post, outcomes.c.learned).join(
         posts, posts.c.key == outcomes.c.post
     )

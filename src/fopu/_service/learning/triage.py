@@ -45,7 +45,8 @@ class Triage:
             advance = (
                 progress.update().filter_by(scored_cursor=cursor).values(scored_cursor=keys[-1])
             )
-            if connection.execute(advance).rowcount and rows:  # or else another learner was first
+            # If the cursor has moved, another learner has dealt with these posts.
+            if connection.execute(advance).rowcount and rows:
                 connection.execute(outcomes.insert(), rows)
                 ids = [item.id for item in items]
                 flagged = compress(ids, (row["outcome"] != "allow" for row in rows))
@@ -114,7 +115,8 @@ def _priorities(decided: Decisions) -> Floats:
     found = decided.assessment
     scores = [own.score * own.flagged for own in found.reasons.values()]
     worst = np.max([found.score, *scores], axis=0)
-    # A near-copy of abuse that scores low is as likely as not to lack the abusive words.
+    # A near-copy of an upheld post ranks at 0.5 or more. It may score low because the abusive words
+    # were taken out, or because the model misses them.
     return np.where(
         decided.outcome == "allow", 0, np.maximum(worst, (decided.cause == "verdict") / 2)
     )

@@ -223,7 +223,8 @@ def _add_posts(
     for place, post in sent.items():
         if post.id not in known:
             known.add(post.id)
-            kept = post.id not in deleted  # or it would reach the disk, if only for a moment
+            # Never store the text of a post whose deletion came first, even for a moment.
+            kept = post.id not in deleted
             rows[place] = {
                 "id": post.id,
                 "received": now,

@@ -89,10 +89,10 @@ class PostgreSQL(Database):
                 with _kept_alive(connection) as confirm:
                     yield confirm
             finally:
-                connection.invalidate()  # the lock goes with the session
+                connection.invalidate()  # closing the session releases the lock
 
     def scrub(self) -> bool:
-        return True  # autovacuum's job
+        return True  # PostgreSQL's autovacuum clears erased rows
 
 
 @contextmanager

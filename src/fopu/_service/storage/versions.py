@@ -204,6 +204,7 @@ def _thin_out(connection: sa.Connection) -> None:
         connection.scalars(sa.select(incidents.c.baseline).where(incidents.c.state != "settled"))
     )
     keep |= {version.root for version in present if version.number in keep}  # for rebuilding
-    # Learning goes back to this one, rather than over what an admin dropped, to unlearn something.
+    # Keep the latest rollback. Unlearning starts from it at the earliest, since an earlier start
+    # would bring back what the admin dropped.
     keep.update([version.number for version in present if version.origin == "rollback"][:1])
     connection.execute(model_files.delete().where(model_files.c.version.not_in(keep)))

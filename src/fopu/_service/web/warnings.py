@@ -35,7 +35,7 @@ _ADVICE = {
     "drift": "Nothing, unless the Reported queue shows a brigade.",
     "reporters": "See them under Reporters, and mute those that are hostile.",
 }
-# What a brigade causes, besides all that is said of its group.
+# Warnings that a brigade sets off as side effects, besides those that name its group.
 _SIGNS_OF_A_BRIGADE = {
     "held",
     "false_reports",

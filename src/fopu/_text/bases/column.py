@@ -53,7 +53,7 @@ class BaseScores:
             return replace(self, scale="log-odds")
         if low == high:
             raise FopuError(f"All scores in {self.name!r} are {low:g}, which shows no scale.")
-        round_number = 10.0 ** math.ceil(math.log10(max(high, 1)))  # as for percentages
+        round_number = 10.0 ** math.ceil(math.log10(max(high, 1)))  # such as 100 for percentages
         if 0 <= low < round_number / 10 and high > round_number / 2:
             low, high = 0.0, round_number
         return replace(self, scale=(low, high))

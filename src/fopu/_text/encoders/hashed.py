@@ -76,7 +76,7 @@ class Hashed:
 
 @kernel
 def _addend(character: int | np.unsignedinteger) -> np.uint64:
-    """A sum of these tells which characters there are, but not their order."""
+    """A character's hash for adding up: the sum tells which characters, but not their order."""
     mixed = np.uint64(character) * _MIX
     return mixed ^ mixed >> np.uint64(32)
 
@@ -160,8 +160,8 @@ def _rows(
                     outline = (initial * _MIX + back2) * _JOIN + length
                     count = put(outline, _GUESS_VALUE if stars > 1 else 1.0, count)
                 if stars == 1:
-                    # Of the words that one more letter would make, most have no weight.
-                    # They are one guess, so they do not count toward the row's size.
+                    # Try each letter in place of the star. Most of the resulting words have no
+                    # weight, and together they are one guess, so they do not add to the row's size.
                     guesses -= count
                     for letter in range(ord("a"), ord("a") + _ALPHABET):
                         count = put(anagram + _addend(letter), _GUESS_VALUE, count)

@@ -88,7 +88,7 @@ def _read(text: str, markup: Markup, history: list[list[Edit]]) -> tuple[str, st
 
 
 def _outermost_quotes(text: str) -> list[tuple[int, int]]:
-    """A quote that is never closed is none, or else it would take in the reply."""
+    """Each quote's start and end. An unclosed one is ignored, or it would swallow the reply."""
     opened: list[int] = []
     quotes: list[tuple[int, int]] = []
     for edge in _QUOTE_EDGE.finditer(text):

@@ -35,9 +35,10 @@ from fopu._service.settings import DAY
 
 _RECENT_REVIEWS_SECONDS = 3 * DAY
 _RECENT_POSTS = 1_000
-# The list runs backwards, and the model must learn forwards, so this many are turned round.
+# Discourse lists the newest posts first, but the model must learn the oldest first. So posts are
+# read this many at a time, and then reversed.
 _STRETCH = 2_000
-# Every version's page covers at least this many numbers below the one asked for.
+# In every version, a page covers at least this many post numbers below the one asked for.
 _SURELY_LISTED = 49
 # Without `priority`, a dismissed review can score too low to be listed.
 _FLAGGED_POSTS = {"type": "ReviewableFlaggedPost", "status": "all", "priority": "low"}
@@ -120,7 +121,7 @@ class Discourse:
     def act(self, action: Action) -> bool:
         number = action.post.rpartition("/")[2]
         flag = {"id": number, "post_action_type_id": NOTIFY_MODERATORS, "message": action.why}
-        # This hides the post until a moderator rules on it. Alone, this type hides nothing.
+        # A flag of this type hides nothing, unless it is also queued for review.
         hiding = {"queue_for_review": "true"} if action.remove else {}
         self.remote.call_once(Ignored, "POST", "/post_actions.json", data=flag | hiding)
         return action.remove

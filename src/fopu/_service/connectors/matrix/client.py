@@ -189,7 +189,8 @@ class Matrix:
             if self._named:
                 problems.append(problem)
             else:
-                logger.warning("%s", problem)  # any user can make such a room, so it stops nothing
+                # Only a warning: any user can make such a room, and must not be able to stop us.
+                logger.warning("%s", problem)
         self._rooms, self._rooms_expire = found, time.monotonic() + ROOM_LIST_SECONDS
         return problems
 
