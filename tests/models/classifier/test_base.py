@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score
@@ -53,13 +53,29 @@ def test_a_base_that_memorises_its_rows_is_not_believed(table):
 def test_the_gap_of_a_base_is_narrowed(table):
     rows, unseen = table(20_000), table(20_000, seed=1)
 
-    def gap_in_false_flags(fairness):
+    def gaps(fairness):
+        """In the rates of false flags and of true ones."""
         model = FOPUClassifier(base=TREES, fairness=fairness)
         flagged = model.fit(rows.X, rows.reported, sensitive_features=rows.group).predict(unseen.X)
-        a, b = (flagged[~unseen.label & (unseen.group == name)].mean() for name in "ab")
-        return b - a
+        rates = pd.Series(flagged).groupby([unseen.group, unseen.label]).mean()
+        return abs(rates["b"] - rates["a"])
 
-    assert gap_in_false_flags("eod") < 0.8 * gap_in_false_flags("none")
+    fair, unfair = gaps("eod"), gaps("none")
+    assert (fair < unfair).all()
+    assert fair.sum() < 0.8 * unfair.sum()
+
+
+@pytest.mark.parametrize("wrap", [lambda trees: trees, make_pipeline], ids=["alone", "nested"])
+def test_the_same_seed_gives_the_same_model_with_a_base_that_has_none(table, wrap):
+    rows, base = table(1000), wrap(ExtraTreesClassifier(n_estimators=3))
+    first, second = (FOPUClassifier(base=base).fit(rows.X, rows.reported) for _ in range(2))
+    assert np.array_equal(first.predict_proba(rows.X), second.predict_proba(rows.X))
+    assert not any(value for name, value in base.get_params().items() if "random_state" in name)
+
+
+def test_a_base_keeps_a_seed_of_its_own(table):
+    rows, base = table(1000), ExtraTreesClassifier(n_estimators=3, random_state=0)
+    assert FOPUClassifier(base=base).fit(rows.X, rows.reported).base_.random_state == 0
 
 
 @pytest.mark.parametrize("kind", [pl.DataFrame, sparse.coo_array, np.ndarray.tolist])

@@ -33,6 +33,7 @@ def fit_base(
         raise FopuError("The base must be a classifier with predict_proba or decision_function.")
     if (folds := min(_FOLDS, reported.sum(), (~reported).sum())) < 2:
         raise FopuError("A base needs at least two reported and two unreported rows to start.")
+    base = _seeded(base, seed)
     takes_weights = has_fit_parameter(base, "sample_weight")
 
     def fitted(rows: Any) -> Any:
@@ -79,6 +80,12 @@ def stacked(base_odds: Floats, columns: Any, X: Any) -> Any:
     if sparse.issparse(X):
         return sparse.hstack([base_odds[:, None], X], format="csr")
     return np.column_stack([base_odds, columns.transform(X)])
+
+
+def _seeded(base: Any, seed: int) -> Any:
+    """A copy in which every step without a seed has ours, so that a fit can be repeated."""
+    unset = [name for name, value in base.get_params().items() if value is None]
+    return clone(base).set_params(**{name: seed for name in unset if name.endswith("random_state")})
 
 
 def _cast(kind: type, step: Any) -> Any:
