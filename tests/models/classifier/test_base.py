@@ -51,18 +51,17 @@ def test_a_base_that_memorises_its_rows_is_not_believed(table):
 
 
 def test_the_gap_of_a_base_is_narrowed(table):
-    rows, unseen = table(20_000), table(20_000, seed=1)
+    unseen, *samples = (table(20_000, seed) for seed in range(4))
 
-    def gaps(fairness):
+    def gaps(rows, fairness):
         """In the rates of false flags and of true ones."""
         model = FOPUClassifier(base=TREES, fairness=fairness)
         flagged = model.fit(rows.X, rows.reported, sensitive_features=rows.group).predict(unseen.X)
         rates = pd.Series(flagged).groupby([unseen.group, unseen.label]).mean()
         return abs(rates["b"] - rates["a"])
 
-    fair, unfair = gaps("eod"), gaps("none")
-    assert (fair < unfair).all()
-    assert fair.sum() < 0.8 * unfair.sum()
+    fair, unfair = (sum(gaps(rows, fairness) for rows in samples) for fairness in ("eod", "none"))
+    assert (fair < 0.8 * unfair).all()
 
 
 @pytest.mark.parametrize("wrap", [lambda trees: trees, make_pipeline], ids=["alone", "nested"])
