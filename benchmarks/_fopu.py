@@ -5,7 +5,7 @@ from _trials import Corpus, Outcome, Stream
 
 from fopu import Fairness, Moderator
 from fopu._core.membership import Membership
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._models.views import parts_of
 
 BATCH_ROWS = 1000

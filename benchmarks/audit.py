@@ -32,7 +32,7 @@ from fopu._audit.signs import excess
 from fopu._audit.study import Candidate, Study, Terms
 from fopu._audit.survey import Rows, Scored
 from fopu._audit.telling import AFFORDABLE
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 REGRESSION, BAYES = "logistic regression", "naive Bayes"
 ROUNDS = (200, 200)

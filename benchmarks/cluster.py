@@ -17,7 +17,7 @@ from _commands import Cost, reported_posts, run_fopu
 from _trials import print_table
 
 import fopu
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._files.cluster.connection import local_cluster
 from fopu._files.tables import write_table
 from fopu._models.views import parts_of

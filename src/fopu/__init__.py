@@ -7,16 +7,16 @@ command starts quickly and no extra is needed before it is used.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fopu._models import old_pickles
+from fopu._models.older import pickles
 
 if TYPE_CHECKING:
     from fopu._audit import Audit, audit, compare
     from fopu._audit.rendering import write_report
     from fopu._base.errors import FopuError, FopuWarning
+    from fopu._core.decision.aims import FlagBudget, PrecisionTarget
     from fopu._core.learners import Linear
     from fopu._core.learners.networks import LSTM, MLP
     from fopu._core.objective import Fairness
-    from fopu._core.tally import FlagBudget, PrecisionTarget
     from fopu._models.classifier import FOPUClassifier
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
@@ -74,7 +74,7 @@ _HOMES = {
     "_audit.rendering": ("write_report",),
     # Pickled scorers refer to `pu_score` by this name.
     "_models.scorer": ("pu_scorer", "pu_score"),
-    "_core.tally": ("FlagBudget", "PrecisionTarget"),
+    "_core.decision.aims": ("FlagBudget", "PrecisionTarget"),
     "_models.policy": ("ReviewBudget",),
     "_models.river_classifier": ("RiverClassifier",),
     "_models.torch_loss": ("FairPULoss",),
@@ -92,4 +92,4 @@ def __dir__() -> list[str]:
     return list(__all__)
 
 
-old_pickles.answer_old_imports()
+pickles.answer_old_imports()

@@ -7,7 +7,7 @@ import pytest
 
 import fopu
 from fopu._audit.reviewing.plan import choose_reviews
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 RANGE = r"\([-+\d.]+ to [-+\d.]+\)"
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from fopu import FopuError
 from fopu._audit import Counts, conclude
 from fopu._audit.counts import BINS, score_bins
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 numbers = st.floats(allow_nan=False)
 

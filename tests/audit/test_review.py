@@ -4,7 +4,7 @@ import pytest
 import fopu
 from fopu._audit.reviewing.plan import choose_reviews
 from fopu._audit.reviewing.sample import PrioritySample
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 
 def reviewed(rows, size, answered=None):

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from fopu._core.reports.sampler import sample
+from fopu._core.evidence.sampler import sample
 
 
 def test_draws_match_a_posterior_found_by_quadrature():

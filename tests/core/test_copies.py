@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fopu._core.copies import Copies, sketch
+from fopu._core.window.copies import Copies, sketch
 from fopu._text import Texts, tokenize
 
 INSULT = "You are all stupid idiots and this whole site is nothing but garbage"

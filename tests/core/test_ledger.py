@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fopu._core import ledger
 from fopu._core.ledger import Counted, Ledger
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._text import Texts
 
 CAPACITY = 8

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fopu._core.ranges import Figure, reviews_needed, sampled_figures
-from fopu._core.records import Records
 from fopu._core.tally import Tally
 from fopu._core.tally.histogram import CENTRES
+from fopu._core.window.records import Records
 
 POSTS = 2000
 

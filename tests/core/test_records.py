@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fopu import FopuError
-from fopu._core.records import NO_ID, Records
+from fopu._core.window.records import NO_ID, Records
 
 one_post = st.builds(
     lambda reported, **more: Records.of(1, reported, **more),

@@ -7,9 +7,9 @@ from fopu._audit import rule, words
 from fopu._audit.inference import Inference, Side
 from fopu._audit.outlook import Outlook
 from fopu._audit.results import Answer, Estimate, GroupAudit, Question, Verdict
-from fopu._core.reports.population import Population
-from fopu._core.reports.strays import is_blurred
-from fopu._core.reports.table import HIDDEN
+from fopu._core.evidence.population import Population
+from fopu._core.evidence.strays import is_blurred
+from fopu._core.evidence.table import HIDDEN
 
 _FINDINGS: dict[Question, str] = {
     "false_flags": "Of its harmless posts, {} are flagged; elsewhere {}.",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fopu._audit.counts import Counts, Histogram, score_bins
 from fopu._base.arrays import Floats
-from fopu._core.reports.table import (
+from fopu._core.evidence.table import (
     BANDS,
     LABELLED,
     LAYERS,

@@ -13,7 +13,7 @@ from fopu._audit.membership import named_columns, united, with_intersections
 from fopu._audit.survey import Rows
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._models.reasons import Renaming, reason_name
 from fopu._models.reports import Reports
 

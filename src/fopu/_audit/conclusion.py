@@ -12,7 +12,7 @@ from fopu._audit.telling import Suspect, told
 from fopu._audit.timeline import Timeline
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
-from fopu._core.reports.population import Filling, auc
+from fopu._core.evidence.population import Filling, auc
 
 _FEWEST_ROWS = 10  # below this, a figure that rests on unknown labels would be the prior's alone
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
-from fopu._core.records import Records
-from fopu._core.reports.table import FATES, LAYERS, Table, label_layers
+from fopu._core.evidence.table import FATES, LAYERS, Table, label_layers
+from fopu._core.window.records import Records
 
 MAX_GROUPS = 256
 

@@ -18,7 +18,7 @@ from fopu._audit.study import Candidate, Study
 from fopu._audit.survey import Rows, Scored
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._files.jobs.base_column import base_scores
 from fopu._files.jobs.workers import Workers
 from fopu._files.tables import Batch, ReportedColumn, Source

@@ -11,11 +11,11 @@ from fopu._audit import signs
 from fopu._audit.bands import Bands
 from fopu._audit.counts import Counts
 from fopu._base.errors import FopuError
-from fopu._core.reports.population import Population
-from fopu._core.reports.posterior import CurveDraws, Excess, Posterior
-from fopu._core.reports.sampler import DRAWS
-from fopu._core.reports.strays import corrected, leeway_in
-from fopu._core.reports.table import Table
+from fopu._core.evidence.population import Population
+from fopu._core.evidence.posterior import CurveDraws, Excess, Posterior
+from fopu._core.evidence.sampler import DRAWS
+from fopu._core.evidence.strays import corrected, leeway_in
+from fopu._core.evidence.table import Table
 
 # With this many labels, rates can be measured even where reports are missing or misleading.
 ENOUGH_LABELS = 30

@@ -6,8 +6,8 @@ from fopu._audit import signs, words
 from fopu._audit.answers import Case
 from fopu._audit.inference import Inference
 from fopu._audit.results import Estimate, GroupAudit
-from fopu._core.reports.table import HIDDEN, LABELLED, WEIGHT
-from fopu._core.summary import Notice
+from fopu._core.decision.summary import Notice
+from fopu._core.evidence.table import HIDDEN, LABELLED, WEIGHT
 
 _REVIEW = "A review would settle it."
 # Short texts such as "Thanks!" recur, so some new rows always match learned ones.

@@ -12,7 +12,7 @@ import numpy as np
 
 from fopu._audit import rule
 from fopu._base.arrays import Floats
-from fopu._core.reports.population import Population
+from fopu._core.evidence.population import Population
 
 # This share of a review goes to the open questions. The rest keeps it a sample of all posts.
 AIMED_SHARE = 0.75

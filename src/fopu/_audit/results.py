@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fopu._base.errors import FopuError
-from fopu._core.summary import Notice
+from fopu._core.decision.summary import Notice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

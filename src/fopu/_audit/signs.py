@@ -7,8 +7,8 @@ import numpy as np
 from fopu._audit.estimates import of_share
 from fopu._audit.results import Estimate
 from fopu._base.arrays import Floats
-from fopu._core.reports.posterior import Excess
-from fopu._core.reports.table import HIDDEN, REPORTED, Table
+from fopu._core.evidence.posterior import Excess
+from fopu._core.evidence.table import HIDDEN, REPORTED, Table
 
 FEWEST_REPORTS = 10
 _LOG_ODDS_PER_RANK = 3.0
@@ -77,8 +77,8 @@ def _is_brigaded(group: Table, others: Table, ranks: Floats) -> bool:
     if others.reports < FEWEST_REPORTS or not here.clearly_above(elsewhere, 2):
         return False
 
-    from fopu._core.reports.curve import Observed, overall_curve
-    from fopu._core.reports.groups import group_curve
+    from fopu._core.evidence.curve import Observed, overall_curve
+    from fopu._core.evidence.groups import group_curve
 
     scores = _LOG_ODDS_PER_RANK * (ranks - np.median(ranks))
     rest = Observed.of(others, scores)

@@ -15,7 +15,7 @@ from fopu._audit.reviewing.plan import ReviewPlan
 from fopu._audit.survey import Rows, Scored, Survey
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
-from fopu._core.summary import Notice
+from fopu._core.decision.summary import Notice
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator

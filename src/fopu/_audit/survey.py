@@ -12,7 +12,7 @@ from fopu._audit.membership import named_columns
 from fopu._audit.probes import Prober
 from fopu._audit.results import Audit, Example
 from fopu._base.arrays import Bools, Floats
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from fopu._audit import dates, estimates
 from fopu._audit.counts import Histogram
 from fopu._audit.results import Period
-from fopu._core.reports.table import FATES, HIDDEN, REPORTED
-from fopu._core.summary import Notice
+from fopu._core.decision.summary import Notice
+from fopu._core.evidence.table import FATES, HIDDEN, REPORTED
 
 _MOST_PERIODS = 30
 _TAIL = 0.02  # the share of the posts at each end whose dates may be strays

@@ -5,8 +5,8 @@ import numpy as np
 from fopu._audit import estimates
 from fopu._audit.results import Assumed, Cutoff, Estimate
 from fopu._base.arrays import Floats
-from fopu._core.reports.population import Population, ratio
-from fopu._core.reports.table import HIDDEN, REPORTED, Table
+from fopu._core.evidence.population import Population, ratio
+from fopu._core.evidence.table import HIDDEN, REPORTED, Table
 
 _ASSUMED_RATES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _MOST_CUTOFFS = 24

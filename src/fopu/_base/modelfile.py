@@ -19,7 +19,7 @@ from fopu._base.arrays import State
 from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_FILE_BYTES = 2 << 30
 MAX_HEADER_BYTES = 16 << 20
 MAX_DEPTH = 32

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from fopu._base.errors import FopuError
+from fopu._core.decision.aims import FlagBudget, PrecisionTarget
 from fopu._core.learners import learner_settings
 from fopu._core.objective import Fairness
 from fopu._core.objective.own import name_of
 from fopu._core.settings import Settings
-from fopu._core.tally import FlagBudget, PrecisionTarget
 from fopu._models.moderator import Moderator
 from fopu._text.bases import BaseScores, HubClassifier
 from fopu._text.lexicon import Lexicon

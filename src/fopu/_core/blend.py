@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from fopu._base.arrays import Bools, Floats, State, restored, sigmoid
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 # The columns of `parts`. The last is 1 where the Transformer was asked, and otherwise 0.
 WORDS, BASE, TUNED, ASKED = range(PARTS := 4)

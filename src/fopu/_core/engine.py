@@ -10,7 +10,6 @@ from fopu._base.arrays import Bools, Features, Floats, Keys, State, sigmoid
 from fopu._base.errors import FopuError
 from fopu._core import format_1
 from fopu._core.blend import MOST_POSTS, PARTS, WORDS, Blend, Lead, Sample, parts_of_scores
-from fopu._core.copies import Copies
 from fopu._core.guesses import Guesser
 from fopu._core.learners.base import Observations, Restartable
 from fopu._core.learners.linear_adagrad import AdaGradLearner
@@ -19,9 +18,10 @@ from fopu._core.monitor import Monitor
 from fopu._core.objective import Evidence, LabelWeights, ObjectiveState, from_labels, from_samples
 from fopu._core.passages import Passages
 from fopu._core.posts import Posts
-from fopu._core.records import Records
 from fopu._core.settings import Given, Settings
 from fopu._core.tally.histogram import matching_bins
+from fopu._core.window.copies import Copies
+from fopu._core.window.records import Records
 
 # (rows learned, round size until then). Early rounds are small, because early gradients are large
 # and all point one way.
@@ -29,7 +29,6 @@ _EARLY_ROUNDS = ((4000, 10), (12_000, 50))
 _FULL_ROUND = 200
 _FEWEST_CORRECTIONS_PER_ROUND = 10
 _MOST_FEATURES = 1 << 26
-_PLAIN_ODDS = -3.0  # the most that a plain statement of identity scores
 
 
 class Engine:
@@ -176,7 +175,8 @@ class Engine:
             if mention_margin is None:
                 peaks = self._raised(scores, words, passages.peaks(apart)) - margin
             else:
-                peaks = passages.highest(apart) - margin - mention_margin * passages.mentions
+                named = posts.groups.members.any(axis=1) if posts.groups else 0
+                peaks = passages.highest(apart) - margin - mention_margin * named
             # Raising a score that stays below the cut would flag nothing, and spoil the
             # calibration.
             scores = np.where(peaks > np.maximum(scores, cuts.cut), peaks, scores)
@@ -185,10 +185,7 @@ class Engine:
             scores = scores - _mean_offsets(posts.groups.members, seen)
         if guessed.any():
             scores = scores - _mean_offsets(self._guesses(posts.features), guessed)
-        odds = self.calibrated(scores)
-        if posts.plain is not None and posts.plain.any():
-            odds[posts.plain] = odds[posts.plain].clip(max=min(_PLAIN_ODDS, self.threshold - 1))
-        return odds
+        return self.calibrated(scores)
 
     def would_flag(self, posts: Posts) -> Bools:
         """A quick guess at the flags, by the last refreshed cut and without groups' offsets."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fopu._base.arrays import Floats, State
-from fopu._core.copies import Copies
-from fopu._core.reports.table import FATES, HIDDEN, LAYERS
+from fopu._core.evidence.table import FATES, HIDDEN, LAYERS
 from fopu._core.tally import Tally
 from fopu._core.tally.drift import Recent
+from fopu._core.window.copies import Copies
 
 _MENTION_MARGIN = 4.5
 

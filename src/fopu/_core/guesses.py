@@ -9,7 +9,7 @@ from fopu._base.arrays import Bools, Features, SparseRows, State
 from fopu._core.learners.base import Observations
 from fopu._core.learners.linear import DEFAULT_RATES
 from fopu._core.learners.linear_adagrad import AdaGradLearner
-from fopu._core.records import CERTAIN
+from fopu._core.window.records import CERTAIN
 
 MOST_GUESSED = 32
 _MOST_COLUMNS = 1 << 17

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, Keys, State, restored
-from fopu._core.records import NO_ID, Records
 from fopu._core.tally.histogram import CENTRES, bins_of
+from fopu._core.window.records import NO_ID, Records
 
 CAPACITY = 1 << 18
 _TEXT, _ID = range(2)

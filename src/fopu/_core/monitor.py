@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State, restored
-from fopu._core.decision import Decision
+from fopu._core.decision.decision import Decision
+from fopu._core.evidence.curve import Curve
+from fopu._core.evidence.table import FATES, HIDDEN, LABELLED, REPORTED
 from fopu._core.guidance import Guidance
 from fopu._core.lateness import Lateness
 from fopu._core.ledger import Counted
 from fopu._core.membership import Membership, check_group_count
 from fopu._core.passages import PeakTally
-from fopu._core.records import Records
-from fopu._core.reports.curve import Curve
-from fopu._core.reports.table import FATES, HIDDEN, LABELLED, REPORTED
 from fopu._core.settings import Settings
 from fopu._core.tally import (
     Cuts,
@@ -32,6 +31,7 @@ from fopu._core.tally.drift import Recent, rescale_reports
 from fopu._core.tally.estimates import doubt_of, prevalence, reported_share
 from fopu._core.tally.histogram import CENTRES, rebin
 from fopu._core.tally.sides import Sides
+from fopu._core.window.records import Records
 
 # (share of the rows since the start or the last drift, fewest rows, most rows). The tally forgets
 # old scores because a worse model gave them.

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fopu._core.decision.aims import PrecisionTarget
+from fopu._core.decision.summary import Notice, Summary
 from fopu._core.engine import Engine
+from fopu._core.evidence.groups import brigade_notice
 from fopu._core.monitor import Monitor
-from fopu._core.reports.groups import brigade_notice
 from fopu._core.settings import Settings
-from fopu._core.summary import Notice, Summary
-from fopu._core.tally import PrecisionTarget
 
 _ROWS_REMEMBERED = 100_000  # for which a drift or a flood stays on show
 _RARE_REPORTS = 0.2

@@ -26,16 +26,15 @@ class Passages:
     features: SparseRows
     starts: NDArray[np.int64]  # each row's first passage, and one past the last
     chosen: Bools
-    mentions: Bools  # whether each row names an identity
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         if isinstance(rows, slice):
             first, stop, _ = rows.indices(len(self.chosen))
             starts = self.starts[first : stop + 1]
             features = self.features[starts[0] : starts[-1]]
-            return type(self)(features, starts - starts[0], self.chosen[rows], self.mentions[rows])
+            return type(self)(features, starts - starts[0], self.chosen[rows])
         starts, entries = gathered(self.starts, rows)
-        return type(self)(self.features[entries], starts, self.chosen[rows], self.mentions[rows])
+        return type(self)(self.features[entries], starts, self.chosen[rows])
 
     def highest(self, scores: Floats) -> Floats:
         """The highest of each row's passage `scores`."""

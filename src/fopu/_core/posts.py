@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from fopu._base.arrays import Bools, Features, Floats, Keys
-from fopu._core.copies import Sketches
+from fopu._base.arrays import Features, Floats, Keys
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
+from fopu._core.window.copies import Sketches
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,5 @@ class Posts:
     passages: Passages | None = None
     keys: Keys | None = None  # with these, the posts are remembered for late news
     sketches: Sketches | None = None  # with these, copies count for less
-    plain: Bools | None = None  # the posts that only state an identity
     base: Floats | None = None  # the base's log-odds
     tuned: Floats | None = None  # a Transformer's score, or NaN where it was not asked

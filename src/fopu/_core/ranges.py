@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.reports.population import Population
-from fopu._core.reports.posterior import Posterior
-from fopu._core.reports.table import LABELLED, REPORTED, Table, label_layers
+from fopu._core.evidence.population import Population
+from fopu._core.evidence.posterior import Posterior
+from fopu._core.evidence.table import LABELLED, REPORTED, Table, label_layers
 
 WANTED_MARGIN = 0.05
 # `fopu review` spends about this share of its draws on flagged posts.

@@ -6,14 +6,14 @@ from typing import Any, Literal, Self, TypeAlias
 
 from fopu._base.arrays import State
 from fopu._base.errors import FopuError
-from fopu._core.learners import LearnerSettings, Linear, learner_settings, saved_learner
-from fopu._core.objective import Fairness, Objective, OwnLoss, OwnTerm, own
-from fopu._core.tally.policies import (
+from fopu._core.decision.aims import (
     Threshold,
     check_threshold,
     restored_threshold,
     saved_threshold,
 )
+from fopu._core.learners import LearnerSettings, Linear, learner_settings, saved_learner
+from fopu._core.objective import Fairness, Objective, OwnLoss, OwnTerm, own
 
 FairnessChoice: TypeAlias = str | Fairness | OwnTerm
 Given: TypeAlias = Mapping[str, Any]  # the user's functions, which no file holds, by their argument

@@ -3,12 +3,12 @@
 import numpy as np
 
 from fopu._base.arrays import Floats, sigmoid
+from fopu._core.decision.summary import GroupSummary, Ranges, Summary
 from fopu._core.engine import Engine
+from fopu._core.evidence.population import ratio
 from fopu._core.monitor import Monitor
 from fopu._core.notices import alarms, doubts, remarks
 from fopu._core.ranges import Figure, reviews_needed, sampled_figures
-from fopu._core.reports.population import ratio
-from fopu._core.summary import GroupSummary, Ranges, Summary
 from fopu._core.tally.histogram import EDGES
 from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
 

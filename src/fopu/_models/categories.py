@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Floats, State
 from fopu._base.errors import FopuError
 from fopu._core.blend import Lead
+from fopu._core.decision.summary import Notice, Ranges, Summary
 from fopu._core.engine import Engine
 from fopu._core.ledger import Counted
 from fopu._core.membership import Membership
 from fopu._core.posts import Posts
-from fopu._core.records import Records
 from fopu._core.summarizing import summarize
-from fopu._core.summary import Notice, Ranges, Summary
+from fopu._core.window.records import Records
 from fopu._models.opinions import Opinions
 from fopu._models.reasons import OTHER, Renaming, reason_name
 from fopu._models.reporters import Reporters
 from fopu._models.reports import Reports
 from fopu._text import Texts
+from fopu._text.edition_2 import spare
 from fopu._text.reader import Encoded, Reader
 
 if TYPE_CHECKING:
@@ -88,6 +89,9 @@ class Categories:
             name: engine.log_odds(self.opinions.posts(name, encoded))
             for name, engine in self.engines.items()
         }
+        if encoded.spared is not None:
+            for name, engine in self.engines.items():
+                odds[name] = spare(odds[name], encoded.spared, engine.threshold)
         if self.by_reason and self.overall.settings.fairness._adaptive_strength:
             named = encoded.mentions.members.any(axis=1)
             lead = np.where(named, odds[None] - self.overall.threshold, np.inf)

@@ -12,18 +12,19 @@ from fopu._base import cells, modelfile
 from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
+from fopu._core.decision.aims import Threshold
+from fopu._core.decision.summary import Notice, Summary
 from fopu._core.engine import Engine
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
 from fopu._core.notices import alarms, doubts
 from fopu._core.objective import OwnLoss
-from fopu._core.records import Records
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
-from fopu._core.summary import Notice, Summary
-from fopu._core.tally import Threshold
+from fopu._core.window.records import Records
 from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
 from fopu._models.categories import BATCH_ROWS, Categories, batches
 from fopu._models.explaining import word_effects
+from fopu._models.older.moderators import upgraded_moderator
 from fopu._models.policy import Policy
 from fopu._models.policy.ruled import Ruled
 from fopu._models.reasons import Renaming
@@ -395,7 +396,7 @@ class Moderator(Ruled):
 
     @classmethod
     def _restore(cls, state: State, given: Given | None = None) -> Self:
-        moderator, given = cls.__new__(cls), given or {}
+        moderator, given, state = cls.__new__(cls), given or {}, upgraded_moderator(state)
         base = restored_base(state.get("base"), given.get("base"))
         categories = state.get("categories")
         is_tuned = bool(categories and categories["tuner"])

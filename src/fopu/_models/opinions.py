@@ -10,7 +10,7 @@ from fopu._base.arrays import Floats
 from fopu._core.engine import Engine
 from fopu._core.membership import Membership
 from fopu._core.posts import Posts
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._text.reader import Encoded
 
 if TYPE_CHECKING:

@@ -24,8 +24,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, SparseRows, State, restored
+from fopu._core.decision.summary import ReporterSummary
 from fopu._core.posts import Posts
-from fopu._core.summary import ReporterSummary
 from fopu._models.reports import Reports
 
 _PRIOR_ODDS = 0.01  # of an account's being hostile

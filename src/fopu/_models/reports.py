@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fopu._base import cells
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._core.records import NO_ID, Records
+from fopu._core.window.records import NO_ID, Records
 
 # What exports call each column, the likeliest first.
 USUAL_NAMES = {

@@ -10,15 +10,15 @@ from fopu._base import modelfile
 from fopu._base.arrays import Features, Floats, State
 from fopu._base.errors import DivergenceError, FopuError, require
 from fopu._base.public import public
+from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
 from fopu._core.learners import Criterion
 from fopu._core.membership import Membership
 from fopu._core.objective import OwnLoss
 from fopu._core.posts import Posts
-from fopu._core.records import Records
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.summarizing import summarize
-from fopu._core.summary import Summary
+from fopu._core.window.records import Records
 
 require("torch", "networks")
 

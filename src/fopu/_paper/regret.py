@@ -24,8 +24,8 @@ from fopu._core.objective import (
     from_reports,
 )
 from fopu._core.posts import Posts
-from fopu._core.records import Records
 from fopu._core.settings import Settings
+from fopu._core.window.records import Records
 from fopu._paper.features import sample_rows
 from fopu._paper.plan import HIDDEN, ONLINE_L2
 from fopu._paper.splits import Corpus

@@ -14,8 +14,8 @@ from fopu._core.learners import Learner
 from fopu._core.membership import Membership
 from fopu._core.objective import Fairness, from_reports
 from fopu._core.posts import Posts
-from fopu._core.records import Records
 from fopu._core.settings import Settings
+from fopu._core.window.records import Records
 from fopu._paper import rivals
 from fopu._paper.metrics import best_cut, f1, measure
 from fopu._paper.plan import BATCH_ROWS, RIVALS, ROUNDS, Cell, Choice

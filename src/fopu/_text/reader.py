@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Features, Floats, SparseRows, State
 from fopu._base.errors import FopuError
-from fopu._core.copies import Sketches, sketch
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
 from fopu._core.posts import Posts
+from fopu._core.window.copies import Sketches, sketch
 from fopu._text import Texts, Tokens, tokenize
 from fopu._text.bases import Base, BaseScores
+from fopu._text.edition_2 import plain_statements
 from fopu._text.encoders import Hashed, Part, restore_part
 from fopu._text.encoders.hashed import BLIND, IN_CONTEXT, UNSEEN
 from fopu._text.encoders.joining import joined
 from fopu._text.folding import LATEST, Edition
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup, Traced, trace, visible
-from fopu._text.statements import plain_statements
 from fopu._text.tokens import sentences
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Encoded:
     keys: NDArray[np.uint64]  # a hash of each text, as it was written
     sketches: Sketches
     quotes: "Quotes | None" = None  # only of texts that are read to be scored, if any has one
-    plain: Bools | None = None  # likewise only for scoring: which texts just state an identity
+    spared: Bools | None = None  # likewise only for scoring: see `edition_2`
     base: Floats | None = None  # the base's log-odds of any abuse, then of each of its labels
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
     tuned: Floats | None = None  # its scores, once it has been asked
@@ -63,7 +63,6 @@ class Encoded:
             self.passages,
             self.keys,
             self.sketches,
-            self.plain,
             base,
             self.tuned,
         )
@@ -78,7 +77,7 @@ class Encoded:
             self.keys[rows],
             self.sketches[rows],
             quotes,
-            None if self.plain is None else self.plain[rows],
+            None if self.spared is None else self.spared[rows],
             None if self.base is None else self.base[rows],
             None if self.words is None else self.words[rows],
             None if self.tuned is None else self.tuned[rows],
@@ -112,6 +111,7 @@ class Reader:
     edition: Edition = LATEST
     base: Base | None = None
     keeps_words: bool = False
+    spares_statements: bool = False
 
     def __post_init__(self) -> None:
         if self.markup not in (known := get_args(Markup)):
@@ -197,23 +197,23 @@ class Reader:
             mentions = Membership(self.lexicon.names, self.lexicon._members(matches))
             if self.terms != "plain":
                 terms, named = matches.lengths, matches.groups > 0
-        plain = None
-        if to_score and terms is not None and self.edition > 1:
-            plain = plain_statements(tokens, terms, named)
+        spared = None
+        if to_score and terms is not None and self.spares_statements:
+            spared = plain_statements(tokens, terms, named)
 
         first, last = self.parts[0], self.parts[-1]
         if not isinstance(first, Hashed):
             vectors = first.encode(self._strings(texts))
-            return Encoded(vectors, None, mentions, keys, sketches, plain=plain)
+            return Encoded(vectors, None, mentions, keys, sketches, spared=spared)
         chosen = (
             np.ones(len(keys), np.bool_)
             if to_score
             else (keys >> np.uint64(32)) % _ONE_TEXT_IN == 0
         )
-        rows, passages = self._hash(first, tokens, terms, chosen, named)
+        rows, passages = self._hash(first, tokens, terms, chosen)
         if not isinstance(last, Hashed):
             rows = joined(rows, last.encode(self._strings(texts)))
-        return Encoded(rows, passages, mentions, keys, sketches, plain=plain)
+        return Encoded(rows, passages, mentions, keys, sketches, spared=spared)
 
     def _hash(
         self,
@@ -221,7 +221,6 @@ class Reader:
         tokens: Tokens,
         terms: NDArray[np.int32] | None,
         chosen: Bools,
-        named: Bools,
     ) -> tuple[SparseRows, Passages]:
         terms = np.zeros(len(tokens.hashes), np.int32) if terms is None else terms
         whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
@@ -229,7 +228,7 @@ class Reader:
         rows = hashed.rows(tokens, whole, terms, values, self.edition)
         # A sentence that is scored alone has no context, so its identity terms are left out.
         apart = hashed.rows(tokens, parts, terms, UNSEEN, self.edition)
-        return rows, Passages(apart, starts, chosen, named)
+        return rows, Passages(apart, starts, chosen)
 
     def _strings(self, texts: Texts) -> "pa.Array":
         import pyarrow as pa
@@ -251,6 +250,7 @@ class Reader:
             "terms": self.terms,
             "markup": self.markup,
             "edition": self.edition,
+            "spares_statements": self.spares_statements,
         }
 
     @classmethod
@@ -264,11 +264,11 @@ class Reader:
         lexicon = Lexicon(dict(state["lexicon"])) if state["lexicon"] else None
         if (terms := state["terms"]) not in set(get_args(Terms)):
             raise ValueError("it reads lexicon terms in an unknown way")
-        # Files of format 1 have neither key.
-        markup, edition = state.get("markup", "none"), state.get("edition", 1)
+        markup, edition, spares = state["markup"], state["edition"], state["spares_statements"]
         if markup not in get_args(Markup) or edition not in get_args(Edition):
             raise ValueError("it reads text in an unknown way")
         if encoder is not None and state["encoders"][-1]["kind"] != "function":
             raise FopuError("Its encoder is not a function, so leave `encoder=` out.")
         first, *others = (restore_part(part, encoder) for part in state["encoders"])
-        return cls((first, *others[:1]), lexicon, terms, markup, edition, base, keeps_words)
+        parts = (first, *others[:1])
+        return cls(parts, lexicon, terms, markup, edition, base, keeps_words, bool(spares))

@@ -13,7 +13,7 @@ from fopu._core.objective import (
     from_reports,
 )
 from fopu._core.objective.risks import report_likelihood
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 NONE = Fairness("none")
 

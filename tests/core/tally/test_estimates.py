@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from fopu import FlagBudget, PrecisionTarget
 from fopu._base.arrays import sigmoid
 from fopu._core.monitor import Monitor
-from fopu._core.records import Records
 from fopu._core.settings import Settings
 from fopu._core.tally import Tally, estimate, fair_cuts, plain_cut
 from fopu._core.tally.histogram import CENTRES
 from fopu._core.tally.sides import Sides
+from fopu._core.window.records import Records
 
 ROWS = 60_000
 

@@ -9,7 +9,7 @@ import fopu
 from fopu import FopuError, Moderator
 from fopu._base import modelfile
 from fopu._core.learners.base import Observations
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._files.jobs import checkpoint
 from fopu._models.fine_tuning import Tuner
 

@@ -15,8 +15,8 @@ from fopu._audit.inference import Inference, Side
 from fopu._audit.results import Change, Comparison, Contrast, Estimate, Preference, Question
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
-from fopu._core.reports.posterior import CurveDraws
-from fopu._core.reports.strays import is_blurred
+from fopu._core.evidence.posterior import CurveDraws
+from fopu._core.evidence.strays import is_blurred
 
 _MATTERS = 0.01  # a smaller change is neither better nor worse, however certain it is
 # Which way each overall figure is better.

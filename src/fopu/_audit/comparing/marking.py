@@ -11,11 +11,11 @@ import numpy as np
 
 from fopu._audit.comparing.pairing import BOTH, NEW_ONLY, OLD_ONLY
 from fopu._base.arrays import Floats
-from fopu._core.reports.population import ratio
-from fopu._core.reports.posterior import CurveDraws
-from fopu._core.reports.sampler import DRAWS
-from fopu._core.reports.strays import corrected
-from fopu._core.reports.table import POSITIVE, POSITIVE_WEIGHT, WEIGHT, Table
+from fopu._core.evidence.population import ratio
+from fopu._core.evidence.posterior import CurveDraws
+from fopu._core.evidence.sampler import DRAWS
+from fopu._core.evidence.strays import corrected
+from fopu._core.evidence.table import POSITIVE, POSITIVE_WEIGHT, WEIGHT, Table
 
 _STEP = 0.1
 _LOG_ODDS = np.arange(-8, 8, _STEP)

@@ -7,8 +7,8 @@ import numpy as np
 from fopu._audit.bands import pooled
 from fopu._audit.counts import Counts, Histogram
 from fopu._base.arrays import Bools, Floats
-from fopu._core.records import Records
-from fopu._core.reports.table import Table
+from fopu._core.evidence.table import Table
+from fopu._core.window.records import Records
 
 # Which models flag a post, as 2 * old + new. A `Table` holds this where it usually holds the flag.
 NEITHER, NEW_ONLY, OLD_ONLY, BOTH = range(4)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from fopu._audit import Audit, Comparison
 from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
-from fopu._core.summary import Notice
+from fopu._core.decision.summary import Notice
 
 if TYPE_CHECKING:
     from rich.console import Console

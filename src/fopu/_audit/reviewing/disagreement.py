@@ -6,7 +6,7 @@ import numpy as np
 
 from fopu._audit.comparing.pairing import NEW_ONLY, OLD_ONLY, Pairing
 from fopu._base.arrays import Bools, Floats
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 # The rest of the review follows the plan for one model, which keeps it a sample of all posts.
 DISPUTED_SHARE = 0.9

@@ -14,7 +14,7 @@ from fopu._audit.results import Question
 from fopu._audit.reviewing.sample import PrioritySample
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 MOST_REVIEWS = 100_000
 

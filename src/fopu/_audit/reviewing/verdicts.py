@@ -21,7 +21,7 @@ from fopu._audit.reviewing.sheet import (
 from fopu._base import cells
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
-from fopu._core.summary import Notice
+from fopu._core.decision.summary import Notice
 from fopu._files.tables import Batch, Source
 
 _FEW_SKIPPED = 0.05

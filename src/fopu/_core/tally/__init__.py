@@ -1,8 +1,8 @@
 """Histograms of held-out scores, and all that follows from them."""
 
+from fopu._core.decision.aims import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.tally.estimates import Estimates, estimate
 from fopu._core.tally.histogram import Tally
-from fopu._core.tally.policies import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.tally.thresholds import Cuts, fair_cuts, plain_cut
 
 __all__ = [

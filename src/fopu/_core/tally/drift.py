@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State, restored
-from fopu._core.records import Records
-from fopu._core.reports.table import FATES, HIDDEN, REPORTED, UNREPORTED
+from fopu._core.evidence.table import FATES, HIDDEN, REPORTED, UNREPORTED
 from fopu._core.tally.histogram import BINS, bins_of, rebin, separation
+from fopu._core.window.records import Records
 
 _HALF_LIFE_ROWS = 1500
 _LEAST_ERRORS = 4.0  # a change is clear if it is this many standard errors, and also as large as:

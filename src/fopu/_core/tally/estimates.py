@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.reports.curve import Curve, Observed, overall_curve
-from fopu._core.reports.groups import group_curve
-from fopu._core.reports.table import HIDDEN, POSITIVE, REPORTED, UNREPORTED
+from fopu._core.evidence.curve import Curve, Observed, overall_curve
+from fopu._core.evidence.groups import group_curve
+from fopu._core.evidence.table import HIDDEN, POSITIVE, REPORTED, UNREPORTED
 from fopu._core.tally.histogram import CENTRES, Tally, separation, table_of
 
 _FEWEST_REPORTS = 15

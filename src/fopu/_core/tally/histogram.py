@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
 from fopu._base.jit import kernel
-from fopu._core.records import Records
-from fopu._core.reports.table import FATES, LAYERS, REPORTED, UNREPORTED, Table, label_layers
+from fopu._core.evidence.table import FATES, LAYERS, REPORTED, UNREPORTED, Table, label_layers
+from fopu._core.window.records import Records
 
 BINS = 256
 # Bins are narrow near 0 and widen outwards, to ±30: models differ in the scale of their scores.

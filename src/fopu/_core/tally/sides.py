@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.reports.curve import Curve, Observed
-from fopu._core.reports.groups import reshaped
+from fopu._core.evidence.curve import Curve, Observed
+from fopu._core.evidence.groups import reshaped
 from fopu._core.tally.histogram import CENTRES, EDGES, above, table_of
 
 # Reports cannot show how many of the top-scored posts are clean. Assuming none would hide the gaps

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fopu._base.arrays import Floats
+from fopu._core.decision.aims import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.tally.estimates import Estimates
 from fopu._core.tally.histogram import EDGES, separation
-from fopu._core.tally.policies import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
 
 _TRUSTED_POSITIVES = 30.0

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
 from fopu._core.membership import Membership
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._files.jobs.joining import REPORTED, JoinedSource, reports_in
 from fopu._files.tables import Batch, ReportedColumn, Source
 from fopu._models.reports import Reports

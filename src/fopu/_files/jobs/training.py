@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._core.membership import Membership
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._files.jobs.base_column import base_scores
 from fopu._files.jobs.checking import Stretch
 from fopu._files.jobs.checkpoint import Checkpoint

@@ -17,21 +17,21 @@ from fopu._base import modelfile
 from fopu._base.arrays import Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
+from fopu._core.decision.aims import Threshold
+from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
 from fopu._core.objective import OwnLoss
 from fopu._core.posts import Posts
-from fopu._core.records import Records
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.summarizing import summarize
-from fopu._core.summary import Summary
-from fopu._core.tally.policies import Threshold
-from fopu._models import old_pickles
+from fopu._core.window.records import Records
 from fopu._models.classifier import labels as targets
 from fopu._models.classifier import stacking
 from fopu._models.classifier.rows import Places, Rows, checked_weights, repeats_and_counts, schedule
 from fopu._models.classifier.scaling import Scaler
+from fopu._models.older import pickles
 from fopu._models.scorer import pu_score
 
 _MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
@@ -277,7 +277,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if "_learned" in attributes:
             self._restore_parts(modelfile.loads(attributes["_learned"], name="The pickle"))
         elif "_engine" in attributes:
-            self._restore_parts(old_pickles.format_1_state(self._engine, self._scaler))
+            self._restore_parts(pickles.format_1_state(self._engine, self._scaler))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_engine")

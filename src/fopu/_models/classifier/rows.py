@@ -10,7 +10,7 @@ from sklearn.utils import check_array, gen_batches
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
 from fopu._core.membership import Membership
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 
 _MOST_REPEATS = 20
 _BATCH_ROWS = 200

@@ -10,10 +10,15 @@ import numpy as np
 from fopu._base.arrays import State, sigmoid
 from fopu._base.errors import FopuError
 from fopu._base.public import public
+from fopu._core.decision.aims import (
+    FlagBudget,
+    Threshold,
+    check_threshold,
+    restored_threshold,
+    saved_threshold,
+)
 from fopu._core.engine import Engine
-from fopu._core.tally import FlagBudget, Threshold
 from fopu._core.tally.histogram import above
-from fopu._core.tally.policies import check_threshold, restored_threshold, saved_threshold
 from fopu._core.tally.sides import sums_at
 
 # However few posts there are, a budget never flags the half that looks most harmless.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
-from fopu._core.copies import Copies, sketch
+from fopu._core.window.copies import Copies, sketch
 from fopu._models.policy import Precedent, Precedents, fingerprints
 from fopu._service.learning.brigades import FEWEST_POSTS, Finding
 from fopu._service.learning.items import Item, read_items

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
-from fopu._core.records import Records
+from fopu._core.window.records import Records
 from fopu._service.storage import incidents
 from fopu._service.storage.schema import outcomes, progress, versions
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.reports.posterior import CurveDraws
-from fopu._core.reports.sampler import DRAWS
-from fopu._core.reports.strays import corrected, leeway_in
-from fopu._core.reports.table import FATES, HIDDEN, POSITIVE, REPORTED, Table
+from fopu._core.evidence.posterior import CurveDraws
+from fopu._core.evidence.sampler import DRAWS
+from fopu._core.evidence.strays import corrected, leeway_in
+from fopu._core.evidence.table import FATES, HIDDEN, POSITIVE, REPORTED, Table
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
-"""Posts that only say who someone is, such as "I am a gay man." No model may flag them.
+"""The posts that a model stored in format 2 never flags, such as "I am a gay man."
 
-Reports cannot teach this: on many sites such a sentence is mostly written as a prank, and gets
-reported. So it is a rule, and a narrow one. A single other word, and the model decides.
+Its weights read identity terms, and would flag such posts without this rule. No new model uses it.
 """
 
 import re
@@ -10,10 +9,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools
+from fopu._base.arrays import Bools, Floats
 from fopu._text import Texts, Tokens, tokenize
 
 _MOST_TOKENS = 40
+_HIGHEST_ODDS = -3.0
 _TERM, _OTHER = "T", "?"
 
 # Model-written, for the languages of the built-in lexicon. A word has the first role that lists it.
@@ -50,6 +50,10 @@ def plain_statements(tokens: Tokens, terms: NDArray[np.int32], named: Bools) -> 
             at += max(terms[at], 1)
         plain[row] = _STATEMENT.fullmatch(spelled) is not None
     return plain
+
+
+def spare(odds: Floats, plain: Bools, threshold: float) -> Floats:
+    return np.where(plain, odds.clip(max=min(_HIGHEST_ODDS, threshold - 1)), odds)
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 
 from fopu._base.arrays import Floats, sigmoid
 from fopu._base.jit import kernel
-from fopu._core.reports.table import FATES, HIDDEN, REPORTED, UNREPORTED, Table
+from fopu._core.evidence.table import FATES, HIDDEN, REPORTED, UNREPORTED, Table
 
 FIXED = 1e-4  # the spread of a belief that the data cannot move
 

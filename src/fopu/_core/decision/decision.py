@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, get_args
 import numpy as np
 
 from fopu._base.arrays import State, restored
-from fopu._core.reports.curve import Curve
+from fopu._core.evidence.curve import Curve
 from fopu._core.tally import Cuts, Estimates
 from fopu._core.tally.estimates import Doubt
 

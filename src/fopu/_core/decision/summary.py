@@ -74,6 +74,6 @@ class Summary:
     reporters: list[ReporterSummary] = field(default_factory=list)
 
     def _repr_html_(self) -> str:
-        from fopu._core.summary_tables import summary_html
+        from fopu._core.decision.summary_tables import summary_html
 
         return summary_html(self)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fopu._base.notebook import Table, html_of
-from fopu._core.summary import Summary
+from fopu._core.decision.summary import Summary
 
 
 def summary_html(summary: Summary) -> str:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fopu._core.reports.curve import FIXED, Curve, Fit, Observed
-from fopu._core.summary import Notice
+from fopu._core.decision.summary import Notice
+from fopu._core.evidence.curve import FIXED, Curve, Fit, Observed
 
 # How far a group's curve may stray from everyone's, on the curve's unbounded scale.
 _SHAPE_SPREADS, _RATE_SPREAD = (0.25, 0.7), 1.0

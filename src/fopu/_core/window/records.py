@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, Keys
 from fopu._base.errors import FopuError
+from fopu._core.evidence.table import HIDDEN
 from fopu._core.objective import LabelWeights, from_reports, with_reviews
-from fopu._core.reports.table import HIDDEN
 
 NO_ID = 0
 CERTAIN = 40.0  # a log-ratio that no score outweighs

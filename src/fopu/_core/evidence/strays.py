@@ -8,7 +8,7 @@ and the cell's own labels say how far.
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.reports.table import (
+from fopu._core.evidence.table import (
     HIDDEN,
     POSITIVE_WEIGHT,
     REPORTED,

@@ -12,8 +12,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.reports import sampler
-from fopu._core.reports.table import HIDDEN, REPORTED, Table
+from fopu._core.evidence import sampler
+from fopu._core.evidence.table import HIDDEN, REPORTED, Table
 
 # The parameters, on logit or log scales. The last are the curve's steepness at evenly spaced bands.
 _PLATEAU, _FLOOR, _FALSE, _IMPURITY, _TILT, _MIDDLE, _STEEPNESS = range(7)

@@ -1,0 +1,1 @@
+"""What follows from the window: calibration, thresholds, offsets, ranges and notices."""
