@@ -27,7 +27,7 @@ from fopu._service.learning.learner import Learner
 from fopu._service.learning.loop import oversee
 from fopu._service.server import prepare
 from fopu._service.settings import Settings
-from fopu._service.storage.database import connect
+from fopu._service.storage.connecting import connect
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.replica import Replica
@@ -171,8 +171,11 @@ class InProcess(Client):
         self.database = connect(self.settings)
         prepare(self.database, model)
         self.replica = Replica(self.settings, self.database)
-        app = create_app(self.replica, Keys(environment or {}))
-        self.http = TestClient(app, base_url="http://localhost")
+        keys = Keys(environment or {})
+        self.key = None if keys.are_set else keys.make(folder)
+        self.http = TestClient(create_app(self.replica, keys), base_url="http://localhost")
+        if self.key:
+            self.http.headers["Authorization"] = f"Bearer {self.key}"
         self.learner = None
 
     def learn(self):
@@ -230,9 +233,9 @@ class Server(Client):
                 env={**inherited, "OMP_NUM_THREADS": "1", **environment},
                 start_new_session=True,
             )
-        key = environment.get("FOPU_API_KEY")
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self.http = httpx.Client(headers=headers, timeout=PATIENCE, trust_env=False, verify=False)
+        self.key = environment.get("FOPU_API_KEY")
+        self._makes_a_key = not any(name.endswith("_KEY") for name in environment)
+        self.http = httpx.Client(timeout=PATIENCE, trust_env=False, verify=False)
 
     @property
     def log(self):
@@ -247,6 +250,10 @@ class Server(Client):
 
     def await_address(self):
         self.http.base_url = self.url = self.await_log(r"at (http://\S+:\d+)")[1]
+        if self._makes_a_key:
+            self.link, self.key = self.await_log(r"(http://\S+#key=(\S+))\n").groups()
+        if self.key:
+            self.http.headers["Authorization"] = f"Bearer {self.key}"
 
     def await_rows(self, rows):
         """Wait for a version that has learned this many posts, or more."""

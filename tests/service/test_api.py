@@ -6,6 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from fopu._service.learning import auditing
 from fopu._service.settings import MAX_BATCH, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
+from fopu._service.web.keys import Keys
 
 KEYS = {f"FOPU_{name.upper()}_KEY": name for name in ("score", "events", "admin", "api")}
 TEXTS = {"texts": ["hello"]}
@@ -91,14 +92,55 @@ def test_only_health_answers_without_a_key(locked):
         ({"Origin": "http://localhost:3000"}, 403),
         ({"Origin": "null"}, 403),
         ({"Sec-Fetch-Site": "same-site"}, 403),
-        ({"Host": "rebound.example", "Origin": "http://rebound.example"}, 403),
-        ({"Host": "localhost.rebound.example"}, 403),
-        ({"Host": "["}, 403),
     ],
 )
 def test_other_sites_are_refused(service, headers, status):
     assert service.http.post("/v1/events", json=[], headers=headers).status_code == status
     assert service.http.get("/v1/status", headers=headers).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Host": "rebound.example", "Origin": "http://rebound.example"}, 401),
+        ({"Host": "localhost.rebound.example"}, 401),
+        ({"Host": "["}, 401),
+        ({"X-Forwarded-For": "192.0.2.7"}, 401),
+        ({"Forwarded": "for=192.0.2.7"}, 401),
+    ],
+)
+def test_with_no_key_set_only_this_machine_scores_and_sends_events(service, headers, status):
+    keyless = headers | {"Authorization": ""}
+    assert service.http.post("/v1/events", json=[], headers=keyless).status_code == status
+    assert service.http.post("/v1/score", json=TEXTS, headers=keyless).status_code == status
+    assert service.http.get("/v1/status", headers=headers).status_code == 200
+
+
+def test_with_no_key_set_the_console_needs_the_one_that_was_made_and_kept(service):
+    answered = {
+        path
+        for path, methods in service.get("/openapi.json")["paths"].items()
+        for method in methods
+        if service.http.request(method, path, headers={"Authorization": ""}).status_code != 401
+    }
+    assert {path for path in answered if not path.startswith("/v1alpha1")} == {
+        *("/healthz", "/metrics", "/v1/score", "/v1/explain", "/v1/moderations"),
+        *("/v1/events", "/v1/heartbeats"),
+    }
+    assert (service.settings.data / "admin.key").stat().st_mode & 0o777 == 0o600
+    assert Keys({}).make(service.settings.data) == service.key
+
+
+def test_a_name_keeps_its_key_unless_it_is_to_be_replaced(service):
+    def works(key):
+        return service.http.get("/v1/me", headers={"Authorization": f"Bearer {key}"}).is_success
+
+    first = service.post("/v1/moderators", {"name": "Ann"})["key"]
+    assert service.http.post("/v1/moderators", json={"name": "Ann "}).status_code == 409
+    assert works(first)
+    second = service.post("/v1/moderators", {"name": "Ann", "replace": True})["key"]
+    assert (works(first), works(second)) == (False, True)
 
 
 def test_with_a_key_any_host_name_will_do(locked):

@@ -290,8 +290,9 @@ def test_the_reference_scores_freely_and_asks_before_it_changes_anything(page, s
 def test_the_demo_learns_and_another_sites_page_can_do_nothing_to_it(browser, serve, tmp_path):
     demo = serve("--serve", command="demo")
     page = browser.new_page()
-    page.goto(demo.url)
+    page.goto(demo.link)
     expect(page.locator("#pulse")).to_contain_text(re.compile(r"Learning . version (?!1 )"))
+    assert demo.key not in page.url
 
     (tmp_path / "index.html").write_text("Another site")
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)

@@ -15,7 +15,7 @@ from fopu._models.moderator import Moderator
 from fopu._service.learning import lessons
 from fopu._service.settings import Settings
 from fopu._service.storage import versions
-from fopu._service.storage.database import connect
+from fopu._service.storage.connecting import connect
 
 KILLS = 20
 BATCH = 40

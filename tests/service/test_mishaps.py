@@ -2,14 +2,15 @@
 
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import psutil
 import pytest
 
-from fopu._service.events import Post
 from fopu._service.settings import DAY, Settings
-from fopu._service.storage.database import StorageError, connect
+from fopu._service.storage.connecting import connect
+from fopu._service.storage.database import StorageError
 
 
 @pytest.fixture
@@ -48,16 +49,19 @@ def test_a_leap_of_the_clock_erases_nothing_for_a_day(in_process, stream, set_cl
     assert service.get("/v1/precedents")["precedents"] == []
 
 
-def test_posts_in_the_outbox_outlast_a_failed_write(in_process):
+def test_a_comment_is_stored_before_analyze_answers_or_is_refused(in_process):
     service = in_process()
-    for n in range(3):
-        service.replica.record_soon(Post(type="post", id=n, text="hello"))
-    path = service.settings.data / "fopu.sqlite"
-    path.rename(path.with_name("away"))
-    service.replica._flush()
-    path.with_name("away").rename(path)
-    service.replica._flush()
-    assert service.query("SELECT id FROM posts ORDER BY key") == [("0",), ("1",), ("2",)]
+
+    def analyze(n, **more):
+        body = {"comment": {"text": f"hello {n}"}, "requestedAttributes": {"TOXICITY": {}}, **more}
+        return service.http.post("/v1alpha1/comments:analyze", json=body).status_code
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(analyze, range(24))) == {200}
+        assert service.query("SELECT count(*) FROM posts") == [(24,)]
+        (service.settings.data / "fopu.sqlite").unlink()
+        assert set(pool.map(analyze, range(24, 32))) == {503}
+    assert analyze(32, doNotStore=True) == 200
 
 
 def test_a_post_that_was_deleted_first_never_reaches_the_disk(in_process):

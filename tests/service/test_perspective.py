@@ -334,8 +334,7 @@ def test_the_clients_threshold_says_what_was_hidden(in_process, trained, stream)
     score = trained.score(middling)
     for threshold, hidden in [(score - 0.01, 1), (score + 0.01, 0), (1, 0)]:
         service = in_process(trained, client_threshold=threshold)
-        with service.replica.following():
-            service.post(ANALYZE, question(middling))
+        service.post(ANALYZE, question(middling))
         assert len(service.query("SELECT id FROM posts")) == 1
         assert len(service.query("SELECT key FROM events WHERE kind = 'hide'")) == hidden
 

@@ -105,7 +105,7 @@ def serve(
     The console is at / and the API reference at /docs. A TIME is like 90s, 15m, 2h or 30d.
 
     FOPU_API_KEY sets a key for everything. FOPU_SCORE_KEY, FOPU_EVENTS_KEY and FOPU_ADMIN_KEY
-    set one for each kind of work.
+    set one for each kind of work. With none set, a key is made, and a link signs you in.
     """
     require_server()
     from fopu._models.loading import load_moderator

@@ -9,8 +9,9 @@ from fopu._base.errors import FopuError
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.settings import Settings, uncached
 from fopu._service.storage import actions, versions
-from fopu._service.storage.database import SQLITE_NAME, connect
+from fopu._service.storage.connecting import connect
 from fopu._service.storage.schema import progress
+from fopu._service.storage.sqlite import SQLITE_NAME
 
 
 def rebuild(settings: Settings) -> versions.Version:

@@ -39,8 +39,8 @@ def serve_replay(stream: pa.Table, port: int = 8080) -> None:
                 return
         logger.info("The stream has ended. The console stays up until Ctrl-C.")
 
-    def start(address: str, replica: Replica) -> None:
-        logger.info("Replaying a synthetic stream. Watch it at %s and stop with Ctrl-C.", address)
+    def start(replica: Replica) -> None:
+        logger.info("Replaying a synthetic stream. Watch it in the console, and stop with Ctrl-C.")
         threading.Thread(target=feed, args=(replica,), daemon=True).start()
 
     with tempfile.TemporaryDirectory(prefix="fopu-demo-") as folder:

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from urllib.parse import quote
 
 import uvicorn
 
@@ -19,7 +20,8 @@ from fopu._service.learning.supervisor import learner_process
 from fopu._service.logs import start_logging
 from fopu._service.settings import Settings, uncached
 from fopu._service.storage import actions, rules, versions
-from fopu._service.storage.database import Database, connect
+from fopu._service.storage.connecting import connect
+from fopu._service.storage.database import Database
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.protocol import Limited
@@ -35,15 +37,16 @@ def serve(
     model: Moderator | None,
     host: str,
     port: int,
-    on_start: Callable[[str, Replica], None] | None = None,
+    on_start: Callable[[Replica], None] | None = None,
     blank: Moderator | None = None,
     thresholds: Mapping[str | None, Thresholds] | None = None,
 ) -> None:
-    """Serve until SIGINT or SIGTERM. `on_start` is given the address."""
+    """Serve until SIGINT or SIGTERM."""
     keys.check_fit_for(host)
     start_logging()
     with _listen(host, port) as listener, closing(connect(settings)) as database, uncached():
         prepare(database, model, blank, thresholds)
+        made_key = "" if keys.are_set else keys.make(settings.data)
         replica = Replica(settings, database)
         server = uvicorn.Server(
             uvicorn.Config(
@@ -62,8 +65,11 @@ def serve(
             _favour_short_requests()
             address = _address(host, listener)
             logger.info("Serving version %d at %s", replica.scorer.version, address)
+            if not keys.are_set:
+                # Not logged, since logs are passed around. Browsers send no fragment to a server.
+                print(f"Open the console: {address}/#key={quote(made_key)}", flush=True)
             if on_start:
-                on_start(address, replica)
+                on_start(replica)
             server.run([listener])
     logger.info("Stopped.")
 

@@ -26,7 +26,8 @@ def test_the_console_shows_each_connectors_state_and_lag(page, front):
     with front.service.database.write() as connection:
         connection.exec_driver_sql("UPDATE connectors SET heard = 0 WHERE name LIKE '<%'")
     page.set_viewport_size({"width": 375, "height": 700})
-    page.goto(f"{front.url}/#connectors")
+    page.goto(f"{front.url}/#key={front.service.key}")
+    page.get_by_role("link", name="Connectors").click()
     cards = page.locator(".connector")
     expect(cards).to_contain_text([f"{HOSTILE}Silent", "Following"], timeout=PATIENCE)
     expect(cards.last).to_contain_text("Behind by2 hrPosts1,200")

@@ -13,7 +13,7 @@ from pathlib import Path
 from fopu._service.learning.loop import learn_until
 from fopu._service.logs import start_logging
 from fopu._service.settings import Settings
-from fopu._service.storage.database import connect
+from fopu._service.storage.connecting import connect
 
 _PATIENCE_SECONDS = 60  # nobody waits for the learner, and its statements are larger
 

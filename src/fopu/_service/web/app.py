@@ -38,14 +38,14 @@ _CONSOLE = Path(__file__).with_name("console")
 _DESCRIPTION = f"""\
 Score posts, and send what happens to them so that the model keeps learning.
 
-Where keys are set, send one as `Authorization: Bearer KEY`. A body may hold \
+Send a key as `Authorization: Bearer KEY`. A body may hold \
 {MAX_BODY_BYTES // 2**20} MiB, a batch {MAX_BATCH:,} texts or events, and a text \
 {MAX_TEXT_CHARACTERS:,} characters."""
 _REFUSED: Responses = {
     "4XX": {
         "model": Problem,
         "description": "Refused: 401 no valid key, 403 not allowed, 404 not found, "
-        "409 another moderator was first, 413 too large, 415 not JSON, 422 malformed, "
+        "409 someone else was first, 413 too large, 415 not JSON, 422 malformed, "
         "429 too many requests.",
     }
 }

@@ -16,6 +16,7 @@ from fopu._service.web.replica import Replica
 
 _Headers = dict[bytes, bytes]
 
+_PROXIES_HEADERS = (b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-proto", b"x-real-ip")
 _SAFETY_HEADERS = [
     (
         b"content-security-policy",
@@ -82,10 +83,6 @@ class Gate:
 
     def _check_site(self, scope: Scope, headers: _Headers) -> None:
         host = headers.get(b"host", b"").decode("latin-1")
-        # A hostile name that resolves to this machine (DNS rebinding) counts as the same site
-        # in a browser. Such a page has no key, so this matters only when none is needed.
-        if not self._keys.required and not is_loopback(_hostname(host)):
-            raise Refusal(403, "With no key set, the service answers only to localhost.")
         if site := headers.get(b"sec-fetch-site"):
             foreign = site not in (b"same-origin", b"none")
         else:
@@ -97,18 +94,18 @@ class Gate:
 
     def _admit(self, scope: Scope, headers: _Headers) -> Caller:
         path = scope["path"]
-        caller = self._keys.caller(_offered_key(scope, headers), self._replica.moderators)
+        is_local = not self._keys.are_set and _is_local(headers)
+        offered = _offered_key(scope, headers)
+        caller = self._keys.caller(offered, self._replica.moderators, is_local=is_local)
         if path != "/healthz" and not self._bucket(caller).take():
             limit = f"The limit is {self._rate_limit} requests a second."
             raise Refusal(429, limit, {"Retry-After": "1"})
-        if access.is_public(path):
+        if access.is_public(path) or caller.rights & access.needed(scope["method"], path):
             return caller
-        if not caller.rights:
+        if not caller.has_key:
             message = "Send a valid key, as 'Authorization: Bearer KEY'."
             raise Refusal(401, message, {"WWW-Authenticate": "Bearer"})
-        if not caller.rights & access.needed(scope["method"], path):
-            raise Refusal(403, "This key does not allow that.")
-        return caller
+        raise Refusal(403, "This key does not allow that.")
 
     def _bucket(self, caller: Caller) -> Bucket:
         if caller not in self._buckets:
@@ -116,11 +113,13 @@ class Gate:
         return self._buckets[caller]
 
 
-def _hostname(host: str) -> str:
+def _is_local(headers: _Headers) -> bool:
+    """It came through no proxy, nor by a hostile name that resolves here (DNS rebinding)."""
     try:
-        return urlsplit(f"//{host}").hostname or ""
+        name = urlsplit("//" + headers.get(b"host", b"").decode("latin-1")).hostname
     except ValueError:
-        return ""
+        return False
+    return is_loopback(name or "") and headers.keys().isdisjoint(_PROXIES_HEADERS)
 
 
 def _offered_key(scope: Scope, headers: _Headers) -> bytes:

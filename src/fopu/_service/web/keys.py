@@ -2,13 +2,17 @@
 
 import hmac
 import ipaddress
+import secrets
 from collections.abc import Mapping
 from enum import Flag, auto
+from pathlib import Path
 from typing import NamedTuple
 
+from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
 from fopu._service.storage import team
 
+KEY_FILE = "admin.key"
 _SHORTEST_ON_A_NETWORK = 16
 
 
@@ -24,8 +28,11 @@ class Right(Flag):
 class Caller(NamedTuple):
     name: str  # for the action log
     rights: Right
-    needed_key: bool = True
+    has_key: bool = True
 
+
+_STRANGER = Caller("", Right.NONE, has_key=False)
+_NEIGHBOUR = Caller("(no key)", Right.SCORE | Right.EVENTS, has_key=False)
 
 VARIABLES = {
     "FOPU_API_KEY": Right.ALL,
@@ -36,7 +43,7 @@ VARIABLES = {
 
 
 class Keys:
-    """With no key set, everyone has every right. With any set, only keys grant rights."""
+    """With no key set, one is made, and programs on this machine score and send events without."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._grants = [
@@ -44,32 +51,46 @@ class Keys:
             for variable, rights in VARIABLES.items()
             if (key := environment.get(variable, "").strip())
         ]
+        self.are_set = bool(self._grants)
 
-    @property
-    def required(self) -> bool:
-        return bool(self._grants)
+    def make(self, folder: Path) -> str:
+        """A key for everything, which is kept in `folder` for the next start."""
+        path = folder / KEY_FILE
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+            if not (key := path.read_bytes().strip()):
+                key = secrets.token_hex(24).encode()
+                with atomic_path(path) as scratch:  # it takes the mode of the file that it replaces
+                    scratch.write_bytes(key + b"\n")
+        except OSError as error:
+            raise FopuError(
+                f"Cannot keep a key in {path}: {error.strerror}. Set FOPU_API_KEY instead."
+            ) from None
+        self._grants = [(key, Right.ALL)]
+        return key.decode(errors="replace")
 
-    def rights(self, offered: bytes) -> Right:
-        granted = Right.NONE if self._grants else Right.ALL
-        for key, rights in self._grants:
-            if hmac.compare_digest(key, offered):
-                granted |= rights
-        return granted
-
-    def caller(self, offered: bytes, moderators: Mapping[str, tuple[str, bool]]) -> Caller:
+    def caller(
+        self, offered: bytes, moderators: Mapping[str, tuple[str, bool]], *, is_local: bool
+    ) -> Caller:
         """`moderators` has a name, and whether it is an admin's, for each key's digest."""
         if offered.startswith(team.KEY_PREFIX.encode()):
             name, admin = moderators.get(team.digest(offered), ("", False))
-            rights = (Right.REVIEW | Right.ADMIN if admin else Right.REVIEW) if name else Right.NONE
-            return Caller(name, rights, self.required)
-        return Caller(
-            "(shared key)" if self.required else "(no key)", self.rights(offered), self.required
-        )
+            rights = Right.REVIEW | Right.ADMIN if admin else Right.REVIEW
+            return Caller(name, rights) if name else _STRANGER
+        granted = Right.NONE
+        for key, rights in self._grants:
+            if hmac.compare_digest(key, offered):
+                granted |= rights
+        if granted:
+            return Caller("(shared key)", granted)
+        return _NEIGHBOUR if is_local and not self.are_set else _STRANGER
 
     def check_fit_for(self, host: str) -> None:
         if is_loopback(host):
             return
-        if not self._grants or min(len(key) for key, _ in self._grants) < _SHORTEST_ON_A_NETWORK:
+        if not self.are_set or min(len(key) for key, _ in self._grants) < _SHORTEST_ON_A_NETWORK:
             raise FopuError(
                 f"Listening on {host} opens the service to a network, which needs a key of "
                 f"at least {_SHORTEST_ON_A_NETWORK} characters. Set one: "

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from fastapi import Depends, Request
 from fopu._base.errors import FopuError
 from fopu._models.views import policy_of
 from fopu._service.events import Event, Post
-from fopu._service.settings import MAX_BATCH, Settings
+from fopu._service.settings import Settings
 from fopu._service.storage import versions
 from fopu._service.storage.database import Database, StorageError
 from fopu._service.storage.log import EventLog, Receipt
@@ -51,8 +52,8 @@ class Replica:
         self._read_failure: str | None = None
         self._write_failure: str | None = None
         self._unstored = 0
-        self._outbox: deque[Post] = deque(maxlen=10 * MAX_BATCH)
-        self._refreshing = threading.Lock()
+        self._waiting: deque[tuple[Post, Future[None]]] = deque()
+        self._refreshing, self._committing = threading.Lock(), threading.Lock()
         self.refresh()
 
     @property
@@ -107,9 +108,22 @@ class Replica:
         with suppress(StorageError):  # the change is stored, and the next poll brings it
             self.refresh()
 
-    def record_soon(self, post: Post) -> None:
-        """Store a post that was only sent to be scored, without making its score wait."""
-        self._outbox.append(post)
+    def record_together(self, post: Post) -> None:
+        """Store one post durably. Callers that wait at the same time share one commit."""
+        stored: Future[None] = Future()
+        self._waiting.append((post, stored))
+        with self._committing:
+            if not stored.done():
+                batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                try:
+                    self.record([each for each, _ in batch])
+                except Exception as error:  # each caller raises it
+                    for _, waiter in batch:
+                        waiter.set_exception(error)
+                else:
+                    for _, waiter in batch:
+                        waiter.set_result(None)
+        stored.result()
 
     def note_unstored(self) -> None:
         self._unstored += 1
@@ -146,7 +160,6 @@ class Replica:
         def follow() -> None:
             while not stop.wait(_POLL_SECONDS):
                 self._poll()
-            self._flush()
 
         self._poll()
         thread = threading.Thread(target=follow, name="follow", daemon=True)
@@ -168,16 +181,6 @@ class Replica:
             if self._read_failure:
                 logger.info("The database is back.")
                 self._read_failure = self._write_failure = None
-            self._flush()
-
-    def _flush(self) -> None:
-        while count := min(len(self._outbox), MAX_BATCH):
-            batch = [self._outbox.popleft() for _ in range(count)]
-            try:
-                self.record(batch)
-            except StorageError:
-                self._outbox.extendleft(reversed(batch))
-                return
 
     def _counted(self, events: Sequence[Event], receipts: list[Receipt]) -> list[Receipt]:
         for labels, count in Counter(zip((e.type for e in events), receipts, strict=True)).items():

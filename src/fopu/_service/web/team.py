@@ -11,7 +11,7 @@ from fopu._service.storage.schema import claims, moderators
 from fopu._service.web.access import ThisCaller
 from fopu._service.web.keys import Right
 from fopu._service.web.paging import PAGE, Before, Word
-from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.refusal import STORAGE_DOWN, Refusal
 from fopu._service.web.replica import ThisReplica
 
 router = APIRouter(prefix="/v1", tags=["Team"], responses=STORAGE_DOWN)
@@ -22,7 +22,7 @@ _Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x20()][^\x00-\x1f()]
 class Me(BaseModel):
     name: str
     admin: bool
-    keys_required: bool = Field(description="If false, anyone on this machine is an admin.")
+    keys_required: bool = Field(default=True, description="Always true.")
 
 
 class Named(BaseModel):
@@ -31,6 +31,7 @@ class Named(BaseModel):
 
 class NewModerator(Named):
     admin: bool = Field(default=False, description="May also change rules, versions and keys.")
+    replace: bool = Field(default=False, description="End the key that this name has, if any.")
 
 
 class Moderator(BaseModel):
@@ -65,7 +66,7 @@ class Actions(BaseModel):
 @router.get("/me")
 async def who_am_i(caller: ThisCaller) -> Me:
     """The name under which this key's actions are logged."""
-    return Me(name=caller.name, admin=Right.ADMIN in caller.rights, keys_required=caller.needed_key)
+    return Me(name=caller.name, admin=Right.ADMIN in caller.rights)
 
 
 @router.get("/moderators")
@@ -77,9 +78,13 @@ def list_moderators(replica: ThisReplica) -> Team:
 
 @router.post("/moderators")
 def issue_key(new: NewModerator, replica: ThisReplica, caller: ThisCaller) -> IssuedKey:
-    """Give a moderator a key, in place of any that they had."""
+    """Give a moderator a key. A name that has one gets 409, unless `replace` is set."""
+    name = new.name.strip()
     with replica.changing() as connection:
-        key = team.issue_key(connection, new.name.strip(), new.admin, caller.name)
+        holder = moderators.select().filter_by(name=name, revoked=None)
+        if not new.replace and connection.execute(holder).first():
+            raise Refusal(409, f"{name} has a key already. To end it and make another, replace it.")
+        key = team.issue_key(connection, name, new.admin, caller.name)
     return IssuedKey(key=key, moderators=list_moderators(replica).moderators)
 
 

@@ -54,9 +54,27 @@ export function onChange(draw) {
   return (value) => last === (last = JSON.stringify(value)) || draw(value);
 }
 
+/** One run at a time. The second click of a double one is dropped, since rows may have moved. */
+export function once(work) {
+  let running = false;
+  return async (event) => {
+    if (running || event.detail > 1) return;
+    running = true;
+    try {
+      await work(event);
+    } finally {
+      running = false;
+    }
+  };
+}
+
 /** `of` tells apart buttons with the same text, for those who cannot see their rows. */
 export const button = (kind, text, onclick, of) =>
-  h(`button.${kind}`, { onclick, "aria-label": of ? `${text}, ${of}` : false }, text);
+  h(
+    `button.${kind}`,
+    { onclick: once(onclick), "aria-label": of ? `${text}, ${of}` : false },
+    text,
+  );
 
 export function choice(label, options, chosen, choose = () => {}) {
   const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
@@ -65,11 +83,14 @@ export function choice(label, options, chosen, choose = () => {}) {
 }
 
 export function form(fields, submit) {
+  const send = once(submit);
   const onsubmit = (event) => {
     event.preventDefault();
-    submit();
+    send(event);
   };
-  return h("form.row", { onsubmit }, fields);
+  const onclick = (event) =>
+    event.detail > 1 && event.target.matches("button") && event.preventDefault();
+  return h("form.row", { onsubmit, onclick }, fields);
 }
 
 /** Each column is a title, a function of a row, and a class. On a phone, a row becomes a card. */

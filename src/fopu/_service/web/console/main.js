@@ -35,6 +35,10 @@ let visit = new AbortController();
 
 async function open() {
   visit.abort();
+  if (location.hash.startsWith("#key=")) {
+    storeKey(new URLSearchParams(location.hash.slice(1)).get("key"));
+    history.replaceState(null, "", location.pathname); // so that a copied address holds no key
+  }
   const { signal } = (visit = new AbortController());
   const [wanted, search] = location.hash.slice(1).split("?");
   const place = VIEWS.has(wanted) ? wanted : "overview";
@@ -111,7 +115,11 @@ function askForKey() {
   const form = h(
     "form.card.stack.sign-in",
     { onsubmit },
-    heading("h1", "Enter a key", "A moderator's key, or an admin's. It is kept in this tab only."),
+    heading(
+      "h1",
+      "Enter a key",
+      "A moderator's key, or an admin's. It is kept in this tab only. If none was set, fopu serve printed a link that signs you in.",
+    ),
     field,
     storedKey() && h("p.small.refused", { role: "alert" }, "That key does not open the console."),
     h("button.primary", "Open the console"),

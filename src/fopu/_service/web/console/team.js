@@ -1,4 +1,4 @@
-import { get, post } from "./api.js";
+import { get, post, storeKey } from "./api.js";
 import { button, choice, confirmed, form, h, heading, pill, put, segments, table } from "./dom.js";
 import { count, moment, percent, short, spoken } from "./format.js";
 
@@ -42,6 +42,7 @@ export function team(root, _, { me }) {
   const [people, issued, log] = [h("div"), h("div", { role: "status" }), h("section.card.stack")];
   let scope = "all";
   let shown;
+  let known = [];
 
   async function loadLog(more) {
     const page = await get("v1/actions", {
@@ -73,6 +74,7 @@ export function team(root, _, { me }) {
   }
 
   function showPeople({ moderators }) {
+    known = moderators;
     const revoke = async ({ name }) => {
       if (
         await confirmed(
@@ -116,10 +118,13 @@ export function team(root, _, { me }) {
     "",
   );
   async function issue() {
-    const made = await post("v1/moderators", {
-      name: name.value.trim(),
-      admin: Boolean(role.value),
-    });
+    const wanted = { name: name.value.trim(), admin: Boolean(role.value) };
+    const holder = known.find((each) => each.name === wanted.name && !each.revoked);
+    const consequence = `The old key stops working at once${wanted.name === me.name ? ", and it is the one that you are using" : ""}.`;
+    if (holder && !(await confirmed(`Replace the key of ${holder.name}?`, consequence, "Replace")))
+      return;
+    const made = await post("v1/moderators", { ...wanted, replace: Boolean(holder) });
+    if (wanted.name === me.name) storeKey(made.key);
     put(
       issued,
       h("p.small", `The key of ${name.value}. It is shown only now.`),
@@ -131,7 +136,7 @@ export function team(root, _, { me }) {
   }
 
   const lead =
-    "A moderator reviews and deals with incidents. An admin also changes rules, versions and keys. A new key for a name replaces the old.";
+    "A moderator reviews and deals with incidents. An admin also changes rules, versions and keys.";
   put(
     root,
     heading("h1", "Team", `What you do is logged as ${me.name}.`),
@@ -139,11 +144,6 @@ export function team(root, _, { me }) {
       h(
         "section.card.stack",
         heading("h2", "Keys", lead),
-        !me.keys_required &&
-          h(
-            "p.refused",
-            "No FOPU_ADMIN_KEY is set, so anyone on this machine is an admin without a key.",
-          ),
         people,
         form([name, role, h("button", "Make a key")], issue),
         issued,

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from itertools import accumulate
 
 from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from fopu._models.views import parts_of
 from fopu._service.events import Event, Post, Report, Verdict
@@ -66,7 +67,9 @@ async def analyze(
         # What the client withholds cannot be reported, so its lack of reports must not be learned.
         highest = max((reading(whole, each).score for each in categories.values()), default=0)
         hidden = highest > replica.settings.client_threshold
-        replica.record_soon(Post(type="post", id=post_id(text), text=text, hidden=hidden))
+        post = Post(type="post", id=post_id(text), text=text, hidden=hidden)
+        # Not in the threads that score, which a frozen database would use up.
+        await run_in_threadpool(replica.record_together, post)
 
     places = [(begin, end) for _, begin, end in spans] or [(0, _utf16_length(text))]
     pieces = list(zip(places, parts or [whole], strict=True))
