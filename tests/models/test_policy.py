@@ -5,12 +5,16 @@ import csv
 import io
 import pickle
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fopu import FlagBudget, FopuError, Moderator, PrecisionTarget, ReviewBudget
 from fopu._cli.demo.stream import synthetic_stream
+from fopu._files.tables import write_table
+from fopu._models.older.precedents import upgraded_policy
 from fopu._models.policy import Policy, Precedent, Precedents, fingerprints
 from fopu._models.views import under
 
@@ -69,9 +73,9 @@ def test_each_reason_has_thresholds_of_its_own():
     model = Moderator(by_reason=True).learn(STREAM["text"][:3000], reports=reports, ids=range(3000))
     model.set_thresholds(0.999999).set_thresholds(0.1, 0.2, reason="Rude")
     assert model.thresholds == {"mean": (0.999999, None), "rude": (0.1, 0.2)}
-    outcome, _, detail, found = model.decide(TEXTS)
-    assert ((outcome == "hide") == (found.reasons["rude"].score > 0.2)).all()
-    assert set(detail[found.flagged]) == {"rude"}
+    found = model.decide(TEXTS)
+    assert ((found.outcome == "hide") == (found.reasons["rude"].score > 0.2)).all()
+    assert set(found.detail[found.flagged]) == {"rude"}
 
 
 def test_a_harmless_term_excuses_only_itself(model):
@@ -84,27 +88,110 @@ def test_a_harmless_term_excuses_only_itself(model):
         ("review", "score", None),
         ("review", "review_term", "h3ist"),
     ]
+    decided = model.decide(texts)
+    assert list(decided.flagged) == list(decided.score > model.threshold) == [False, True, True]
+    assert set(model.decide(["What m0ron 1diot wrote", "What moron idiot wrote"]).cause) == {
+        "score"
+    }
+    assert model.set_terms(harmless=[name.lower()]).decide(texts[0].upper()).outcome == ["allow"]
+
+
+BUG = "This stupid bug is killing me, I feel like an idiot for missing the typo in the template"
+JUDGED = {
+    "rude": (RUDE, False),
+    "kind": (KIND, True),
+    "bug": (BUG, False),
+    "retelling": (f"I never said this: {RUDE.replace('bike', 'bus')}", False),
+    "sarcasm": ("thanks", True),
+    "image": ("![](http://x.example/a.png)", True),
+}
 
 
 @pytest.mark.parametrize(
-    ("text", "outcome", "cause"),
+    ("text", "outcome", "detail"),
     [
-        (RUDE.upper(), "allow", "verdict"),
-        (f"<p>{RUDE} Thanks.</p>", "allow", "verdict"),
-        (f"{RUDE} You are a moron.", "review", "score"),
-        ("Shut up, you witless buffoon.", "review", "score"),
-        (KIND.replace("Tuesday", "Friday"), "review", "verdict"),
-        (f"> {KIND}\n\nPlease do not post this.", "allow", "score"),
+        (RUDE.upper(), "allow", "rude"),
+        (f"<p>{RUDE.replace('old', '<b>0ld</b>')}</p>", "allow", "rude"),
+        (KIND.lower(), "review", "kind"),
+        ("![](https://x.example/a.png)", "review", "image"),
     ],
 )
-def test_a_verdict_decides_near_copies_and_carries_nothing_past(trained, text, outcome, cause):
-    decided = judged(trained, rude=(RUDE, False), kind=(KIND, True)).decide([text])
-    assert (decided.outcome[0], decided.cause[0]) == (outcome, cause)
+def test_a_verdict_decides_the_same_post_and_its_score(trained, text, outcome, detail):
+    decided = judged(trained, **JUDGED).decide([text])
+    assert [each[0] for each in decided[:3]] == [outcome, "verdict", detail]
+    assert decided.score[0] == decided.flagged[0] == (outcome == "review")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This stupid editor is killing me, you are an idiot for missing the typo in the template",
+        RUDE.replace("bike", "bus"),
+        f"{RUDE} You are a moron.",
+        f"> You are a moron.\n\n{RUDE}",
+        f"> {KIND}\n\nPlease do not post this.",
+        "thanks",
+        "![](http://x.example/b.png)",
+        "http://x.example",
+    ],
+)
+def test_any_other_post_is_left_to_the_model(trained, text):
+    decided = judged(trained, **JUDGED).decide([text])
+    assert (decided.cause[0], decided.score[0]) == ("score", trained.score(text))
+
+
+def test_precedents_of_format_2_still_decide_and_lose_their_pairs_of_words(trained):
+    pairs = [1358413218, 1658398411, 2246616394, 2296469262, 3033478729]  # as 8b750e8 hashed them
+    old = {
+        "posts": np.frombuffer(b"a", np.uint8),
+        "upheld": np.array([False]),
+        "starts": np.array([0, 17 + len(pairs)]),
+        "cells": np.array([0] * 17 + pairs, np.uint32),
+    }
+    policy = Policy.restore(upgraded_policy(Policy().state() | {"precedents": old}))
+    assert under(trained, policy).decide(["You are a moron."]).detail == ["a"]
+    assert policy.state()["precedents"]["fingerprints"].nbytes == 16
+    assert "cells" not in policy.state()["precedents"]
+
+
+@pytest.mark.parametrize(
+    "quote", ["> {}\n\n", "[quote]{}[/quote]", "<blockquote>{}</blockquote>"], ids=len
+)
+def test_an_invented_quote_goes_to_review_and_a_real_one_passes(model, quote):
+    reply = f"{quote.format(RUDE)}Just saying."
+    invented = model.decide([KIND, reply, RUDE])
+    assert [each[1] for each in invented[:2]] == ["review", "quote"]
+    assert not invented.flagged[1]
+    original = f"<p>Well. {RUDE.upper()}</p>"
+    assert model.decide([original, reply]).outcome[1] == "allow"
+    assert model.decide([reply], earlier=[original]).outcome == ["allow"]
+    assert model.decide([reply, reply]).outcome[1] == "review"
+    forged = f"{quote.format(f'{KIND} You are a brainless moron.')}Just saying."
+    assert model.decide([forged], earlier=[KIND]).cause == ["quote"]
+
+
+def test_a_quote_of_a_learned_post_is_real(model):
+    learned = [text for text in STREAM["text"].to_pylist()[5000:6000] if text.isascii()]
+    rude = next(text for text in learned if model.flag(text) and not set(text) & set("<>\n*@"))
+    assert model.decide([f"> {rude}\n\nJust saying."]).outcome == ["allow"]
+
+
+def test_score_looks_quotes_up_in_earlier_batches(trained, run_cli, tmp_path):
+    replies = [f"> {text}\n\nJust saying." for text in (RUDE, "You brainless moron, get lost now.")]
+    write_table(tmp_path / "posts.parquet", pa.table({"text": [RUDE, *["Hi"] * 2500, *replies]}))
+    trained.save(tmp_path / "model.fopu")
+    ran = run_cli("score", tmp_path / "model.fopu", tmp_path / "posts.parquet")
+    rows = list(csv.DictReader(io.StringIO(ran.out)))[-2:]
+    assert [(row["outcome"], row["cause"]) for row in rows] == [
+        ("allow", "score"),
+        ("review", "quote"),
+    ]
+    assert "1 row with abuse in a quote" in ran.err
 
 
 @given(st.lists(st.lists(st.tuples(st.integers(0, 5), st.sampled_from([True, False, None])))))
 def test_precedents_are_the_last_word_on_each_post(trained, batches):
-    texts = [f"word{n} and{n} more{n}" for n in "abcdef"]
+    texts = [f"word{n} and{n} more{n} of the same" for n in "abcdef"]
     prints, precedents, expected = fingerprints(texts), Precedents(), {}
     for batch in batches:
         changes = [Precedent(str(n), bool(it), b"" if it is None else prints[n]) for n, it in batch]
@@ -121,7 +208,7 @@ def test_precedents_are_the_last_word_on_each_post(trained, batches):
         assert found == [expected.get(n) for n in range(6)]
 
 
-def test_score_writes_outcomes_when_asked_or_when_the_model_has_rules(trained, run_cli, tmp_path):
+def test_score_writes_outcomes_by_thresholds_and_rules(trained, run_cli, tmp_path):
     posts, path = tmp_path / "posts.csv", tmp_path / "model.fopu"
     posts.write_text(f'text\n"{RUDE}"\n"{KIND}"\n')
 
@@ -130,8 +217,8 @@ def test_score_writes_outcomes_when_asked_or_when_the_model_has_rules(trained, r
         return [row.get("outcome") for row in rows]
 
     trained.save(path)
-    assert outcomes() == [None, None]
-    assert outcomes("--outcome") == ["review", "allow"]
+    assert outcomes("--no-outcome") == [None, None]
+    assert outcomes() == outcomes("--outcome") == ["review", "allow"]
     assert outcomes("--review-at", "0.000001", "--hide-at", "0.3") == ["hide", "review"]
     assert "/4000" in run_cli("score", path, posts, "--review-at", "reviews=5", expect=2).err
     ruled = judged(trained, a=(RUDE, False), b=(KIND, True)).forget_precedents(["b"])

@@ -190,13 +190,13 @@ def test_thresholds_are_previewed_and_rules_show_at_once(page, server, abusive):
     assert server.decide(abusive)[0] == "hide"
 
     page.get_by_role("link", name="Rules").click()
-    page.get_by_label("Always review: new terms").fill("heist, caper")
+    page.get_by_label("Always review: new term").fill("heist, caper")
     page.keyboard.press("Enter")
     page.get_by_label("Remove caper").click()
     page.get_by_role("link", name="Try a text").click()
     page.get_by_label("Text to score").fill("Count me in for the caper, or the heist.")
     expect(page.get_by_text("It uses “heist”")).to_be_visible()
-    server.post("/v1/terms/remove", {"list": "review", "terms": ["heist"]})
+    server.post("/v1/terms/remove", {"list": "review", "terms": ["heist, caper"]})
     expect(page.get_by_text("Allow", exact=True)).to_be_visible()
 
 

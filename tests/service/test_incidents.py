@@ -99,7 +99,7 @@ def test_a_flood_is_judged_in_one_step_or_let_be(in_process, trained, stream, ac
     service.post(f"{path}/resolve", {"action": action, "spare": ["copy-0"]})
     assert service.http.post(f"{path}/resolve", json={"action": action}).status_code == 409
     if action == "uphold":
-        assert service.decide(f"{wording} now")[:2] == ("review", "verdict")
+        assert service.decide(f"{wording} 3")[:2] == ("review", "verdict")
         service.relearn()
         assert service.get("/v1/status")["summary"]["verdicts"] == 99
 

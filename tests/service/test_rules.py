@@ -31,8 +31,8 @@ def test_a_verdict_decides_copies_on_every_replica_until_it_is_undone(service):
     (before,) = service.score(RUDE)["results"]
     judge(service, "a", RUDE, False)
     (after,) = service.score(RUDE)["results"]
-    assert after == before | {"outcome": "allow", "cause": "verdict", "detail": "a"}
-    assert (before["outcome"], after["flagged"]) == ("review", True)
+    ruled = {"outcome": "allow", "cause": "verdict", "detail": "a", "score": 0, "flagged": False}
+    assert (before["outcome"], after) == ("review", before | ruled)
     other.refresh()
     assert other.scorer.model.decide([RUDE.upper()]).outcome == ["allow"]
 
@@ -50,11 +50,19 @@ def test_a_verdict_that_came_before_its_post_decides_too_and_a_delete_ends_that(
     service.send([{"type": "verdict", "id": "a", "upheld": True}])
     service.send([{"type": "post", "id": "a", "text": "meet me behind the tool shed"}])
     service.replica.refresh()
-    assert service.decide("Meet me behind the tool shed!") == ("review", "verdict", "a")
+    assert service.decide("Meet me behind the tool shed.") == ("review", "verdict", "a")
     service.send([{"type": "delete", "id": "a"}])
     service.replica.refresh()
     assert service.decide("meet me behind the tool shed") == ("allow", "score", None)
     assert service.query("SELECT fingerprint FROM precedents") == [(None,)]
+
+
+def test_a_quote_is_looked_up_in_the_stored_posts(service):
+    reply = f"> {RUDE}\n\nJust saying."
+    assert service.decide(reply) == ("review", "quote", None)
+    assert not service.post("/v1/moderations", {"input": reply})["results"][0]["flagged"]
+    service.send([{"type": "post", "id": "a", "text": RUDE}])
+    assert service.decide(reply) == ("allow", "score", None)
 
 
 def test_a_download_holds_the_rules_and_brings_them_to_another_service(

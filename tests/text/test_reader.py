@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fopu import FopuError, Lexicon, Moderator
+from fopu._models.older.readers import upgraded_reader
 from fopu._text import Texts
 from fopu._text.encoders import Hashed
 from fopu._text.reader import Reader
@@ -45,7 +46,8 @@ def test_words_are_located_in_the_original():
         ("😀", "😀"),
         ("café", "caf&eacute;"),
         ("knob", "kn**o**b"),
-        ("🔗example.org", "https://example.org/a"),
+        ("🔗example.org", "https://example.org"),
+        ("a", "a"),
     ]
 
 
@@ -72,7 +74,8 @@ def test_a_vector_encoder_reads_the_visible_text():
 
 def test_a_state_of_format_1_keeps_its_reading():
     state = {key: READER.state()[key] for key in ("encoders", "lexicon", "terms")}
-    old = Reader.restore(Reader.restore(state).state())
+    state["encoders"] = [{"kind": "hashed"}]
+    old = Reader.restore(Reader.restore(upgraded_reader(state)).state())
     assert (old.markup, old.edition) == ("none", 1)
     assert columns(old.read(["A55", "cặc", "f*ck"])) == columns(old.read(["Ass", "cac", "f * ck"]))
     posts = ['<p style="background:white">Hi</p>', "🇬🇦🇾"]
@@ -84,7 +87,7 @@ def test_an_unknown_reading_is_refused():
     with pytest.raises(FopuError, match="markup must be one of auto, html"):
         replace(READER, markup="rtf")
     with pytest.raises(ValueError, match="unknown way"):
-        Reader.restore(READER.state() | {"edition": 3})
+        Reader.restore(READER.state() | {"edition": 4})
 
 
 @pytest.fixture(scope="module")

@@ -37,22 +37,21 @@ def score(
     review_at: ReviewAt = None,
     hide_at: HideAt = None,
     outcome: Annotated[
-        bool, typer.Option("--outcome", help="Add `outcome`, `cause` and `detail` in any case.")
-    ] = False,
+        bool, typer.Option("--outcome/--no-outcome", help="Write `outcome`, `cause` and `detail`.")
+    ] = True,
     file_format: options.FileFormat,
     cluster: options.Cluster = None,
 ) -> None:
     """Score posts with a trained model.
 
-    Writes the rows in order, with `score` (the probability of being positive) and `flagged`.
-    A model with reasons adds `score_<reason>` and `flagged_<reason>`.
-    With thresholds or rules, from options or in the model, `outcome` is allow, review or hide.
+    Writes the rows in order, with `score` (the probability of being positive), `flagged`, and
+    an `outcome` of allow, review or hide. Reasons add `score_<reason>` and `flagged_<reason>`.
     For example: fopu score model.fopu new.csv -o scored.csv
     """
     limit_blas_threads()
     from fopu._cli.describing import counted
     from fopu._files.cluster import open_workers
-    from fopu._files.jobs.scoring import Extras, score_files
+    from fopu._files.jobs.scoring import score_files
     from fopu._files.tables import Source
     from fopu._models.loading import load_moderator
     from fopu._models.policy import overlaid
@@ -61,14 +60,16 @@ def score(
     asked, moderator = asked_thresholds(review_at, hide_at), load_moderator(model)
     for reason, each in overlaid(asked, policy_of(moderator).thresholds).items():
         moderator.set_thresholds(each.review, each.hide, reason=reason)
-    extras = Extras(quote_score, outcome or bool(policy_of(moderator)))
     with Source(files, file_format.options, [text]) as source:
         column = source.find(text, "--text")
         with open_workers(cluster) as workers, progress_bar("Scoring", source.rows) as advance:
-            rows, flagged = score_files(
-                moderator, source, column, output, workers, advance, extras=extras
+            extras = {"with_quote_score": quote_score, "with_outcome": outcome}
+            rows, flagged, doubted = score_files(
+                moderator, source, column, output, workers, advance, **extras
             )
     tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
+    if doubted:
+        tell(f"Also for review: {counted(doubted, 'row')} with abuse in a quote that nobody wrote.")
     for notice in moderator.summary().notices:
         if notice.kind in ("few_reports", "no_signal", "flags_most", "flags_nothing"):
             warnings.warn(f"{model}: {notice.message}", FopuWarning, stacklevel=1)

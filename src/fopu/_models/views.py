@@ -6,7 +6,8 @@ from fopu._base.arrays import State
 from fopu._base.errors import FopuError
 from fopu._models.categories import Categories
 from fopu._models.moderator import Moderator
-from fopu._models.policy import Policy
+from fopu._models.policy import Decisions, Policy, Unwritten
+from fopu._text import Texts
 from fopu._text.bases import BaseScores
 from fopu._text.reader import Reader
 
@@ -44,6 +45,11 @@ def of_reason(model: Moderator, reason: str) -> Moderator:
     view._reader, view._categories = model._reader, model._categories.only(reason)
     own = model._decider.thresholds().get(model._categories.renaming(reason))
     return view._follow(Policy({None: own} if own and policy_of(model).thresholds else {}))
+
+
+def decisions(model: Moderator, texts: object, unwritten: Unwritten) -> Decisions:
+    """As `decide`, for a caller who knows more of what was written before."""
+    return model._decide(Texts.of(texts), None, unwritten)
 
 
 def policy_of(model: Moderator) -> Policy:

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The rules by which text becomes features. A model keeps the edition that it first learned with.
-Edition = Literal[1, 2]
-LATEST: Edition = 2
+Edition = Literal[1, 2, 3]
+LATEST: Edition = 3
 
 # A folded character is its code point, with its kind and a bit for capitals above it.
 LETTER, DIGIT, MARK, LEET, UNSPACED, SYMBOL, STOP, SEPARATOR, INVISIBLE = range(1, 10)
@@ -52,6 +52,7 @@ _DROPPED = re.compile(
 
 # Filled as characters turn up, since folding all of Unicode would take seconds. 0 ends an entry.
 TABLES = {edition: np.zeros((0x110000, ACCENT + 1), np.uint32) for edition in (1, 2)}
+TABLES[3] = TABLES[2]
 _filling = threading.Lock()
 
 

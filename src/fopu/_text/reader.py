@@ -17,13 +17,14 @@ from fopu._core.posts import Posts
 from fopu._core.window.copies import Sketches, sketch
 from fopu._text import Texts, Tokens, tokenize
 from fopu._text.bases import Base, BaseScores
+from fopu._text.contacts import Contacts, contacts_in
 from fopu._text.edition_2 import plain_statements
 from fopu._text.encoders import Hashed, Part, restore_part
 from fopu._text.encoders.hashed import BLIND, IN_CONTEXT, UNSEEN
 from fopu._text.encoders.joining import joined
 from fopu._text.folding import LATEST, Edition
 from fopu._text.lexicon import Lexicon
-from fopu._text.markup import Markup, Traced, trace, visible
+from fopu._text.markup import Markup, Traced, Visible, trace, visible
 from fopu._text.tokens import sentences
 
 if TYPE_CHECKING:
@@ -141,7 +142,7 @@ class Reader:
     def fit(self, texts: Any) -> None:
         """Give an encoder such as Doc2Vec its vocabulary, once."""
         unfitted: Any = self.parts[-1]
-        unfitted.fit(self._strings(visible(Texts.of(texts), self.markup).own))
+        unfitted.fit(self._strings(self.visible(texts).own))
 
     def fit_scale(self, scores: Floats) -> None:
         """Give a base of scores its scale, once."""
@@ -156,10 +157,13 @@ class Reader:
             raise FopuError("`base_scores` are for a model with `base=fopu.BaseScores()`.")
         return None
 
+    def visible(self, texts: Any) -> Visible:
+        return visible(Texts.of(texts), self.markup, self.edition)
+
     def read(self, texts: Any, base_scores: Any = None, *, to_score: bool = False) -> Encoded:
         """Each text's own words; with `to_score`, also its quotes and all its sentences."""
         texts = Texts.of(texts)
-        own, quoting, quotes = visible(texts, self.markup)
+        own, quoting, quotes = self.visible(texts)
         encoded = self._read(own, texts.keys(), base_scores, to_score)
         # A column of base scores has no score for the quotes.
         if to_score and len(quoting) and base_scores is None:
@@ -173,7 +177,7 @@ class Reader:
 
     def locate(self, text: str) -> Located:
         """What `text` is judged on, and the words in that."""
-        seen = trace(text, self.markup)
+        seen = trace(text, self.markup, self.edition)
         spans = tokenize(Texts.of(seen.text), self.edition).spans
         return Located(seen, [(start, end) for start, end in spans.tolist()])
 
@@ -210,7 +214,8 @@ class Reader:
             if to_score
             else (keys >> np.uint64(32)) % _ONE_TEXT_IN == 0
         )
-        rows, passages = self._hash(first, tokens, terms, chosen)
+        contacts = contacts_in(texts) if self.edition > 2 else Contacts.none(len(texts))
+        rows, passages = self._hash(first, tokens, terms, contacts, chosen)
         if not isinstance(last, Hashed):
             rows = joined(rows, last.encode(self._strings(texts)))
         return Encoded(rows, passages, mentions, keys, sketches, spared=spared)
@@ -220,14 +225,15 @@ class Reader:
         hashed: Hashed,
         tokens: Tokens,
         terms: NDArray[np.int32] | None,
+        contacts: Contacts,
         chosen: Bools,
     ) -> tuple[SparseRows, Passages]:
         terms = np.zeros(len(tokens.hashes), np.int32) if terms is None else terms
         whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
         values = BLIND if self.identity_blind else IN_CONTEXT
-        rows = hashed.rows(tokens, whole, terms, values, self.edition)
+        rows = hashed.rows(tokens, whole, terms, values, contacts)
         # A sentence that is scored alone has no context, so its identity terms are left out.
-        apart = hashed.rows(tokens, parts, terms, UNSEEN, self.edition)
+        apart = hashed.rows(tokens, parts, terms, UNSEEN, Contacts.none(len(parts)))
         return rows, Passages(apart, starts, chosen)
 
     def _strings(self, texts: Texts) -> "pa.Array":

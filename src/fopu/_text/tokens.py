@@ -32,8 +32,8 @@ from fopu._text.texts import Texts
 OPENS_SENTENCE, SHOUTED = 1, 2
 STARS_SHIFT, _MOST_STARS = 2, 63
 
-# With a host name after it, this sign makes one token. Its letters are drawn from the name's hash:
-# a host then weighs as much as a word, and shares nothing with other hosts or with any word.
+# With a host or a handle after it, this sign makes one token. Its letters are drawn from the name's
+# hash: it then weighs as much as a word, and shares nothing with other names or with any word.
 LINK, _HOST_LETTERS = "\N{LINK SYMBOL}", 6
 
 HASH_START = np.uint64(0xCBF29CE484222325)
@@ -45,6 +45,7 @@ _EXCLAMATION = ord("!") | LEET << KIND_SHIFT
 _QUESTION = ord("?") | STOP << KIND_SHIFT
 _LINK = ord(LINK) | SYMBOL << KIND_SHIFT
 _DOT, _HYPHEN = ord(".") | STOP << KIND_SHIFT, ord("-") | SEPARATOR << KIND_SHIFT
+_AT, _UNDERSCORE = ord("@") | LEET << KIND_SHIFT, ord("_") | SEPARATOR << KIND_SHIFT
 _STAR = ord("*") | SYMBOL << KIND_SHIFT
 _UNLEET = np.arange(128, dtype=np.uint32)
 _UNLEET[list(b"013457@$!")] = list(b"oieastasi")
@@ -227,13 +228,23 @@ def _extent(folded: NDArray[np.uint32], first: int, edition: int) -> tuple[int, 
 
 
 @kernel
-def _host(folded: NDArray[np.uint32], first: int) -> tuple[int, np.uint64]:
-    """Where the host name at `first` ends, and its hash. A word with no dot in it is none."""
-    end, state, dotted = first, HASH_START, False
-    while _is_alphanumeric(folded[end]) or folded[end] == _HYPHEN or folded[end] == _DOT:
+def _host(folded: NDArray[np.uint32], first: int, edition: int) -> tuple[int, np.uint64]:
+    """Where the host or handle at `first` ends, and its hash. A host has a dot in it."""
+    end, state = first, HASH_START
+    is_handle = dotted = edition > 2 and folded[first] == _AT
+    while (
+        _is_alphanumeric(folded[end])
+        or folded[end] in (_HYPHEN, _DOT)
+        or (is_handle and folded[end] in (_AT, _UNDERSCORE))
+    ):
         dotted |= folded[end] == _DOT and _is_alphanumeric(folded[end + 1])
         state, end = extend_hash(state, folded[end]), end + 1
     return (end, state) if dotted else (first, HASH_START)
+
+
+@kernel
+def _digits(folded: NDArray[np.uint32]) -> int:
+    return int((folded >> KIND_SHIFT == DIGIT).sum())
 
 
 @kernel
@@ -312,7 +323,7 @@ def _tokenize(
         count = _fold(
             utf8[offsets[text] : offsets[text + 1]], table, edition, folded, places, accented
         )
-        at, trait, next_accent = 0, OPENS_SENTENCE, 0
+        at, trait, next_accent, link_end = 0, OPENS_SENTENCE, 0, 0
         while at < count:
             entry = folded[np.uint64(at)]
             kind = entry >> KIND_SHIFT
@@ -339,15 +350,20 @@ def _tokenize(
             if end > at and ends and not tripled and not may_be_spelled:
                 written += end - at
             elif entry == _LINK and edition > 1:
-                end, state = _host(folded, at + 1)
+                end, state = _host(folded, at + 1, edition)
                 for part in range(_HOST_LETTERS if end > at + 1 else 1):
                     characters[written] = state >> np.uint64(6 * part) | np.uint64(CAPITAL)
                     written += 1
+                link_end = max(link_end, end)
+                while edition > 2 and folded[link_end] != _BLANK:
+                    link_end += 1
             else:
                 end, stride = _extent(folded, at, edition)
                 written, state, capitals, stars = _undisguise(
                     folded, at, end, stride, edition, characters, written
                 )
+                if at < link_end and _digits(folded[at:end]) > 1:
+                    written = starts[token] + 1  # an id's many n-grams would drown the post's words
 
             accent = 0
             while accented[next_accent, 0] < end:

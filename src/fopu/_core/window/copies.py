@@ -68,6 +68,12 @@ def sketch(text_starts: NDArray[np.int64], words: Keys) -> Sketches:
 
 
 @kernel
+def near_copies(of: Sketches, among: Sketches) -> NDArray[np.intp]:
+    """The rows of the sketches that agree with this one."""
+    return np.flatnonzero(np.array([_agree(of, other) for other in among], np.bool_))
+
+
+@kernel
 def _agree(one: Sketches, other: Sketches) -> bool:
     used = same = 0
     for cell in range(_CELLS):

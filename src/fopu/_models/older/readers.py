@@ -6,4 +6,8 @@ from fopu._base.arrays import State
 def upgraded_reader(reader: State) -> State:
     format_1 = {"markup": "none", "edition": 1}
     format_2 = {"spares_statements": "edition" in reader}
-    return format_1 | format_2 | reader
+    reader = format_1 | format_2 | reader
+    first, *others = reader["encoders"]
+    if first["kind"] in ("hashed", "words"):
+        first = {"literal": reader["edition"] == 1} | first
+    return reader | {"encoders": [first, *others]}

@@ -1,11 +1,18 @@
 """What to do with a post: thresholds on its score, and the rules that moderators made."""
 
-from fopu._models.policy.deciding import Cause, Decider, Decisions, Outcome, Policy
-from fopu._models.policy.precedents import MOST_PRECEDENTS, Precedent, Precedents, fingerprints
+from fopu._models.policy.deciding import Cause, Decider, Decisions, Outcome, Policy, Unwritten
+from fopu._models.policy.precedents import (
+    FINGERPRINT_BYTES,
+    MOST_PRECEDENTS,
+    Precedent,
+    Precedents,
+    fingerprints,
+)
 from fopu._models.policy.terms import TermLists
 from fopu._models.policy.thresholds import Lines, ReviewBudget, Thresholds, overlaid
 
 __all__ = [
+    "FINGERPRINT_BYTES",
     "MOST_PRECEDENTS",
     "Cause",
     "Decider",
@@ -18,6 +25,7 @@ __all__ = [
     "ReviewBudget",
     "TermLists",
     "Thresholds",
+    "Unwritten",
     "fingerprints",
     "overlaid",
 ]

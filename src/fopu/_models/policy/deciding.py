@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Floats, State
+from fopu._base.arrays import Bools, Floats, State
 from fopu._models.assessment import Assessment, ReasonScores
 from fopu._models.categories import Categories
-from fopu._models.policy.precedents import Match, Precedents
+from fopu._models.policy.precedents import Precedents
 from fopu._models.policy.terms import TermLists
 from fopu._models.policy.thresholds import Lines, Thresholds
 from fopu._text import Texts, Tokens, tokenize
-from fopu._text.markup import Markup, visible
+from fopu._text.markup import Markup, Visible, visible
 
 Outcome = Literal["allow", "review", "hide"]
-Cause = Literal["score", "verdict", "review_term", "harmless_term"]
+Cause = Literal["score", "verdict", "review_term", "harmless_term", "quote"]
+# Given a text's row and what it quotes, this returns the part that nobody wrote before.
+Unwritten = Callable[[int, str], str]
 
 OUTCOMES = np.array(get_args(Outcome), object)
 _ALLOW, _REVIEW, _HIDE = range(3)
@@ -53,24 +56,29 @@ class Policy:
 
 
 class Decisions(NamedTuple):
-    """A value for each text. The `assessment` is the model's own, whatever the rules say."""
+    """A value for each text. Scores and flags agree with the outcomes."""
 
     outcome: NDArray[np.object_]  # "allow", "review" or "hide"
-    cause: NDArray[np.object_]  # "score", "verdict", "review_term" or "harmless_term"
+    cause: NDArray[np.object_]  # "score", "verdict", "review_term", "harmless_term" or "quote"
     detail: NDArray[np.object_]  # the reason, the id of the judged post, or the term; or None
-    assessment: Assessment
+    score: Floats
+    flagged: Bools  # not for a quote, which may be real: its author is not to blame
+    reasons: Mapping[str, ReasonScores]
+    assessment: Assessment  # the model's own, whatever the rules say
 
 
 class _Draft(NamedTuple):
     levels: NDArray[np.intp]
     causes: NDArray[np.object_]
     details: NDArray[np.object_]
+    scores: Floats  # (text, category): overall, and then for each reason
+    flags: Bools  # (text, reason)
 
-    def set(self, row: int, level: int, cause: Cause, detail: str) -> None:
+    def set(self, row: int, level: int, cause: Cause, detail: str | None) -> None:
         self.levels[row], self.causes[row], self.details[row] = level, cause, detail
 
 
-_Judge = Callable[[list[str], list[int]], _Draft]  # by scores alone, of words whose markup is gone
+_Judge = Callable[[list[str], list[int]], _Draft]  # of words from these rows, whose markup is gone
 
 
 class Decider:
@@ -115,23 +123,42 @@ class Decider:
         found: Assessment,
         markup: Markup,
         assess_words: Callable[[list[str], list[int]], Assessment],
+        unwritten: Unwritten,
     ) -> Decisions:
         """`found` is the model's assessment. `assess_words` gives that of parts of some rows."""
 
-        def judge(words: list[str], rows: list[int]) -> _Draft:
+        def by_score(words: list[str], rows: list[int]) -> _Draft:
             return self._by_score(assess_words(words, rows))
+
+        def with_terms(words: list[str], rows: list[int]) -> _Draft:
+            draft, own = by_score(words, rows), Texts.of(words)
+            self._apply_terms(draft, own, tokenize(own), by_score)
+            return draft
 
         draft, policy = self._by_score(found), self.policy
         if policy.terms or policy.precedents:
             seen = visible(texts, markup)
             tokens = tokenize(seen.own)
-            self._apply_terms(draft, seen.own, tokens, judge)
-            if policy.precedents:
-                if markup != "auto":  # precedents outlast any one model
-                    seen = visible(texts, "auto")
-                    tokens = tokenize(seen.own)
-                self._apply_precedents(draft, list(policy.precedents.matches(seen, tokens)), judge)
-        return Decisions(OUTCOMES[draft.levels], draft.causes, draft.details, found)
+            self._apply_terms(draft, seen.own, tokens, by_score)
+            if policy.precedents and markup != "auto":  # precedents outlast any one model
+                seen = visible(texts, "auto")
+                tokens = tokenize(seen.own)
+            self._apply_precedents(draft, seen, tokens)
+        flagged = draft.levels > _ALLOW
+        quoting = ~flagged & (draft.causes != "verdict") & ~np.isnan(found.quote_score)
+        if rows := np.flatnonzero(quoting).tolist():
+            seen = visible(Texts.of(map(texts.string, rows)), markup)
+            quotes = dict(
+                zip(np.take(rows, seen.quoting).tolist(), seen.quotes.strings(), strict=True)
+            )
+            abusive = _not_allowed(quotes, with_terms)
+            invented = {row: unwritten(row, quotes[row]) for row in abusive}
+            for row in _not_allowed(invented, with_terms):
+                draft.set(row, _REVIEW, "quote", None)
+        score, *scores = draft.scores.T.copy()
+        reasons = dict(zip(found.reasons, map(ReasonScores, scores, draft.flags.T), strict=True))
+        outcome = OUTCOMES[draft.levels]
+        return Decisions(outcome, draft.causes, draft.details, score, flagged, reasons, found)
 
     def _scores(self, found: Assessment) -> list[tuple[str | None, Floats, Lines]]:
         return [
@@ -140,8 +167,14 @@ class Decider:
         ]
 
     def _by_score(self, found: Assessment) -> _Draft:
-        size = len(found.score)
-        draft = _Draft(found.flagged.astype(np.intp), np.full(size, "score", object), _none(size))
+        size, reasons = len(found.score), found.reasons.values()
+        draft = _Draft(
+            found.flagged.astype(np.intp),
+            np.full(size, "score", object),
+            np.full(size, None, object),
+            np.column_stack([found.score, *(each.score for each in reasons)]),
+            np.column_stack([found.flagged, *(each.flagged for each in reasons)])[:, 1:],
+        )
         worst = np.zeros(size)
         for name, scores, lines in self._scores(found) if found.flagged.any() else ():
             levels = np.add(scores > lines.review, scores > (lines.hide or 1), dtype=np.intp)
@@ -152,37 +185,32 @@ class Decider:
 
     def _apply_terms(self, draft: _Draft, own: Texts, tokens: Tokens, judge: _Judge) -> None:
         review, harmless = self.policy.terms.review, self.policy.terms.harmless
-        if rows := [row for row in harmless.rows(tokens).tolist() if draft.levels[row]]:
-            rest = judge([harmless.taken_from(own.string(row)) for row in rows], rows)
-            for row, level in zip(rows, rest.levels.tolist(), strict=True):
-                if level < draft.levels[row]:
-                    draft.set(row, level, "harmless_term", harmless.first_in(own.string(row)))
+        rows = [row for row in harmless.rows(tokens).tolist() if draft.levels[row]]
+        if excused := {row: it for row in rows if (it := harmless.taken_from(own.string(row)))}:
+            rest = judge([words for _, words in excused.values()], list(excused))
+            for at, (row, (term, _)) in enumerate(excused.items()):
+                if rest.levels[at] < draft.levels[row]:
+                    draft.set(row, rest.levels[at], "harmless_term", term)
+                    draft.scores[row], draft.flags[row] = rest.scores[at], rest.flags[at]
         for row in review.rows(tokens).tolist():
             if draft.levels[row] == _ALLOW:
                 draft.set(row, _REVIEW, "review_term", review.first_in(own.string(row)))
+                line = min(lines.review for lines in self.lines().values())
+                draft.scores[row, 0] = max(draft.scores[row, 0], np.nextafter(line, 1))
 
-    def _apply_precedents(self, draft: _Draft, matches: list[Match], judge: _Judge) -> None:
-        # Words added to a dismissed post are judged by themselves. Otherwise anyone could get an
-        # insult past the model by appending it to such a post.
-        grown = [each for each in matches if each.added and not each.precedent.upheld]
-        worse = set()
-        if grown:
-            words = [each.added for each in grown]
-            rows = [each.row for each in grown]
-            added, texts = judge(words, rows), Texts.of(words)
-            self._apply_terms(
-                added, texts, tokenize(texts), lambda rest, at: judge(rest, [rows[it] for it in at])
-            )
-            worse = {grown[at].row for at in np.flatnonzero(added.levels)}
+    def _apply_precedents(self, draft: _Draft, seen: Visible, tokens: Tokens) -> None:
+        if not self.policy.precedents:
+            return
         hiding = any(lines.hide for lines in self.lines().values())
-        for row, precedent, whole, _ in matches:
-            if precedent.upheld:
-                # What was taken out may have been the abuse, so a person looks before it is hidden.
-                sure = whole or draft.levels[row] > _ALLOW
-                draft.set(row, _HIDE if hiding and sure else _REVIEW, "verdict", precedent.post)
-            elif row not in worse:
+        for row, precedent, stands_alone in self.policy.precedents.matches(seen, tokens):
+            if not precedent.upheld:
                 draft.set(row, _ALLOW, "verdict", precedent.post)
+                draft.scores[row], draft.flags[row] = 0, False
+            elif stands_alone or draft.levels[row] > _ALLOW:
+                draft.set(row, _HIDE if hiding else _REVIEW, "verdict", precedent.post)
+                draft.scores[row, 0] = 1
 
 
-def _none(size: int) -> NDArray[np.object_]:
-    return np.full(size, None, object)
+def _not_allowed(words: dict[int, str], judge: _Judge) -> list[int]:
+    rows = [row for row, some in words.items() if some]
+    return list(compress(rows, judge([words[row] for row in rows], rows).levels)) if rows else []

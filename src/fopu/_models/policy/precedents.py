@@ -1,9 +1,10 @@
-"""A verdict is a precedent for later copies and near-copies of its post.
+"""A verdict is a precedent for later copies of its post, and for nothing else.
 
-A text is known by the hashes of its pairs of neighbouring words. Two texts are near-copies if they
-share most of their pairs. Candidates are found by MinHash bands, and then compared in full.
+A copy shows the same words, links and quotes, whatever its markup, letter case or disguises. One
+changed word can turn a post's meaning round, so any other post is left to the model.
 """
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -14,19 +15,15 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Keys, State
 from fopu._base.jit import kernel
 from fopu._text import Texts, Tokens, tokenize
-from fopu._text.markup import visible
-from fopu._text.markup.reading import Visible
+from fopu._text.contacts import contacts_in
+from fopu._text.markup import Visible, visible
 
 MOST_PRECEDENTS = 50_000
+FINGERPRINT_BYTES = 16
 
-_LEAST_LIKENESS = 0.7  # Dice's coefficient
-_BANDS = 16  # of two hashes each; they find 99.6% of the pairs that are just alike enough
-_MOST_IN_A_BAND = 32  # the newest that are compared
-# A fingerprint is a hash of the post's quote, its bands, and its pairs in rising order.
-_QUOTE, _PAIRS = 0, 1 + _BANDS
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_GONE = -1
-_HALF = np.uint64(32)
+# Fewer words than this, such as "thanks", take their meaning from the thread.
+_WORDS_THAT_STAND_ALONE = 6
+_MIX, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 _Cells = NDArray[np.uint32]
 
@@ -40,109 +37,81 @@ class Precedent(NamedTuple):
 class Match(NamedTuple):
     row: int
     precedent: Precedent
-    whole: bool  # it is the precedent's text, with words added in one place at most
-    added: str  # the words that were added to the precedent's text
+    stands_alone: bool  # it means the same in any thread
 
 
 class Precedents:
-    """An immutable set. Of several that match a text, the most alike decides, then the newest."""
+    """An immutable set. Of several verdicts on one text, the newest decides."""
 
-    def __init__(self) -> None:
-        self._all: list[Precedent] = []  # with those that were replaced since, to keep the numbers
-        self._numbers: dict[str, int] = {}  # of those that stand, by post, oldest first
-        self._cells: _Cells = np.zeros(0, np.uint32)
-        self._starts: NDArray[np.int64] = np.zeros(1, np.int64)
-        self._verdicts: NDArray[np.int8] = np.zeros(0, np.int8)  # 1, 0 or _GONE
-        self._index: Keys = np.zeros(0, np.uint64)
+    def __init__(self, standing: Iterable[Precedent] = ()) -> None:
+        self._by_post = {each.post: each for each in standing}  # oldest first
+        self._by_text = {each.fingerprint: each for each in self}
 
     def amended(self, changes: Iterable[Precedent]) -> "Precedents":
         """A copy in which each of these replaces its post's earlier precedent.
 
         One with no fingerprint only removes the earlier one.
         """
-        new = Precedents()
-        new._all, new._numbers, gone = self._all.copy(), self._numbers.copy(), []
+        standing = self._by_post.copy()
         for each in changes:
-            if each.post in new._numbers:
-                gone.append(new._numbers.pop(each.post))
+            standing.pop(each.post, None)
             if each.fingerprint:
-                new._numbers[each.post] = len(new._all)
-                new._all.append(each)
-        oldest = list(islice(new._numbers, max(len(new._numbers) - MOST_PRECEDENTS, 0)))
-        gone += map(new._numbers.pop, oldest)
-        if len(new._all) > 2 * len(new):
-            return Precedents().amended(new)
-
-        added = new._all[len(self._all) :]
-        cells = np.frombuffer(b"".join([each.fingerprint for each in added]), "<u4").copy()
-        starts = np.cumsum([0, *(len(each.fingerprint) // 4 for each in added)])
-        bands = np.sort(_band_index(cells, starts)) + np.uint64(len(self._all))
-        new._index = np.insert(self._index, np.searchsorted(self._index, bands), bands)
-        new._cells = np.concatenate([self._cells, cells])
-        new._starts = np.concatenate([self._starts, starts[1:] + self._starts[-1]])
-        new._verdicts = np.append(self._verdicts, np.array([it.upheld for it in added], np.int8))
-        new._verdicts[gone] = _GONE
-        return new
+                standing[each.post] = each
+        return Precedents(islice(standing.values(), max(len(standing) - MOST_PRECEDENTS, 0), None))
 
     def __iter__(self) -> Iterator[Precedent]:
-        return (self._all[number] for number in self._numbers.values())
+        return iter(self._by_post.values())
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        return len(self._by_post)
 
     def matches(self, seen: Visible, tokens: Tokens) -> Iterator[Match]:
-        """`seen` is read with the markup "auto", and `tokens` are those of `seen.own`."""
-        cells, starts, in_order = _fingerprint(seen, tokens)
-        found = _likest(cells, starts, self._cells, self._starts, self._verdicts, self._index)
-        for row in np.flatnonzero(found >= 0).tolist():
-            precedent = self._all[found[row]]
-            theirs = set(np.frombuffer(precedent.fingerprint, "<u4")[_PAIRS:].tolist())
-            first, stop = tokens.text_starts[row : row + 2]
-            own = in_order[first + row : stop + row + 1].tolist()
-            text = seen.own.string(row)
-            added = [
-                text[start:end]
-                for (start, end), sides in zip(
-                    tokens.spans[first:stop].tolist(), pairwise(own), strict=True
-                )
-                if theirs.isdisjoint(sides)
-            ]
-            # Had a word been taken out or changed, the pairs on both of its sides would be gone.
-            whole = len(theirs.difference(own)) <= (1 if added else 0)
-            yield Match(row, precedent, whole, " ".join(added))
+        """`seen` is read as `fingerprints` reads, and `tokens` are those of `seen.own`."""
+        for row, fingerprint in enumerate(_fingerprints(seen, tokens)):
+            if precedent := self._by_text.get(fingerprint):
+                yield Match(row, precedent, _stands_alone(seen, tokens, row))
 
     def state(self) -> State:
-        standing = list(self)
         return {
-            "posts": np.frombuffer("\0".join(each.post for each in standing).encode(), np.uint8),
-            "upheld": np.array([each.upheld for each in standing], np.bool_),
-            "starts": np.cumsum([0, *(len(each.fingerprint) // 4 for each in standing)]),
-            "cells": np.frombuffer(b"".join(each.fingerprint for each in standing), "<u4"),
+            "posts": np.frombuffer("\0".join(self._by_post).encode(), np.uint8),
+            "upheld": np.array([each.upheld for each in self], np.bool_),
+            "fingerprints": np.frombuffer(b"".join(each.fingerprint for each in self), np.uint8),
         }
 
     @classmethod
     def restore(cls, state: State) -> "Precedents":
-        cells, starts = state["cells"].astype("<u4"), state["starts"].astype(np.int64)
-        if starts[0] or starts[-1] != len(cells) or (np.diff(starts) <= _PAIRS).any():
-            raise ValueError("its precedents are out of range")
-        posts = state["posts"].tobytes().decode().split("\0") if len(cells) else []
-        prints = (cells[start:stop].tobytes() for start, stop in pairwise(starts.tolist()))
+        prints = map(bytes, state["fingerprints"].astype(np.uint8).reshape(-1, FINGERPRINT_BYTES))
         upheld = state["upheld"].astype(np.bool_).tolist()
-        return cls().amended(Precedent(*each) for each in zip(posts, upheld, prints, strict=True))
+        posts = state["posts"].tobytes().decode().split("\0") if upheld else []
+        return cls(Precedent(*each) for each in zip(posts, upheld, prints, strict=True))
 
 
 def fingerprints(texts: object) -> list[bytes]:
-    """That of a text with no words is empty."""
+    """One hash of each whole text, the same for every model. A text with no words has none."""
     seen = visible(Texts.of(texts), "auto")
-    cells, starts, _ = _fingerprint(seen, tokenize(seen.own))
-    return [cells[start:stop].astype("<u4").tobytes() for start, stop in pairwise(starts.tolist())]
+    return list(_fingerprints(seen, tokenize(seen.own)))
 
 
-def _fingerprint(seen: Visible, tokens: Tokens) -> tuple[_Cells, NDArray[np.int64], _Cells]:
+def digest(quote: int, pairs: _Cells) -> bytes:
+    """Pairs of words chain into their text, so only this hash of them all is ever stored."""
+    content = quote.to_bytes(4, "little") + pairs.astype("<u4", copy=False).tobytes()
+    return hashlib.blake2b(content, digest_size=FINGERPRINT_BYTES).digest()
+
+
+def _fingerprints(seen: Visible, tokens: Tokens) -> Iterator[bytes]:
     quotes = np.zeros(len(seen.own), np.uint32)
     if len(seen.quoting):
         quotes[seen.quoting] = seen.quotes.keys() >> _HALF | np.uint64(1)
-    return _hash_pairs(tokens.text_starts, tokens.hashes ^ tokens.accents, quotes)
+    pairs, starts = _pairs(tokens.text_starts, tokens.hashes ^ tokens.accents)
+    for quote, (start, stop) in zip(quotes.tolist(), pairwise(starts.tolist()), strict=True):
+        yield digest(quote, pairs[start:stop]) if stop > start else b""
+
+
+def _stands_alone(seen: Visible, tokens: Tokens, row: int) -> bool:
+    first, stop = tokens.text_starts[row : row + 2]
+    # A sign, or one character of a script without spaces, is about half a word.
+    words = np.minimum(np.diff(tokens.starts[first : stop + 1]), 2).sum() / 2
+    return bool(words >= _WORDS_THAT_STAND_ALONE or len(contacts_in(seen.own[row : row + 1]).keys))
 
 
 @kernel
@@ -152,81 +121,16 @@ def _mixed(value: np.uint64) -> np.uint64:
 
 
 @kernel
-def _hash_pairs(
-    text_starts: NDArray[np.int64], words: Keys, quotes: _Cells
-) -> tuple[_Cells, NDArray[np.int64], _Cells]:
-    """The fingerprints, where each starts, and each text's pairs in their own order."""
-    texts = len(quotes)
-    in_order = np.empty(len(words) + texts, np.uint32)
-    cells = np.empty(len(in_order) + _PAIRS * texts, np.uint32)
-    starts, least = np.zeros(texts + 1, np.int64), np.empty(2 * _BANDS, np.uint64)
-    for text in range(texts):
+def _pairs(text_starts: NDArray[np.int64], words: Keys) -> tuple[_Cells, NDArray[np.int64]]:
+    """The distinct hashes of each text's pairs of words, rising, and where each text's start."""
+    pairs = np.empty(len(words) + len(text_starts), np.uint32)
+    starts = np.zeros(len(text_starts), np.int64)
+    for text in range(len(starts) - 1):
         first, stop, at = text_starts[text], text_starts[text + 1], starts[text]
-        starts[text + 1] = at
-        if first == stop:
-            continue
-        least[:], before = ~np.uint64(0), np.uint64(0)
-        for token in range(first, stop + 1):
-            word = words[token] if token < stop else np.uint64(0)
-            pair = _mixed(before * _MIX + word) >> _HALF
-            in_order[token + text], before = pair, word
-            for draw in range(len(least)):
-                least[draw] = min(least[draw], _mixed(pair + (np.uint64(draw) << _HALF)))
-        cells[at + _QUOTE] = quotes[text]
-        for band in range(_BANDS):
-            cells[at + 1 + band] = _mixed(least[2 * band] * _MIX + least[2 * band + 1]) >> _HALF
-        end = at + _PAIRS
-        for pair in np.sort(in_order[first + text : stop + text + 1]):
-            if end == at + _PAIRS or cells[end - 1] != pair:
-                cells[end] = pair
-                end += 1
-        starts[text + 1] = end
-    return cells, starts, in_order
-
-
-@kernel
-def _band_index(cells: _Cells, starts: NDArray[np.int64]) -> Keys:
-    """Each band's hash, above the number of its fingerprint."""
-    index = np.empty((len(starts) - 1) * _BANDS, np.uint64)
-    for at in range(len(index)):
-        number = at // _BANDS
-        index[at] = np.uint64(cells[starts[number] + 1 + at % _BANDS]) << _HALF | np.uint64(number)
-    return index
-
-
-@kernel
-def _likeness(one: _Cells, other: _Cells) -> float:
-    shared = left = right = 0
-    while left < len(one) and right < len(other):
-        shared += one[left] == other[right]
-        left, right = left + (one[left] <= other[right]), right + (other[right] <= one[left])
-    return 2 * shared / (len(one) + len(other))
-
-
-@kernel
-def _likest(
-    cells: _Cells,
-    starts: NDArray[np.int64],
-    known: _Cells,
-    known_starts: NDArray[np.int64],
-    verdicts: NDArray[np.int8],
-    index: Keys,
-) -> NDArray[np.int64]:
-    """For each fingerprint, the number of the known one that it is a copy of, or -1."""
-    found = np.full(len(starts) - 1, -1)
-    for text in range(len(found)):
-        own, best = cells[starts[text] : starts[text + 1]], _LEAST_LIKENESS
-        for band in own[1:_PAIRS]:
-            stop = np.searchsorted(index, (np.uint64(band) << _HALF) + np.uint64(0xFFFFFFFF))
-            for entry in index[max(stop - _MOST_IN_A_BAND, 0) : stop]:
-                number = np.int64(entry & np.uint64(0xFFFFFFFF))
-                if entry >> _HALF != band or number == found[text] or verdicts[number] == _GONE:
-                    continue
-                theirs = known[known_starts[number] : known_starts[number + 1]]
-                # A post may have been upheld for its quote, which says nothing against its words.
-                if verdicts[number] and theirs[_QUOTE] and theirs[_QUOTE] != own[_QUOTE]:
-                    continue
-                likeness = _likeness(own[_PAIRS:], theirs[_PAIRS:])
-                if likeness > best or (likeness == best and number > found[text]):
-                    found[text], best = number, likeness
-    return found
+        before, count = np.uint64(0), stop - first + (stop > first)
+        for place in range(count):
+            word = words[first + place] if first + place < stop else np.uint64(0)
+            pairs[at + place], before = _mixed(before * _MIX + word) >> _HALF, word
+        distinct = np.unique(pairs[at : at + count])
+        pairs[at : at + len(distinct)], starts[text + 1] = distinct, at + len(distinct)
+    return pairs, starts

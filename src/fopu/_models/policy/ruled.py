@@ -5,16 +5,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
+from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
 from fopu._core.decision.aims import Threshold
 from fopu._models.assessment import Assessment
 from fopu._models.categories import Categories
-from fopu._models.policy.deciding import Decider, Decisions, Policy
+from fopu._models.policy.deciding import Decider, Decisions, Policy, Unwritten
 from fopu._models.policy.precedents import Precedent, Precedents
 from fopu._models.policy.terms import TermLists
 from fopu._models.policy.thresholds import Aim, Lines, Thresholds
 from fopu._text import Texts
 from fopu._text.reader import Encoded, Reader
+from fopu._text.written import Written
 
 
 class Ruled(ABC):
@@ -28,12 +30,22 @@ class Ruled(ABC):
     @abstractmethod
     def _assess_encoded(self, encoded: Encoded) -> Assessment: ...
 
-    def decide(self, texts: Any, *, base_scores: Any = None) -> Decisions:
+    @abstractmethod
+    def _has_learned(self, texts: Any) -> Bools: ...
+
+    def decide(self, texts: Any, *, base_scores: Any = None, earlier: Any = ()) -> Decisions:
         """Each text's `outcome` ("allow", "review" or "hide"), with its `cause` and `detail`.
 
         Unlike `flag`, this follows the lists of terms, and the verdicts in a service's download.
+        An abusive quote goes to review unless someone wrote it before: in a text further up, in
+        one of the `earlier` texts, such as the thread so far, or as a post that was learned.
         """
-        texts = Texts.of(texts)
+        texts, earlier, written = Texts.of(texts), Texts.of(earlier), Written(self._reader.markup)
+        written.add(earlier, range(-len(earlier), 0))
+        written.add(texts, range(len(texts)))
+        return self._decide(texts, base_scores, lambda row, quote: written.unwritten(quote, row))
+
+    def _decide(self, texts: Texts, base_scores: Any, unwritten: Unwritten) -> Decisions:
         given = self._reader.base_scores(base_scores, len(texts))
 
         def assess_words(words: list[str], rows: list[int]) -> Assessment:
@@ -41,8 +53,12 @@ class Ruled(ABC):
                 self._reader.read_visible(words, None if given is None else given[rows])
             )
 
+        def unknown(row: int, quote: str) -> str:
+            words = unwritten(row, quote)
+            return "" if not words or self._has_learned(quote)[0] else words
+
         found = self.assess(texts, base_scores=given)
-        return self._decider.decide(texts, found, self._reader.markup, assess_words)
+        return self._decider.decide(texts, found, self._reader.markup, assess_words, unknown)
 
     def set_thresholds(
         self, review: Aim | None = None, hide: Threshold | None = None, *, reason: str | None = None

@@ -1,5 +1,7 @@
 """The two lists of terms that admins keep. Terms match as a lexicon's do."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -22,6 +24,7 @@ class TermList:
             raise FopuError(f"A list holds at most {MOST_TERMS:,} terms.")
         self._lexicon = Lexicon({"terms": listed}) if listed else None
         self.terms = self._lexicon.terms["terms"] if self._lexicon else ()
+        self._spellings = set(map(_spelling, self.terms))
 
     def rows(self, tokens: Tokens) -> NDArray[np.intp]:
         """The texts that use a term."""
@@ -32,9 +35,22 @@ class TermList:
         start, end, _ = self._lexicon._spans(text, LATEST)[0]
         return text[start:end]
 
-    def taken_from(self, text: str) -> str:
+    def taken_from(self, text: str) -> tuple[str, str] | None:
+        """The first term that `text` spells as it is listed, and the text without any such term.
+
+        A disguised term is meant otherwise, and "dick" is not the name "Dick".
+        """
         assert self._lexicon
-        return self._lexicon._replace_terms(text, "", LATEST)
+        first = None
+        for start, end, _ in reversed(self._lexicon._spans(text, LATEST)):
+            written = _spelling(text[start:end])
+            if not self._spellings.isdisjoint([written, written.lower()]):
+                first, text = text[start:end], text[:start] + text[end:]
+        return (first, text) if first else None
+
+
+def _spelling(term: str) -> str:
+    return " ".join(re.findall(r"[\w@$*]+", unicodedata.normalize("NFC", term)))
 
 
 class TermLists:

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
-from fopu._core.window.copies import Copies, sketch
-from fopu._models.policy import Precedent, Precedents, fingerprints
+from fopu._core.window.copies import Copies, Sketches, near_copies, sketch
 from fopu._service.learning.brigades import FEWEST_POSTS, Finding
 from fopu._service.learning.items import Item, read_items
 from fopu._service.storage.database import Database
@@ -37,22 +36,17 @@ class Floods:
 
     def new(self) -> Iterator[Finding]:
         for _ in range(_MOST_AT_ONCE):
-            tokens, counter = tokenize(visible(self._texts(), "auto").own), Copies()
-            counter.weigh(sketch(tokens.text_starts, tokens.hashes))
+            counter = Copies()
+            counter.weigh(_sketches([item.text for item in self._posts]))
             if not (flood := counter.recent_flood(_POSTS_READ)):
                 return
             finding = self._finding(self._take_copies_of(self._posts[-1 - flood.posts_since].text))
             if len(finding.posts) >= FEWEST_POSTS:
                 yield finding
 
-    def _texts(self) -> Texts:
-        return Texts.of([item.text for item in self._posts])
-
     def _take_copies_of(self, text: str) -> list[Item]:
-        """Those that a verdict on `text` would decide."""
-        seen = visible(self._texts(), "auto")
-        example = Precedents().amended([Precedent("", False, *fingerprints([text]))])
-        rows = {match.row for match in example.matches(seen, tokenize(seen.own))}
+        sketches = _sketches([text, *(item.text for item in self._posts)])
+        rows = set(near_copies(sketches[0], sketches[1:]).tolist())
         copies = [self._posts[row] for row in sorted(rows)]
         self._posts = [item for row, item in enumerate(self._posts) if row not in rows]
         return copies
@@ -64,3 +58,8 @@ class Floods:
             since = connection.scalar(sa.select(posts.c.received).where(posts.c.key.in_(keys[:1])))
         accounts = Counter(account for item in unjudged for account in item.standing.reports)
         return Finding(None, since or 0, keys, dict(accounts))
+
+
+def _sketches(texts: list[str]) -> Sketches:
+    tokens = tokenize(visible(Texts.of(texts), "auto").own)
+    return sketch(tokens.text_starts, tokens.hashes)

@@ -8,19 +8,16 @@ import numpy as np
 import sqlalchemy as sa
 
 from fopu._base.arrays import Floats
-from fopu._models.moderator import Moderator
 from fopu._models.policy import Decisions
-from fopu._models.views import parts_of
+from fopu._models.views import decisions
 from fopu._service.learning.items import Item, read_items
-from fopu._service.learning.quotes import Written
 from fopu._service.learning.shelf import Shelf
 from fopu._service.settings import DAY, HOUR
 from fopu._service.storage import queues, rules
 from fopu._service.storage.database import Database
+from fopu._service.storage.quotes import StoredPosts
 from fopu._service.storage.schema import outcomes, posts, progress
 from fopu._service.storage.standing import with_events
-from fopu._text import Texts
-from fopu._text.markup import visible
 
 _AT_ONCE = 1_000
 _POSTS_FOR_THE_PACE = 50_000
@@ -29,7 +26,7 @@ _NOTABLE_CHANGE = 0.05
 
 class Triage:
     def __init__(self, database: Database, shelf: Shelf) -> None:
-        self._database, self._shelf, self._written = database, shelf, Written(database)
+        self._database, self._shelf, self._stored = database, shelf, StoredPosts(database)
 
     def step(self) -> int:
         """Take the next posts, and count them."""
@@ -55,7 +52,11 @@ class Triage:
 
     def _outcomes(self, items: list[Item]) -> list[dict[str, Any]]:
         version, model = self._shelf.served()
-        decided = model.decide([item.text for item in items])
+        decided = decisions(
+            model,
+            [item.text for item in items],
+            lambda row, quote: self._stored.unwritten(quote, items[row].key),
+        )
         found, priorities = decided.assessment, _priorities(decided)
         rows: list[dict[str, Any]] = [
             {
@@ -77,49 +78,13 @@ class Triage:
             }
             for row, (item, named) in enumerate(zip(items, found.groups.tolist(), strict=True))
         ]
-        passed = (decided.outcome == "allow") & (decided.cause != "verdict")
-        quoting = np.flatnonzero(passed & ~np.isnan(found.quote_score)).tolist()
-        for row, priority in self._false_quotes(
-            model, {row: items[row] for row in quoting}
-        ).items():
-            rows[row] |= {
-                "outcome": "review",
-                "cause": "quote",
-                "detail": None,
-                "priority": priority,
-            }
         return rows
-
-    def _false_quotes(self, model: Moderator, items: dict[int, Item]) -> dict[int, float]:
-        """The priority of each post whose quote is abusive in words that nobody wrote before."""
-        texts = Texts.of([item.text for item in items.values()])
-        quotes = visible(texts, parts_of(model)[0].markup).quotes
-        if not len(quotes):
-            return {}
-        abusive = model.decide(quotes).outcome != "allow"
-        own = {
-            row: self._written.unmatched(quote, item.key)
-            for (row, item), quote in compress(
-                zip(items.items(), quotes.strings(), strict=True), abusive
-            )
-        }
-        own = {row: words for row, words in own.items() if words}
-        if not own:
-            return {}
-        decided = model.decide(list(own.values()))
-        found = zip(own, _priorities(decided).tolist(), strict=True)
-        return dict(compress(found, decided.outcome != "allow"))
 
 
 def _priorities(decided: Decisions) -> Floats:
-    found = decided.assessment
-    scores = [own.score * own.flagged for own in found.reasons.values()]
-    worst = np.max([found.score, *scores], axis=0)
-    # A near-copy of an upheld post ranks at 0.5 or more. It may score low because the abusive words
-    # were taken out, or because the model misses them.
-    return np.where(
-        decided.outcome == "allow", 0, np.maximum(worst, (decided.cause == "verdict") / 2)
-    )
+    scores = [own.score * own.flagged for own in decided.reasons.values()]
+    quoted = np.where(decided.cause == "quote", decided.assessment.quote_score, 0)
+    return np.where(decided.outcome == "allow", 0, np.max([decided.score, *scores, quoted], axis=0))
 
 
 def note_pace(database: Database) -> None:

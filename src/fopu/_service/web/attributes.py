@@ -35,12 +35,9 @@ class Reading(NamedTuple):
 
 
 def reading(result: Scored, category: str) -> Reading:
-    """These clients see no outcome, so a moderator's decision must show in the score."""
-    if result.cause != "score" and result.outcome == "allow":
-        return Reading(0.0, False)
-    if category != OVERALL:
-        return Reading(**result.reasons[category])
-    return Reading(1.0 if result.cause == "verdict" else result.score, result.outcome != "allow")
+    if category == OVERALL:
+        return Reading(result.score, result.flagged)
+    return Reading(**result.reasons[category])
 
 
 class Attributes:

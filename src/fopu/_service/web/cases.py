@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
@@ -27,7 +26,7 @@ class Case(BaseModel):
     groups: list[str]
     received: datetime
     outcome: Outcome
-    cause: Cause | Literal["quote"] = Field(description="quote: it matches no earlier post.")
+    cause: Cause
     detail: str | None
     reports: dict[str, int] = Field(description="How many there are for each reason.")
     reporters: list[str]

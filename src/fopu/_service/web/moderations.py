@@ -46,7 +46,7 @@ class ModerationRequest(BaseModel):
 
 
 class Moderation(BaseModel):
-    flagged: bool = Field(description="The outcome is review or hide.")
+    flagged: bool = Field(description="The outcome is review or hide, and not for a quote alone.")
     categories: dict[str, bool] = Field(description="OpenAI's, the model's own, and `overall`.")
     category_scores: dict[str, float]
     category_applied_input_types: dict[str, list[Literal["text"]]] = Field(

@@ -31,12 +31,15 @@ class ReasonScore(BaseModel):
 
 
 class Score(BaseModel):
-    score: float = Field(description="The probability that the text breaks the rules.")
-    flagged: bool = Field(description="The score, or any reason's, is above the review threshold.")
+    score: float = Field(
+        description="The probability that the text breaks the rules. 0 or 1 by a verdict."
+    )
+    flagged: bool = Field(description="The outcome is review or hide, and not for a quote alone.")
     groups: list[str] = Field(description="The identity groups that the text mentions.")
     outcome: Outcome = Field(description="What to do, given the thresholds, verdicts and terms.")
     cause: Cause = Field(description="What decided the outcome.")
     detail: str | None = Field(description="The reason, the judged post's id, or the term.")
+    model_score: float = Field(description="The score before verdicts and terms.")
     quote_score: float | None = Field(description="That of what the text quotes, if it does.")
     reasons: dict[str, ReasonScore] = Field(description="Empty unless the model has reasons.")
 
@@ -103,7 +106,7 @@ async def explain(body: OneText, replica: ThisReplica) -> Explanation:
     scorer = replica.scorer
     if body.reason is not None and body.reason not in scorer.model.reasons:
         raise Refusal(422, "reason: The served model has no such category.")
-    (result,) = await scorer.score([body.text])
+    (result,) = await scorer.score([body.text], replica.stored)
     words = await asyncio.to_thread(strongest_words, scorer.model, body.text, body.reason)
     return Explanation(**result._asdict(), model_version=scorer.version, words=words)
 

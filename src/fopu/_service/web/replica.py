@@ -19,6 +19,7 @@ from fopu._service.settings import Settings
 from fopu._service.storage import versions
 from fopu._service.storage.database import Database, StorageError
 from fopu._service.storage.log import EventLog, Receipt
+from fopu._service.storage.quotes import StoredPosts
 from fopu._service.storage.rules import Rulebook
 from fopu._service.storage.schema import moderators, posts, progress
 from fopu._service.web.attributes import Attributes
@@ -39,7 +40,7 @@ NOTHING_TO_LEARN_FROM = (
 class Replica:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
-        self.metrics = Metrics()
+        self.metrics, self.stored = Metrics(), StoredPosts(database)
         self.attributes = Attributes(settings)
         self.log = EventLog(database, settings.reporter_cap)
         self.moderators: dict[str, tuple[str, bool]] = {}  # name and admin, by the key's digest
@@ -66,7 +67,7 @@ class Replica:
 
     async def score(self, texts: Sequence[str]) -> tuple[int, list[Scored]]:
         scorer = self.scorer
-        results = await scorer.score(texts)
+        results = await scorer.score(texts, self.stored)
         self.metrics.scored.inc(len(results))
         self.metrics.flagged.inc(sum(result.flagged for result in results))
         return scorer.version, results

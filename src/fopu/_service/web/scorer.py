@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from fopu._models.moderator import Moderator
 from fopu._models.policy import (
     Cause,
+    Decisions,
     Outcome,
     Policy,
     Precedent,
@@ -18,7 +19,8 @@ from fopu._models.policy import (
     TermLists,
     fingerprints,
 )
-from fopu._models.views import parts_of, under
+from fopu._models.views import decisions, parts_of, under
+from fopu._service.storage.quotes import StoredPosts
 
 # Up to about a millisecond of work is cheaper done in place than handed to a thread.
 _QUICK_SECONDS = 0.002
@@ -33,6 +35,7 @@ class Scored(NamedTuple):
     outcome: Outcome
     cause: Cause
     detail: str | None
+    model_score: float
     quote_score: float | None
     reasons: dict[str, dict[str, Any]]  # each one's `score` and `flagged`
 
@@ -52,33 +55,48 @@ class Scorer:
         _ = scorer.model.thresholds  # worked out now, so that no caller has to wait for it
         return scorer
 
-    async def score(self, texts: Sequence[str]) -> list[Scored]:
+    async def score(self, texts: Sequence[str], stored: StoredPosts) -> list[Scored]:
         if self._quick and len(texts) <= 20 and sum(map(len, texts)) <= _QUICK_CHARACTERS:
-            return self._score(texts)
-        return await asyncio.to_thread(self._score, texts)
+            results = self._score(texts)
+        else:
+            results = await asyncio.to_thread(self._score, texts)
+        # Only an abusive quote that the request itself does not explain waits for the database.
+        if doubted := [row for row, each in enumerate(results) if each.cause == "quote"]:
+            again = await asyncio.to_thread(
+                decisions,
+                self.model,
+                [texts[row] for row in doubted],
+                lambda _, quote: stored.unwritten(quote),
+            )
+            for row, result in zip(doubted, _results(again), strict=True):
+                results[row] = result
+        return results
 
     def _score(self, texts: Sequence[str]) -> list[Scored]:
-        outcomes, causes, details, found = self.model.decide(list(texts))
-        return [
-            Scored(
-                score=score,
-                flagged=bool(found.flagged[row]),
-                groups=list(compress(found.group_names, found.groups[row].tolist())),
-                outcome=outcomes[row],
-                cause=causes[row],
-                detail=details[row],
-                quote_score=None if math.isnan(quote) else quote,
-                reasons={
-                    name: {"score": float(own.score[row]), "flagged": bool(own.flagged[row])}
-                    for name, own in found.reasons.items()
-                },
-            )
-            for row, (score, quote) in enumerate(
-                zip(found.score.tolist(), found.quote_score.tolist(), strict=True)
-            )
-        ]
+        return _results(self.model.decide(list(texts)))
 
     def _cost(self) -> float:
         began = time.thread_time()
         self._score(_SAMPLE)
         return time.thread_time() - began
+
+
+def _results(decided: Decisions) -> list[Scored]:
+    found = decided.assessment
+    return [
+        Scored(
+            score=float(decided.score[row]),
+            flagged=bool(decided.flagged[row]),
+            groups=list(compress(found.group_names, found.groups[row].tolist())),
+            outcome=decided.outcome[row],
+            cause=decided.cause[row],
+            detail=decided.detail[row],
+            model_score=float(found.score[row]),
+            quote_score=None if math.isnan(quote) else quote,
+            reasons={
+                name: {"score": float(own.score[row]), "flagged": bool(own.flagged[row])}
+                for name, own in decided.reasons.items()
+            },
+        )
+        for row, quote in enumerate(found.quote_score.tolist())
+    ]

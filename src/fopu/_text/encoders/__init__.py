@@ -56,7 +56,9 @@ def restore_part(state: State, function: Callable[..., Any] | None = None) -> Pa
     """`function` is the user's, for a model whose encoder was one."""
     if state["kind"] == "function":
         return EncoderFunction.restore(state, function)
-    if state["kind"] in ("hashed", "words", *SENTENCE_MODELS):
+    if state["kind"] in ("hashed", "words"):
+        return Hashed(state["kind"] == "hashed", bool(state["literal"]))
+    if state["kind"] in SENTENCE_MODELS:
         return _named(state["kind"])
     part: Part = _class(state["kind"]).restore(state)
     return part

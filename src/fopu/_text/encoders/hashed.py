@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fopu._base.arrays import SparseRows, State, Vectors
 from fopu._base.jit import kernel
 from fopu._text import Tokens
-from fopu._text.folding import Edition
+from fopu._text.contacts import Contacts
 from fopu._text.tokens import SHOUTED, STARS_SHIFT
 
 _BITS = 19
@@ -47,10 +47,11 @@ class Hashed:
     """Each word, and its pair with the word before. With `characters`, also its pair with the word
     before that, and the 3- to 5-grams inside it. A feature counts once in a text.
 
-    Since edition 2, a word also has features that outlast a disguise, and one for its accents.
+    Unless it is `literal`, as in format 1, a word also has features that outlast a disguise.
     """
 
     characters: bool = True
+    literal: bool = False
     width = 1 << _BITS
 
     @property
@@ -63,15 +64,17 @@ class Hashed:
         ranges: NDArray[np.int64],
         terms: NDArray[np.int32],
         values: TermValues,
-        edition: Edition,
+        contacts: Contacts,
     ) -> SparseRows:
         """A row for each (first, stop) range of tokens. `terms` is the length of each term."""
         words = tokens.starts, tokens.characters, tokens.hashes, tokens.accents, tokens.traits
-        arrays = _rows(ranges, *words, terms, tuple(values), self.characters, edition)
+        arrays = _rows(
+            ranges, *words, terms, tuple(values), *contacts, self.characters, self.literal
+        )
         return SparseRows(*arrays, self.width)
 
     def state(self) -> State:
-        return {"kind": self.name}
+        return {"kind": self.name, "literal": self.literal}
 
 
 @kernel
@@ -91,11 +94,14 @@ def _rows(
     traits: NDArray[np.uint8],
     terms: NDArray[np.int32],
     term_values: tuple[float, ...],
+    contact_starts: NDArray[np.int64],
+    contact_keys: NDArray[np.uint64],
+    contact_values: Vectors,
     with_characters: bool,
-    edition: int,
+    literal: bool,
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
     term_word, term_pairs, any_term = term_values
-    room = 1
+    room = 1 + len(contact_keys)
     for first, stop in ranges:
         room += 2 + 7 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
         for token in range(first, stop):
@@ -137,7 +143,7 @@ def _rows(
             if (accents[token] or stars) and not is_term:
                 # As it was written, which tells apart the words that fold to the same letters.
                 count = put((word + accents[token]) * _MIX + stars, 1.0, count)
-            if with_characters and not is_term and edition > 1:
+            if with_characters and not is_term and not literal:
                 # The last five characters, with a blank at each end of the word. In an n-gram
                 # only the first has a fixed place, so that most outlast swapped letters.
                 back1 = initial = _addend(characters[start])
@@ -184,6 +190,9 @@ def _rows(
         # by nothing a long text's many. This lies between.
         begin = np.uint64(row_starts[row])
         scale = np.float32(0.565 * (np.float64(count - begin - guesses) + 50) ** -0.4)
+        # A link says as much in a long post as in a short one.
+        for at in range(contact_starts[row], contact_starts[row + 1]):
+            count = put(contact_keys[at] * _JOIN, contact_values[at] / scale, count)
         for entry in range(begin, count):
             seen[np.uint32(columns[entry]) >> 6] = 0
             values[entry] *= scale

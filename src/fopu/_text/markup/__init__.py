@@ -1,6 +1,6 @@
 """From HTML, Markdown and BBCode to the words that a reader sees."""
 
-from fopu._text.markup.reading import Traced, trace, visible
+from fopu._text.markup.reading import Traced, Visible, trace, visible
 from fopu._text.markup.steps import Markup
 
-__all__ = ["Markup", "Traced", "trace", "visible"]
+__all__ = ["Markup", "Traced", "Visible", "trace", "visible"]

@@ -10,8 +10,12 @@ from fopu._text.markup.edits import (
     QUOTE_CLOSES,
     QUOTE_OPENS,
     Edit,
+    Shown,
+    aside,
     end_of_link,
     inside_code,
+    is_prose,
+    put_in,
     start_of_code,
 )
 
@@ -31,7 +35,7 @@ for _name in ("quote", "url", *_CODE, *_MENTIONS, *_BLOCKS, *_INLINE):
     _PARSER.add_simple_formatter(_name, "")
 
 
-def edits(text: str) -> Iterator[Edit]:
+def edits(text: str, shown: Shown) -> Iterator[Edit]:
     end, code = 0, None
     label_start, address = 0, ""
     # The tokenizer would shorten each "\r\n", and so lose its place in the text.
@@ -54,4 +58,8 @@ def edits(text: str) -> Iterator[Edit]:
             # An address between these tags must not run on into the word after it.
             yield start, end, "\n" if tag in _BLOCKS else " " if tag == "img" else ""
         elif following and following[0] == Parser.TOKEN_TAG_END and following[1] in _MENTIONS:
-            yield start, end, f" {MENTION} "
+            yield start, end, source if shown and is_prose(source) else f" {MENTION} "
+        if shown is Shown.SOURCE and opens and not code and " " in source:
+            # A quote names its author, who may go by three words.
+            held = [it for it in options.values() if it.count(" ") > 2 * (tag == "quote")]
+            yield from put_in(end, [aside(text, it, start, end) for it in held if is_prose(it)])

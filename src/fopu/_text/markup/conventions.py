@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from html import unescape
+from urllib.parse import unquote
 
 from fopu._text.markup.edits import MENTION, QUOTE_CLOSES, QUOTE_OPENS, Edit
 from fopu._text.tokens import LINK
@@ -16,7 +17,7 @@ _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,8}|#[xX][0-9A-Fa-f
 # Faces such as >_< and >:( are no quotes.
 _QUOTED_LINE = re.compile(r"^( {0,3}>(?![_.:<=])[> ]*+).*", re.MULTILINE)
 _ADDRESS = re.compile(
-    r"(?:https?://|Https?://|HTTPS?://|www\.(?<!\wwww\.))(?:[\w.:%-]++@)?(?:www\.)?"
+    r"(?:https?://|Https?://|HTTPS?://|www\.(?<!\wwww\.))(?P<user>[\w.:%-]++@)?(?:www\.)?"
     r"(?P<host>[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++)(?:[/?#:](?:[!#-;=?-~]*[A-Za-z0-9/=])?)?"
 )
 # "you @sshole" and "you @idiot" are abuse, so a bare name counts only where a post addresses it.
@@ -26,6 +27,10 @@ _MENTION = re.compile(
     r"|[\w.-]++[@:][\w-]++(?:\.[\w-]++)++|[^\W_]*+_\w*+"  # a name with a server or a "_"
     r"|(?<![^\n]@)\w++(?:[,:]? ++@\w++)*+(?![.@]\w)(?=[,:]? ++\S))"  # those that open a line
 )
+_SLACK_MENTION = re.compile(r"<[@#][UWC][A-Z0-9]{6,12}(?:\|[\w.-]*+)?>")
+_POST_CODE = re.compile(r"(?::[uom])?:(?P<code>[a-z0-9]{5,10})(?=\])")
+_CODED_TAG = re.compile(rf"\[/[\w*]++{_POST_CODE.pattern}")
+_MOST_WORDS_IN_A_NAME = 2
 _unescape = lru_cache(256)(unescape)
 
 
@@ -56,10 +61,51 @@ def quoted_lines(text: str) -> Iterator[Edit]:
         yield found.end(), found.end(), QUOTE_CLOSES
 
 
-def addresses(text: str) -> Iterator[Edit]:
+def post_codes(text: str) -> Iterator[Edit]:
+    """phpBB stores each tag with its post's code, as in [b:1a2b3c4d]."""
+    if closing := _CODED_TAG.search(text):
+        for found in _POST_CODE.finditer(text):
+            if found["code"] == closing["code"]:
+                yield *found.span(), ""
+
+
+def hosts(text: str) -> Iterator[Edit]:
+    """Edition 2 keeps only this of an address."""
     for found in _ADDRESS.finditer(text):
         yield *found.span(), f" {LINK}{found['host'].lower()} "
 
 
-def mentions(text: str) -> Iterator[Edit]:
+def addresses(text: str) -> Iterator[Edit]:
+    """The host becomes one token. The path stays, and so does a host that spells a sentence."""
+    for found in _ADDRESS.finditer(text):
+        host, (start, end), path = found["host"].lower(), found.span(), found.end("host")
+        words = re.split("[.-]", host)[:-1]
+        spelled = " ".join(words) if len(words) > _MOST_WORDS_IN_A_NAME + 1 else ""
+        yield start, path, " ".join(["", *filter(None, [found["user"], spelled]), LINK + host])
+        if "%" in text[path:end]:
+            yield path, end, "+".join(unquote(text[path:end]).split())
+        yield end, end, " "
+
+
+def names(text: str) -> Iterator[Edit]:
+    """Edition 2 reads no name."""
     return ((*found.span(), MENTION) for found in _MENTION.finditer(text))
+
+
+def mentions(text: str) -> Iterator[Edit]:
+    """Whom a post addresses is not read, or a harassed member's name would come to mean abuse.
+
+    A handle further on may be where spam sends its readers, so it becomes a token, as a host does.
+    """
+    for found in _MENTION.finditer(text):
+        start, name = found.start(), found[0]
+        if any(word.count("_") >= _MOST_WORDS_IN_A_NAME for word in name.split()):
+            yield start, start + 1, f"{MENTION} "
+        elif start and text[start - 1] not in "\n<" and text[max(start - 3, 0) : start].strip(" @"):
+            yield *found.span(), f"{LINK}{name.lower()} "
+        else:
+            yield *found.span(), MENTION
+
+
+def slack_mentions(text: str) -> Iterator[Edit]:
+    return ((*found.span(), f" {MENTION} ") for found in _SLACK_MENTION.finditer(text))

@@ -5,6 +5,8 @@ Whatever no edit covers stays as it was written, so markup that is not understoo
 
 import re
 from collections.abc import Iterator
+from enum import IntEnum
+from typing import Self
 
 # Replace `text[start:end]` with a string. A step gives its edits in order, with no overlap.
 Edit = tuple[int, int, str]
@@ -17,6 +19,46 @@ MENTION, CODE = "@", "\N{KEYBOARD}"
 _REST_OF_WORD = re.compile(r"[^\W_]*")
 _SHOWN_ADDRESS = re.compile(r"(?:<[^<>]*+>)?(?:https?://|www\.)")  # Mastodon wraps it in a span
 _OPENS_TAG = re.compile(r"[<\[]")
+# Three words in a row, unless they are the values of a link's `rel`.
+_PROSE = re.compile(r"(?:(?<![\w-])(?!no(?:fol|op|ref))[^\W\d_][\w'*]*+[,.!?]*+(?: ++|$)){3}")
+_QUOTE_EDGES = str.maketrans(QUOTE_OPENS + QUOTE_CLOSES, "  ")
+_BREAK = "\N{LINE SEPARATOR}"  # it ends a sentence, but not a quoted line
+
+
+class Shown(IntEnum):
+    """How much of a post its readers may see."""
+
+    TEXT = 0  # as edition 2 had it
+    LABELS = 1  # also images' descriptions and links' titles
+    SOURCE = 2  # also comments and the like, since the post may be shown as it was typed
+
+
+class Moved(str):
+    """Words that stood elsewhere in the text."""
+
+    origin: int
+
+    def __new__(cls, words: str, origin: int) -> Self:
+        moved = super().__new__(cls, words)
+        moved.origin = origin
+        return moved
+
+
+def is_prose(words: str) -> bool:
+    """Whether what stands inside a tag is meant for people."""
+    return _PROSE.search(words) is not None
+
+
+def aside(text: str, words: str, start: int, end: int) -> str:
+    """Words out of the markup at `text[start:end]`, which keep their place if they can."""
+    words = words.translate(_QUOTE_EDGES)
+    origin = text.find(words, start, end)
+    return Moved(words, origin) if origin >= 0 else words
+
+
+def put_in(place: int, asides: list[str]) -> list[Edit]:
+    """Each as a sentence of its own."""
+    return [(place, place, part) for words in asides for part in (_BREAK, words, _BREAK)]
 
 
 def end_of_link(text: str, label_start: int, start: int, end: int, address: str) -> Edit:

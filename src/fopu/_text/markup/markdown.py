@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 import pyromark
 
-from fopu._text.markup.edits import Edit, end_of_link, inside_code, start_of_code
+from fopu._text.markup.edits import (
+    Edit,
+    Shown,
+    aside,
+    end_of_link,
+    inside_code,
+    put_in,
+    start_of_code,
+)
 
 # The parser is not shown quotes, lists and indents. Deep nesting takes it quadratic time, and what
 # it would take for indented code is mostly prose.
@@ -16,9 +24,9 @@ _MARK_WIDTHS = {"Emphasis": 1, "Strong": 2}
 _SPACE = re.compile(r"\s")
 
 
-def edits(text: str) -> list[Edit]:
+def edits(text: str, shown: Shown) -> list[Edit]:
     found: list[Edit] = []
-    labels: list[tuple[int, str]] = []  # of each open link: where its label starts, and its address
+    labels: list[tuple[int, dict[str, str]]] = []  # each open link, and where its label starts
     last_end = space = 0
     for event, start, end in _events(text):
         match event:
@@ -35,18 +43,26 @@ def edits(text: str) -> list[Edit]:
                     found += (start, start + width, ""), (end - width, end, "")
             case {"Start": {"Link": link} | {"Image": link}} if text[start] != "<":
                 last_end = start + 1 + (text[start] == "!")
-                labels.append((last_end, link["dest_url"]))
+                labels.append((last_end, link))
                 found.append((start, last_end, ""))
                 continue
             case {"End": "Link" | "Image"} if text[start] != "<":
-                label_start, address = labels.pop()
-                found.append(end_of_link(text, label_start, last_end, end, address))
+                label_start, link = labels.pop()
+                found.append(end_of_link(text, label_start, last_end, end, link["dest_url"]))
+                asides = [aside(text, it, last_end, end) for it in _inside(link, shown) if it]
+                found += put_in(found[-1][1], asides)
             case {"Start": {"Link": _}}:  # <https://example.org>, which is no HTML tag
                 found += (start, start + 1, " "), (end - 1, end, " ")
             case {"Code": _} | {"Start": {"CodeBlock": {"Fenced": _}}}:
                 found += _code(text, start, end, is_block="Start" in event)
         last_end = end
-    return sorted(found)
+    return sorted(found, key=lambda edit: edit[:2] if shown else edit)
+
+
+def _inside(link: dict[str, str], shown: Shown) -> list[str]:
+    """Its title, and what stands in place of an address."""
+    no_address = shown is Shown.SOURCE and not re.match(r"\S*//|[#/]\S*$", link["dest_url"])
+    return [link["title"], link["dest_url"] * no_address] if shown else []
 
 
 def _events(text: str) -> Iterator[tuple[Any, int, int]]:

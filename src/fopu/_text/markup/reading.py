@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._text import Texts
-from fopu._text.markup.edits import QUOTE_CLOSES, QUOTE_OPENS, Edit
-from fopu._text.markup.steps import STEPS, Markup, candidates
+from fopu._text.folding import LATEST, Edition
+from fopu._text.markup.edits import QUOTE_CLOSES, QUOTE_OPENS, Edit, Moved
+from fopu._text.markup.steps import Markup, Step, candidates, steps
 
 _QUOTE_EDGE = re.compile(f"[{QUOTE_OPENS}{QUOTE_CLOSES}]")
 _WORD = re.compile(r"[^\W_]")
@@ -31,14 +32,14 @@ class Traced:
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]`, which is not empty, stands in the original."""
-        return int(self.sources[start, 0]), int(self.sources[end - 1, 1])
+        return int(self.sources[start:end, 0].min()), int(self.sources[start:end, 1].max())
 
 
-def visible(texts: Texts, markup: Markup) -> Visible:
-    own, quotes = {}, {}
-    for row in candidates(texts, markup):
+def visible(texts: Texts, markup: Markup, edition: Edition = LATEST) -> Visible:
+    own, quotes, all_steps = {}, {}, steps(markup, edition)
+    for row, signed in candidates(texts, markup, edition):
         text = texts.string(row)
-        seen, quote = _read(text, markup, [])
+        seen, quote = _read(text, all_steps, [], signed)
         if seen != text:
             own[row] = seen
         if quote:
@@ -46,35 +47,39 @@ def visible(texts: Texts, markup: Markup) -> Visible:
     return Visible(texts.replaced(own), np.array(list(quotes), np.intp), Texts.of(quotes.values()))
 
 
-def trace(text: str, markup: Markup) -> Traced:
+def trace(text: str, markup: Markup, edition: Edition = LATEST) -> Traced:
     text = Texts.of(text).string(0)
     history: list[list[Edit]] = []
-    own, _ = _read(text, markup, history)
+    own, _ = _read(text, steps(markup, edition), history)
     sources = np.arange(len(text))[:, None] + np.arange(2)
     for edits in history:
         pieces: list[NDArray[np.int64]] = []
         at = 0
         for start, end, new in edits:
-            # What is put in between two characters is traced to the one before it.
-            source = sources[min(start, max(end - 1, 0)), 0], sources[max(end - 1, 0), 1]
-            pieces += sources[at:start], np.full((len(new), 2), source)
+            if isinstance(new, Moved):
+                pieces += sources[at:start], sources[new.origin : new.origin + len(new)]
+            else:  # What is put in between two characters is traced to the one before it.
+                source = sources[min(start, max(end - 1, 0)), 0], sources[max(end - 1, 0), 1]
+                pieces += sources[at:start], np.full((len(new), 2), source)
             at = end
         sources = np.concatenate([*pieces, sources[at:]])
     return Traced(own, sources)
 
 
-def _read(text: str, markup: Markup, history: list[list[Edit]]) -> tuple[str, str]:
-    """The own words and the quotes. `history` gets the rounds of edits that led to the former."""
-    if markup == "none":
-        return text, ""
-    for signs, find in STEPS[markup]:
-        for sign in signs:
-            if sign in text:
-                if edits := list(find(text)):
-                    history.append(edits)
-                    text = _edited(text, edits)
-                break
-    if QUOTE_OPENS not in text and QUOTE_CLOSES not in text:
+def _read(
+    text: str, all_steps: tuple[Step, ...], history: list[list[Edit]], signed: int = -1
+) -> tuple[str, str]:
+    """The own words and the quotes. `history` gets the rounds of edits that led to the former.
+
+    `signed` has a bit for each step whose sign may be in the text.
+    """
+    while signed and (place := (signed & -signed).bit_length() - 1) < len(all_steps):
+        signs, find = all_steps[place]
+        signed &= signed - 1
+        if any(map(text.__contains__, signs)) and (edits := list(find(text))):
+            history.append(edits)
+            text, signed = _edited(text, edits), -2 << place  # an edit may bring any later sign
+    if not history or (QUOTE_OPENS not in text and QUOTE_CLOSES not in text):
         return text, ""
 
     history.append([(*edge.span(), "\n") for edge in _QUOTE_EDGE.finditer(text)])

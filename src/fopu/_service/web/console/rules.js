@@ -10,7 +10,7 @@ const LISTS = {
   ],
   harmless: [
     "Read as harmless",
-    "Such as a member's name. The rest of the post is judged as ever.",
+    "Such as a member's name, spelled just so. The rest of the post is judged as ever.",
   ],
 };
 
@@ -38,14 +38,12 @@ export function rules(root, _, { me }) {
 
   function terms([list, [title, lead]]) {
     const field = h("input", {
-      "aria-label": `${title}: new terms`,
-      placeholder: "Terms, with commas between",
+      "aria-label": `${title}: new term`,
+      placeholder: "A word or a phrase",
       required: "",
     });
     const add = async () => {
-      showTerms(
-        await post("v1/terms", { list, terms: field.value.split(",").filter((it) => it.trim()) }),
-      );
+      showTerms(await post("v1/terms", { list, terms: [field.value] }));
       field.value = "";
     };
     return h(
@@ -92,7 +90,7 @@ export function rules(root, _, { me }) {
       heading(
         "h2",
         "Verdicts that decide copies",
-        "A copy or near-copy of each of these posts is decided the same way.",
+        "A post with the very same words is decided the same way.",
       ),
       precedents.length ? h("ul.listing", precedents.map(row)) : h("p.soft", "None yet."),
       next &&

@@ -28,7 +28,6 @@ from fopu._service.web.perspective.messages import (
 from fopu._service.web.refusal import Refusal
 from fopu._service.web.replica import Replica, ThisReplica
 from fopu._service.web.scorer import Scored
-from fopu._text.markup import trace
 
 router = APIRouter(
     prefix="/v1alpha1",
@@ -42,7 +41,7 @@ router = APIRouter(
 
 MAX_COMMENT_BYTES = 20_480
 _UNDETERMINED = ["und"]  # the model reads any script, and does not tell languages apart
-_SENTENCE = re.compile(r".+?(?:[.!?]\s+|[\u3002\uff01\uff1f\n]\s*|\Z)", re.DOTALL)
+_SENTENCE = re.compile(r".+?(?:[.!?]\s+|[\u3002\uff01\uff1f\n\u2028]\s*|\Z)", re.DOTALL)
 
 
 @router.post("/comments:analyze", response_model_exclude_none=True)
@@ -190,7 +189,7 @@ def _check_score_type(kind: str, attribute: str) -> None:
 
 def _sentences(text: str, replica: Replica) -> list[tuple[str, int, int]]:
     """The author's own sentences as a reader sees them, each with its place in `text`."""
-    seen = trace(text, parts_of(replica.scorer.model)[0].markup)
+    seen = parts_of(replica.scorer.model)[0].locate(text).visible
     units = list(accumulate(map(_utf16_length, text), initial=0))
     places = ((it[0], *seen.span(*it.span())) for it in _SENTENCE.finditer(seen.text))
     return [(words, units[start], units[end]) for words, start, end in places if words.strip()]
