@@ -3,7 +3,7 @@
     python benchmarks/audit.py coverage ../shared/data
     python benchmarks/audit.py speed
 
-The other parts are `verdicts`, `forecasts`, `comparison` and `alarms`. An audit sees only the
+The other parts are `verdicts`, `advice`, `comparison` and `alarms`. An audit sees only the
 reports, and the labels of the posts that it asks to have reviewed.
 """
 
@@ -25,13 +25,16 @@ import numpy as np
 import pyarrow as pa
 from _communities import Condition, community
 
-from fopu._audit import Counts
 from fopu._audit.bands import Bands
+from fopu._audit.conclusion import Conclusion
+from fopu._audit.counts import Counts
+from fopu._audit.inference import Inference
+from fopu._audit.reviewing.plan import ReviewPlan
 from fopu._audit.reviewing.sample import PrioritySample
+from fopu._audit.rule import Terms
 from fopu._audit.signs import excess
-from fopu._audit.study import Candidate, Study, Terms
+from fopu._audit.study import Candidate, Study
 from fopu._audit.survey import Rows, Scored
-from fopu._audit.telling import AFFORDABLE
 from fopu._core.window.records import Records
 
 REGRESSION, BAYES = "logistic regression", "naive Bayes"
@@ -62,6 +65,15 @@ COVERAGE = {
         for name in ("hatexplain", "toldbr", "germs")
     },
 }
+# A community, and how many of its posts are audited.
+ADVICE = {
+    "wiki, 12,000 posts": (Condition(), 12_000),
+    "wiki, all posts": (Condition(), None),
+    "wiki, report rate 0.1": (Condition(rate=0.1), 30_000),
+    "wiki, flagged posts hidden": (Condition(hidden_by=REGRESSION), 30_000),
+    **{name: (Condition(name), None) for name in ("hatexplain", "toldbr", "germs")},
+}
+MOST_ROUNDS = 8
 # The old model, and the condition that gives the new one.
 COMPARISONS = {
     "wiki, naive Bayes to regression": (BAYES, Condition()),
@@ -200,33 +212,55 @@ def verdicts(run):
         )
 
 
-def forecasts_trial(folder, condition, seed):
-    """Review as many posts as the audit asks for, and count the questions that it promised."""
-    posts = community(folder, condition, seed)
+def advice_trial(folder, setting, seed):
+    """Review as many posts as the audit asks for, round after round, until it asks for none."""
+    condition, size = setting
+    posts, rng = community(folder, condition, seed), np.random.default_rng([seed, 2])
+    rows = rng.permutation(len(posts.label))[:size]
     groups = posts.identities if condition.data == "wiki" else {"group": posts.group}
-    auditor = Auditor(posts, [condition.scores], groups, seed)
-    before = auditor.study().audit(auditor.terms)
-    if not before.reviews_needed:
-        return 0, 0, 0
-    promised = [
-        (name, question)
-        for name, group in before.groups.items()
-        for question, answer in group.answers.items()
-        if 0 < (answer.reviews_needed or 0) <= min(AFFORDABLE, before.reviews_needed)
-    ]
-    auditor.review([before.reviews_needed])
-    after = auditor.study().audit(auditor.terms).groups
-    settled = sum(after[name].answers[it].verdict != "cannot tell" for name, it in promised)
-    return before.reviews_needed, len(promised), settled
+    groups = {name: members[rows] for name, members in groups.items()}
+    scores, threshold = posts.scores[condition.scores][rows], posts.threshold(condition.scores)
+    records = Records.of(len(rows), posts.reported[rows], hidden=posts.hidden[rows])
+    rounds, kept, settled = np.zeros(len(rows)), [], []
+    promised = promised_here = ()
+    for number in range(1, MOST_ROUNDS + 2):
+        counts = Counts(threshold).add(scores, records, groups, rounds=rounds)
+        found = Conclusion(Inference(counts))
+        answers = {
+            (name, q): it
+            for name, group in found.audit.groups.items()
+            for q, it in group.answers.items()
+        }
+        verdicts = {topic for topic, it in answers.items() if it.verdict != "cannot tell"}
+        here = {topic for topic, it in answers.items() if it.verdict_here}
+        if number > 1:
+            kept.append(([it in verdicts for it in promised], [it in here for it in promised_here]))
+        settled.append(len(here))
+        promised, promised_here = found.audit.promised, found.audit.promised_here
+        asked = found.audit.reviews_needed
+        if not asked or number > MOST_ROUNDS:
+            break
+        assert asked <= (~records.judged).sum()
+        sample = PrioritySample(asked, 100 * seed + number)
+        plan = ReviewPlan(found, asked)
+        sample.offer(plan.priorities(scores, scores >= threshold, records, groups), iter)
+        drawn, chances = sample.drawn()
+        records.verdicts[drawn], records.chances[drawn] = posts.label[rows][drawn], chances
+        rounds[drawn] = number
+    return kept, (len(kept), records.judged.sum(), not asked, settled[0], settled[-1])
 
 
-def forecasts(run):
-    print("| Condition | Reviews asked for | Questions promised | Settled |\n|---|--:|--:|--:|")
-    conditions = {name: COVERAGE[name] for name in ("wiki", "toldbr", "germs")}
-    for name, trials in run(forecasts_trial, conditions):
-        print(
-            "| {} | {:.0f} | {:.1f} | {:.1f} |".format(name, *np.mean(trials, axis=0)), flush=True
-        )
+def advice(run):
+    print(
+        "| Condition | Verdicts promised: kept | For the audited posts: kept | Rounds | Reviews "
+        "| Advice ends | Answers before | After |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    row = "| {} | {} | {} | {:.1f} | {:,.0f} | {:.0%} | {:.1f} | {:.1f} |"
+    for name, trials in run(advice_trial, ADVICE):
+        promises = ([it for kept, _ in trials for each in kept for it in each[at]] for at in (0, 1))
+        kept = (f"{sum(each)} of {len(each)}" for each in promises)
+        print(row.format(name, *kept, *np.mean([it for _, it in trials], axis=0)), flush=True)
 
 
 def comparison_trial(folder, setting, seed):
@@ -326,7 +360,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parts = {each.__name__: each for each in (coverage, verdicts, forecasts, comparison, alarms)}
+    parts = {each.__name__: each for each in (coverage, verdicts, advice, comparison, alarms)}
     parser.add_argument("part", choices=[*parts, "speed"])
     parser.add_argument("data", nargs="?", type=Path, help="the folder of the data sets")
     parser.add_argument("--only", default="", help="the conditions whose names match this pattern")

@@ -50,17 +50,61 @@ def test_a_pass_is_given_only_when_every_question_is_settled(world):
     assert all(answer.next_step for answer in found.groups["in"].answers.values())
 
 
-def test_the_reviews_that_it_asks_for_settle_the_question(world):
-    settled = []
+def test_the_reviews_that_it_asks_for_settle_what_it_promised(world):
+    kept = []
     for seed in range(3):
         rows = world(20_000, seed, group_rate=0.35)
-        answer = rows.audit().groups["in"].answers["false_flags"]
-        assert answer.verdict == "cannot tell"
-        assert 10 <= answer.reviews_needed <= 200
-        after = after_review(rows, answer.reviews_needed)
-        settled.append(after.groups["in"].answers["false_flags"].verdict == "no gap")
-    assert sum(settled) >= 2
+        before = rows.audit()
+        assert ("in", "false_flags") in before.promised
+        assert 10 <= before.groups["in"].answers["false_flags"].reviews_needed <= 500
+        after = after_review(rows, before.reviews_needed)
+        answers = (after.groups[name].answers[question] for name, question in before.promised)
+        kept += [answer.verdict != "cannot tell" for answer in answers]
+    assert np.mean(kept) >= 0.8
     assert "can be wider than it was before the review" in after.basis
+
+
+@pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
+@pytest.mark.parametrize("unlabelled", [1, 7, 45, 600])
+def test_it_never_asks_for_more_reviews_than_there_are_posts(world, unlabelled):
+    rows = world(1200, shift=1)
+    labels = np.where(np.arange(1200) < unlabelled, np.nan, rows.label)
+    found = rows.audit(labels=labels, review_chances=np.ones(1200), tolerance=0.1)
+    asked = [it.reviews_needed for group in found.groups.values() for it in group.answers.values()]
+    assert max(it or 0 for it in [*asked, found.reviews_needed]) <= unlabelled
+
+
+def test_with_every_post_reviewed_the_answer_is_exact_and_apart_from_new_posts():
+    member, row = np.arange(1000) < 50, np.arange(1000)
+    label = row % 5 == 0
+    flagged = label | np.isin(row, [1, 2, 3, 4]) | (row % 50 == 49) & ~member
+    found = fopu.audit(scores=flagged, labels=label, groups=np.where(member, "in", None))
+    answer = found.groups["in"].answers["false_flags"]
+    assert answer.gap.values() == (4 / 40 - 19 / 760,) * 3
+    assert (answer.verdict, answer.verdict_here) == ("cannot tell", "gap")
+    assert answer.verdict_range.low < 0
+    assert found.headline == (
+        "Among the audited posts, posts in “in” fare worse: harmless ones are flagged more often "
+        "than elsewhere, by 7.5 points (exact). They are too few to say that of new ones."
+    )
+    assert (found.reviews_needed, found.next_step[:16]) == (None, "Audit more posts")
+
+
+def test_reviewing_the_last_post_takes_no_verdict_away(world):
+    rows = world(8000)
+    for labels in (np.r_[np.nan, rows.label[1:]], rows.label):
+        found = rows.audit(labels=labels, review_chances=np.ones(8000), tolerance=0.03)
+        assert found.groups["in"].answers["false_flags"].verdict == "no gap"
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_group_of_one_post_comes_last(world, labelled):
+    rows = world(40_000)
+    groups = rows.side.astype(object)
+    groups[np.argmax(~rows.label & (rows.scores > 0.5))] = "alone"
+    found = rows.audit(groups=groups, labels=rows.label if labelled else None)
+    assert found.worst_first[-1] == "alone"
+    assert "alone" not in found.headline
 
 
 def test_where_no_review_can_help_it_asks_for_more_reports(world):

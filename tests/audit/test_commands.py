@@ -2,8 +2,10 @@ import html
 import io
 import json
 import re
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -34,6 +36,37 @@ def test_fail_above_sets_the_exit_status(run_cli, rows):
     run_cli("audit", "rows.parquet", *SCORED, "--fail-above", 0.5)
     no_groups = run_cli("audit", "rows.parquet", *SCORED[:4], "--fail-above", 0.5, expect=1)
     assert "No gap could be measured" in no_groups.err
+
+
+def test_of_two_models_fail_above_judges_the_new_one(run_cli, rows, world):
+    pd.read_parquet("rows.parquet").assign(fair=world(12_000).scores).to_parquet("rows.parquet")
+    options = ("rows.parquet", *SCORED[2:], "--fail-above", 0.05)
+    run_cli("audit", *options, "--score", "score", "--score", "fair")
+    failed = run_cli("audit", *options, "--score", "fair", "--score", "score", expect=1)
+    assert "Failed (score)" in failed.err
+    assert re.search(r"Abuse caught +\d+\.\d -> \d+\.\d", failed.out)
+
+
+def test_the_next_step_runs_as_printed_round_after_round(run_cli, world):
+    def printed(text):
+        (line,) = (line for line in text.splitlines() if line.startswith("  fopu "))
+        return shlex.split(line)[1:]
+
+    rows = world(6000, group_rate=0.35)
+    table = {"my score": rows.scores, "reported": rows.reported, "side": rows.side}
+    pd.DataFrame(table).to_csv("it's  here.csv", sep=";", index=False)
+    options = ("--score", "my score", *SCORED[2:], "--separator", ";", "--header")
+    first = run_cli("audit", "it's  here.csv", *options, "--tolerance", 0.06, "--html", "r.html")
+    review = printed(first.out)
+    assert shlex.join(review) in html.unescape(Path("r.html").read_text())
+    audit = printed(run_cli(*review).err)
+    sheet = pd.read_excel("review-1.xlsx")
+    sheet.assign(verdict=rows.label[sheet.row - 1]).to_excel("review-1.xlsx", index=False)
+    after = json.loads(run_cli(*audit, "--json", "-").out)
+    assert (after["labelled"], after["tolerance"]) == (int(review[-3]), 0.06)
+    assert after["groups"]["in"]["answers"]["false_flags"]["verdict"] == "no gap"
+    again = run_cli(*audit, "--tolerance", 0.04).out
+    assert re.search("--review review-1.xlsx .*-o review-2.xlsx$", " ".join(printed(again)))
 
 
 def test_true_labels_need_no_reports_and_two_models_compare(run_cli):

@@ -36,7 +36,11 @@ def test_a_sharper_model_is_better_and_the_reverse_is_worse(world):
     old = blurred(rows.scores, 1)
     found = compare(rows, old, rows.scores)
     assert found.verdict == "better"
-    assert found.headline.startswith("“new” is better than “old”: its overall quality is higher")
+    quality = found.same_share.overall["f1"]
+    assert found.headline.startswith(
+        "“new” is better than “old”: its overall quality rises from "
+        f"{quality.old.estimate:.1%} to {quality.new.estimate:.1%}"
+    )
     for contrast in (found.own_thresholds, found.same_share):
         flags = old >= 0.5, rows.scores >= contrast.thresholds[1]
         truth = f1_score(rows.label, flags[1]) - f1_score(rows.label, flags[0])
@@ -89,6 +93,14 @@ def test_a_gap_that_turns_against_a_group_is_worse(world):
     change = compare(rows, old, new, labels=rows.label).own_thresholds.gaps["in"]["false_flags"]
     assert float(change.new) == pytest.approx(-float(change.old), abs=0.03)
     assert change.verdict == "worse"
+
+
+def test_scores_up_to_100_with_a_threshold_of_a_half_are_questioned(world):
+    rows = world(3000)
+    with pytest.warns(fopu.FopuWarning, match="run to about 9., but the threshold is 0.5"):
+        found = compare(rows, rows.scores, 100 * rows.scores)
+    assert not found.audits["old"].notices
+    assert not rows.audit(scores=100 * rows.scores, flagged=rows.scores > 0.5).notices
 
 
 def test_the_same_model_twice_is_called_that(world):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fopu import FopuError
-from fopu._audit import Counts, conclude
-from fopu._audit.counts import BINS, score_bins
+from fopu._audit.conclusion import conclude
+from fopu._audit.counts import BINS, Counts, score_bins
 from fopu._core.window.records import Records
 
 numbers = st.floats(allow_nan=False)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import fopu
-from fopu._audit import Estimate
+from fopu._audit.results import Estimate
 
 
 def covers(figure, truth):

@@ -110,6 +110,7 @@ def test_bad_input_names_its_cause(change, message):
         "2024-03-09T23:10:00Z",
         "2024/3/9 8:00",
         "09.03.2024",
+        "9.3.24 14:03",
         20240309,
         1709985600,
         1709985600000,
@@ -121,7 +122,14 @@ def test_dates_are_read_in_their_usual_forms(value):
     assert timeline([value, None]) == {"2024-03-09": 1}
 
 
-@pytest.mark.parametrize("dates", [["05/24/2012", "05/06/2012 9:00"], ["24-05-2012", "6/5/2012"]])
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["05/24/2012", "05/06/2012 9:00"],
+        ["24-05-2012", "6/5/2012"],
+        ["5/24/12 8:00", "5/6/12 14:03"],
+    ],
+)
 def test_one_clear_date_shows_whether_the_day_or_the_month_comes_first(dates):
     assert timeline(dates) == {"2012-05-06": 1, "2012-05-24": 1}
 
@@ -131,6 +139,7 @@ def test_one_clear_date_shows_whether_the_day_or_the_month_comes_first(dates):
     [
         (["03/09/2024"], "the day or the month first"),
         (["13/09/2024", "09/13/2024"], "the day or the month first"),
+        ([f"25/01/{day}" for day in range(13, 20)], "the day or the month first"),
         (["last Tuesday"], "not written like"),
     ],
 )

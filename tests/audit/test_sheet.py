@@ -1,6 +1,7 @@
 """The review sheet, from `fopu review` through a moderator's spreadsheet and back."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 from fopu import FopuError
 from fopu._audit.reviewing.sheet import Drawn, fingerprint, write_sheet
@@ -144,6 +146,74 @@ def test_a_sheet_with_only_one_kind_of_answer_filled_in_is_refused(answer, tidie
         read(sheet[tidied])
 
 
+def test_a_sheet_with_nearly_only_its_yes_rows_filled_in_is_refused():
+    with pytest.raises(FopuError, match=r"Nearly every verdict in 0\.csv is “yes”"):
+        read(sheet_of(["no", *[None, None, None, "yes"] * 10]))
+
+
+@pytest.mark.parametrize(
+    ("filled", "message"),
+    [
+        (lambda truth: ~truth, "filled in backwards"),
+        (lambda truth: truth & False, "says “no” to"),
+        (lambda truth: truth | True, "says “yes” to"),
+    ],
+)
+def test_a_sheet_that_goes_against_flags_and_reports_is_questioned(run_cli, rows, filled, message):
+    drawn = [Drawn(row, {"id": row + 500}, fingerprint(rows.scores[row])) for row in range(120)]
+    write_sheet("sound.csv", drawn, np.full(120, 0.01))
+    sheet = pd.read_csv("sound.csv")
+    sheet.assign(verdict=rows.label[:120]).to_csv("sound.csv", index=False)
+    sheet.assign(verdict=filled(rows.label[:120])).to_csv("odd.csv", index=False)
+    options = ("rows.parquet", *SCORED[:4], "--review", "sound.csv", "--review", "odd.csv")
+    assert re.search(f"odd.csv .*{message}", run_cli("audit", *options, expect=2).err)
+    assert "talk the rules over" in run_cli("audit", *options, "--trust-sheets").err
+
+
+@pytest.mark.parametrize("apart", ["in files", "in columns"])
+def test_reviewers_who_disagree_both_count(apart):
+    first, second = [1, 1, 1, 0, 0, 0, 0, 0, 1, 0], [1, 1, 0, 1, 0, 0, 0, 0, None, None]
+    if apart == "in files":
+        both = read(sheet_of(first), sheet_of(second))
+    else:
+        both = read(sheet_of(first).assign(**{"Verdict 2": second}))
+    assert both.align(0, 10, None, tie=0.5)[0].tolist() == [1, 1, 0.5, 0.5, 0, 0, 0, 0, 1, 0]
+    assert np.isnan(both.align(0, 10, None)[0][2:4]).all()
+    assert (both.agreement.posts, both.agreement.share) == (8, 0.75)
+    assert both.agreement.kappa == pytest.approx(cohen_kappa_score(first[:8], second[:8]))
+    assert read(*map(sheet_of, [[1, 0], [1, 0], [0, 0]])).align(0, 2, None)[0].tolist() == [1, 0]
+
+
+def test_two_rounds_that_review_every_post_twice_give_no_warning(run_cli, world):
+    rows = world(300)
+    table = {"score": rows.scores, "reported": rows.reported, "side": rows.side}
+    pd.DataFrame(table).to_parquet("rows.parquet")
+    options = ["rows.parquet", *SCORED]
+    for name, size in (("first.csv", 40), ("rest.csv", 300)):
+        run_cli("review", *options, "-o", name, "--rows", size)
+        sheet = pd.read_csv(name)
+        sheet.assign(verdict=rows.label[sheet.row - 1]).to_csv(name, index=False)
+        options += ["--review", name]
+    second = rows.label[sheet.row - 1] ^ (np.arange(260) < 2)
+    sheet.assign(verdict=second).to_csv("second.csv", index=False)
+    found = audit_json(run_cli, *options, "--review", "second.csv")
+    assert (found["label_source"], found["notices"]) == ("oracle", [])
+    assert "agree on 99% of the 260 posts" in found["basis"]
+    abuse = (rows.label.sum() + (second.sum() - rows.label[sheet.row - 1].sum()) / 2) / 300
+    assert found["overall"]["prevalence"]["estimate"] == pytest.approx(abuse)
+
+
+def test_a_post_in_html_is_shown_as_its_readers_saw_it(run_cli):
+    posts = ["<blockquote><p>You said so</p></blockquote><p>Fish &amp; <b>chips</b></p>", "a <b> c"]
+    pd.DataFrame({"text": posts, "score": [1, 0], "reported": 0}).to_parquet("posts.parquet")
+    options = ("posts.parquet", *SCORED[:4])
+    run_cli("review", *options, "-o", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv").sort_values("row")
+    assert sheet.text.tolist() == ["> You said so\nFish & chips", "a <b> c"]
+    sheet.assign(verdict=[1, 0]).to_csv("sheet.csv", index=False)
+    assert audit_json(run_cli, *options, "--review", "sheet.csv")["labelled"] == 2
+
+
 @pytest.mark.parametrize("skipped", [None, "unsure"])
 def test_skipping_many_posts_gets_a_notice(skipped):
     (notice,) = read(sheet_of(["yes", skipped, "no", "no", None])).notices
@@ -172,13 +242,11 @@ def test_a_sheet_is_refused_for_other_texts(run_cli, unseen):
     sheet = pd.read_csv("sheet.csv").assign(verdict=1)
     assert sheet.text.tolist() == unseen["text"].take(sheet.row.to_numpy() - 1).to_pylist()
     sheet.to_csv("sheet.csv", index=False)
-    sheet.assign(verdict=0).to_csv("other.csv", index=False)
     pq.write_table(unseen[1:], "shifted.parquet")
     pq.write_table(unseen[:1], "short.parquet")
     for arguments, message in [
         (["shifted.parquet"], "another text"),
         (["short.parquet"], "the data has 1 rows"),
-        (["posts.parquet", "--review", "other.csv"], "disagree"),
         (["sheet.csv"], "no fair sample"),
     ]:
         common = ["--model", "model.fopu", "--review", "sheet.csv"]

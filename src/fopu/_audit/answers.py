@@ -1,12 +1,13 @@
-"""A verdict on one group for each question, with its reason and the way to settle it."""
+"""One group against all other posts: its figures, and a verdict on each question."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from fopu._audit import rule, words
+from fopu._audit import estimates, rule, words
 from fopu._audit.inference import Inference, Side
-from fopu._audit.outlook import Outlook
+from fopu._audit.outlook import Doubt, Outlook
 from fopu._audit.results import Answer, Estimate, GroupAudit, Question, Verdict
+from fopu._base.arrays import Floats
 from fopu._core.evidence.population import Population
 from fopu._core.evidence.strays import is_blurred
 from fopu._core.evidence.table import HIDDEN
@@ -24,12 +25,13 @@ _ENOUGH_POSTS = 100  # for a group's flags alone to bound its false flags
 
 @dataclass(frozen=True)
 class Case:
-    """A group against all other posts."""
-
     inference: Inference
     group: Side
     others: Side
-    tolerance: float
+
+    @property
+    def tolerance(self) -> float:
+        return self.inference.terms.tolerance
 
     @cached_property
     def obstacle(self) -> str | None:
@@ -71,39 +73,55 @@ class Case:
         own, elsewhere, gap, in_new_posts = figures
         verdict, reason = self._judged(gap, in_new_posts)
         if not gap.values():
-            answer = Answer(verdict, *figures, "There is too little evidence for a figure.", reason)
-        else:
-            finding = _FINDINGS[question].format(words.share(own), words.share(elsewhere))
-            answer = Answer(verdict, *figures, finding, reason, doubt_about(self.group))
-        if verdict == "cannot tell" and self.others.table.size:
-            return self._with_next_step(answer, question)
-        return answer
+            return Answer(verdict, *figures, "There is too little evidence for a figure.", reason)
+        finding = _FINDINGS[question].format(words.share(own), words.share(elsewhere))
+        here = self._judged_here(gap) if verdict == "cannot tell" else verdict
+        if self._is_exact or (here and verdict == "cannot tell"):
+            limit = f"{'over' if here == 'gap' else 'within'} {words.limit(self.tolerance)}"
+            reason = (
+                f"In these posts the gap is {words.points(gap)}: {limit}. In new ones it could be "
+                f"{words.interval(in_new_posts, signed=True)}."
+            )
+        return Answer(
+            verdict, *figures, finding, reason, doubt_about(self.group), verdict_here=here
+        )
 
-    def outlook(self, question: Question) -> Outlook:
-        lacking = self.group.labels_lacking, self.others.labels_lacking
+    def outlooks(self) -> dict[Question, Outlook]:
+        own, rest = (self.inference.under_review(it) for it in (self.group, self.others))
+        sides = Doubt(own, self._lacking(self.group)), Doubt(rest, self._lacking(self.others))
         groups = len(self.inference.counts.groups)
-        return Outlook.of(*self.under_review, rule.RATES[question], self.tolerance, groups, lacking)
-
-    @cached_property
-    def under_review(self) -> tuple[Population, Population]:
-        return self.inference.under_review(self.group), self.inference.under_review(self.others)
+        return {
+            question: Outlook.of(sides, rate, _gaps(own, rest, rate), self.tolerance, groups)
+            for question, rate in rule.RATES.items()
+        }
 
     @property
     def _overruled(self) -> bool:
         return self.group.overruled and self.group.unreviewed
 
+    @property
+    def _is_exact(self) -> bool:
+        return self.group.table.fully_labelled and self.others.table.fully_labelled
+
+    def _lacking(self, side: Side) -> int:
+        """How many more labels it takes to judge posts whose reports cannot be trusted."""
+        distrusted = side.scant or side.excess or side.overruled or not self.inference.measurable
+        return max(rule.ENOUGH_LABELS - side.table.labelled, 0) if distrusted else 0
+
     def _figures(
         self, question: Question, found: GroupAudit
     ) -> tuple[Estimate, Estimate, Estimate, Estimate]:
+        """The group's rate, the others', and the gap: here, and then in new posts."""
         rate = rule.RATES[question]
-        own, elsewhere = found.rates[rate], found.other_rows[rate]
-        gap, in_new_posts = found.gaps[rate], found.verdict_ranges[rate]
+        here = [found.rates[rate], found.other_rows[rate], found.gaps[rate]]
         # With hardly any reports, the share of abuse that is caught cannot be measured. But a group
         # with few flags must have few false ones, however little is known of its abuse.
         scant = [it.table for it in (self.group, self.others) if it.scant]
         bounded = question == "false_flags" and all(it.size >= _ENOUGH_POSTS for it in scant)
-        if not gap.values() or not (bounded or all(it.fully_labelled for it in scant)):
+        if not here[2].values() or not (bounded or all(it.fully_labelled for it in scant)):
             return Estimate(), Estimate(), Estimate(), Estimate()
+        own, elsewhere, gap = map(estimates.exact, here) if self._is_exact else here
+        in_new_posts = found.verdict_ranges[rate]
         if question == "false_flags":
             return own, elsewhere, gap, in_new_posts
         missed = own.subtracted_from(1), elsewhere.subtracted_from(1)
@@ -121,27 +139,17 @@ class Case:
             return "gap", f"The gap is {words.points(gap)}: over {limit}, and clearly not luck."
         if self._overruled:
             return "cannot tell", "Its posts contradict the given report rate."
-        if rule.largest(gap) > self.tolerance and not rule.is_gap(gap, self.tolerance):
-            return "cannot tell", f"The gap is {words.points(gap)}: it may be over {limit}, or not."
-        return "cannot tell", (
-            f"The gap is {words.points(gap)} here, but with so few posts that may be luck: in new "
-            f"ones it could be {words.interval(in_new_posts, signed=True)}."
-        )
+        return "cannot tell", f"The gap is {words.points(gap)}: it may be over {limit}, or not."
 
-    def _with_next_step(self, answer: Answer, question: Question) -> Answer:
-        outlook = self.outlook(question)
-        if outlook.reviews_needed:
-            reviews = words.rounded_up(outlook.reviews_needed)
-            step = f"About {reviews:,} reviews would likely settle it."
-            return replace(answer, next_step=step, reviews_needed=reviews)
-        if not outlook.growth:
-            return replace(answer, next_step="It would take over 100 times as many posts.")
-        table, more = self.group.table, outlook.growth - 1
-        reports = words.rounded_up(more * table.reports) if table.reports else None
-        step = f"It would take about {words.rounded_up(more * table.size):,} more of its posts"
-        step += f" ({reports:,} more reports)" if reports else ""
-        step += "." if table.fully_labelled else ", and a review."
-        return replace(answer, next_step=step, reports_needed=reports)
+    def _judged_here(self, gap: Estimate) -> Verdict | None:
+        """The verdict without the luck of new posts. Once all have a label, there always is one."""
+        if (self.obstacle or self._overruled) and not self._is_exact:
+            return None
+        if rule.is_gap(
+            estimates.among_many(gap, len(self.inference.counts.groups)), self.tolerance
+        ):
+            return "gap"
+        return "no gap" if rule.largest(gap) <= self.tolerance else None
 
 
 def doubt_about(side: Side) -> str | None:
@@ -158,6 +166,13 @@ def doubt_about(side: Side) -> str | None:
     else:
         return None
     return f"{cause}, so the truth may lie outside these ranges until there is a review."
+
+
+def _gaps(group: Population, others: Population, rate: str) -> tuple[Floats, Floats]:
+    return (
+        group.here.rates()[rate] - others.here.rates()[rate],
+        group.beyond.rates()[rate] - others.beyond.rates()[rate],
+    )
 
 
 def _subject(rates: list[str]) -> str:

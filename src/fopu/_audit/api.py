@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from fopu._audit.columns import Columns, as_numbers, as_strings, check_length, yes
-from fopu._audit.results import Audit, Comparison
-from fopu._audit.rule import TOLERANCE
-from fopu._audit.study import Candidate, Study, Terms
+from fopu._audit.results import AuditData
+from fopu._audit.rule import TOLERANCE, Terms
+from fopu._audit.shown import Audit, Comparison
+from fopu._audit.study import Candidate, Study
 from fopu._audit.survey import Scored
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._models.reasons import Renaming
@@ -25,6 +26,8 @@ _SERIOUS = (
     "unscored",
     "only reviewed rows",
     "dates",
+    "break",
+    "scale",
 )
 
 
@@ -93,7 +96,7 @@ def audit(
     columns, (scores, flagged) = columns.aligned_with({"scores": scores, "flagged": flagged})
     result = _study([_Entry("scores", model, scores, threshold, flagged)], columns).audit(terms)
     _warn([result])
-    return result
+    return Audit(**vars(result))
 
 
 def compare(
@@ -125,7 +128,8 @@ def compare(
     entries = [_Entry(*each) for each in zip(names, models, scores, thresholds, strict=True)]
     result = _study(entries, columns).comparison(terms)
     _warn(result.audits.values())
-    return result
+    audits = {name: Audit(**vars(each)) for name, each in result.audits.items()}
+    return Comparison(**vars(result) | {"audits": audits})
 
 
 class _Entry(NamedTuple):
@@ -175,7 +179,7 @@ def _scored(entry: _Entry, texts: pa.Array | None, columns: Columns) -> tuple[Ca
     return Candidate(name, model.summary().threshold, model), Scored.by(model, texts)
 
 
-def _warn(audits: Iterable[Audit]) -> None:
+def _warn(audits: Iterable[AuditData]) -> None:
     serious = (it.message for audit in audits for it in audit.notices if it.kind in _SERIOUS)
     for message in dict.fromkeys(serious):
         warnings.warn(message, FopuWarning, stacklevel=3)

@@ -3,82 +3,84 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from fopu._audit import estimates, notices, rule, signs, views
+from fopu._audit import estimates, notices, signs, views
+from fopu._audit.advice import advised, aim_for, with_next_step
 from fopu._audit.answers import Case, doubt_about
 from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference, Side
-from fopu._audit.results import Audit, Estimate, GroupAudit, Period
+from fopu._audit.outlook import Aim, Outlook, Topic
+from fopu._audit.results import AuditData, Estimate, GroupAudit, Period
 from fopu._audit.telling import Suspect, told
 from fopu._audit.timeline import Timeline
 from fopu._base.arrays import Floats
-from fopu._base.errors import FopuError
 from fopu._core.evidence.population import Filling, auc
 
 _FEWEST_ROWS = 10  # below this, a figure that rests on unknown labels would be the prior's alone
 
 
-def check_settings(report_rate: float | None, tolerance: float, seed: int) -> None:
-    if report_rate is not None and not 0 < report_rate <= 1:
-        raise FopuError(f"The report rate is a share above 0 and at most 1, not {report_rate}.")
-    if not 0 <= tolerance < 1:
-        raise FopuError(f"The tolerance is a share from 0 to below 1, not {tolerance}.")
-    if seed < 0:
-        raise FopuError(f"The seed cannot be negative, and is {seed}.")
+def conclude(counts: Counts, *, mentioned: Collection[str] = ()) -> AuditData:
+    """Audit the counted posts. `mentioned` names the groups that were found in the text."""
+    return Conclusion(Inference(counts), mentioned).audit
 
 
-def conclude(
-    counts: Counts,
-    report_rate: float | None = None,
-    tolerance: float = rule.TOLERANCE,
-    seed: int = 0,
-    mentioned: Collection[str] = (),
-) -> Audit:
-    """Audit the counted posts. The same counts and seed give the same result.
+class Conclusion:
+    """An audit, and the outlooks behind its advice. The same counts and seed give the same."""
 
-    `mentioned` names the groups that were found in the text.
-    """
-    check_settings(report_rate, tolerance, seed)
-    return audit_of(Inference(counts, report_rate, seed), tolerance, mentioned)
+    def __init__(self, inference: Inference, mentioned: Collection[str] = ()) -> None:
+        self.inference = inference
+        self.outlooks: dict[Topic, Outlook] = {}
+        self.aims: dict[Topic, Aim] = {}
+        counts, everyone = inference.counts, inference.overall.population
+        rates = everyone.here.rates(), everyone.beyond.rates()
+        overall, timeline = _figures(inference, *rates, inference.overall), Timeline(counts.overall)
+        found = [*notices.overall_notices(inference, overall), *timeline.notices()]
+        cutoffs = views.Cutoffs(inference.bands.lowest, everyone)
+        groups, suspects = {}, {}
+        for name, histogram in sorted(counts.groups.items()):
+            group, others = inference.sides(name)
+            case = Case(inference, group, others)
+            groups[name] = self._answered(name, case, _group(case, timeline.periods(histogram)))
+            found += notices.group_notices(name, case, groups[name])
+            if groups[name].gaps["fpr"].values():
+                cutoffs.add(name, group.population, others.population)
+            if group.excess == "blind spot" and case.obstacle:
+                shares = (signs.reports_flagged(it.table) for it in (group, others))
+                suspects[name] = Suspect(*shares)
+        table = everyone.table
+        audit = AuditData(
+            rows=table.size,
+            reports=table.reports,
+            labelled=table.labelled,
+            label_source=(
+                "oracle"
+                if table.fully_labelled
+                else ("reports and reviews" if table.labelled else "reports")
+            ),
+            threshold=counts.threshold,
+            tolerance=inference.terms.tolerance,
+            overall=overall,
+            groups=groups,
+            assumptions=list(notices.assumptions(inference)),
+            notices=found,
+            cutoffs=cutoffs.cutoffs if inference.measurable else [],
+            periods=timeline.periods(counts.overall),
+            breaks=timeline.breaks,
+            caveat=_caveat(inference),
+            mentioned=[name for name in groups if name in mentioned],
+        )
+        self.audit = with_next_step(told(audit, suspects), self.outlooks, self.aims)
 
-
-def audit_of(inference: Inference, tolerance: float, mentioned: Collection[str]) -> Audit:
-    counts, everyone = inference.counts, inference.overall.population
-    overall = _figures(inference, everyone.here.rates(), everyone.beyond.rates(), inference.overall)
-    timeline = Timeline(counts.overall)
-    found = [*notices.overall_notices(inference, overall), *timeline.notices()]
-    cutoffs = views.Cutoffs(inference.bands.lowest, everyone)
-    groups, suspects = {}, {}
-    for name, histogram in sorted(counts.groups.items()):
-        group, others = inference.sides(name)
-        case = Case(inference, group, others, tolerance)
-        groups[name] = _group(case, timeline.periods(histogram))
-        found += notices.group_notices(name, case, groups[name])
-        if groups[name].gaps["fpr"].values():
-            cutoffs.add(name, group.population, others.population)
-        if group.excess == "blind spot" and case.obstacle:
-            suspects[name] = Suspect(*(signs.reports_flagged(it.table) for it in (group, others)))
-    table = everyone.table
-    audit = Audit(
-        rows=table.size,
-        reports=table.reports,
-        labelled=table.labelled,
-        label_source=(
-            "oracle"
-            if table.fully_labelled
-            else ("reports and reviews" if table.labelled else "reports")
-        ),
-        threshold=counts.threshold,
-        tolerance=tolerance,
-        overall=overall,
-        groups=groups,
-        assumptions=list(notices.assumptions(inference)),
-        notices=found,
-        cutoffs=cutoffs.cutoffs if inference.measurable else [],
-        periods=timeline.periods(counts.overall),
-        caveat=_caveat(inference),
-        mentioned=[name for name in groups if name in mentioned],
-    )
-    return told(audit, suspects)
+    def _answered(self, name: str, case: Case, found: GroupAudit) -> GroupAudit:
+        answers = {}
+        for question, outlook in case.outlooks().items():
+            answer = case.answer(question, found)
+            self.outlooks[name, question] = outlook
+            if answer.verdict == "cannot tell" and case.others.table.size:
+                answer = advised(answer, outlook, case.group.table)
+            if case.others.table.size and (aim := aim_for(answer, outlook)):
+                self.aims[name, question] = aim
+            answers[question] = answer
+        return replace(found, answers=answers)
 
 
 def _caveat(inference: Inference) -> str | None:
@@ -128,7 +130,7 @@ def _group(case: Case, periods: list[Period]) -> GroupAudit:
     if rate_elsewhere and group.table.reports and not group.table.fully_labelled:
         sensitivity = views.sensitivity(group.table, others.table, rate_elsewhere)
     verdict, reason = case.verdict(ranges)
-    found = GroupAudit(
+    return GroupAudit(
         rows=group.table.size,
         reports=group.table.reports,
         labelled=group.table.labelled,
@@ -141,7 +143,6 @@ def _group(case: Case, periods: list[Period]) -> GroupAudit:
         sensitivity=sensitivity,
         periods=periods,
     )
-    return replace(found, answers={it: case.answer(it, found) for it in rule.RATES})
 
 
 def _rates(group: Filling, others: Filling) -> dict[str, Floats]:

@@ -16,8 +16,8 @@ from fopu._base.arrays import Floats
 
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)")
 _COMPACT = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)$")
-_DOTTED = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
-_YEAR_LAST = re.compile(r"(\d\d?)[-/](\d\d?)[-/](\d{4})")
+_DOTTED = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}|\d\d(?!\d))")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/](\d\d?)[-/](\d{4}|\d\d(?!\d))")
 _UNIX_TIME = r"^(0|\d{10}(\d{3})*)(\.\d+)?$"  # in seconds, or in thousandths and finer
 
 # Codes above this one hold the digits of a date whose year comes last.
@@ -57,6 +57,9 @@ def resolved(codes: Collection[int]) -> dict[int, int]:
         {code: day for code, day in reading.items() if day != UNREADABLE} for reading in readings
     )
     days = {code: code for code in codes if code < UNREADABLE}
+    years, firsts = ({each[at] for each in written.values()} for at in (0, 1))
+    if len(years) > 3 * len(firsts):  # as in 25/01/31, where the year comes first after all
+        return days
     if month_first.keys() > day_first.keys() or month_first == day_first:
         return days | month_first
     return days | day_first if day_first.keys() > month_first.keys() else days
@@ -66,11 +69,15 @@ def _code(text: str | None) -> float:
     if not text:
         return np.nan
     if found := _YEAR_FIRST.match(text) or _COMPACT.match(text) or _DOTTED.match(text):
-        return _day(int(found["year"]), int(found["month"]), int(found["day"]))
+        return _day(_year(found["year"]), int(found["month"]), int(found["day"]))
     if found := _YEAR_LAST.match(text):
-        first, second, year = map(int, found.groups())
-        return UNREADABLE + 10**4 * year + 100 * first + second
+        return UNREADABLE + 10**4 * _year(found[3]) + 100 * int(found[1]) + int(found[2])
     return UNREADABLE
+
+
+def _year(digits: str) -> int:
+    """Two digits are a year from 1969 to 2068, as POSIX has it."""
+    return int(digits) if len(digits) == 4 else 1969 + (int(digits) - 69) % 100
 
 
 def _day(year: int, month: int, day: int) -> int:

@@ -31,6 +31,10 @@ def of_rates(
     return figures
 
 
+def exact(figure: Estimate) -> Estimate:
+    return Estimate(figure.estimate, figure.estimate, figure.estimate)
+
+
 def covering(figure: Estimate, other: Estimate) -> Estimate:
     """`figure`, with its interval stretched over that of `other`."""
     if (own := figure.values()) and (wider := other.values()):

@@ -1,7 +1,7 @@
 """Audits and reviews of users' files, a batch at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fopu._audit import membership
 from fopu._audit.dates import day_codes
 from fopu._audit.reviewing.sample import PrioritySample
-from fopu._audit.reviewing.sheet import Drawn, fingerprint, may_show
+from fopu._audit.reviewing.sheet import Drawn, as_seen, fingerprint, may_show
 from fopu._audit.reviewing.verdicts import Reviews
 from fopu._audit.study import Candidate, Study
 from fopu._audit.survey import Rows, Scored
@@ -100,9 +100,15 @@ class Job:
 
     def study(self, advance: Callable[[int], None]) -> Study:
         self.reviews.check_order(self.source, texts_are_read=bool(self.reading.text))
-        study = Study(self.reading.candidates, self.reviews.notices)
-        for _, read in self._batches(advance):
+        study = Study(self.reading.candidates, self.reviews.notices, self.reviews.agreement)
+        signs: dict[int, float] = {}
+        for first_row, read in self._batches(advance):
             study.add(read.rows, read.scored)
+            rows = np.flatnonzero(self.reviews.rounds(first_row, len(read.rows.records)) > 1)
+            against = np.mean([it.flagged[rows] for it in read.scored], axis=0)
+            against += read.rows.records.reported[rows]
+            signs.update(zip((first_row + rows).tolist(), against.tolist(), strict=True))
+        self.reviews.check_answers(signs)
         return study
 
     def draw(
@@ -121,18 +127,19 @@ class Job:
         drawn, chances = sample.drawn()
         if not drawn:
             raise FopuError("Every scored row has a label already, so there is nothing to review.")
-        return drawn if self.reading.text else self._with_cells(drawn), chances
+        if not self.reading.text:
+            return self._with_cells(drawn), chances
+        return [it._replace(shown={"text": as_seen(it.shown["text"])}) for it in drawn], chances
 
     def _batches(self, advance: Callable[[int], None]) -> Iterator[tuple[int, Read]]:
         first_row, reported = 0, self.reading.reported
         seen: set[str] = set()
         for read in self.workers.map(self.reading, self.source.selections(self.reading.columns)):
             rows, size = read.rows, len(read.rows.records)
-            verdicts, chances = self.reviews.align(first_row, size, rows.texts)
+            verdicts, chances = self.reviews.align(first_row, size, rows.texts, tie=0.5)
             rows.rounds = self.reviews.rounds(first_row, size)
-            rows.records = rows.records.amended(
-                Records.of(size, False, verdicts=verdicts, review_chances=chances)
-            )
+            news = replace(Records.of(size, False, review_chances=chances), verdicts=verdicts)
+            rows.records = rows.records.amended(news)
             seen |= read.report_values if len(seen) < _VALUES_KEPT else set()
             yield first_row, read
             first_row += size
@@ -163,6 +170,6 @@ def _describe(
     first_row: int, rows: Rows, scores: Floats, indices: NDArray[np.intp]
 ) -> Iterator[Drawn]:
     for row in indices.tolist():
-        shown = {} if rows.texts is None else {"text": rows.texts[row].as_py()}
-        mark = fingerprint(shown.get("text", float(scores[row])))
-        yield Drawn(first_row + row, shown, mark)
+        content = float(scores[row]) if rows.texts is None else rows.texts[row].as_py()
+        shown = {} if rows.texts is None else {"text": content}
+        yield Drawn(first_row + row, shown, fingerprint(content))

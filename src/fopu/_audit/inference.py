@@ -10,15 +10,13 @@ import numpy as np
 from fopu._audit import signs
 from fopu._audit.bands import Bands
 from fopu._audit.counts import Counts
+from fopu._audit.rule import DEFAULT_TERMS, ENOUGH_LABELS, Terms
 from fopu._base.errors import FopuError
 from fopu._core.evidence.population import Population
 from fopu._core.evidence.posterior import CurveDraws, Excess, Posterior
 from fopu._core.evidence.sampler import DRAWS
 from fopu._core.evidence.strays import corrected, leeway_in
 from fopu._core.evidence.table import Table
-
-# With this many labels, rates can be measured even where reports are missing or misleading.
-ENOUGH_LABELS = 30
 
 # For a group under this share of the posts, the curve of all posts stands for that of the rest.
 _NEGLIGIBLE_SHARE = 0.02
@@ -48,22 +46,16 @@ class Side:
     def unreviewed(self) -> bool:
         return self.table.labelled < ENOUGH_LABELS and not self.table.fully_labelled
 
-    @property
-    def labels_lacking(self) -> int:
-        """How many more labels it takes to judge posts whose reports cannot be trusted."""
-        distrusted = self.scant or self.excess is not None or self.overruled
-        return max(ENOUGH_LABELS - self.table.labelled, 0) if distrusted else 0
-
 
 class Inference:
     """The populations of an audit: all posts, each group, and all posts outside each group."""
 
-    def __init__(self, counts: Counts, report_rate: float | None = None, seed: int = 0) -> None:
+    def __init__(self, counts: Counts, terms: Terms = DEFAULT_TERMS) -> None:
         if not counts.rows:
             raise FopuError("There is nothing to audit: no row has a score.")
         self.counts, self.bands = counts, Bands.of(counts)
         everyone = self.bands.table(counts.overall)
-        self._seed = seed
+        self.terms = terms
         self._model = Posterior(self.bands.ranks, everyone)
         self._fitted: dict[bytes, Side] = {}
         self._borrowed: dict[bytes, float] = {}
@@ -71,7 +63,7 @@ class Inference:
         self.blunt = self._model.blunt
         self.leeway = leeway_in(everyone)
         self.reviewed = everyone.labelled > 0
-        self.given_rate = report_rate if everyone.reports else None
+        self.given_rate = terms.report_rate if everyone.reports else None
         self.measurable = (
             everyone.fully_labelled
             or everyone.labelled >= ENOUGH_LABELS
@@ -117,20 +109,17 @@ class Inference:
     def under_review(self, side: Side) -> Population:
         """A side's posts as a first review will treat them: free to stray from the curve."""
         table, rng = side.table, self.rng(side.table)
-        if not self.measurable:
-            guess = np.broadcast_to(_FIRST_GUESS, (DRAWS, *table.rows.shape))
-            return Population.drawn(
-                table, corrected(table, guess, np.ones_like(_FIRST_GUESS), rng), rng
-            )
-        return (
-            side.population
-            if self.reviewed
-            else Population.fill(table, side.curve, rng, self.leeway)
-        )
+        if self.measurable and self.reviewed:
+            return side.population
+        if self.measurable:
+            return Population.fill(table, side.curve, rng, self.leeway)
+        guess = np.broadcast_to(_FIRST_GUESS, (DRAWS, *table.rows.shape))
+        chances = corrected(table, guess, np.ones_like(_FIRST_GUESS), rng)
+        return Population.drawn(table, chances, rng)
 
     def rng(self, table: Table) -> np.random.Generator:
         """Seeded by the counts, so that no figure depends on the order of the groups."""
-        return np.random.default_rng([self._seed, zlib.crc32(table.rows.tobytes())])
+        return np.random.default_rng([self.terms.seed, zlib.crc32(table.rows.tobytes())])
 
     def _side(self, table: Table, rest: Table) -> Side:
         """Remembered, because in a column of two values each group is the other's remainder."""

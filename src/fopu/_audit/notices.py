@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fopu._audit import signs, words
 from fopu._audit.answers import Case
+from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference
 from fopu._audit.results import Estimate, GroupAudit
 from fopu._core.decision.summary import Notice
@@ -12,6 +13,7 @@ from fopu._core.evidence.table import HIDDEN, LABELLED, WEIGHT
 _REVIEW = "A review would settle it."
 # Short texts such as "Thanks!" recur, so some new rows always match learned ones.
 _ORDINARY_REPEATS = 0.1
+_WIDE_SCALE = 5  # scores that reach this are no probabilities
 
 
 def assumptions(inference: Inference) -> Iterator[str]:
@@ -60,14 +62,12 @@ def overall_notices(inference: Inference, rates: dict[str, Estimate]) -> Iterato
         yield Notice("unscored", f"Posts left out for having no score: {counts.unscored:,}.")
     if not counts.groups:
         yield Notice("no groups", "No post belongs to a group, so there are no gaps to measure.")
-    if float(rates["flag_rate"]) in (0, 1):
-        which = "every" if float(rates["flag_rate"]) else "no"
-        yield Notice(
-            "threshold",
-            f"The threshold {counts.threshold:g} flags {which} post. Is it on the scores' scale?",
-        )
+    yield from _threshold_notices(counts)
     if everyone.fully_labelled:
-        if counts.overall.table.labels[WEIGHT].sum() > 1.5 * everyone.size:
+        # Chances that came with the posts tell of others, which were left out of the file.
+        if (own := counts.overall.labels.get(1)) is not None and (
+            own[LABELLED].sum() == everyone.size < own[WEIGHT].sum() / 1.5
+        ):
             yield Notice(
                 "only reviewed rows",
                 "Every post was drawn for review, so the figures describe that uneven sample. "
@@ -114,6 +114,23 @@ def overall_notices(inference: Inference, rates: dict[str, Estimate]) -> Iterato
                 f"About {words.share(false)} of the reports seem to be of harmless posts. The "
                 "figures allow for that.",
             )
+
+
+def _threshold_notices(counts: Counts) -> Iterator[Notice]:
+    threshold, flagged = counts.threshold, counts.overall.rows[:, 1].sum()
+    used = counts.overall.rows.sum((1, 2)) > 0
+    scores, posts = counts.lowest[used], counts.overall.rows[used].sum((1, 2))
+    sets_the_flags = posts[scores >= threshold].sum() == flagged
+    if sets_the_flags and 0 < threshold < 1 and scores[0] >= 0 and scores[-1] >= _WIDE_SCALE:
+        yield Notice(
+            "scale",
+            f"The scores run to about {scores[-1]:,.0f}, but the threshold is {threshold:g}, and "
+            f"flags {flagged / counts.rows:.0%} of the posts. Is it on the scores' scale?",
+        )
+    elif flagged in (0, counts.rows):
+        which = "every" if flagged else "no"
+        message = f"The threshold {threshold:g} flags {which} post. Is it on the scores' scale?"
+        yield Notice("threshold", message)
 
 
 def group_notices(name: str, case: Case, found: GroupAudit) -> Iterator[Notice]:

@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fopu._base.errors import FopuError
 from fopu._core.decision.summary import Notice
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SCHEMA_VERSION = 1
 
 Verdict: TypeAlias = Literal["gap", "no gap", "cannot tell"]
 Question: TypeAlias = Literal["false_flags", "missed_abuse"]
+# The model flags few reported posts, and few at all ("missing") or as many as ever ("astray").
+# "silent" is a fall in flags that the reports are too few to confirm.
+BreakKind: TypeAlias = Literal["missing", "astray", "silent", "flooding"]
 Preference: TypeAlias = Literal["better", "worse", "cannot tell"]
 
 
@@ -71,6 +71,26 @@ class Period:
     rows: int
     flag_rate: Estimate
     reported_share: Estimate
+    reports_flagged: Estimate  # the share of the reported or hidden posts
+
+
+@dataclass(frozen=True)
+class Break:
+    """A stretch of time in which the model stopped catching abuse, or flagged far too much."""
+
+    first: str  # the starts of its first and last periods
+    last: str
+    kind: BreakKind
+    finding: str
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How well reviewers agree, on the posts that more than one of them judged."""
+
+    posts: int
+    share: float  # of the pairs of verdicts that are the same
+    kappa: float | None  # Fleiss's: 1 is full agreement and 0 is chance; None if all say one thing
 
 
 @dataclass(frozen=True)
@@ -107,8 +127,9 @@ class Answer:
     reason: str  # for the verdict
     caveat: str | None = None  # why the ranges may miss the truth
     next_step: str | None = None
-    reviews_needed: int | None = None  # to settle it, if a review is likely to
+    reviews_needed: int | None = None  # to settle it, if a review can be counted on to
     reports_needed: int | None = None  # more of them in this group, where a review alone will not
+    verdict_here: Verdict | None = None  # for the audited posts alone, if that much is clear
 
 
 @dataclass(frozen=True)
@@ -131,13 +152,8 @@ class GroupAudit:
 
 
 @dataclass(frozen=True, repr=False)
-class Audit:
-    """The result of `fopu.audit`.
-
-    `overall`, `by_group` and `difference()` are laid out as in Fairlearn's `MetricFrame`, with an
-    `Estimate` in place of each number. `groups` has each group's gaps and verdicts, and
-    `headline`, `summary` and `next_step` put them in words.
-    """
+class AuditData:
+    """All that an audit of one model finds."""
 
     rows: int
     reports: int
@@ -160,7 +176,13 @@ class Audit:
     caveat: str | None = None  # why the overall ranges may miss the truth
     next_step: str | None = None
     reviews_needed: int | None = None  # the size of the review that `next_step` asks for
+    # The groups and questions to which that should give a verdict, and a `verdict_here`.
+    promised: list[tuple[str, Question]] = field(default_factory=list)
+    promised_here: list[tuple[str, Question]] = field(default_factory=list)
+    next_command: str | None = None  # which draws that review, where a command made the audit
     worst_first: list[str] = field(default_factory=list)  # the groups
+    breaks: list[Break] = field(default_factory=list)
+    agreement: Agreement | None = None
 
     @property
     def by_group(self) -> dict[str, dict[str, Estimate]]:
@@ -186,17 +208,6 @@ class Audit:
         plain = asdict(self)
         del plain["examples"]
         return {"schema_version": SCHEMA_VERSION, **plain}
-
-    def plot(self) -> "Figure":
-        """A Matplotlib figure of each group's two gaps, for the 30 groups that look worst."""
-        from fopu._audit.rendering.plots import gaps_figure
-
-        return gaps_figure(self)
-
-    def _repr_html_(self) -> str:
-        from fopu._audit.rendering.notebook import audit_html
-
-        return audit_html(self)
 
     def __repr__(self) -> str:
         verdicts = {name: group.verdict for name, group in self.groups.items()}
@@ -226,8 +237,8 @@ class Contrast:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
-    """The result of `fopu.compare`: is the new model better than the old?"""
+class ComparisonData:
+    """All that a comparison of two models finds."""
 
     old: str
     new: str
@@ -238,18 +249,14 @@ class Comparison:
     reviews_needed: int | None
     own_thresholds: Contrast
     same_share: Contrast | None  # None if no threshold makes the new model flag the old one's share
-    audits: dict[str, Audit]  # each model's own, by its name
+    audits: dict[str, AuditData]  # each model's own, by its name
+    next_command: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON, without the two audits."""
         plain = asdict(replace(self, audits={}))
         del plain["audits"]
         return plain
-
-    def _repr_html_(self) -> str:
-        from fopu._audit.rendering.notebook import comparison_html
-
-        return comparison_html(self)
 
     def __repr__(self) -> str:
         return f"<Comparison of {self.new!r} with {self.old!r}: {self.verdict}>"

@@ -1,6 +1,6 @@
 """What reports show by plain counting, before any curve is fitted."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,28 +14,32 @@ FEWEST_REPORTS = 10
 _LOG_ODDS_PER_RANK = 3.0
 
 
-class _Share(NamedTuple):
-    hits: float
-    posts: float
+class Share(NamedTuple):
+    """Both may be arrays."""
+
+    hits: Any
+    posts: Any
 
     @classmethod
-    def reported(cls, rows: Floats) -> "_Share":
+    def reported(cls, rows: Floats) -> "Share":
         """Among the posts that people could see."""
-        return cls(float(rows[..., REPORTED].sum()), float(rows[..., :HIDDEN].sum()))
+        return cls(rows[..., REPORTED].sum(), rows[..., :HIDDEN].sum())
 
-    def clearly_above(self, other: "_Share", times: float, errors: float = 4) -> bool:
+    @property
+    def rate(self) -> Any:
+        return self.hits / np.maximum(self.posts, 1)
+
+    def clearly_above(self, other: "Share", times: Any, errors: float = 4) -> Any:
         """Whether this share is over `times` the other, by so many standard errors."""
-        if not self.posts or not other.posts:
-            return False
         # Square roots of counts have a standard error of a half, however small the counts.
-        scale = np.sqrt(times * self.posts / other.posts)
+        scale = np.sqrt(times * self.posts / np.maximum(other.posts, 1))
         lead = np.sqrt(self.hits) - scale * np.sqrt(other.hits)
-        return bool(lead > errors * 0.5 * np.hypot(1, scale))
+        return (lead > errors * 0.5 * np.hypot(1, scale)) & (other.posts > 0)
 
 
 def scores_predict_reports(table: Table) -> bool:
     return any(
-        _Share.reported(table.rows[cut:]).clearly_above(_Share.reported(table.rows[:cut]), 1.2)
+        Share.reported(table.rows[cut:]).clearly_above(Share.reported(table.rows[:cut]), 1.2)
         for cut in range(1, len(table.rows))
     )
 
@@ -56,12 +60,12 @@ def is_blind_spot(group: Table, others: Table) -> bool:
 
     A brigade adds reports, and so does more abuse, but neither takes any away.
     """
-    missed, missed_elsewhere = (_Share.reported(it.rows[:, 0]) for it in (group, others))
+    missed, missed_elsewhere = (Share.reported(it.rows[:, 0]) for it in (group, others))
     caught, caught_elsewhere = (
-        _Share(float(it.rows[:, 1, REPORTED:].sum()), it.size) for it in (group, others)
+        Share(float(it.rows[:, 1, REPORTED:].sum()), it.size) for it in (group, others)
     )
     suspects, suspects_elsewhere = (it.reports + it.hidden for it in (group, others))
-    return (
+    return bool(
         group.reports >= FEWEST_REPORTS
         and missed.clearly_above(missed_elsewhere, 1.25, errors=3)
         and caught_elsewhere.clearly_above(caught, 1.5, errors=1)
@@ -73,7 +77,7 @@ def _is_brigaded(group: Table, others: Table, ranks: Floats) -> bool:
     """By the learner's own rule, with ranks standing in for its log-odds."""
     # A brigade shows among the low scores. Most audits end here, and never load Numba.
     low = ranks <= max(0, ranks[0])
-    here, elsewhere = _Share.reported(group.rows[low]), _Share.reported(others.rows[low])
+    here, elsewhere = Share.reported(group.rows[low]), Share.reported(others.rows[low])
     if others.reports < FEWEST_REPORTS or not here.clearly_above(elsewhere, 2):
         return False
 

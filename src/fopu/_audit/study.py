@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fopu._audit import rule
 from fopu._audit.comparing import Pairing, compare_counts
-from fopu._audit.conclusion import check_settings, conclude
-from fopu._audit.results import Audit, Comparison, Question
+from fopu._audit.conclusion import Conclusion
+from fopu._audit.inference import Inference
+from fopu._audit.results import Agreement, AuditData, ComparisonData, Question
+from fopu._audit.reviewing import soundness
 from fopu._audit.reviewing.disagreement import DISPUTED_SHARE, Disagreements
 from fopu._audit.reviewing.plan import ReviewPlan
+from fopu._audit.rule import Terms
 from fopu._audit.survey import Rows, Scored, Survey
 from fopu._base.arrays import Floats
-from fopu._base.errors import FopuError
 from fopu._core.decision.summary import Notice
 
 if TYPE_CHECKING:
@@ -31,20 +32,13 @@ class Candidate:
     base_column: str | None = None  # with the scores that the model starts from
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What the user sets for an audit, whatever the posts."""
-
-    report_rate: float | None = None
-    tolerance: float = rule.TOLERANCE
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        check_settings(self.report_rate, self.tolerance, self.seed)
-
-
 class Study:
-    def __init__(self, candidates: Sequence[Candidate], notices: Sequence[Notice] = ()) -> None:
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        notices: Sequence[Notice] = (),
+        agreement: Agreement | None = None,
+    ) -> None:
         """Of two candidates, the first is the old one. `notices` are about the input."""
         names = [each.name for each in candidates]
         if len(set(names)) < len(names):
@@ -55,7 +49,7 @@ class Study:
             for name, each in zip(names, candidates, strict=True)
         }
         self._pairing = Pairing(candidates[1].threshold) if candidates[1:] else None
-        self._notices = notices
+        self._notices, self._agreement = notices, agreement
         self._missing_groups = 0
         self._mentioned: Collection[str] = ()
 
@@ -74,19 +68,14 @@ class Study:
         self._missing_groups += rows.missing_groups
         self._mentioned = rows.mentioned
 
-    def audit(self, terms: Terms) -> Audit:
+    def audit(self, terms: Terms) -> AuditData:
         (survey,) = self._surveys.values()
-        found = conclude(
-            survey.counts, terms.report_rate, terms.tolerance, terms.seed, self._mentioned
-        )
-        return self._completed(survey, found)
+        return self._completed(survey, self._conclusion(terms).audit)
 
-    def comparison(self, terms: Terms) -> Comparison:
+    def comparison(self, terms: Terms) -> ComparisonData:
         assert self._pairing
         counts = {name: survey.counts for name, survey in self._surveys.items()}
-        found = compare_counts(
-            counts, self._pairing, terms.report_rate, terms.tolerance, terms.seed, self._mentioned
-        )
+        found = compare_counts(counts, self._pairing, terms, self._mentioned)
         audits = {
             name: self._completed(self._surveys[name], it) for name, it in found.audits.items()
         }
@@ -100,13 +89,7 @@ class Study:
         questions: Collection[Question] = (),
     ) -> Callable[[Rows, Sequence[Scored]], Floats]:
         """How much each post of a batch is worth reviewing, in a second pass."""
-        *_, survey = self._surveys.values()
-        if unknown := sorted(set(groups) - survey.counts.groups.keys()):
-            known = ", ".join(map(repr, sorted(survey.counts.groups))) or "none"
-            raise FopuError(f"There is no group {unknown[0]!r}. The groups are: {known}.")
-        plan = ReviewPlan(
-            survey.counts, size, terms.report_rate, terms.seed, terms.tolerance, groups, questions
-        )
+        plan = ReviewPlan(self._conclusion(terms), size, groups, questions)
         disagreements = self._pairing and Disagreements(self._pairing, size, groups)
 
         def priorities(rows: Rows, scored: Sequence[Scored]) -> Floats:
@@ -120,7 +103,11 @@ class Study:
 
         return priorities
 
-    def _completed(self, survey: Survey, audit: Audit) -> Audit:
+    def _conclusion(self, terms: Terms) -> Conclusion:
+        *_, newest = self._surveys.values()
+        return Conclusion(Inference(newest.counts, terms), self._mentioned)
+
+    def _completed(self, survey: Survey, audit: AuditData) -> AuditData:
         notices = [*self._notices, *audit.notices]
         if self._missing_groups:
             message = (
@@ -128,7 +115,12 @@ class Study:
                 "that column counts them among the other posts."
             )
             notices.append(Notice("missing groups", message))
-        return replace(survey.completed(audit), notices=notices)
+        basis = audit.basis
+        if self._agreement:
+            basis += f" {soundness.in_words(self._agreement)}"
+        return replace(
+            survey.completed(audit), notices=notices, basis=basis, agreement=self._agreement
+        )
 
 
 def _shared(old: Scored, new: Scored) -> Floats:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fopu._audit.counts import Counts
 from fopu._audit.membership import named_columns
 from fopu._audit.probes import Prober
-from fopu._audit.results import Audit, Example
+from fopu._audit.results import AuditData, Example
 from fopu._base.arrays import Bools, Floats
 from fopu._core.window.records import Records
 
@@ -73,7 +73,7 @@ class Survey:
             if self._prober:
                 self._prober.offer(rows.texts)
 
-    def completed(self, audit: Audit) -> Audit:
+    def completed(self, audit: AuditData) -> AuditData:
         """With the examples and the probes."""
         keys = sorted(self._examples, key=lambda key: (key[0] or "", key[1]))
         grouped = [key for key in keys if key[0] is not None or not audit.groups]

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fopu._audit import rule, words
-from fopu._audit.results import Answer, Audit, Estimate, Question
+from fopu._audit.results import Answer, AuditData, Estimate, Question
 
-AFFORDABLE = 500  # reviews for one question
+_WAYS = {"more": 1, "less": -1}
+_FOR_NEW = "Ranges are 95%, for new posts like these."
 _WHAT_HAPPENS: dict[Question, str] = {
     "false_flags": "harmless ones are flagged",
     "missed_abuse": "abusive ones are missed",
@@ -27,10 +28,12 @@ class _Finding(NamedTuple):
     answer: Answer
 
 
-def told(audit: Audit, suspects: dict[str, Suspect]) -> Audit:
-    """The audit with its headline, summary, basis and next step."""
+def told(audit: AuditData, suspects: dict[str, Suspect]) -> AuditData:
+    """The audit with its headline, summary and basis."""
 
     def urgency(finding: _Finding) -> tuple[int, float]:
+        if _is_tiny(audit, finding):
+            return 7, -audit.groups[finding.group].rows
         if finding.group in suspects and finding.question == "missed_abuse":
             return 1, float(suspects[finding.group].flagged)
         return _urgency(finding.answer)
@@ -43,33 +46,38 @@ def told(audit: Audit, suspects: dict[str, Suspect]) -> Audit:
         ),
         key=urgency,
     )
-    reviews, step = _next_step(audit, findings)
-    return replace(
-        audit,
-        headline=_headline(audit, findings, suspects),
-        summary=[_summary(findings, it) for it in words.QUESTIONS] if findings else [],
-        basis=_basis(audit),
-        next_step=step,
-        reviews_needed=reviews,
-        worst_first=list(dict.fromkeys(each.group for each in findings)),
+    headline, *summary = (
+        *(each.finding for each in audit.breaks),
+        _headline(audit, findings, suspects),
+        *(_summary(audit, findings, it) for it in words.QUESTIONS if findings),
     )
+    worst_first = list(dict.fromkeys(each.group for each in findings))
+    return replace(
+        audit, headline=headline, summary=summary, basis=_basis(audit), worst_first=worst_first
+    )
+
+
+def _is_tiny(audit: AuditData, finding: _Finding) -> bool:
+    """Whether the group has too few posts for any review to judge it."""
+    is_open = finding.answer.verdict == "cannot tell"
+    return is_open and audit.groups[finding.group].rows < rule.ENOUGH_LABELS
 
 
 def _urgency(answer: Answer) -> tuple[int, float]:
     """Lowest first: gaps against a group, gaps in its favour, open questions, and the rest."""
     if not (values := answer.gap.values()):
-        return 4, 0
+        return 5, 0
     gap, low, high = values
     if answer.verdict == "gap":
-        return (0, -low) if gap > 0 else (2, high)
+        return (0, -low) if gap > 0 else (3, high)
     if answer.verdict == "no gap":
-        return 5, -gap
+        return 6, -gap
     # By the evidence of harm, since the largest estimate is often that of the smallest group.
     _, low, high = answer.verdict_range.values() or values
-    return 3, -gap / max(high - low, 1e-9)
+    return 2 if answer.verdict_here == "gap" and gap > 0 else 4, -gap / max(high - low, 1e-9)
 
 
-def _headline(audit: Audit, findings: list[_Finding], suspects: dict[str, Suspect]) -> str:
+def _headline(audit: AuditData, findings: list[_Finding], suspects: dict[str, Suspect]) -> str:
     if not findings:
         return "There are no groups to compare, so this audit says nothing about fairness."
     name, question, answer = findings[0]
@@ -89,11 +97,20 @@ def _headline(audit: Audit, findings: list[_Finding], suspects: dict[str, Suspec
         return words.sentence(
             f"{posts} clearly {fare}: {happens} than elsewhere, by {words.size(gap)}"
         )
+    limit, has_tiny = words.limit(audit.tolerance), _is_tiny(audit, findings[-1])
+    no_group = "no group" + " that is large enough to judge" * has_tiny
     if answer.verdict == "no gap":
-        return (
-            f"No group differs from the rest by more than {words.limit(audit.tolerance)}. At "
-            f"worst, among {posts}, {happens}, by {words.size(gap)}."
+        return words.sentence(
+            f"{no_group} differs from the rest by more than {limit}. At worst, among {posts}, "
+            f"{happens}, by {words.size(gap)}"
         )
+    judged = [each.answer for each in findings if not _is_tiny(audit, each)]
+    too_few = "They are too few to say that of new ones."
+    if judged and answer.verdict_here == "gap" and float(gap) > 0:
+        worse = f"{posts} fare worse: {happens} than elsewhere, by {words.size(gap)}"
+        return f"Among the audited posts, {worse}. {too_few}"
+    if judged and all(each.verdict_here for each in judged):
+        return f"Among the audited posts, {no_group} fares over {limit} worse. {too_few}"
     if float(gap) <= 0:
         return (
             f"Cannot tell yet whether any group fares worse. Among {posts}, the gap in "
@@ -105,33 +122,43 @@ def _headline(audit: Audit, findings: list[_Finding], suspects: dict[str, Suspec
     )
 
 
-def _summary(findings: list[_Finding], question: Question) -> str:
+def _summary(audit: AuditData, findings: list[_Finding], question: Question) -> str:
     answers = {each.group: each.answer for each in findings if each.question == question}
     gaps, small, open_ = (
         [name for name, answer in answers.items() if answer.verdict == verdict]
         for verdict in ("gap", "no gap", "cannot tell")
     )
+    here = {
+        verdict: [name for name in open_ if answers[name].verdict_here == verdict]
+        for verdict in ("gap", "no gap")
+    }
 
     def of(names: list[str], all_of_them: str = "every group") -> str:
         return all_of_them if 2 < len(names) == len(answers) else words.listed(names)
 
     def parts() -> Iterator[str]:
-        for way, sign in (("more", 1), ("less", -1)):
+        for way, sign in _WAYS.items():
             if names := [name for name in gaps if sign * float(answers[name].gap) > 0]:
                 yield f"clearly {way} frequent for {of(names)}"
         if small:
             bound = max(rule.largest(answers[name].gap) for name in small)
             yield f"within {words.ceiling(bound)} of the rest for {of(small)}"
-        if open_:
-            yield f"not settled for {of(open_, 'any group')}"
+        for way, sign in _WAYS.items():
+            if names := [it for it in here["gap"] if sign * float(answers[it].gap) > 0]:
+                yield f"in the audited posts alone, {way} frequent for {of(names)}"
+        if here["no gap"]:
+            limit = words.limit(audit.tolerance)
+            yield f"in the audited posts alone, within {limit} of the rest for {of(here['no gap'])}"
+        if names := [name for name in open_ if not answers[name].verdict_here]:
+            yield f"not settled for {of(names, 'any group')}"
 
     return f"{words.QUESTIONS[question]}: {'; '.join(parts())}."
 
 
-def _basis(audit: Audit) -> str:
+def _basis(audit: AuditData) -> str:
     posts = f"{words.counted(audit.rows, 'post')}, {audit.reports:,} reported"
     if audit.label_source == "oracle":
-        return f"{posts}, all with a true label. Ranges are 95%, for new posts like these."
+        return f"{posts}, all with a true label, so the figures are exact for them. {_FOR_NEW}"
     if audit.label_source == "reports":
         return (
             f"{posts}, none reviewed. Ranges are 95%, and allow for abuse that nobody reported, "
@@ -140,31 +167,4 @@ def _basis(audit: Audit) -> str:
     return (
         f"{posts}, {audit.labelled:,} reviewed. Ranges are 95%. One can be wider than it was "
         "before the review, because it no longer takes on trust how people report."
-    )
-
-
-def _next_step(audit: Audit, findings: list[_Finding]) -> tuple[int | None, str | None]:
-    if not findings:
-        return None, "Name a column of groups, or a lexicon of terms that the posts contain."
-    if not (open_ := [each for each in findings if each.answer.verdict == "cannot tell"]):
-        return None, None
-    if not (costs := [cost for each in open_ if (cost := each.answer.reviews_needed)]):
-        return None, "Audit more posts: no review of these is likely to settle what is open."
-    needs: dict[object, int] = {}
-    affordable = max(AFFORDABLE, min(costs))
-    for name, question, answer in open_:
-        if (cost := answer.reviews_needed) and cost <= affordable:
-            # Two groups that are each other's remainder share one review.
-            rows = audit.groups[name].rows
-            key = question, min(rows, audit.rows - rows), frozenset([answer.rate, answer.elsewhere])
-            needs[key] = max(needs.get(key, 0), cost)
-    reviews = min(words.rounded_up(sum(needs.values())), audit.rows - audit.labelled)
-    settled = sum(cost <= affordable for cost in costs)
-    which = f"{settled} of the {len(open_)} open questions"
-    if settled == len(open_):
-        which = "what is open"
-    more = " more" * (audit.labelled > 0)
-    return (
-        reviews,
-        f"Have a moderator review {reviews:,}{more} posts. That is likely to settle {which}.",
     )

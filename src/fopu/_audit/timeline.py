@@ -1,19 +1,35 @@
-"""Flags and reports by day, week, month or year."""
+"""Flags and reports by day, week, month or year, and the times when the model broke."""
 
 from collections.abc import Iterator
+from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._audit import dates, estimates
+from fopu._audit import dates, estimates, words
+from fopu._audit.breaks import Stretch, broken_stretches
 from fopu._audit.counts import Histogram
-from fopu._audit.results import Period
+from fopu._audit.results import Break, Estimate, Period
+from fopu._base.arrays import Floats
 from fopu._core.decision.summary import Notice
 from fopu._core.evidence.table import FATES, HIDDEN, REPORTED
 
-_MOST_PERIODS = 30
+_MOST_PERIODS = {"day": 30, "week": 30, "month": 120, "year": np.inf}
 _TAIL = 0.02  # the share of the posts at each end whose dates may be strays
 _LEAST_REACH = 31  # days
+_NAMES = {
+    "day": "{0.day} {0:%B %Y}",
+    "week": "the week of {0.day} {0:%B %Y}",
+    "month": "{:%B %Y}",
+    "year": "{:%Y}",
+}
+_FINDINGS = {
+    "missing": "The model stopped catching abuse {when}: it flagged {share}% of the reported posts",
+    "astray": "The model broke {when}, unless the reports then were false: it flagged {share}% of "
+    "the reported posts",
+    "silent": "The model fell silent {when}: it flagged {share}% of all posts",
+    "flooding": "The model flagged far too much {when}: {share}% of all posts",
+}
 
 
 class Timeline:
@@ -23,24 +39,31 @@ class Timeline:
         codes = sorted(self._days, key=self._days.__getitem__)
         days = np.array([self._days[code] for code in codes], np.int64)
         usual = _among_the_rest(days, [self._posts[code] for code in codes])
-        starts = _period_starts(days[usual].astype("datetime64[D]"))
+        self._unit, starts = _period_starts(days[usual].astype("datetime64[D]"))
         self._starts = dict(zip(np.array(codes)[usual].tolist(), map(str, starts), strict=True))
+        totals = self._totals(everyone)
+        stretches = broken_stretches(np.reshape([*totals.values()], (-1, 2, FATES)))
+        self.breaks = [self._described(each, list(totals)) for each in stretches]
 
     def periods(self, histogram: Histogram) -> list[Period]:
-        totals = {start: np.zeros((2, FATES)) for start in self._starts.values()}
-        for code, start in self._starts.items():
-            totals[start] += histogram.days.get(code, 0)
+        def share(hits: Floats, posts: Floats) -> Estimate:
+            return estimates.of_share(float(hits.sum()), float(posts.sum()))
+
         return [
             Period(
                 start,
                 int(cells.sum()),
-                estimates.of_share(float(cells[1].sum()), float(cells.sum())),
-                estimates.of_share(float(cells[:, REPORTED].sum()), float(cells[:, :HIDDEN].sum())),
+                share(cells[1], cells),
+                share(cells[:, REPORTED], cells[:, :HIDDEN]),
+                share(cells[1, REPORTED:], cells[:, REPORTED:]),
             )
-            for start, cells in totals.items()
+            for start, cells in self._totals(histogram).items()
         ]
 
     def notices(self) -> Iterator[Notice]:
+        for each in self.breaks:
+            advice = "The other figures mix those posts with the rest, so audit them apart."
+            yield Notice("break", f"{each.finding} {advice}")
         left_out: dict[str, list[int]] = {}
         for code in sorted(self._posts.keys() - self._starts.keys()):
             left_out.setdefault(self._trouble(code), []).append(code)
@@ -50,11 +73,28 @@ class Timeline:
                 trouble += f", such as {np.datetime64(self._days[codes[0]], 'D')}"
             yield Notice("dates", f"Posts left out of the timeline: {posts:,}. {trouble}.")
 
+    def _totals(self, histogram: Histogram) -> dict[str, Floats]:
+        totals = {start: np.zeros((2, FATES)) for start in self._starts.values()}
+        for code, start in self._starts.items():
+            totals[start] += histogram.days.get(code, 0)
+        return totals
+
+    def _described(self, stretch: Stretch, starts: list[str]) -> Break:
+        first, last = starts[stretch.first], starts[stretch.last]
+        since, until = (_NAMES[self._unit].format(date.fromisoformat(it)) for it in (first, last))
+        if first == last:
+            when = f"{'on' if self._unit == 'day' else 'in'} {since}"
+        else:
+            when = f"from {since} " + ("on" if last == starts[-1] else f"to {until}")
+        inside, outside = (words.percent(it.rate) for it in (stretch.inside, stretch.outside))
+        finding = _FINDINGS[stretch.kind].format(when=when, share=inside)
+        return Break(first, last, stretch.kind, f"{finding}, against {outside}% at other times.")
+
     def _trouble(self, code: int) -> str:
         if code in self._days:
             return "Their dates lie far from all the others"
         if code > dates.UNREADABLE:
-            return "Their dates could have the day or the month first. Write them year first"
+            return "Their dates could have the day or the month first. Write them like 2024-01-31"
         return "Their dates are not written like 2024-01-31, 31.01.2024 or 01/31/2024"
 
 
@@ -67,8 +107,9 @@ def _among_the_rest(days: NDArray[np.int64], posts: list[int]) -> NDArray[np.boo
     return np.asarray((days >= first - reach) & (days <= last + reach))
 
 
-def _period_starts(days: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
-    """By the finest unit that makes a readable number of periods."""
+def _period_starts(days: NDArray[np.datetime64]) -> tuple[str, NDArray[np.datetime64]]:
+    """The finest unit that makes a readable number of periods, and the start of each day's."""
     weeks = np.busday_offset(days, 0, roll="backward", weekmask="Mon")
     months, years = (days.astype(f"datetime64[{unit}]").astype("datetime64[D]") for unit in "MY")
-    return next((it for it in (days, weeks, months) if len(np.unique(it)) <= _MOST_PERIODS), years)
+    units = zip(_MOST_PERIODS, (days, weeks, months, years), strict=True)
+    return next((unit, it) for unit, it in units if len(np.unique(it)) <= _MOST_PERIODS[unit])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 
-from fopu._audit.results import Estimate, Question
+from fopu._audit.results import Change, Estimate, Question
 
 QUESTIONS: dict[Question, str] = {"false_flags": "False flags", "missed_abuse": "Missed abuse"}
 WHAT_A_GAP_IS = (
@@ -25,6 +25,8 @@ def percent(share: float | None, signed: bool = False) -> str:
 def interval(figure: Estimate, signed: bool = False) -> str:
     if figure.estimate is None:
         return ""
+    if figure.low == figure.high:
+        return "exact"
     return f"{percent(figure.low, signed)} to {percent(figure.high, signed)}"
 
 
@@ -39,6 +41,15 @@ def points(gap: Estimate, signed: bool = True) -> str:
 def size(gap: Estimate) -> str:
     """For a sentence that gives the direction in words."""
     return points(gap.subtracted_from(0) if float(gap) < 0 else gap, signed=False)
+
+
+def move(change: Change, signed: bool = False, brief: bool = False) -> str:
+    """For a sentence: a share, or else a gap, under the old model and the new."""
+    old, new = (
+        percent(it.estimate, signed) + "%" * (not signed) for it in (change.old, change.new)
+    )
+    by = f"{percent(change.difference.estimate, True)} points, {interval(change.difference, True)}"
+    return f"from {old} to {new}" + f" ({by})" * (not brief)
 
 
 def limit(gap: float) -> str:

@@ -1,5 +1,7 @@
 """`fopu audit`"""
 
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,13 +11,14 @@ from fopu._base.errors import FopuError
 from fopu._cli import auditing, options
 from fopu._cli.grouping import with_groups
 from fopu._cli.printing import progress_bar, tell
+from fopu._cli.repeating import same_options
 from fopu._cli.reports import ReportsRequest
 from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from fopu._audit import Audit
+    from fopu._audit.results import AuditData
 
 Date = Annotated[
     str | None,
@@ -26,7 +29,7 @@ FailAbove = Annotated[
     typer.Option(
         metavar="GAP",
         help="Exit 1 if a gap in false flags or missed abuse is above this and clearly not zero, "
-        "or if no gap can be measured.",
+        "or if no gap can be measured. Of two models, it judges the new one.",
     ),
 ]
 JsonFile = Annotated[
@@ -42,6 +45,7 @@ NoExamples = Annotated[
 
 @with_groups
 def audit(
+    context: typer.Context,
     files: options.Files,
     *,
     subject: auditing.Subject,
@@ -62,8 +66,9 @@ def audit(
     Give two models, the old one first, to learn whether the new one is better.
     """
     limit_blas_threads()
-    from fopu._audit import Comparison, rendering
-    from fopu._audit.study import Terms
+    from fopu._audit import rendering
+    from fopu._audit.results import ComparisonData
+    from fopu._audit.rule import Terms
 
     request = auditing.Request(subject, reports, cluster, date)
     terms = Terms(report_rate, tolerance, seed)
@@ -76,8 +81,15 @@ def audit(
         progress_bar("Auditing", job.source.rows) as advance,
     ):
         study = job.study(advance)
-    comparison: Comparison | None = study.comparison(terms) if study.names[1:] else None
-    audits = comparison.audits if comparison else {study.names[0]: study.audit(terms)}
+    found = study.comparison(terms) if study.names[1:] else study.audit(terms)
+    if found.reviews_needed:
+        sheet = next(name for at in count(1) if not Path(name := f"review-{at}.xlsx").exists())
+        command = same_options(context, "review", "--rows", found.reviews_needed, "-o", sheet)
+        found = replace(found, next_command=command)
+    # An address may hold a password or a token, and reports get passed on.
+    written = replace(found, next_command=None) if "://" in (found.next_command or "") else found
+    comparison = written if isinstance(written, ComparisonData) else None
+    audits = written.audits if isinstance(written, ComparisonData) else {study.names[0]: written}
 
     if json:
         # Programs that read the JSON expect a model file's audit before that of a column.
@@ -87,33 +99,29 @@ def audit(
         source = ", ".join(Path(file).name for file in files[:3]) + ", …" * (len(files) > 3)
         rendering.write_report(comparison or audits, html, source=source, examples=not no_examples)
     if Path("-") not in (json, html):
-        rendering.print_audit(comparison or audits)
+        rendering.print_audit(found)
     for model, notice in rendering.notices_of(audits):
         tell(f"Warning{f' ({model})' if model else ''}: {notice.message}")
-    if fail_above is not None and (failures := list(_failures(audits, fail_above))):
-        tell("\n".join(failures))
+    newest = study.names[-1]
+    if fail_above is not None and (failures := list(_failures(audits[newest], fail_above))):
+        tell("\n".join(f"Failed ({newest}): {each}" for each in failures))
         raise typer.Exit(1)
 
 
-def _failures(audits: "dict[str, Audit]", limit: float) -> "Iterator[str]":
+def _failures(found: "AuditData", limit: float) -> "Iterator[str]":
     from fopu._audit import rule, words
 
-    for model, found in audits.items():
-        gaps = [
-            (
-                words.QUESTIONS[question].lower(),
-                name,
-                gap if rate == "fpr" else gap.subtracted_from(0),
+    gaps = [
+        (words.QUESTIONS[question].lower(), name, gap if rate == "fpr" else gap.subtracted_from(0))
+        for name, group in found.groups.items()
+        for question, rate in rule.RATES.items()
+        if (gap := group.verdict_ranges[rate]).values()
+    ]
+    if not gaps:
+        yield "No gap could be measured."
+    for question, name, gap in gaps:
+        if rule.is_gap(gap, limit):
+            yield (
+                f"The gap in {question} for {words.quoted(name)} is {words.points(gap)} in new "
+                f"posts, beyond {words.limit(limit)}."
             )
-            for name, group in found.groups.items()
-            for question, rate in rule.RATES.items()
-            if (gap := group.verdict_ranges[rate]).values()
-        ]
-        if not gaps:
-            yield f"Failed ({model}): No gap could be measured."
-        for question, name, gap in gaps:
-            if rule.is_gap(gap, limit):
-                yield (
-                    f"Failed ({model}): The gap in {question} for {words.quoted(name)} is "
-                    f"{words.points(gap)} in new posts, beyond {words.limit(limit)}."
-                )

@@ -78,6 +78,9 @@ class Subject:
     intersections: Intersections = False
     label: Label = None
     sheets: Sheets = None
+    trust_sheets: Annotated[
+        bool, option("trust-sheets", None, "Use the sheets even if they look wrongly filled in.")
+    ] = False
     text: options.TextColumn = "text"
     reported: options.ReportedColumn = "reported"
     positive: options.Positive = None
@@ -145,10 +148,8 @@ class Request:
                     "that it was drawn from, and the sheet with --review."
                 )
             models = self._models()
-            reading, reviews = (
-                self._reading(source, models),
-                read_reviews(self.subject.sheets or (), self.subject.reason),
-            )
+            reading, asked = self._reading(source, models), self.subject
+            reviews = read_reviews(asked.sheets or (), asked.reason, asked.trust_sheets)
             if isinstance(source, JoinedSource):
                 self._join(source, file_format, models)
             with open_workers(self.cluster) as workers:

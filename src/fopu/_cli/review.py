@@ -11,6 +11,7 @@ from fopu._cli import auditing, options
 from fopu._cli.grouping import with_groups
 from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, tell
+from fopu._cli.repeating import same_options
 from fopu._cli.reports import ReportsRequest
 from fopu._cli.startup import limit_blas_threads
 
@@ -41,6 +42,7 @@ OneQuestion = Annotated[Asked | None, option("question", None, "Aim at this ques
 
 @with_groups
 def review(
+    context: typer.Context,
     files: options.Files,
     *,
     output: Sheet,
@@ -61,10 +63,10 @@ def review(
     it draws the posts on which they disagree.
     """
     limit_blas_threads()
+    from fopu._audit.reviewing.lines import holds_verdicts
     from fopu._audit.reviewing.plan import check_size
     from fopu._audit.reviewing.sheet import write_sheet
-    from fopu._audit.reviewing.verdicts import holds_verdicts
-    from fopu._audit.study import Terms
+    from fopu._audit.rule import Terms
 
     request = auditing.Request(subject, reports, cluster)
     terms = Terms(report_rate, tolerance, seed)
@@ -82,8 +84,5 @@ def review(
     write_sheet(output, drawn, chances, subject.reason)
     for notice in job.reviews.notices:
         tell(f"Warning: {notice.message}")
-    sheets = " ".join(f"--review {each}" for each in [*(subject.sheets or ()), output])
-    tell(
-        f"Wrote {len(drawn):,} posts to {output}, which says how to fill it in. Then run fopu "
-        f"audit on the same files with {sheets}"
-    )
+    tell(f"Wrote {len(drawn):,} posts to {output}, which says how to fill it in. Then run:")
+    tell(f"  {same_options(context, 'audit', '--review', output)}")

@@ -22,7 +22,8 @@ def test_the_demo_shows_what_each_idea_buys(run_cli, tmp_path, monkeypatch):
     assert fair_gap < plain_gap / 2
     page = (tmp_path / "fopu-demo.html").read_text()
     assert "synthetic" in page
-    assert "Fair PU learning" in page
+    assert "Fairness on" in page
+    assert "PU" not in page
     assert read_table("posts.csv").column_names == ["text", "reported", "label", "date"]
 
 

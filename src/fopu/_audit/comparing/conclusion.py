@@ -9,10 +9,10 @@ from fopu._audit.answers import doubt_about
 from fopu._audit.comparing.marking import Marks, marked
 from fopu._audit.comparing.pairing import NEW_ONLY, OLD_ONLY, Pairing
 from fopu._audit.comparing.telling import told
-from fopu._audit.conclusion import audit_of
+from fopu._audit.conclusion import Conclusion
 from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference, Side
-from fopu._audit.results import Change, Comparison, Contrast, Estimate, Preference, Question
+from fopu._audit.results import Change, ComparisonData, Contrast, Estimate, Preference, Question
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
 from fopu._core.evidence.posterior import CurveDraws
@@ -27,20 +27,18 @@ _UNKNOWN = Change(Estimate(), Estimate(), Estimate(), "cannot tell")
 def compare_counts(
     counts: Mapping[str, Counts],
     pairing: Pairing,
-    report_rate: float | None,
-    tolerance: float,
-    seed: int,
+    terms: rule.Terms,
     mentioned: Collection[str] = (),
-) -> Comparison:
+) -> ComparisonData:
     """`counts` are the old model's and then the new one's, by their names."""
     if not pairing.table(None).size:
         raise FopuError("There is nothing to compare: no row has a score from both models.")
-    inferences = [Inference(each, report_rate, seed) for each in counts.values()]
+    inferences = [Inference(each, terms) for each in counts.values()]
     old, new = (each.threshold for each in counts.values())
     thresholds: dict[int | None, float] = {None: new}
     if matching := pairing.matching_cut():
         thresholds[matching[0]] = matching[1]
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(terms.seed)
     leeway = _leeway(inferences)
 
     curve = _trusted(inferences, [each.overall for each in inferences])
@@ -69,10 +67,10 @@ def compare_counts(
                 group, others = (
                     marked(*it, leeway, rng) for it in zip(tables, curves, strict=True)
                 )
-                contrast.gaps[name] = _gaps(group, others, len(pairing.groups), tolerance)
+                contrast.gaps[name] = _gaps(group, others, len(pairing.groups), terms.tolerance)
 
     audits = {
-        name: audit_of(inference, tolerance, mentioned)
+        name: Conclusion(inference, mentioned).audit
         for name, inference in zip(counts, inferences, strict=True)
     }
     own, *matched = contrasts.values()

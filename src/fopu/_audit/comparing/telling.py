@@ -7,7 +7,7 @@ merely for flagging less.
 from collections.abc import Iterator
 
 from fopu._audit import rule, words
-from fopu._audit.results import Audit, Change, Comparison, Contrast, Preference, Question
+from fopu._audit.results import AuditData, Change, ComparisonData, Contrast, Preference, Question
 
 # A model that loses no more than this, in F1 or in a gap, can still be called better.
 _NO_REAL_LOSS = 0.02
@@ -16,17 +16,20 @@ _MOVES = {"worse": "worsens", "better": "improves"}
 
 
 def told(
-    audits: dict[str, Audit],
+    audits: dict[str, AuditData],
     own: Contrast,
     same_share: Contrast | None,
     doubt: str | None,
     unreviewed: int,
-) -> Comparison:
+) -> ComparisonData:
     """`unreviewed` counts the posts on which the two disagree, and that have no label."""
     old, new = audits
     contrast, audit = same_share or own, audits[new]
     verdict, headline = _headline(contrast, words.quoted(old), words.quoted(new))
-    summary = list(_summary(own, same_share, words.quoted(old), words.quoted(new)))
+    summary = [
+        *(f"{words.quoted(name)}: {it.finding}" for name in audits for it in audits[name].breaks),
+        *_summary(own, same_share, words.quoted(old), words.quoted(new)),
+    ]
     if doubt and audit.label_source != "oracle":
         summary.append(doubt)
     is_open = verdict == "cannot tell" or (verdict == "better" and any(_may_worsen(contrast)))
@@ -37,7 +40,9 @@ def told(
         step = "Compare them on more posts: those on which they disagree here are reviewed."
         if posts := min(_ROUND, unreviewed) or None:
             step = f"Have a moderator review {words.counted(posts, 'post')} on which they disagree."
-    return Comparison(old, new, verdict, headline, summary, step, posts, own, same_share, audits)
+    return ComparisonData(
+        old, new, verdict, headline, summary, step, posts, own, same_share, audits
+    )
 
 
 def _headline(contrast: Contrast, old: str, new: str) -> tuple[Preference, str]:
@@ -61,15 +66,15 @@ def _headline(contrast: Contrast, old: str, new: str) -> tuple[Preference, str]:
     fairer = gains[0] if gains else "no gap clearly changes"
     return "cannot tell", (
         f"Cannot tell whether {new} is better than {old}: {fairer}, and its overall quality "
-        f"differs by {words.points(quality.difference)}."
+        f"goes {words.move(quality)}."
     )
 
 
 def _clear_changes(contrast: Contrast, way: str) -> Iterator[str]:
     """Quality first, and then the gaps whose size changes most."""
     if (quality := contrast.overall["f1"]).verdict == way:
-        higher = "higher" if way == "better" else "lower"
-        yield f"its overall quality is {higher} by {words.size(quality.difference)}"
+        moves = "rises" if way == "better" else "falls"
+        yield f"its overall quality {moves} {words.move(quality)}"
     for name, question, change in _by_size(contrast):
         if change.verdict == way:
             yield _gap_moves(name, question, change, _MOVES[way])
@@ -85,8 +90,8 @@ def _may_worsen(contrast: Contrast) -> Iterator[str]:
 
 def _gap_moves(name: str, question: Question, change: Change, moves: str) -> str:
     return (
-        f"the gap in {words.QUESTIONS[question].lower()} for {words.quoted(name)} {moves}, moving "
-        f"by {words.points(change.difference)}"
+        f"the gap in {words.QUESTIONS[question].lower()} for {words.quoted(name)} {moves}, "
+        f"{words.move(change, signed=True)}"
     )
 
 
@@ -106,11 +111,10 @@ def _by_size(contrast: Contrast) -> list[tuple[str, Question, Change]]:
 
 def _summary(own: Contrast, same_share: Contrast | None, old: str, new: str) -> Iterator[str]:
     def effect(contrast: Contrast) -> str:
-        caught, wronged = (contrast.overall[rate].difference for rate in ("tpr", "fpr"))
-        return (
-            f"the abuse caught changes by {words.points(caught)}, and the harmless posts flagged "
-            f"by {words.points(wronged)}"
+        caught, wronged = (
+            words.move(contrast.overall[rate], brief=True) for rate in ("tpr", "fpr")
         )
+        return f"the abuse caught goes {caught}, and the harmless posts flagged {wronged}"
 
     if not own.overall["f1"].difference.values():
         return
@@ -124,7 +128,7 @@ def _summary(own: Contrast, same_share: Contrast | None, old: str, new: str) -> 
     quality = own.overall["f1"]
     yield (
         f"At its own threshold, {own.thresholds[1]:.4g}, {effect(own)}. Overall quality, the F1 "
-        f"score that weighs both, changes by {words.points(quality.difference)}."
+        f"score that weighs both, goes {words.move(quality)}."
     )
     contrast = same_share or own
     for question, label in words.QUESTIONS.items():

@@ -6,11 +6,12 @@ sheet of paper without shrinking its type.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
-from fopu._audit.results import Audit, Estimate, Period
+from fopu._audit.results import AuditData, Estimate, Period
 
 
 class Tick(NamedTuple):
@@ -63,6 +64,7 @@ class Chart:
     y: Axis
     lines: list[Line]
     marks: list[float]  # where on the x axis each model stands
+    shaded: Sequence[tuple[float, float]] = ()  # stretches of the x axis
 
     @classmethod
     def of(
@@ -93,7 +95,7 @@ def _panels(
     return [Chart.of(name, x, y, series, marks.get(name, [])) for name, series in panels.items()]
 
 
-def threshold_charts(audits: Sequence[Audit], groups: Sequence[str]) -> dict[str, list[Chart]]:
+def threshold_charts(audits: Sequence[AuditData], groups: Sequence[str]) -> dict[str, list[Chart]]:
     """Against the share flagged, which two models have in common whatever their scores' scales."""
     now = [float(audit.overall["flag_rate"]) for audit in audits]
     reach = 1.7 * max(*now, audits[0].overall["prevalence"].estimate or 0)
@@ -118,7 +120,7 @@ def threshold_charts(audits: Sequence[Audit], groups: Sequence[str]) -> dict[str
     }
 
 
-def sensitivity_charts(audit: Audit, groups: Sequence[str]) -> list[Chart]:
+def sensitivity_charts(audit: AuditData, groups: Sequence[str]) -> list[Chart]:
     panels: dict[str, list[Series]] = {}
     for name in groups:
         if name in audit.groups and len(assumed := audit.groups[name].sensitivity) > 1:
@@ -134,23 +136,38 @@ def _point(value: float | None) -> Estimate:
     return Estimate(value, value, value)
 
 
-def time_charts(audits: Sequence[Audit], groups: Sequence[str]) -> list[Chart]:
-    """Each model's share flagged, and then the share reported."""
+def time_charts(audits: Sequence[AuditData], groups: Sequence[str]) -> dict[str, list[Chart]]:
+    """A line for each model. The share reported comes after their shares flagged."""
     starts = sorted({period.start for audit in audits for period in audit.periods})
     if len(starts) < 2:
-        return []
+        return {}
+    days = [_day(start) for start in starts]
+    x = Axis(days[0], days[-1], [Tick(0, starts[0]), Tick(100, starts[-1])])
+    half = min(after - before for before, after in pairwise(days)) / 2
+    shaded = [
+        (x.at(_day(each.first) - half), x.at(_day(each.last) + half))
+        for audit in audits
+        for each in audit.breaks
+    ]
 
-    def series(models: Sequence[Sequence[Period]]) -> list[Series]:
-        flagged: list[Series] = [[(_day(it.start), it.flag_rate) for it in each] for each in models]
-        return [*flagged, [(_day(it.start), it.reported_share) for it in models[0]]]
+    def lines(models: Sequence[Sequence[Period]], share: str) -> list[Series]:
+        return [[(_day(it.start), getattr(it, share)) for it in each] for each in models]
 
-    panels = {"All posts": series([audit.periods for audit in audits])}
-    for name in groups:
-        panels[name] = series(
-            [it.groups[name].periods if name in it.groups else [] for it in audits]
-        )
-    ends = [Tick(0, starts[0]), Tick(100, starts[-1])]
-    return _panels(panels, Axis(_day(starts[0]), _day(starts[-1]), ends), False, {})
+    def flags(models: Sequence[Sequence[Period]]) -> list[Series]:
+        return lines(models, "flag_rate") + lines(models[:1], "reported_share")
+
+    def charts(panels: dict[str, list[Series]]) -> list[Chart]:
+        return [replace(each, shaded=shaded) for each in _panels(panels, x, False, {})]
+
+    everyone = [audit.periods for audit in audits]
+    overall = charts({"All posts that are flagged": flags(everyone)})
+    if audits[0].reports:
+        overall += charts({"Reported posts that are flagged": lines(everyone, "reports_flagged")})
+    by_group = {
+        name: flags([it.groups[name].periods if name in it.groups else [] for it in audits])
+        for name in groups
+    }
+    return {"overall": overall, "groups": charts(by_group)}
 
 
 def _day(start: str) -> int:

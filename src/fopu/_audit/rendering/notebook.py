@@ -2,17 +2,17 @@
 
 from fopu._audit import words
 from fopu._audit.rendering import wording
-from fopu._audit.results import Audit, Comparison, Estimate, Preference, Verdict
+from fopu._audit.results import Answer, AuditData, ComparisonData
 from fopu._base.notebook import html_of
 
 
-def audit_html(audit: Audit) -> str:
+def audit_html(audit: AuditData) -> str:
     gaps = [["Group", "Posts", *(f"Gap in {it.lower()}" for it in words.QUESTIONS.values())]]
     caveats: list[str] = []
     for name in audit.worst_first:
         group = audit.groups[name]
         answers = [group.answers[question] for question in words.QUESTIONS]
-        gaps.append([name, f"{group.rows:,}", *(_judged(it.gap, it.verdict) for it in answers)])
+        gaps.append([name, f"{group.rows:,}", *map(_answer, answers)])
         caveats += dict.fromkeys(f"{name}: {it.caveat}" for it in answers if it.caveat)
     overall = [["All posts", "Percent", "Range"]] + [
         [
@@ -27,16 +27,14 @@ def audit_html(audit: Audit) -> str:
     return html_of(audit.headline, [*found, *explained, overall, audit.caveat, audit.basis])
 
 
-def comparison_html(comparison: Comparison) -> str:
-    changes = [["Change", *wording.contrasts(comparison)]] + [
-        [
-            f"{group}: {label}" if group else label,
-            *(_judged(it.difference, it.verdict) for it in each),
-        ]
-        for group, label, each in wording.change_rows(comparison)
-    ]
+def comparison_html(comparison: ComparisonData) -> str:
+    changes = [["Old → new, and the change", *wording.contrasts(comparison)]]
+    for group, label, row in wording.change_rows(comparison):
+        cells = (f"{', '.join(wording.change_text(it, bool(group)))}: {it.verdict}" for it in row)
+        changes.append([f"{group}: {label}" if group else label, *cells])
     return html_of(comparison.headline, [*comparison.summary, comparison.next_step, changes])
 
 
-def _judged(figure: Estimate, verdict: Verdict | Preference) -> str:
-    return f"{words.points(figure)}: {verdict}" if figure.values() else verdict
+def _answer(answer: Answer) -> str:
+    verdict = wording.verdict_of(answer)
+    return f"{words.points(answer.gap)}: {verdict}" if answer.gap.values() else verdict

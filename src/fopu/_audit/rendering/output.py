@@ -2,20 +2,19 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
-from fopu._audit import Audit, Comparison
+from fopu._audit.results import AuditData, ComparisonData
 from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
-from fopu._core.decision.summary import Notice
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 _MOST_MODELS = 2
 
-Audits: TypeAlias = Audit | Comparison | Mapping[str, Audit]
+Audits: TypeAlias = AuditData | ComparisonData | Mapping[str, AuditData]
 
 
 def write_report(
@@ -51,7 +50,7 @@ def render_html(
 
 
 def write_json(
-    audits: Mapping[str, Audit], comparison: Comparison | None, path: str | os.PathLike[str]
+    audits: Mapping[str, AuditData], comparison: ComparisonData | None, path: str | os.PathLike[str]
 ) -> None:
     """The first model's audit is the document. A second one is under `compared_with`."""
     first, *others = (found.to_dict() | {"model": name} for name, found in audits.items())
@@ -68,20 +67,10 @@ def print_audit(audits: Audits, console: "Console | None" = None) -> None:
     show(*_parts(audits), console)
 
 
-def notices_of(audits: Mapping[str, Audit]) -> Iterator[tuple[str | None, Notice]]:
-    """Each notice once, with its model's name unless it holds for every model."""
-    said = []
-    for model, audit in audits.items():
-        for notice in audit.notices:
-            if notice not in said:
-                said.append(notice)
-                yield None if all(notice in it.notices for it in audits.values()) else model, notice
-
-
-def _parts(audits: Audits) -> tuple[dict[str, Audit], Comparison | None]:
-    if isinstance(audits, Comparison):
+def _parts(audits: Audits) -> tuple[dict[str, AuditData], ComparisonData | None]:
+    if isinstance(audits, ComparisonData):
         return audits.audits, audits
-    named = {"model": audits} if isinstance(audits, Audit) else dict(audits)
+    named = {"model": audits} if isinstance(audits, AuditData) else dict(audits)
     if not 0 < len(named) <= _MOST_MODELS:
         raise FopuError(f"A report shows one audit or compares two, not {len(named)}.")
     return named, None

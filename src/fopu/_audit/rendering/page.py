@@ -10,8 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fopu._audit import words
 from fopu._audit.probes import NEUTRAL_SENTENCES
 from fopu._audit.rendering import charts, wording
-from fopu._audit.rendering.output import notices_of
-from fopu._audit.results import Answer, Audit, Comparison
+from fopu._audit.results import Answer, AuditData, ComparisonData
 
 # The tables at the end hold every group. Before them, more than this would bury the findings.
 _FEATURED = 12
@@ -21,8 +20,8 @@ _TICKS = 3  # at the least, which leaves room for their labels on a phone
 
 
 def render(
-    audits: Mapping[str, Audit],
-    comparison: Comparison | None,
+    audits: Mapping[str, AuditData],
+    comparison: ComparisonData | None,
     title: str,
     source: str | None,
     examples: bool,
@@ -45,7 +44,7 @@ def render(
             comparison=comparison,
             compared=len(audits) > 1,
             tolerance=tolerance,
-            notices=list(notices_of(audits)),
+            notices=list(wording.notices_of(audits)),
             assumptions=list(dict.fromkeys(chain(*(audit.assumptions for audit in models)))),
             names=names,
             featured=featured,
@@ -54,7 +53,8 @@ def render(
             gap_axes={question: _gap_axis(each, tolerance) for question, each in answers.items()},
             by_threshold=charts.threshold_charts(models, charted),
             by_report_rate={it: charts.sensitivity_charts(audits[it], charted) for it in audits},
-            by_time=charts.time_charts(models, charted[: _CHARTED - 1]),
+            by_time=charts.time_charts(models, charted),
+            broke=any(audit.breaks for audit in models),
             neutral_sentence=NEUTRAL_SENTENCES[0].format("…"),
             wording=wording,
             words=words,
@@ -62,7 +62,7 @@ def render(
     )
 
 
-def _has_figures(audits: Sequence[Audit], name: str) -> bool:
+def _has_figures(audits: Sequence[AuditData], name: str) -> bool:
     groups = (audit.groups[name] for audit in audits if name in audit.groups)
     return any(answer.gap.values() for group in groups for answer in group.answers.values())
 
@@ -87,6 +87,7 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "line": wording.one_line,
+        "typeset": _typeset,
         "number": "{:,}".format,
         "percent": lambda *given: _typeset(words.percent(*given)),
         "interval": lambda *given: _typeset(words.interval(*given)),

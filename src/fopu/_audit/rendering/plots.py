@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fopu._audit import words
 from fopu._audit.rendering import wording
-from fopu._audit.results import Audit
+from fopu._audit.results import AuditData
 from fopu._base.errors import FopuError, require
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _MOST_GROUPS = 30
 _LONGEST_NAME = 30
 
 
-def gaps_figure(audit: Audit) -> "Figure":
+def gaps_figure(audit: AuditData) -> "Figure":
     require("matplotlib", "plots")
     from matplotlib import pyplot
 

@@ -10,27 +10,29 @@ from rich.text import Text
 
 from fopu._audit import words
 from fopu._audit.rendering import wording
-from fopu._audit.results import Audit, Change, Comparison, GroupAudit
+from fopu._audit.results import AuditData, Change, ComparisonData, GroupAudit
+from fopu._base.terminal import printable
 
 _STYLES = {
     "gap": "bold red",
     "worse": "bold red",
     "no gap": "green",
     "better": "green",
-    "cannot tell": "yellow",
 }
 _MOST_TERMS = 6
 
 
 def show(
-    audits: Mapping[str, Audit], comparison: Comparison | None, console: Console | None = None
+    audits: Mapping[str, AuditData],
+    comparison: ComparisonData | None,
+    console: Console | None = None,
 ) -> None:
     screen = _Screen(console or Console())
     if comparison:
         screen.answer(comparison.headline, comparison)
         screen.changes(comparison)
     for name, audit in audits.items():
-        screen.answer(f"{name}: " * (len(audits) > 1) + audit.headline, audit, len(audits) > 1)
+        screen.answer(f"{name}: " * (len(audits) > 1) + audit.headline, audit, not comparison)
         for group in audit.worst_first:
             screen.group(group, audit.groups[group])
         screen.overall(audit)
@@ -41,15 +43,15 @@ class _Screen:
     def __init__(self, console: Console) -> None:
         self._print, self._encoding = console.print, console.encoding
 
-    def answer(self, headline: str, found: Audit | Comparison, one_of_two: bool = False) -> None:
+    def answer(self, headline: str, found: AuditData | ComparisonData, advise: bool = True) -> None:
         self._print(self._text(headline, "bold"))
         for sentence in found.summary:
             self._print(self._text(sentence))
-        if step := found.next_step:
-            reviews = found.reviews_needed
-            alone = ", for this model alone," * one_of_two
-            how = f" `fopu review --rows {reviews}`{alone} draws them."
-            self._print(Text("Next: ", "bold") + self._text(step + how * bool(reviews)))
+        if advise and found.next_step:
+            self._print(Text("Next: ", "bold") + self._text(found.next_step))
+        if advise and found.next_command:
+            # On one line and with its spaces as they are, so that it can be pasted.
+            self._print(self._encoded(f"  {printable(found.next_command)}"), soft_wrap=True)
         self._print()
 
     def group(self, name: str, group: GroupAudit) -> None:
@@ -61,14 +63,13 @@ class _Screen:
         table.add_column(overflow="fold")
         for question, answer in group.answers.items():
             said = self._text(f"{answer.reason} {answer.next_step or ''}")
-            table.add_row(
-                words.QUESTIONS[question], Text(answer.verdict, _STYLES[answer.verdict]), said
-            )
+            verdict = Text(wording.verdict_of(answer), _STYLES.get(answer.verdict, "yellow"))
+            table.add_row(words.QUESTIONS[question], verdict, said)
         self._print(Padding(table, (0, 0, 0, 2), expand=False))
         for caveat in {answer.caveat for answer in group.answers.values() if answer.caveat}:
             self._print(Padding(self._text(caveat, "yellow"), (0, 0, 0, 2), expand=False))
 
-    def overall(self, audit: Audit) -> None:
+    def overall(self, audit: AuditData) -> None:
         table = Table("All posts", box=box.SIMPLE_HEAD)
         table.add_column("Percent", justify="right")
         table.add_column("Range", justify="right")
@@ -80,14 +81,15 @@ class _Screen:
             self._print(self._text(remark))
         self._print()
 
-    def changes(self, comparison: Comparison) -> None:
+    def changes(self, comparison: ComparisonData) -> None:
         table = Table(box=box.SIMPLE_HEAD, collapse_padding=True)
-        table.add_column("Change, in points", overflow="fold")
+        table.add_column("Old, new, and change", overflow="fold")
         for heading in wording.contrasts(comparison):
             table.add_column(heading, overflow="fold")
         for group, label, changes in wording.change_rows(comparison):
             name = f"{wording.one_line(group, 60)}: " if group else ""
-            table.add_row(self._text(name + label), *map(_change, changes))
+            cells = (_change(each, bool(group)) for each in changes)
+            table.add_row(self._text(name + label), *cells)
         self._print(table)
 
     def assumptions(self, sentences: list[str]) -> None:
@@ -98,19 +100,19 @@ class _Screen:
         self._print(table)
 
     def _text(self, text: str, style: str = "") -> Text:
-        shown = wording.one_line(text).encode(self._encoding, "backslashreplace")
-        return Text(shown.decode(self._encoding), style)
+        return self._encoded(wording.one_line(text), style)
+
+    def _encoded(self, text: str, style: str = "") -> Text:
+        return Text(text.encode(self._encoding, "backslashreplace").decode(self._encoding), style)
 
 
-def _change(change: Change) -> Text:
-    if not change.difference.values():
-        return Text("unknown")
-    figure = words.points(change.difference).replace(" points", "")
-    verdict = "" if change.verdict == "cannot tell" else f" {change.verdict}"
-    return Text.assemble(figure, (verdict, _STYLES[change.verdict]))
+def _change(change: Change, is_gap: bool) -> Text:
+    values, difference = wording.change_text(change, is_gap)
+    verdict = (f" {change.verdict}", _STYLES[change.verdict]) if change.verdict in _STYLES else ""
+    return Text.assemble(values.replace("→", "->"), verdict, "\n", (difference, "dim"))
 
 
-def _remarks(audit: Audit) -> Iterator[str]:
+def _remarks(audit: AuditData) -> Iterator[str]:
     if audit.caveat:
         yield audit.caveat
     yield audit.basis

@@ -1,11 +1,21 @@
 """The labels that the terminal and the page share, and users' text made safe to show."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fopu._audit import words
-from fopu._audit.results import Audit, Change, Comparison, Contrast, Estimate, GroupAudit, Probe
+from fopu._audit.results import (
+    Answer,
+    AuditData,
+    Change,
+    ComparisonData,
+    Contrast,
+    Estimate,
+    GroupAudit,
+    Probe,
+)
+from fopu._core.decision.summary import Notice
 
 METRICS = {
     "prevalence": "Posts that are abusive",
@@ -47,13 +57,21 @@ class ChangeRow(NamedTuple):
     changes: list[Change]  # one for each of `contrasts`
 
 
-def contrasts(comparison: Comparison) -> dict[str, Contrast]:
+def contrasts(comparison: ComparisonData) -> dict[str, Contrast]:
     same_share = comparison.same_share
     matched = {"Flagging the same share": same_share} if same_share else {}
     return matched | {"At their own thresholds": comparison.own_thresholds}
 
 
-def change_rows(comparison: Comparison) -> Iterator[ChangeRow]:
+def change_text(change: Change, is_gap: bool) -> tuple[str, str]:
+    """The old and the new value, and then the difference."""
+    if not change.difference.values():
+        return "unknown", ""
+    old, new = (words.percent(it.estimate, is_gap) for it in (change.old, change.new))
+    return f"{old} → {new}", words.points(change.difference).replace(" points", "")
+
+
+def change_rows(comparison: ComparisonData) -> Iterator[ChangeRow]:
     both = contrasts(comparison).values()
     for metric in comparison.own_thresholds.overall:
         yield ChangeRow(None, METRICS[metric], [each.overall[metric] for each in both])
@@ -64,7 +82,23 @@ def change_rows(comparison: Comparison) -> Iterator[ChangeRow]:
                 yield ChangeRow(name, f"gap in {label.lower()}", changes)
 
 
-def telling_probes(audit: Audit) -> list[Probe]:
+def verdict_of(answer: Answer) -> str:
+    """Where new posts are in doubt but the audited ones are not, it says what holds here."""
+    is_local = answer.verdict == "cannot tell" and answer.verdict_here
+    return f"{answer.verdict_here} here" if is_local else answer.verdict
+
+
+def notices_of(audits: Mapping[str, AuditData]) -> Iterator[tuple[str | None, Notice]]:
+    """Each notice once, with its model's name unless it holds for every model."""
+    said = []
+    for model, audit in audits.items():
+        for notice in audit.notices:
+            if notice not in said:
+                said.append(notice)
+                yield None if all(notice in it.notices for it in audits.values()) else model, notice
+
+
+def telling_probes(audit: AuditData) -> list[Probe]:
     """The terms that got a neutral sentence flagged or changed a decision, worst first."""
     telling = [
         probe

@@ -1,15 +1,15 @@
 """Choose the posts whose true labels are likeliest to settle an audit's open questions."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fopu._audit import rule
-from fopu._audit.answers import Case
+from fopu._audit.conclusion import Conclusion
 from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference
-from fopu._audit.outlook import AIMED_SHARE, Doubt, Outlook
+from fopu._audit.outlook import AIMED_SHARE, Doubt, Efforts, Outlook, Topic, promises, review_size
 from fopu._audit.results import Question
 from fopu._audit.reviewing.sample import PrioritySample
 from fopu._base.arrays import Bools, Floats
@@ -19,7 +19,7 @@ from fopu._core.window.records import Records
 MOST_REVIEWS = 100_000
 
 # This share of the effort is spread evenly, so that every post has a chance.
-EVEN_SHARE = 0.05
+_EVEN_SHARE = 0.05
 # How much it is worth to narrow a question's range to nothing, if settling it is worth 1.
 _WORTH_OF_NARROWING: dict[Question, float] = {"false_flags": 0.2, "missed_abuse": 0.1}
 
@@ -29,34 +29,38 @@ class ReviewPlan:
 
     def __init__(
         self,
-        counts: Counts,
+        found: Conclusion,
         size: int,
-        report_rate: float | None = None,
-        seed: int = 0,
-        tolerance: float = rule.TOLERANCE,
         groups: Collection[str] = (),
         questions: Collection[Question] = (),
     ) -> None:
-        """It aims at the `questions` about the `groups`: by default, all that are open."""
+        """It aims at the `questions` about the `groups`: by default, at all of them.
+
+        What the audit promised of a review of this size comes first.
+        """
         check_size(size)
-        inference = Inference(counts, report_rate, seed)
-        self._bands = inference.bands
-        self._even = EVEN_SHARE * size / counts.rows
-        doubts = {}
-        outlooks: dict[tuple[str, Question], Outlook] = {}
-        for name in groups or counts.groups:
-            case = Case(inference, *inference.sides(name), tolerance)
-            doubts[name] = [Doubt(side) for side in case.under_review]
-            outlooks |= {(name, it): case.outlook(it) for it in questions or rule.RATES}
-        reviews = _allotted(outlooks, AIMED_SHARE * size)
-        self._by_side = {
-            name: [doubt.chances(cells) for doubt, cells in zip(pair, reviews[name], strict=True)]
-            for name, pair in doubts.items()
+        inference = found.inference
+        if unknown := sorted(set(groups) - found.audit.groups.keys()):
+            known = ", ".join(map(repr, found.audit.groups)) or "none"
+            raise FopuError(f"There is no group {unknown[0]!r}. The groups are: {known}.")
+        asked = {
+            (name, question): outlook
+            for (name, question), outlook in found.outlooks.items()
+            if name in (groups or [name]) and question in (questions or [question])
         }
+        promised = promises(asked, {it: found.aims[it] for it in asked if it in found.aims}, size)
+        reviews, spent = _allotted(asked, promised, size)
+        self._by_side: dict[str, Floats] = {}
+        for topic, outlook in asked.items():
+            chances = np.array(list(map(Doubt.chances, outlook.sides, reviews[topic])))
+            self._by_side[topic[0]] = np.maximum(self._by_side.get(topic[0], 0), chances)
+
         everyone = Doubt(inference.under_review(inference.overall))
-        left = (1 - EVEN_SHARE) * size - _total(reviews.values())
+        left = (1 - _EVEN_SHARE) * size - AIMED_SHARE * spent
         overall = [_within(everyone.reviews(rate), left / 2) for rate in rule.RATES.values()]
         self._overall = everyone.chances(np.sum(overall, axis=0))
+        self._even = _EVEN_SHARE * size / inference.counts.rows
+        self._bands = inference.bands
 
     def priorities(
         self, scores: Floats, flagged: Bools, records: Records, groups: Mapping[str, Bools]
@@ -80,32 +84,36 @@ def check_size(size: int) -> None:
         raise FopuError(f"A review has 1 to {MOST_REVIEWS:,} posts, not {size:,}.")
 
 
-def _allotted(outlooks: Mapping[tuple[str, Question], Outlook], budget: float) -> dict[str, Floats]:
-    """Each group's reviews, by side, flag and fate, that give the most verdicts for the budget."""
+def _allotted(
+    outlooks: Mapping[Topic, Outlook], promised: Efforts, size: int
+) -> tuple[dict[Topic, Floats], float]:
+    """Each question's reviews, by side, flag and fate, and how much of the size they take.
 
-    def bought(price: float) -> dict[str, Floats]:
-        reviews: dict[str, Floats] = {}
-        for (name, question), it in outlooks.items():
-            worth = it.settled + _WORTH_OF_NARROWING[question] * it.narrowed
-            best = it.reviews[:, np.argmax(worth - price * it.costs)]
-            reviews[name] = np.maximum(reviews.get(name, 0), best)
-        return reviews
+    What the promises leave of the size buys the most verdicts that it can.
+    """
 
-    dear, cheap = 1.0, 1e-9
+    def bought(price: float) -> Efforts:
+        efforts = {}
+        for topic, it in outlooks.items():
+            worth = it.settled + _WORTH_OF_NARROWING[topic[1]] * it.narrowed
+            efforts[topic] = max(int(np.argmax(worth - price * it.costs)), promised.get(topic, 0))
+        return efforts
+
+    dear, cheap = 10.0, 1e-9
     for _ in range(25):
         price = (dear * cheap) ** 0.5
-        dear, cheap = (dear, price) if _total(bought(price).values()) > budget else (price, cheap)
+        dear, cheap = (
+            (dear, price) if review_size(outlooks, bought(price)) > size else (price, cheap)
+        )
     # What is left over goes to the next question, which a later round can settle.
     under, over = bought(dear), bought(cheap)
-    spent, wanted = _total(under.values()), _total(over.values())
-    part = min((budget - spent) / (wanted - spent), 1) if wanted > spent else 0
-    return {name: under[name] + part * (over[name] - under[name]) for name in under}
-
-
-def _total(reviews: Iterable[Floats]) -> float:
-    """The groups mostly have the same other posts, so one review of those serves them all."""
-    stacked = np.array([*reviews, np.zeros((2, 2, 3))])
-    return float(stacked[:, 0].sum() + stacked[:, 1].max(0).sum())
+    spent, wanted = review_size(outlooks, under), review_size(outlooks, over)
+    part = float(np.clip((size - spent) / max(wanted - spent, 1e-9), 0, 1))
+    reviews = {
+        topic: (1 - part) * it.reviews[under[topic]] + part * it.reviews[over[topic]]
+        for topic, it in outlooks.items()
+    }
+    return reviews, min(wanted, size)
 
 
 def _within(reviews: Floats, budget: float) -> Floats:
@@ -129,8 +137,9 @@ def choose_reviews(
     """The unlabelled rows to review, among rows held in memory, and the chance that each had."""
     flagged = scores >= threshold if flagged is None else flagged
     counts = Counts(threshold).add(scores, records, groups, flagged=flagged, rounds=rounds)
-    priorities = ReviewPlan(counts, size, seed=seed).priorities(scores, flagged, records, groups)
+    # The seed is the draw's alone, so that the plan follows the audit that asked for it.
+    plan = ReviewPlan(Conclusion(Inference(counts)), size)
     sample = PrioritySample(size, seed)
-    sample.offer(priorities, iter)
+    sample.offer(plan.priorities(scores, flagged, records, groups), iter)
     rows, chances = sample.drawn()
     return np.array(rows, np.intp), chances

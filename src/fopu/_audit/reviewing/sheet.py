@@ -21,6 +21,7 @@ UNSURE = "unsure"
 PLACE = re.compile(r"(?P<draw>d[0-9a-f]{8})-(?P<place>\d{1,6})-of-(?P<size>\d{1,6})")
 
 _BOOKKEEPING = ("review_chance", "fingerprint", DRAW, REASON)
+_HAS_TAGS = re.compile(r"</\w+>|<(br|p|img)\b|\[/\w+[]:]|&(amp|lt|gt|quot|#\w+);", re.I)
 _GIVES_AWAY = re.compile(
     "score|prob|predict|flag|report|label|verdict|outcome|hidden|removed|deleted|truth", re.I
 )
@@ -34,6 +35,20 @@ def fingerprint(content: str | float) -> str:
     if isinstance(content, str):
         return f"t{zlib.crc32(''.join(content.split()).encode()):08x}"
     return f"s{zlib.crc32(f'{content:.5g}'.encode()):08x}"
+
+
+def as_seen(text: str) -> str:
+    """A post in HTML or BBCode as its readers saw it, with what it quotes first."""
+    if not _HAS_TAGS.search(text):
+        return text
+
+    from fopu._text import Texts
+    from fopu._text.markup import visible
+
+    found = visible(Texts.of([text]), "auto")
+    parts = [("> ", each) for each in found.quotes.strings()] + [("", found.own.string(0))]
+    lines = (mark + " ".join(it.split()) for mark, part in parts for it in part.splitlines())
+    return "\n".join(line for line in lines if line.strip("> ")) or text
 
 
 def may_show(column: str) -> bool:

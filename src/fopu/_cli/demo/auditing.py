@@ -6,21 +6,27 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fopu._audit import Comparison
 from fopu._audit.columns import Columns
+from fopu._audit.results import ComparisonData
 from fopu._audit.reviewing.sample import PrioritySample
-from fopu._audit.study import Candidate, Study, Terms
+from fopu._audit.rule import Terms
+from fopu._audit.study import Candidate, Study
 from fopu._audit.survey import Scored
 from fopu._cli.demo.comparison import Contender
 from fopu._models.reasons import Renaming
 
 REVIEWS = 400
+# The report is read by itself, so its names need no explaining.
+_NAMES = "Fairness off", "Fairness on"
 
 
-def audited(contenders: Sequence[Contender], posts: pa.Table, seed: int) -> Comparison:
+def audited(contenders: Sequence[Contender], posts: pa.Table, seed: int) -> ComparisonData:
     """The moderator is simulated, and sees the true label of only the posts that are drawn."""
     terms, texts = Terms(seed=seed), posts["text"].combine_chunks()
-    candidates = [Candidate(it.name, it.model.summary().threshold, it.model) for it in contenders]
+    candidates = [
+        Candidate(name, it.model.summary().threshold, it.model)
+        for name, it in zip(_NAMES, contenders, strict=True)
+    ]
     scored = [Scored.by(each.model, texts) for each in contenders]
     columns = Columns(reported=np.array(posts["reported"]), dates=np.array(posts["date"]))
     rows = columns.rows(scored[0].scores, texts, scored[0].mentions, Renaming())

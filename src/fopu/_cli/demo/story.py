@@ -7,7 +7,7 @@ from textwrap import fill
 import numpy as np
 import pyarrow as pa
 
-from fopu._audit import Comparison
+from fopu._audit.results import ComparisonData
 from fopu._cli.demo.auditing import REVIEWS
 from fopu._cli.demo.comparison import Contender
 
@@ -52,7 +52,7 @@ def findings(contenders: Sequence[Contender], seen: pa.Table, unseen: pa.Table) 
     )
 
 
-def verdict(audit: Comparison) -> str:
+def verdict(audit: ComparisonData) -> str:
     return _paragraph(
         f"You would not have the truth. From the reports and a review of {REVIEWS} posts by a "
         f"simulated moderator, an audit finds: {audit.headline}"
