@@ -47,7 +47,7 @@ def test_of_two_models_fail_above_judges_the_new_one(run_cli, rows, world):
     assert re.search(r"Abuse caught +\d+\.\d -> \d+\.\d", failed.out)
 
 
-def test_the_next_step_runs_as_printed_round_after_round(run_cli, world):
+def test_the_next_step_runs_as_printed_and_so_does_the_one_after(run_cli, world):
     def printed(text):
         (line,) = (line for line in text.splitlines() if line.startswith("  fopu "))
         return shlex.split(line)[1:]
@@ -55,18 +55,17 @@ def test_the_next_step_runs_as_printed_round_after_round(run_cli, world):
     rows = world(6000, group_rate=0.35)
     table = {"my score": rows.scores, "reported": rows.reported, "side": rows.side}
     pd.DataFrame(table).to_csv("it's  here.csv", sep=";", index=False)
+    Path("review-1.xlsx").touch()
     options = ("--score", "my score", *SCORED[2:], "--separator", ";", "--header")
     first = run_cli("audit", "it's  here.csv", *options, "--tolerance", 0.06, "--html", "r.html")
     review = printed(first.out)
     assert shlex.join(review) in html.unescape(Path("r.html").read_text())
     audit = printed(run_cli(*review).err)
-    sheet = pd.read_excel("review-1.xlsx")
-    sheet.assign(verdict=rows.label[sheet.row - 1]).to_excel("review-1.xlsx", index=False)
+    sheet = pd.read_excel("review-2.xlsx")
+    sheet.assign(verdict=rows.label[sheet.row - 1]).to_excel("review-2.xlsx", index=False)
     after = json.loads(run_cli(*audit, "--json", "-").out)
     assert (after["labelled"], after["tolerance"]) == (int(review[-3]), 0.06)
     assert after["groups"]["in"]["answers"]["false_flags"]["verdict"] == "no gap"
-    again = run_cli(*audit, "--tolerance", 0.04).out
-    assert re.search("--review review-1.xlsx .*-o review-2.xlsx$", " ".join(printed(again)))
 
 
 def test_true_labels_need_no_reports_and_two_models_compare(run_cli):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -129,7 +130,7 @@ def compare(
     result = _study(entries, columns).comparison(terms)
     _warn(result.audits.values())
     audits = {name: Audit(**vars(each)) for name, each in result.audits.items()}
-    return Comparison(**vars(result) | {"audits": audits})
+    return Comparison(**vars(replace(result, audits=dict(audits))))
 
 
 class _Entry(NamedTuple):
