@@ -1,6 +1,7 @@
 """A forum's export: a table of posts, and one with a row for each flag."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -139,12 +140,13 @@ def test_64_bit_ids_match_as_numbers_or_as_text(run_cli, flags, spelled):
 
 
 def test_unknown_posts_and_repeated_ones_are_counted(run_cli):
-    written("id,text\n1,a\n2,b\n2,b\n3,c\n", "post_id\n2\n2.0\n9\n")
+    written("id,text\n1,a\n2,b\n2,edited\n3,c\n", "post_id\n2\n2.0\n9\n")
     said = " ".join(run_cli(*TRAIN).err.split())
     assert "1 of 3 reports, on unknown posts, such as '9'" in said
-    assert "that repeat" in said
-    summary = fopu.load("model.fopu").summary()
-    assert (summary.rows, summary.reports) == (3, 1)
+    assert "a later row repeats" in said
+    model = fopu.load("model.fopu")
+    assert (model.summary().rows, model.summary().reports) == (3, 1)
+    assert [model.correct([text], verdicts=[1]) for text in ("b", "edited")] == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -152,6 +154,10 @@ def test_unknown_posts_and_repeated_ones_are_counted(run_cli):
     [
         (["10", "9"], 1),
         (["2024-10-01 09:00:00", "2024-10-01T10:00:00+02:00"], 1),
+        (["2024-05-01 10:00:00 +0000 UTC", "2024-05-01 11:00:00.5 +0200 CEST"], 1),
+        (["2024-05-02 10:00:00+00", "2024/05/01 10:00:00 UTC"], 1),
+        (["Wed, 01 May 2024 10:00:00 GMT", "Apr 30 2024 11:00PM"], 1),
+        (["1.10.2024 09:00", "2.9.2024 09:00"], 1),
         (["10/1/2024", "9/1/2024"], 0),
     ],
 )
@@ -159,8 +165,10 @@ def test_the_later_outcome_stands_or_with_unclear_times_the_lower_row(run_cli, t
     flags = {"post_id": [1, 1], "time": times, "outcome": ["agreed", "disagreed"]}
     write_table("posts.csv", pa.table({"id": [1], "text": ["a"]}))
     write_table("flags.csv", pa.table(flags))
-    run_cli(*TRAIN)
-    for model in (fopu.load("model.fopu"), fopu.Moderator().learn(["a"], ids=[1], reports=flags)):
+    assert ("is unclear" in run_cli(*TRAIN).err) == (not stands)
+    with nullcontext() if stands else pytest.warns(fopu.FopuWarning, match="is unclear"):
+        learned = fopu.Moderator().learn(["a"], ids=[1], reports=flags)
+    for model in (fopu.load("model.fopu"), learned):
         assert model.correct(["a"], ids=[1], verdicts=[stands]) == 0
 
 
@@ -195,7 +203,7 @@ def test_each_post_comes_once_with_its_own_reports(monkeypatch, files, targets):
                 found.append((post, list(map(int, reports.reporters[reports.posts == row]))))
     assert found == [
         (post, [at for at, target in enumerate(targets) if target == post])
-        for post in dict.fromkeys(post for ids in files for post in ids)
+        for post in reversed(dict.fromkeys(post for ids in files[::-1] for post in ids[::-1]))
     ]
 
 

@@ -1,17 +1,14 @@
 """A row for each report: which post, who, why, and what a moderator made of it."""
 
-import math
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base import cells
+from fopu._base import cells, times
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._core.window.records import NO_ID, Records
@@ -155,15 +152,9 @@ def _columns_of(frame: Any) -> dict[str, list[Any]]:
     return found
 
 
-def _oldest_first(times: list[Any]) -> NDArray[np.intp]:
-    return np.argsort([_seconds(str(time).strip()) for time in times], kind="stable")
-
-
-def _seconds(time: str) -> float:
-    """A number, or ISO 8601. Other forms are ambiguous, so they come last, in the table's order."""
-    with suppress(ValueError):
-        return float(time)
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(time)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return math.nan
+def _oldest_first(column: list[Any]) -> NDArray[np.intp]:
+    moments = [times.seconds(None if time is None else str(time)) for time in column]
+    if None in moments:
+        times.warn_of_unclear(column[moments.index(None)])
+        return np.arange(len(column))
+    return np.argsort(np.array(moments, np.float64), kind="stable")

@@ -35,17 +35,18 @@ _SETTINGS = {
     "preserve_insertion_order": "false",
     "autoinstall_known_extensions": "false",
 }
-_FIRSTS = (
-    "CREATE TABLE firsts AS SELECT id, min(post) AS post FROM posts WHERE id NOT NULL GROUP BY id"
+# A later row with the same id is taken for an edit.
+_LASTS = (
+    "CREATE TABLE lasts AS SELECT id, max(post) AS post FROM posts WHERE id NOT NULL GROUP BY id"
 )
-_UNKNOWN = "SELECT count(*), min(id) FROM reports ANTI JOIN firsts USING (id)"
-# A row with no reason marks a post that repeats an earlier one's id.
+_UNKNOWN = "SELECT count(*), min(id) FROM reports ANTI JOIN lasts USING (id)"
+# A row with no reason marks a post whose id a later row repeats.
 _JOINED = """
     SELECT post, reporter, reason, verdict FROM (
-        SELECT post, reporter, reason, verdict, time, place FROM reports JOIN firsts USING (id)
+        SELECT post, reporter, reason, verdict, time, place FROM reports JOIN lasts USING (id)
         UNION ALL BY NAME
-        SELECT posts.post FROM posts JOIN firsts USING (id) WHERE posts.post > firsts.post
-    ) ORDER BY post, try_cast(time AS DOUBLE), try_cast(time AS TIMESTAMPTZ), place
+        SELECT posts.post FROM posts JOIN lasts USING (id) WHERE posts.post < lasts.post
+    ) ORDER BY post, {time} place
 """
 
 
@@ -73,7 +74,7 @@ class JoinedSource(Source):
 
         _spill(folder / "posts", ids(), pa.schema({"id": pa.string()}), "post")
         self._first_rows: list[int] = (np.cumsum(sizes) - sizes).tolist()
-        matched = Matched(reports, *_join(folder))
+        matched = Matched(reports, *_join(folder, by_time=table.unclear_time is None))
         _check(matched, id_column, table)
         return matched
 
@@ -156,7 +157,7 @@ def _spill(path: Path, tables: Iterable[pa.Table], schema: pa.Schema, numbered: 
     return rows
 
 
-def _join(folder: Path) -> tuple[int, str | None, int]:
+def _join(folder: Path, by_time: bool) -> tuple[int, str | None, int]:
     """Write the joined file. Count the reports on unknown posts, name one, and count repeats."""
     import duckdb
 
@@ -164,14 +165,14 @@ def _join(folder: Path) -> tuple[int, str | None, int]:
         settings = _SETTINGS | {"temp_directory": str(folder / "spilled")}
         with closing(duckdb.connect(config={**settings})) as database:
             database.execute("SET enable_progress_bar = false")
-            database.execute("SET TimeZone = 'UTC'")  # for times that name no zone
             for name in ("posts", "reports"):
                 database.read_parquet(str(folder / name)).create_view(name)
-            database.execute(_FIRSTS)
+            database.execute(_LASTS)
             ((unknown, example),) = database.execute(_UNKNOWN).fetchall()
             joined = str(folder / "joined")
             database.execute("SET preserve_insertion_order = true")
-            database.sql(_JOINED).write_parquet(joined, row_group_size=_ROWS_AT_ONCE)
+            ordered = database.sql(_JOINED.format(time="time," * by_time))
+            ordered.write_parquet(joined, row_group_size=_ROWS_AT_ONCE)
             ((repeats,),) = (
                 database.read_parquet(joined).filter("reason IS NULL").count("*").fetchall()
             )
@@ -193,6 +194,6 @@ def _check(matched: Matched, id_column: str, table: ReportsTable) -> None:
     if unknown:
         messages += [f"Left out {unknown:,} of {reports:,} reports, on unknown posts{such_as}."]
     if repeats:
-        messages += [f"Left out {repeats:,} rows that repeat an earlier post's {id_column!r}."]
+        messages += [f"Left out {repeats:,} rows whose {id_column!r} a later row repeats."]
     for message in messages:
         warnings.warn(message, FopuWarning, stacklevel=3)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from fopu._base import times
 from fopu._base.errors import FopuError
 from fopu._files.tables import Batch, ReadOptions, Source
 from fopu._models.reasons import Renaming, reason_name
@@ -16,7 +17,7 @@ SCHEMA = pa.schema(
         "id": pa.string(),
         "reporter": pa.string(),
         "reason": pa.string(),
-        "time": pa.string(),
+        "time": pa.float64(),
         "verdict": pa.float64(),
     }
 )
@@ -43,6 +44,7 @@ class ReportsTable:
     unread: list[str] = field(default_factory=list)
     reasons: set[str] = field(default_factory=set)  # before any is merged or left out
     left_out: int = 0
+    unclear_time: str | None = None  # the first that was met
 
     def read(self) -> Iterator[pa.Table]:
         """The reports that count, in `SCHEMA`."""
@@ -78,7 +80,7 @@ class ReportsTable:
                 batch.ids(columns["post_id"]),
                 batch.ids(columns["reporter"]) if "reporter" in columns else blank,
                 pa.array(reasons, pa.string()).take(indices),
-                batch.strings(columns["time"]) if "time" in columns else blank,
+                self._times(batch),
                 self._verdicts(batch),
             ],
             schema=SCHEMA,
@@ -93,6 +95,16 @@ class ReportsTable:
             self.reasons.update(reason_name(values[at]) for at in np.unique(indices))
         self.left_out += table["reason"].null_count
         return table.filter(table["reason"].is_valid())
+
+    def _times(self, batch: Batch) -> pa.Array:
+        if "time" not in self.columns or self.unclear_time:
+            return pa.nulls(len(batch), pa.float64())
+        values, indices = batch.distinct(self.columns["time"])
+        moments = list(map(times.seconds, values))
+        if None in moments:
+            self.unclear_time = values[moments.index(None)]
+            times.warn_of_unclear(self.unclear_time)
+        return pa.array(moments, pa.float64()).take(indices)
 
     def _verdicts(self, batch: Batch) -> pa.Array:
         if "outcome" not in self.columns:

@@ -36,6 +36,10 @@ class DelimitedFile:
         self.schema = self._layout.schema
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
+        for table, lines in self._layout.data_rows(self._chunks(), self.name):
+            yield pa.table({name: unmarked(table[name]) for name in columns}), lines
+
+    def _chunks(self) -> Iterator[Chunk]:
         with self._file.open() as text:
             line = self._layout.first_line
             for _ in range(line - 1):
@@ -43,13 +47,13 @@ class DelimitedFile:
             while opening := read_block(text):
                 block = with_quotes_closed(opening, text)
                 chunk, line = self._by_arrow(block, line) or self._by_python(block, line, text)
-                table, lines = self._layout.data_rows(*chunk)
-                yield pa.table({name: unmarked(table[name]) for name in columns}), lines
+                yield chunk
 
     def _by_arrow(self, block: bytes, line: int) -> tuple[Chunk, int] | None:
         bounds = self._dialect.record_bounds(block)
         # Arrow would keep the padding, and drop a byte-order mark that starts the block.
-        if bounds is None or self._dialect.padded or block.startswith(codecs.BOM_UTF8):
+        is_plain = not (self._dialect.padded or self._dialect.escaped)
+        if bounds is None or not is_plain or block.startswith(codecs.BOM_UTF8):
             return None
         try:
             table = pyarrow.csv.read_csv(
@@ -91,7 +95,8 @@ class DelimitedFile:
             raise FopuError(
                 f"{self.name}, line {line}: a field opens with a quote that does not close at its "
                 f"end, or within the limit of {MAX_ROW_BYTES >> 20} MiB. "
-                'Inside a quoted field, write each quote twice: "".'
+                'Inside a quoted field, write each quote twice: "". '
+                "In MySQL, that is ESCAPED BY '\"'."
             ) from error
         return [record for record in records if record[1]], line
 

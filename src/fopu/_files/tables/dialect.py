@@ -20,6 +20,9 @@ from fopu._files.tables.layout import SAMPLE_ROWS, Record, names_found
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _EXCEL_HINT = re.compile(r'"?sep=([,\t;|])"?[,\t;|]*[\r\n]', re.IGNORECASE)
 _SAMPLE_SIZE = 1 << 20
+_BLOCKS_SEARCHED_FOR_ESCAPES = 64
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_NAMED_ESCAPES = {"N": "", "0": "", "n": "\\\n", "r": "\\\r", "t": "\\\t"}  # \N is NULL
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,15 @@ class Dialect:
     separator: str
     quoted: bool = True  # Otherwise a quote is a character like any other.
     padded: bool = False  # A space follows each separator.
+    escaped: bool = False  # A backslash makes the next character plain, as in MySQL's exports.
 
     def records(self, lines: Iterable[str], line: int = 1) -> Iterator[tuple[Record, int]]:
         """Each record, with the line of the next. A quote inside a bare field is forgiven."""
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
         reader = csv.reader(
-            lines,
+            map(_with_plain_escapes, lines) if self.escaped else lines,
             delimiter=self.separator,
+            escapechar="\\" if self.escaped else None,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             skipinitialspace=self.padded,
             strict=True,
@@ -84,9 +89,13 @@ def sniff(
     else:
         usual = "\t" if file.location.suffix in (".tsv", ".tab") else ","
         separators = hint[1] if hint else usual + ",\t;|".replace(usual, "")
-    dialects = [Dialect(each, padded=_is_padded(lines, each)) for each in separators]
+    with_escapes = _first_with_escaped_quote(file)
+    dialects = [
+        Dialect(each, padded=_is_padded(lines, each), escaped=_is_escaped(with_escapes, each))
+        for each in separators
+    ]
     best = max(dialects + [Dialect("\t", quoted=False)] * ("\t" in separators), key=fit)
-    if best.separator == "\t":
+    if best.separator == "\t" and not best.escaped:
         best = replace(best, quoted=not _has_literal_quotes(file))
     return best, sample(best)
 
@@ -131,10 +140,37 @@ def _has_literal_quotes(file: TextFile) -> bool:
     return is_ambiguous
 
 
+def _first_with_escaped_quote(file: TextFile) -> bytes:
+    """The first block that has a quote behind a backslash, from the start of a record."""
+    with file.open() as text:
+        for _ in range(_BLOCKS_SEARCHED_FOR_ESCAPES):
+            block = with_quotes_closed(read_block(text, _SAMPLE_SIZE), text)
+            if b'\\"' in block or not block:
+                return block
+    return b""
+
+
+def _is_escaped(opening: bytes, separator: str) -> bool:
+    """Whether the quotes are in order without the escaped ones, and not with them."""
+
+    def is_in_order(content: bytes) -> bool:
+        closed = content + b'"' * (content.count(b'"') % 2)  # It may end inside a field.
+        return Dialect(separator).record_bounds(closed) is not None
+
+    bare = re.sub(rb"(?s)\\.", b"x", opening)
+    return b'"' in bare and is_in_order(bare) and not is_in_order(opening)
+
+
+def _with_plain_escapes(line: str) -> str:
+    return _ESCAPE.sub(lambda escape: _NAMED_ESCAPES.get(escape[1], escape[0]), line)
+
+
 def _is_padded(lines: list[str], separator: str) -> bool:
-    outside_quotes = re.sub(r'"[^"]*"', "x", "".join(lines[:SAMPLE_ROWS]))
-    bare = len(re.findall(re.escape(separator) + r"\S", outside_quotes))
-    return not separator.isspace() and outside_quotes.count(f"{separator} ") > 10 * bare
+    """Quoted fields are often left unpadded, and so is the header, given a few padded rows."""
+    header, _, rows = re.sub(r'"[^"]*"', '"', "".join(lines[:SAMPLE_ROWS])).partition("\n")
+    padded = rows.count(f"{separator} ") + 3 * (f"{separator} " in header)
+    bare = len(re.findall(re.escape(separator) + r'[^\s"]', rows))
+    return not separator.isspace() and padded > max(10 * bare, 2)
 
 
 def _as_character(separator: str) -> str:

@@ -9,14 +9,14 @@ from fopu._files.tables.decoding import TextFile
 from fopu._files.tables.locations import Location
 
 _JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
+_XML_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|disqus[ >]|rss[ >])")
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
-    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard",
     rb"SQLite format 3": "an SQLite database",
     rb"ARROW1": "an Arrow or Feather file",
     rb"%PDF-": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff": "a picture",
-    rb"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML",
+    rb"(?i)\s*<(!doctype|html)": "HTML",
     rb'(?s).{8}\{"__metadata__"': "a model file",
 }
 
@@ -30,7 +30,8 @@ def open_file(location: Location, options: ReadOptions, expect: Sequence[str]) -
     for signature, kind in _OTHER_FORMATS.items():
         if re.match(signature, opening):
             raise FopuError(
-                f"{location.name} is {kind}. fopu reads CSV, TSV, JSON Lines, JSON, Parquet, xlsx."
+                f"{location.name} is {kind}. fopu reads CSV, TSV, JSON Lines, JSON, Parquet, xlsx, "
+                "and the XML of Disqus and WordPress."
             )
     if opening.startswith(b"PAR1"):
         from fopu._files.tables.parquet import ParquetFile
@@ -40,6 +41,10 @@ def open_file(location: Location, options: ReadOptions, expect: Sequence[str]) -
         from fopu._files.tables.workbook import WorkbookFile
 
         return WorkbookFile(location, options, expect)
+    if _XML_OPENING.match(opening):
+        from fopu._files.tables.xml_file import XmlFile
+
+        return XmlFile(location, expect)
 
     text_file = TextFile(location, options.encoding)
     with text_file.open() as content:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from fopu._base.cells import name_key
-from fopu._base.errors import FopuError
+from fopu._base.errors import FopuError, FopuWarning
 from fopu._files.tables.base import (
     HOLDS_JSON,
     MAX_ROW_BYTES,
@@ -25,6 +26,7 @@ from fopu._files.tables.json_records import (
     Row,
     holds_posts,
     joined,
+    mended,
     objects,
     value_at,
     wrapped_rows,
@@ -109,9 +111,18 @@ class JsonFile:
         warn_of_nested_posts(nested_posts, self.name)
         return pa.schema(map(_field, kinds, kinds.values())), is_row_per_line and count > 1
 
+    def _mended(self, values: list[Any]) -> list[Any]:
+        if (new := list(map(mended, values))) != values:
+            message = f"{self.name} has mangled accents, as Meta's exports do. They are mended."
+            warnings.warn(message, FopuWarning, stacklevel=2)
+        return new
+
     def _by_python(self, rows: Iterable[tuple[int, Row]], schema: pa.Schema) -> Iterator[Chunk]:
         for lines, some in _in_chunks(rows):
-            columns = [_column(self._values(some, field.name), field) for field in schema]
+            values = [self._values(some, name) for name in schema.names]
+            if self._is_array or self.unit == "row":
+                values = [self._mended(each) for each in values]
+            columns = list(map(_column, values, schema))
             yield pa.table(columns, schema=schema), np.array(lines, np.int64)
 
 

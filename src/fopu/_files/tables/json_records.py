@@ -16,6 +16,9 @@ Row: TypeAlias = dict[str, Any]
 
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_ROWS = re.compile(r"[ \t\r\n\ufeff,\[\]]*")
+# Slack's layout of a message, its previews of links, and the start of its thread.
+_PARTS_OF_A_MESSAGE = ("blocks", "attachments", "files", "root")
+_MANGLED = re.compile("[\xc2-\xf4][\x80-\xbf]")
 
 
 def objects(
@@ -109,10 +112,20 @@ def joined(value: Any) -> Any:
     return "".join(parts) if _is_list_of(str, parts) else value
 
 
+def mended(value: Any) -> Any:
+    """Meta writes each byte of UTF-8 as a character, so that "café" becomes "cafÃ©"."""
+    if not isinstance(value, str) or value.isascii() or not _MANGLED.search(value):
+        return value
+    import ftfy
+
+    return ftfy.fix_encoding(value)
+
+
 def holds_posts(column: str, values: list[Any], expect: Sequence[str]) -> bool:
     """Whether the first expected key, the text's, comes again inside the values, as in replies."""
     outer, _, inner = (expect[0] if expect else "").rpartition(".")
-    if name_key(column).startswith(name_key(inner)):  # Telegram's `text_entities` repeat the text.
+    # Telegram's `text_entities` repeat the text.
+    if name_key(column).startswith(name_key(inner)) or column in _PARTS_OF_A_MESSAGE:
         return False
     own_texts = len(values) if column == outer.partition(".")[0] else 0
     return json.dumps(values).lower().count(f"{json.dumps(inner).lower()}: ") > own_texts

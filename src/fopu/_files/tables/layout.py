@@ -3,9 +3,10 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import starmap
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +23,10 @@ SAMPLE_ROWS = 200
 Record: TypeAlias = tuple[int, list[str]]
 
 _USUAL_NAMES = {"text", "reported", "label", "id", "score"}
+_TOTAL = re.compile(
+    r"(?=[^a-z])(?i:(grand |overall )?(totals?|sum)|summe|gesamt\w*|total[ei]|totaal|итого)"
+    r":?|合计|合計"
+)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -43,8 +48,20 @@ class Layout:
         ]
         return pa.table(columns, self.names), np.array([line for line, _ in records], np.int64)
 
-    def data_rows(self, table: pa.Table, lines: Positions) -> Chunk:
-        """Less the header, its repeats in files joined end to end, and empty rows."""
+    def data_rows(self, chunks: Iterable[Chunk], name: str) -> Iterator[Chunk]:
+        """Less the header, its repeats in files joined end to end, empty rows, and totals."""
+        last = None
+        for table, lines in starmap(self._filled_rows, chunks):
+            if len(lines):
+                yield from [last] if last else []
+                last = table, lines
+        if last and _are_totals([column[-1].as_py().strip() for column in last[0].columns]):
+            message = f"{name}: its last row is taken for a row of totals, and left out."
+            warnings.warn(message, FopuWarning, stacklevel=2)
+            last = last[0][:-1], last[1][:-1]
+        yield from [last] if last else []
+
+    def _filled_rows(self, table: pa.Table, lines: Positions) -> Chunk:
         if self.header and len(lines) and lines[0] == self.first_line:
             table, lines = table[1:], lines[1:]
         cells = [pc.utf8_trim(column, " \t\r\n\xa0\ufeff") for column in table.columns]
@@ -91,6 +108,13 @@ def names_found(cells: Sequence[str], expect: Sequence[str]) -> int:
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
+
+
+def _are_totals(cells: Sequence[str]) -> bool:
+    """A label such as "Total", then only numbers and blanks."""
+    label, *others = [*filter(None, cells)] or [""]
+    are_numbers = all(_NUMBER.fullmatch(re.sub(r"[ ,.'%]", "", cell)) for cell in others)
+    return bool(_TOTAL.fullmatch(label) and others and are_numbers)
 
 
 def _row_naming(records: Sequence[Record], expect: Sequence[str]) -> int | None:

@@ -18,13 +18,23 @@ from typing import IO, Any
 from fopu._base.atomic import STANDARD_STREAM
 from fopu._base.errors import FopuError, require
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx")
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
 
-_COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx")
+_SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
+_ZSTD_WINDOW_BITS = 31  # Reddit's dumps need 2 GiB
+
+_COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda file: zstd.open(
+        file, options={zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_BITS}
+    ),
 }
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?\[]")
@@ -61,7 +71,7 @@ class Location:
                     if re.match(signature, opening):
                         file = stack.enter_context(unpack(file))
                 yield file
-        except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+        except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zstd.ZstdError) as error:
             raise FopuError(f"{self.name} is truncated or damaged: {error}.") from error
         except OSError as error:
             raise FopuError(f"Cannot read {self.name}: {error.strerror or error}.") from error
@@ -129,14 +139,19 @@ def _remote(url: str) -> list[Location]:
 
 
 def _tables_in(folder: str, paths: Iterable[str]) -> list[str]:
-    """Leave out what Spark, Excel and file managers put beside the data."""
+    """Leave out what Spark, Excel, Slack and file managers put beside the data."""
 
     def is_table(path: str) -> bool:
         parts = Path(os.path.relpath(path, folder or ".")).parts
         is_hidden = any(part.startswith((".", "_", "~$")) for part in parts)
-        return format_suffix(path) in TABLE_SUFFIXES and not is_hidden
+        is_dump = path.endswith(".zst") and not format_suffix(path)
+        return (is_dump or format_suffix(path) in _TABLE_SUFFIXES) and not is_hidden
 
-    return _in_order(folder, filter(is_table, paths))
+    tables = _in_order(folder, filter(is_table, paths))
+    days = [path for path in tables if _SLACK_DAY.fullmatch(Path(path).name)]
+    if {Path(day).parent.parent / "users.json" for day in days} & set(map(Path, tables)):
+        return sorted(days, key=lambda day: Path(day).name)  # day by day, across the channels
+    return tables
 
 
 def _in_order(argument: str, paths: Iterable[str]) -> list[str]:

@@ -58,6 +58,9 @@ class WorkbookFile:
         self.schema = self._layout.schema
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
+        return self._layout.data_rows(self._chunks(), self.name)
+
+    def _chunks(self) -> Iterator[Chunk]:
         some: list[Record] = []
         # Count bytes too: a workbook stores a repeated text once, so a small file can hold a lot.
         size = 0
@@ -66,9 +69,9 @@ class WorkbookFile:
                 some.append(_padded(record, len(self.schema)))
                 size += sum(map(len, record[1]))
             if len(some) == _ROWS_PER_CHUNK or size > MAX_ROW_BYTES:
-                yield self._layout.data_rows(*self._layout.chunk(some))
+                yield self._layout.chunk(some)
                 some, size = [], 0
-        yield self._layout.data_rows(*self._layout.chunk(some))
+        yield self._layout.chunk(some)
 
     def _records(self, title: str) -> Iterator[Record]:
         with ExitStack() as stack:

@@ -17,7 +17,7 @@ from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
 from fopu._files.tables.base import HOLDS_JSON
 from fopu._files.tables.formulas import marked
-from fopu._files.tables.locations import format_suffix
+from fopu._files.tables.locations import format_suffix, zstd
 from fopu._files.tables.spelling import as_strings, to_json
 
 _ROW_GROUP_BYTES = 8 << 20
@@ -25,6 +25,7 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
     ".bz2": partial(bz2.open, mode="wb"),
     ".xz": partial(lzma.open, mode="wb"),
+    ".zst": partial(zstd.open, mode="wb"),
 }
 
 

@@ -4,7 +4,7 @@ from fopu._base.arrays import State
 
 
 def upgraded_reader(reader: State) -> State:
-    format_1 = {"markup": "none", "edition": 1}
+    format_1: State = {"markup": "none", "edition": 1}
     format_2 = {"spares_statements": "edition" in reader}
     reader = format_1 | format_2 | reader
     first, *others = reader["encoders"]
