@@ -27,6 +27,7 @@ from fopu._service.learning.learner import Learner
 from fopu._service.learning.loop import oversee
 from fopu._service.server import prepare
 from fopu._service.settings import Settings
+from fopu._service.storage import search
 from fopu._service.storage.connecting import connect
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
@@ -184,6 +185,12 @@ class InProcess(Client):
         while self.learner.step():
             pass
         return self.learner.model.summary()
+
+    def do_chores(self):
+        """Learn, and then index and rescore, as the learner does in its spare time."""
+        self.learn()
+        while search.index_next(self.database) + self.learner.rescoring.step():
+            pass
 
     def checkpoint(self):
         self.learn()

@@ -126,7 +126,7 @@ def test_with_no_key_set_the_console_needs_the_one_that_was_made_and_kept(servic
     }
     assert {path for path in answered if not path.startswith("/v1alpha1")} == {
         *("/healthz", "/metrics", "/v1/score", "/v1/explain", "/v1/moderations"),
-        *("/v1/events", "/v1/heartbeats"),
+        *("/v1/events", "/v1/heartbeats", "/v1/orders/take", "/v1/orders/settle"),
     }
     assert (service.settings.data / "admin.key").stat().st_mode & 0o777 == 0o600
     assert Keys({}).make(service.settings.data) == service.key

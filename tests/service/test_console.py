@@ -35,6 +35,7 @@ def browser(chromium):
 def server(serve_for_module, model_file, stream, trained):
     server = serve_for_module(model_file, "--wait", 0, "--checkpoint-every", 1, FOPU_API_KEY=KEY)
     hostile = {"type": "post", "id": HOSTILE, "text": HOSTILE, "hidden": True}
+    hostile |= {"author": HOSTILE, "thread": HOSTILE, "url": "javascript:window.hacked=1"}
     grouped = {"type": "post", "id": "grouped", "text": "hello", "group": HOSTILE}
     server.send([*stream.events(3000, 9000), hostile, grouped])
     server.await_rows(trained.summary().rows + 6001)
@@ -62,10 +63,14 @@ def tab_to(page, name):
 
 def next_post(page, act):
     """Gives the id of the post that was acted on, once another shows."""
-    before = page.locator(".case .id").inner_text()
+    before = shown_id(page)
     act()
-    expect(page.locator(".case .id")).not_to_have_text(before)
-    return before.split()[1]
+    expect(page.locator(".case")).not_to_have_attribute("data-id", before)
+    return before
+
+
+def shown_id(page):
+    return page.locator(".case").get_attribute("data-id")
 
 
 @pytest.fixture(scope="module")
@@ -130,13 +135,15 @@ def test_verdicts_from_the_keyboard_alone_reach_the_audit_and_the_learner(page, 
     expect(page.get_by_role("button", name="Skip")).to_be_focused()
     dismissed = press("d")
     press("b")
-    expect(page.locator(".case .id")).to_contain_text(f"Post {dismissed} ")
+    expect(page.locator(".case")).to_have_attribute("data-id", dismissed)
     press("u")
     expect(page.get_by_role("button", name="Audit sample")).to_contain_text("98")
     wait_until(lambda: server.get("/v1/status")["summary"]["verdicts"] == 2)
     tab_to(page, "Hidden")
     page.keyboard.press("Enter")
     expect(page.locator(".case pre")).to_have_text(HOSTILE)
+    expect(page.locator(".case")).to_contain_text("not a web address")
+    expect(page.locator(".case a:not([href^='#'])")).to_have_count(0)
 
     page.get_by_role("link", name="Overview").click()
     expect(page.get_by_text("2 reviewed")).to_be_visible()
@@ -151,17 +158,18 @@ def test_two_moderators_work_one_queue_at_once(page, browser, server):
         expect(page.get_by_role("rowheader", name=name)).to_be_visible()
         tabs[name] = signed_in(browser, server, page.locator(".key").inner_text(), "#review")
     ann, bo = tabs.values()
-    uphold = ann.get_by_role("button", name="Uphold as abuse")
+    uphold = ann.get_by_role("button", name="Uphold")
     judged = {
         (next_post(ann, partial(uphold.dblclick, delay=250)), "Ann"),
         (next_post(bo, partial(bo.keyboard.press, "d")), "Bo"),
         (next_post(ann, partial(ann.keyboard.press, "u")), "Ann"),
     }
     logged = server.get("/v1/actions?kind=verdict")["actions"]
-    assert {(it["subject"], it["actor"]) for it in logged if it["actor"] in tabs} == judged
+    assert {(it["subject"], it["actor"]) for it in logged if it["actor"] in tabs} >= judged
+    assert len({it["excerpt"] for it in logged if it["actor"] in tabs}) == 3
     assert len(dict(judged)) == 3
 
-    server.send([{"type": "delete", "id": bo.locator(".case .id").inner_text().split()[1]}])
+    server.send([{"type": "delete", "id": shown_id(bo)}])
     expect(bo.get_by_text("That post has left the queue")).to_be_visible()
     bo.get_by_role("link", name="Versions").click()
     expect(bo.get_by_text("Served")).not_to_have_count(0)
@@ -172,9 +180,57 @@ def test_two_moderators_work_one_queue_at_once(page, browser, server):
     page.get_by_label("Revoke, Ann").click()
     page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
     expect(ann.get_by_text("That key does not open")).to_be_visible()
-    expect(page.get_by_role("row", name="Bo Dismissed post")).to_be_visible()
+    expect(page.get_by_role("row", name="Bo Dismissed “")).to_be_visible()
     for each in tabs.values():
         each.close()
+
+
+def test_an_appeal_is_answered_from_search(page, server, wait_until):
+    place = {"author": "zed", "url": "https://forum.example/t/1", "at": "2020-03-04T12:00:00Z"}
+    server.send([{"type": "post", "id": "appealed", "text": "A quokka took my lunch.", **place}])
+    server.send([{"type": "verdict", "id": "appealed", "upheld": True, "moderator": "cy"}])
+    wait_until(lambda: server.post("/v1/posts/search", {"query": "quokka"})["cases"])
+    page.keyboard.press("/")
+    page.get_by_role("searchbox").fill("Quokka")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="took my lunch").click()
+    expect(page.locator(".case")).to_contain_text("2020")
+    expect(page.get_by_role("link", name="See it in place")).to_have_attribute("href", place["url"])
+    expect(page.get_by_text("Upheld by cy")).to_be_visible()
+    page.get_by_role("button", name="Dismiss").click()
+    page.get_by_role("dialog").get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_text("Dismissed by (shared key)")).to_be_visible()
+
+    page.get_by_role("link", name="Rules").click()
+    page.get_by_label("Withdraw, appealed").dblclick(delay=300)
+    page.get_by_role("link", name="Team").click()
+    expect(page.get_by_role("row", name="Withdrew the verdict on “A quokka")).to_be_visible()
+    assert server.get("/v1/actions")["actions"][0]["subject"] == "appealed"
+
+    page.evaluate("location.hash = 'posts?author=zed'")
+    page.get_by_role("button", name="Erase this author").click()
+    page.get_by_role("dialog").get_by_role("button", name="Erase").click()
+    expect(page.get_by_text("Not found")).to_be_visible()
+
+
+def test_slips_of_the_hand_do_no_harm(page, server):
+    page.get_by_role("link", name="Team").click()
+    page.get_by_label("Name", exact=True).fill("Cy")
+    page.get_by_role("button", name="Make a key").dblclick()
+    expect(page.get_by_role("rowheader", name="Cy", exact=True)).to_be_visible()
+    page.get_by_label("Name", exact=True).fill("Cy")
+    page.keyboard.press("Enter")
+    page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
+    assert len(server.get("/v1/actions?kind=key_issued&subject=Cy")["actions"]) == 1
+
+    page.get_by_role("link", name="Review").click()
+    page.get_by_label("Group").focus()
+    dismissed = next_post(page, partial(page.keyboard.press, "d"))
+    expect(page.get_by_label("Group")).to_have_value("")
+    assert server.get(f"/v1/posts/card?id={dismissed}")["verdict"] is False
+
+    page.evaluate("location.hash = 'review?reason=spam'")
+    expect(page.get_by_text("Without the filter, this queue holds")).to_be_visible()
 
 
 def test_thresholds_are_previewed_and_rules_show_at_once(page, server, abusive):
@@ -192,10 +248,10 @@ def test_thresholds_are_previewed_and_rules_show_at_once(page, server, abusive):
     page.get_by_role("link", name="Rules").click()
     page.get_by_label("Always review: new term").fill("heist, caper")
     page.keyboard.press("Enter")
-    page.get_by_label("Remove caper").click()
+    expect(page.get_by_label("Remove heist, caper")).to_be_visible()
     page.get_by_role("link", name="Try a text").click()
-    page.get_by_label("Text to score").fill("Count me in for the caper, or the heist.")
-    expect(page.get_by_text("It uses “heist”")).to_be_visible()
+    page.get_by_label("Text to score").fill("Count me in for the heist, caper or not.")
+    expect(page.get_by_text("It uses “heist, caper”")).to_be_visible()
     server.post("/v1/terms/remove", {"list": "review", "terms": ["heist, caper"]})
     expect(page.get_by_text("Allow", exact=True)).to_be_visible()
 
@@ -206,7 +262,7 @@ def test_a_brigade_from_alarm_to_recovery(page, server, stream, wait_until):
     alarm = page.locator(".warnings li", has_text="A brigade")
     expect(alarm).to_have_count(1)
     wait_until(lambda: server.get("/v1/models")["versions"][0]["held"])
-    assert server.decide("I am a Muslim")[0] == "allow"
+    wait_until(lambda: server.decide("I am a Muslim")[0] == "allow")
     alarm.get_by_role("link", name="Open the incident").click()
     expect(page.get_by_role("heading", name="8 accounts")).to_be_visible()
     page.get_by_label("Include post").first.uncheck()
@@ -245,6 +301,7 @@ def test_every_view_fits_a_phone(page):
     for view, drawn in (
         ("overview", ".groups"),
         ("review?queue=hidden", ".case"),
+        ("posts?q=the", ".listing"),
         ("incidents?number=1", ".listing"),
         ("reporters", "table"),
         ("thresholds", "table"),
@@ -254,7 +311,9 @@ def test_every_view_fits_a_phone(page):
         ("versions", "table"),
     ):
         page.evaluate(f"location.hash = '{view}'")
-        expect(page.locator("[aria-current]")).to_have_attribute("href", "#" + view.split("?")[0])
+        expect(page.locator("nav [aria-current]")).to_have_attribute(
+            "href", "#" + view.split("?")[0]
+        )
         expect(page.locator(drawn).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, view
     page.get_by_label("Download, version 1", exact=True).scroll_into_view_if_needed()

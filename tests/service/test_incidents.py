@@ -50,9 +50,16 @@ def test_a_brigade_raises_one_warning_and_one_step_undoes_it(
 
     assert service.post(f"{path}/resolve", {"action": action})["state"] == "recovering"
     assert sum(id.startswith("target") for id in service.queue("reported")) <= 10
+    service.post("/v1/models/3/pin")
     service.relearn()
+    assert service.get(path)["state"] == "recovering"
+    service.post("/v1/models/unpin")
+    assert service.get(path)["state"] == "settled"
     assert service.get(path)["recovered"] == service.get("/v1/models")["served"] == 5
     assert about_religion(service.oversee()) == []
+    clean, *poisoned = service.get("/v1/models")["versions"][:3]
+    assert {each["trial"]["reported"] for each in poisoned} == {clean["trial"]["reported"]}
+    assert all(each["held"] for each in poisoned)
     assert score_of(service, PROBE) < max(2 * calm, 0.1)
     precision = service.get("/v1/audit")["history"][-1]["overall"]["precision"]
     truth = stream.abusive[:3000][trained.flag(stream.texts[:3000])].mean()
@@ -66,6 +73,24 @@ def test_a_brigade_raises_one_warning_and_one_step_undoes_it(
         assert raider["dismissed"] == 1
     assert service.post(f"{path}/reopen")["state"] == "open"
     assert sum(id.startswith("target") for id in service.queue("reported")) == 120
+
+
+def test_a_step_on_an_incident_leaves_out_what_came_since_it_was_shown(in_process, trained, stream):
+    service, raid = in_process(trained), stream.brigade(size=90)
+    service.send(stream.events(0, 1500))
+    service.checkpoint()
+    service.send(raid[:120])
+    (warning,) = about_religion(service.oversee())
+    path = f"/v1/incidents/{warning['incident']}"
+    shown = service.get(path)
+    service.send(raid[120:])
+    service.oversee()
+    grown = service.get(path)["posts"]
+    service.post(f"{path}/resolve", {"action": "dismiss", "shown": shown["members"]})
+    assert service.query("SELECT count(verdict) FROM outcomes") == [(shown["posts"],)]
+    rest = service.get("/v1/incidents")["incidents"][0]
+    assert (rest["state"], rest["posts"]) == ("open", grown - shown["posts"])
+    assert rest["posts"] > 20
 
 
 def test_reporters_are_listed_with_their_records(in_process, stream):

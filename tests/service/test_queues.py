@@ -154,7 +154,7 @@ def test_a_moderators_key_reviews_and_no_more_and_everything_is_logged(in_proces
     assert {path for method, path in allowed if method != "GET"} == {
         *(f"/v1/reviews/{name}" for name in ("next", "release", "sample", "verdict", "withdraw")),
         *(f"/v1/incidents/{{number}}/{name}" for name in ("resolve", "reopen")),
-        *("/v1/explain", "/v1/thresholds/preview", "/v1/reporters/mute"),
+        *("/v1/explain", "/v1/thresholds/preview", "/v1/reporters/mute", "/v1/posts/search"),
     }
     assert not {("GET", "/v1/moderators"), ("GET", "/v1/models/{number}/file")} & allowed
 

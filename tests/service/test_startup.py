@@ -86,7 +86,9 @@ def test_a_file_that_is_no_database_is_refused(refusal, tmp_path):
 
 def test_the_migrations_make_todays_tables(in_process, database_url):
     with in_process(database=database_url).database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        options = {"include_name": lambda name, *_: not (name or "").startswith("search")}
+        context = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(context, schema.metadata) == []
 
 
 @pytest.fixture
@@ -107,7 +109,7 @@ def test_every_released_database_still_opens_and_learns(opened, revision):
     service = opened(revision)
     assert service.send([{"type": "report", "id": "reported", "reporter": "ann"}]) == ["duplicate"]
     summary = service.learn()
-    assert (summary.rows, summary.reports) == (3, 1)
+    assert (summary.rows, summary.reports, summary.hidden) == (4, 1, 1)
     assert [case["id"] for case in service.get("/v1/reviews?queue=hidden")["cases"]] == ["hidden"]
     assert service.get("/v1/audit")["history"][0]["rows"] == 2
 

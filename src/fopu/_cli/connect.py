@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     name="connect",
-    help="Feed a running service from Discourse or Matrix, and flag posts there if told to.",
+    help="Feed a running service from Discourse or Matrix, and act there if told to.",
     no_args_is_help=True,
 )
 
 
 class Act(StrEnum):
+    VERDICTS = "verdicts"
     FLAG = "flag"
     REMOVE = "remove"
 
@@ -49,9 +50,9 @@ class Shared:
         Act | None,
         option(
             "act",
-            "flag|remove",
-            "Flag new posts for the moderators, or also remove those whose outcome is 'hide'. "
-            "Without this, it only watches.",
+            "verdicts|flag|remove",
+            "Carry out the verdicts given in the console; also flag new posts for the moderators; "
+            "or also remove those whose outcome is 'hide'. Without this, it only watches.",
         ),
     ] = None
     history: Annotated[

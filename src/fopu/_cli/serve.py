@@ -59,7 +59,7 @@ class Start:
 
 
 def require_server() -> None:
-    web = "fastapi", "fastapi_offline", "uvicorn", "pyjson5"
+    web = "fastapi", "fastapi_offline", "uvicorn", "pyjson5", "httpx"
     for module in ("sqlalchemy", *web, "prometheus_client", "filelock"):
         require(module, "server")
 
@@ -94,6 +94,12 @@ def serve(
     rate_limit: Annotated[
         int, typer.Option(min=1, help="The most requests a second from one key.")
     ] = 2000,
+    webhook: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="Send the console's verdicts here, signed with FOPU_WEBHOOK_SECRET."
+        ),
+    ] = None,
     review_at: ReviewAt = None,
     hide_at: HideAt = None,
     *,
@@ -121,6 +127,7 @@ def serve(
         retention=parse_duration(retention),
         reporter_cap=reporter_cap,
         rate_limit=rate_limit,
+        webhook=webhook,
         **clients.settings,
     )
     thresholds = asked_thresholds(review_at, hide_at, counts_posts=True)

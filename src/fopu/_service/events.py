@@ -1,11 +1,25 @@
-"""The four events that a platform sends. Fields that are not named here are dropped."""
+"""The events that a platform sends. Any other field is dropped, and named in the answer."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, StringConstraints
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from fopu._service.settings import MAX_TEXT_CHARACTERS
+
+CONTEXT = ("author", "thread", "parent", "url")
+LONGEST_URL = 2_000
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -21,12 +35,22 @@ def _number_as_text(name: Any) -> Any:
     return str(name) if type(name) is int else name
 
 
+def _empty_if_unfit(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    """Context is a help to people, and no reason to refuse a post."""
+    try:
+        return check(value)
+    except ValidationError:
+        return ""
+
+
 _PlainName = Annotated[
     str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]*$")
 ]
 Name = Annotated[
     _PlainName, BeforeValidator(_number_as_text, json_schema_input_type=_PlainName | int)
 ]
+_Url = Annotated[str, StringConstraints(max_length=LONGEST_URL, pattern=r"^[^\x00-\x1f]*$")]
+_Context = Annotated[Name | None, WrapValidator(_empty_if_unfit)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(mend)]
 PostId = Annotated[Name, Field(description="The platform's id of the post.")]
 Reason = Annotated[
@@ -38,8 +62,15 @@ Automated = Annotated[
 ]
 
 
-class Post(BaseModel):
-    """Something was published. The first text sent under an id is the one that is kept."""
+class _Event(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    def dropped_fields(self) -> Iterator[str]:
+        yield from self.__pydantic_extra__ or ()
+
+
+class Post(_Event):
+    """Something was published. Its text changes only by an `edit`."""
 
     type: Literal["post"]
     id: PostId
@@ -57,9 +88,31 @@ class Post(BaseModel):
         description="When it was published. Its wait for reports counts from then; by default, "
         "from when it comes.",
     )
+    author: _Context = Field(default=None, description="Who wrote it. It changes no score.")
+    thread: _Context = Field(default=None, description="Its topic, room or channel.")
+    parent: _Context = Field(default=None, description="The id of the post that it replies to.")
+    url: Annotated[_Url | None, WrapValidator(_empty_if_unfit)] = Field(
+        default=None, description="Where a moderator can see it."
+    )
+
+    def dropped_fields(self) -> Iterator[str]:
+        yield from self.__pydantic_extra__ or ()
+        if "" in (context := (self.author, self.thread, self.parent, self.url)):
+            yield from (name for name, value in zip(CONTEXT, context, strict=True) if value == "")
 
 
-class Report(BaseModel):
+class Edit(_Event):
+    """A post has a new text, which is scored afresh. Earlier reports stay with the earlier text."""
+
+    type: Literal["edit"]
+    id: PostId
+    text: Text
+    at: AwareDatetime | None = Field(
+        default=None, description="When it was edited; by default, when this comes."
+    )
+
+
+class Report(_Event):
     """Someone reported a post. Each reporter counts once for it, with their first reason."""
 
     type: Literal["report"]
@@ -72,7 +125,7 @@ class Report(BaseModel):
     automated: Automated = False
 
 
-class Verdict(BaseModel):
+class Verdict(_Event):
     """A moderator ruled on a post. A report that was merely closed is not a verdict."""
 
     type: Literal["verdict"]
@@ -87,11 +140,20 @@ class Verdict(BaseModel):
     automated: Automated = False
 
 
-class Delete(BaseModel):
-    """Erase a post's text, and do not learn from it."""
+class Delete(_Event):
+    """Erase a post, with its edits and its context, and do not learn from it."""
 
     type: Literal["delete"]
     id: PostId
 
 
-Event = Annotated[Post | Report | Verdict | Delete, Field(discriminator="type")]
+class DeleteAuthor(_Event):
+    """Erase every post of this author, also one that was written before now and comes later."""
+
+    type: Literal["delete_author"]
+    author: Name
+
+
+Event = Annotated[
+    Post | Edit | Report | Verdict | Delete | DeleteAuthor, Field(discriminator="type")
+]

@@ -2,12 +2,13 @@
 
 import gc
 import logging
+import os
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from urllib.parse import quote
 
 import uvicorn
@@ -26,6 +27,7 @@ from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.protocol import Limited
 from fopu._service.web.replica import Replica
+from fopu._service.webhook import Webhook
 from fopu._text.bases import BaseScores
 
 logger = logging.getLogger("fopu")
@@ -43,6 +45,7 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM."""
     keys.check_fit_for(host)
+    webhook = Webhook(settings.webhook, os.environ) if settings.webhook else None
     start_logging()
     with _listen(host, port) as listener, closing(connect(settings)) as database, uncached():
         prepare(database, model, blank, thresholds)
@@ -61,7 +64,13 @@ def serve(
                 timeout_graceful_shutdown=20,
             )
         )
-        with _stopped_by_signals(server), learner_process(settings), replica.following():
+        delivering = webhook.delivering(database) if webhook else nullcontext()
+        with (
+            _stopped_by_signals(server),
+            learner_process(settings),
+            replica.following(),
+            delivering,
+        ):
             _favour_short_requests()
             address = _address(host, listener)
             logger.info("Serving version %d at %s", replica.scorer.version, address)

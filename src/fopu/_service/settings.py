@@ -33,6 +33,7 @@ class Settings:
     one_score: bool = False
     client_threshold: float = 0.8  # Coral's default
     origins: tuple[str, ...] = ()
+    webhook: str | None = None
 
     def __post_init__(self) -> None:
         if math.isinf(self.wait) or self.retention <= self.wait:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from urllib.parse import urlencode
 
 import pytest
 
@@ -46,6 +47,24 @@ class Front(Loopback):
         events, self.accepted = self.accepted, []
         return [_gist(event) for event in events]
 
+    def card(self, post):
+        return self.service.get(f"/v1/posts/card?{urlencode({'id': post})}")
+
+    def texts(self, post):
+        """Each text of an edited post, with its number of reports and its verdict."""
+        return [
+            (it["text"], len(it["reporters"]), it["verdict"]) for it in self.card(post)["edits"]
+        ]
+
+    def decide(self, post, upheld=None):
+        """Give a verdict as the console does; or with none, withdraw it."""
+        step = {"id": post, "act": True, "upheld": upheld}
+        self.service.post(f"/v1/reviews/{'withdraw' if upheld is None else 'verdict'}", step)
+
+    def last_order(self):
+        order = self.service.get("/v1/orders")["orders"][0]
+        return order["state"], order["note"]
+
     def has_seen(self, text):
         return any(text.encode() in request.body for request in self.requests)
 
@@ -54,10 +73,14 @@ class Front(Loopback):
 
 
 def _gist(event):
+    if event["type"] == "delete_author":
+        return "delete_author", event["author"]
     name = event["id"].rpartition("/")[2]
     match event["type"]:
         case "post":
             return "hidden" if event["hidden"] else "post", name, event["text"]
+        case "edit":
+            return "edit", name, event["text"]
         case "report":
             return "report", name, event["reporter"].rpartition("/")[2], event["reason"]
         case "verdict":
@@ -68,6 +91,12 @@ def _gist(event):
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(remote, "RETRY_SECONDS", (0, 0, 0))
+
+
+@pytest.fixture
+def quick_orders(monkeypatch):
+    monkeypatch.setattr("fopu._service.storage.orders.GRACE_SECONDS", 0)
+    monkeypatch.setattr("fopu._service.web.orders.LEASE_SECONDS", 0)
 
 
 @pytest.fixture

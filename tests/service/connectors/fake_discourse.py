@@ -7,7 +7,7 @@ import math
 import re
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count, islice
 from urllib.parse import parse_qsl
@@ -51,7 +51,12 @@ class Post:
     hidden: bool = False
     user_deleted: bool = False
     deleted: float | None = None
+    deleted_by: int = MODERATOR
+    topic: int | None = None  # by default, it is the first post of one of its own
+    number: int = 1
+    reply_to: int | None = None
     flags: list = field(default_factory=list)
+    revisions: list = field(default_factory=list)  # the text before each edit, and the edit's time
 
     @property
     def listed(self):
@@ -65,6 +70,7 @@ class FakeDiscourse(Loopback):
         super().__init__()
         self.listing = listing
         self.posts, self.flagged, self.highest = {}, [], 0
+        self.unlisted, self.shows_revisions = set(), True
         self.limit, self.window, self.limited = math.inf, 60, 0
         self._flag_ids, self._recent, self._last = count(1), deque(), 0
 
@@ -79,10 +85,13 @@ class FakeDiscourse(Loopback):
             self.highest += 1
             at = at or self.now()
             self.posts[self.highest] = post = Post(self.highest, raw, at, at, **fields)
+            post.topic = post.topic or post.id
         return post
 
     def edit(self, post, raw):
-        post.raw, post.version, post.updated = raw, post.version + 1, self.now()
+        post.updated = self.now()
+        post.revisions.append((post.raw, post.updated))
+        post.raw, post.version = raw, post.version + 1
 
     def flag(self, post, user, kind=INAPPROPRIATE, at=None, message=None):
         with self.lock:
@@ -97,6 +106,8 @@ class FakeDiscourse(Loopback):
 
     def hide(self, post):
         post.hidden, post.updated = True, self.now()
+        if all(each.hidden for each in self.posts.values() if each.topic == post.topic):
+            self.unlisted.add(post.topic)
 
     def withdraw(self, post):
         self.edit(post, "(post deleted by author)")
@@ -121,7 +132,26 @@ class FakeDiscourse(Loopback):
             case "GET", "/posts.json":
                 return self._list(int(request.query.get("before", 0)))
             case "GET", path if found := re.fullmatch(r"/posts/(\d+)\.json", path):
-                return self._show(self.posts.get(int(found[1])))
+                return self._show(self.posts.get(int(found[1])), request.query.get("version"))
+            case "GET", path if found := re.fullmatch(r"/posts/by_number/(\d+)/(\d+)\.json", path):
+                place = tuple(map(int, found.groups()))
+                return self._show(
+                    next(p for p in self.posts.values() if (p.topic, p.number) == place)
+                )
+            case "GET", path if found := re.fullmatch(r"/posts/(\d+)/revisions/(\d+)\.json", path):
+                if self.shows_revisions:
+                    _, at = self.posts[int(found[1])].revisions[int(found[2]) - 2]
+                    return Answer(200, {"created_at": iso(at)})
+            case "GET", path if found := re.fullmatch(r"/t/(\d+)\.json", path):
+                if category := self.posts[int(found[1])].category:
+                    return Answer(
+                        200, {"id": found[1], "archetype": "regular", "category_id": category}
+                    )
+            case "PUT", path if found := re.fullmatch(r"/posts/(\d+)/unhide\.json", path):
+                self.posts[int(found[1])].hidden = False
+                return Answer(200, b"")
+            case "PUT", path if found := re.fullmatch(r"/review/(\d+)/perform/(\w+)\.json", path):
+                return self._perform(self.posts[int(found[1]) - 5000], found[2], request.query)
             case "GET", "/review.json" if is_staff:
                 return self._reviews(request.query)
             case "POST", "/post_actions.json" if key == KEY:
@@ -143,12 +173,15 @@ class FakeDiscourse(Loopback):
             top = before or self.highest
         numbers = range(top, top - 50 if self.listing == "window" else 0, -1)
         visible = (post for n in numbers if (post := self.posts.get(n)) and post.listed)
+        visible = (post for post in visible if post.topic not in self.unlisted)
         page = [_shown(post) | {"category_id": post.category} for post in islice(visible, 50)]
         return Answer(200, {"latest_posts": page})
 
-    def _show(self, post):
+    def _show(self, post, version=None):
         if post is None:
             return Answer(404, {"error_type": "not_found"})
+        if version:
+            post = replace(post, raw=post.revisions[int(version) - 1][0])
         # As on a real forum, staff can see a private message only once it is flagged.
         return Answer(200, _shown(post)) if post.category or post.flags else Answer(403, {})
 
@@ -175,7 +208,7 @@ class FakeDiscourse(Loopback):
             "reviewable_scores": list(map(_score, flags)),
             "score_types": [{"id": flag.kind, "title": _TITLES[flag.kind]} for flag in flags],
             "topics": [
-                {"id": post.id, "archetype": "regular" if post.category else "private_message"}
+                {"id": post.topic, "archetype": "regular" if post.category else "private_message"}
                 for post in page
             ],
         }
@@ -188,15 +221,37 @@ class FakeDiscourse(Loopback):
         if post is None or any(flag.user == user and not flag.status for flag in post.flags):
             return Answer(403, {"errors": ["You have already performed this action."]})
         self.flag(post, user, kind, message=form.get("message"))
-        if kind != SOMETHING_ELSE or form.get("queue_for_review") == "true":
+        is_queued = form.get("queue_for_review") == "true"
+        if kind != SOMETHING_ELSE or is_queued:
             self.hide(post)
+        if is_queued and post.number == 1:
+            self.unlisted.add(post.topic)
+        if form.get("take_action") == "true":
+            self.decide(post, AGREED, by=user)
         return Answer(200, _shown(post))
+
+    def _perform(self, post, action, query):
+        offered = {"agree_and_hide": AGREED, "disagree": DISAGREED}
+        if post.hidden:
+            offered = {"agree_and_keep_hidden": AGREED, "disagree_and_restore": DISAGREED}
+        if int(query["version"]) != _review(post)["version"]:
+            return Answer(409, {})
+        if action not in offered or post.flags[-1].status != PENDING:
+            return Answer(403, {})
+        self.decide(post, offered[action], by=FOPU)
+        post.hidden = offered[action] == AGREED
+        return Answer(200, {"reviewable_perform_result": {"success": True}})
 
 
 def _shown(post):
     return {
         "id": post.id,
         "user_id": post.user,
+        "username": f"user{post.user}",
+        "topic_id": post.topic,
+        "topic_slug": "a-topic",
+        "post_number": post.number,
+        "reply_to_post_number": post.reply_to,
         "post_type": post.kind,
         "raw": post.raw,
         "cooked": f"<p>{post.raw}</p>",
@@ -206,6 +261,7 @@ def _shown(post):
         "hidden": post.hidden,
         "user_deleted": post.user_deleted,
         "deleted_at": iso(post.deleted),
+        "deleted_by": {"id": post.deleted_by} if post.deleted else None,
         "reviewable_id": post.id + 5000 if post.flags else None,
     }
 
@@ -215,7 +271,9 @@ def _review(post):
     return {
         "id": post.id + 5000,
         "target_id": post.id,
-        "topic_id": post.id,
+        "status": post.flags[-1].status,
+        "version": sum(flag.status != PENDING for flag in post.flags),
+        "topic_id": post.topic,
         "created_at": iso(post.flags[0].created),
         "reviewable_score_ids": [flag.id for flag in reversed(post.flags)],
         **({"blank_post": True} if post.deleted else text),

@@ -76,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_POST = do_OPTIONS = do_GET
+    do_POST = do_PUT = do_OPTIONS = do_GET
 
     def log_message(self, *_):
         pass

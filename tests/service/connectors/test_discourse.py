@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from fopu._service.connectors import loop
+from fopu._service.connectors import loop, remote
 from fopu._service.connectors.discourse import client
 from fopu._service.connectors.discourse.client import Discourse
 from fopu._service.connectors.remote import RemoteError
@@ -14,6 +14,7 @@ from .fake_discourse import (
     CUSTOM,
     DISAGREED,
     IGNORED,
+    MODERATOR,
     SOMETHING_ELSE,
     SPAM,
     SYSTEM,
@@ -126,13 +127,10 @@ def test_a_verdict_goes_to_the_text_that_was_reported(discourse, follow, front):
     connector.poll()
     discourse.decide(post, AGREED)
     connector.poll()
-    assert front.news() == [
-        ("post", "1", "typo"),
-        ("report", "1#2", "9", "inappropriate"),
-        ("post", "1#2", "insult"),
-        ("delete", "1"),
-        ("post", "1#3", "apology"),
-        ("upheld", "1#2"),
+    assert front.texts(f"{discourse.site}/p/1") == [
+        ("typo", 0, None),
+        ("insult", 1, True),
+        ("apology", 0, None),
     ]
     discourse.withdraw(post)
     connector.poll()
@@ -140,7 +138,107 @@ def test_a_verdict_goes_to_the_text_that_was_reported(discourse, follow, front):
     assert not front.has_seen("deleted by author")
 
 
-def test_history_does_not_blame_a_post_that_was_cleaned_up(discourse, follow, front):
+@pytest.mark.parametrize("seen_before", [True, False])
+def test_a_flag_stays_with_its_text_through_edits_and_hiding(discourse, follow, front, seen_before):
+    cleaned, worsened = discourse.post("insult"), discourse.post("typo")
+    if seen_before:
+        follow()
+    discourse.flag(cleaned, 9)
+    for post, text in ((cleaned, "apology"), (worsened, "threat"), (worsened, "threat")):
+        discourse.edit(post, text)
+    discourse.flag(worsened, 9)
+    for post in (cleaned, worsened):
+        discourse.hide(post)
+    follow()
+    assert [front.texts(f"{discourse.site}/p/{n}") for n in (1, 2)] == [
+        [("insult", 1, None), ("apology", 0, None)],
+        [("typo", 0, None), ("threat", 1, None)],
+    ]
+
+
+def test_a_post_has_its_place(discourse, follow, front):
+    first = discourse.post("question")
+    follow()
+    discourse.post("answer", topic=first.id, number=2, reply_to=1, user=9)
+    discourse.posts[1].hidden = True  # so that the list does not show the parent
+    follow()
+    shown = front.card(f"{discourse.site}/p/2")
+    assert (shown["author"], shown["url"]) == ("user9", f"{discourse.url}/t/a-topic/1/2")
+    assert shown["replies_to"]["text"] == shown["before"][0]["text"] == "question"
+
+
+def test_unlisting_a_topic_changes_nothing(discourse, follow, front):
+    first = discourse.post("question")
+    reply = discourse.post("reply", topic=first.id, number=2)
+    discourse.flag(reply, 9)
+    connector = follow()
+    front.news()
+    for change in (discourse.unlisted.add, discourse.unlisted.remove):
+        change(first.id)
+        connector.poll()
+    assert front.news() == []
+
+
+def test_a_post_that_its_author_on_the_staff_deletes_is_erased(discourse, follow, front):
+    post = discourse.post("mine", user=MODERATOR)
+    connector = follow()
+    post.deleted = discourse.now()
+    connector.poll()
+    assert front.news() == [("post", "1", "mine"), ("delete", "1")]
+
+
+@pytest.mark.parametrize("flags", [0, 1])
+def test_verdicts_from_the_desk_are_carried_out_once(discourse, follow, front, quick_orders, flags):
+    rude, fine = discourse.post("rude"), discourse.post("fine")
+    for post in (rude, fine) * flags:
+        discourse.flag(post, 9)
+    name = f"{discourse.site}/p/"
+    follow()
+    assert front.card(f"{name}1")["power"] is None
+    connector = follow(mode="verdicts")
+    assert "unlist" in front.card(f"{name}1")["power"]["uphold"]
+
+    front.decide(f"{name}1", upheld=True)
+    discourse.fault = lambda request: request.method != "GET" and DROP
+    with pytest.raises(RemoteError):
+        connector.poll()
+    discourse.fault = lambda request: None
+    connector = follow(mode="verdicts")
+    assert (rude.hidden, [flag.status for flag in rude.flags]) == (True, [AGREED])
+    assert front.last_order() == ("done", "It was hidden.")
+
+    front.decide(f"{name}2", upheld=False)
+    front.decide(f"{name}1")
+    connector.poll()
+    connector.poll()
+    assert (rude.hidden, [flag.status for flag in fine.flags]) == (False, [DISAGREED] * flags)
+    assert not {"upheld", "dismissed"} & {kind for kind, *_ in front.news()}
+
+    front.decide(f"{name}2", upheld=True)
+    discourse.fault = lambda request: request.method != "GET" and Answer(403)
+    connector.poll()
+    assert front.last_order() == ("failed", "Discourse answered 403 to POST /post_actions.json.")
+
+
+def test_a_forum_that_stops_answering_is_a_warning_meanwhile(
+    discourse, follow, front, monkeypatch, wait_until
+):
+    connector = follow()
+    monkeypatch.setattr(remote, "SILENCE_SECONDS", 0.05)
+
+    def stall(request):
+        discourse.fault = lambda request: None
+        wait_until(lambda: "Discourse has not answered" in (front.health()["problem"] or ""))
+
+    discourse.fault = stall
+    connector.poll()
+    beats = [request.body for request in front.requests if request.path == "/v1/heartbeats"]
+    assert any(b"Discourse has not answered" in body for body in beats)
+    assert front.health()["state"] == "following"
+
+
+def test_a_text_that_cannot_be_read_leaves_no_blame_on_another(discourse, follow, front):
+    discourse.shows_revisions = False
     post = discourse.post("insult")
     discourse.flag(post, 9)
     discourse.edit(post, "apology")
@@ -251,7 +349,7 @@ def test_it_acts_only_when_told_and_only_on_new_posts(discourse, follow, front, 
     connector.poll()
     discourse.decide(rude, DISAGREED)
     connector.poll()
-    assert front.news() == [("post", "4#2", f"{abusive} Again."), ("dismissed", "4")]
+    assert front.news() == [("edit", "4", f"{abusive} Again."), ("dismissed", "4")]
     assert len(discourse.own_flags()) == front.health()["counts"]["flag"] == 2
 
 
@@ -266,7 +364,7 @@ def test_the_history_of_a_category_that_is_added_is_not_acted_on(
     connector = follow(mode="flag")
     discourse.edit(earlier, f"{abusive}!")
     connector.poll()
-    assert [kind for kind, *_ in front.news()].count("post") == 3
+    assert [kind for kind, *_ in front.news()].count("post") == 2
     assert [number for number, _ in discourse.own_flags()] == [while_stopped.id]
 
 

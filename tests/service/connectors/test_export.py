@@ -12,8 +12,9 @@ PAGE = (Path(__file__).parents[3] / "docs" / "integrations.md").read_text()
 FORUM = """
 CREATE TABLE topics (id int, archetype text);
 INSERT INTO topics VALUES (1, 'regular'), (2, 'private_message');
-CREATE TABLE flags (id int, name text);
-INSERT INTO flags VALUES (4, 'inappropriate'), (6, 'notify_user'), (8, 'spam');
+CREATE TABLE flags (id int, name text, notify_type bool);
+INSERT INTO flags VALUES
+    (2, 'like', false), (4, 'inappropriate', true), (6, 'notify_user', false), (8, 'spam', true);
 CREATE TABLE posts (
     id serial, raw text, topic_id int DEFAULT 1, user_id int DEFAULT 5, post_type int DEFAULT 1,
     hidden bool DEFAULT false, user_deleted bool DEFAULT false, deleted_at timestamp,

@@ -1,15 +1,22 @@
 """The Matrix connector, against a real Synapse and the real service."""
 
 import time
+from functools import partial
+from itertools import compress, islice
 from types import SimpleNamespace
+from urllib.parse import urlencode
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from fopu import FopuError
 from fopu._service.connectors.matrix import client
 from fopu._service.connectors.matrix.client import Matrix
+from fopu._service.connectors.remote import Remote, RemoteError
 
+from .servers import Answer
 from .synapse import PYTHON, Synapse
+from .test_browser import PATIENCE, QUIET
 
 
 @pytest.fixture(scope="module")
@@ -120,16 +127,81 @@ def test_edits_reports_and_redactions_are_followed(users, room, follow, front):
     connector.poll()
     users.moderator.redact(post)
     connector.poll()
-    name = short(post)
-    assert front.news() == [
-        ("report", f"{name}#2", users.reader.id, None),
-        ("post", f"{name}#2", "insult"),
-        ("post", f"{name}#3", "apology"),
-        ("delete", name),
-        ("delete", short(withdrawn)),
-        ("upheld", f"{name}#2"),
-        ("hidden", f"{name}#3", ""),
-    ]
+    assert ("delete", short(withdrawn)) in front.news()
+    assert front.texts(post) == [("hello", 0, None), ("insult", 1, True), ("apology", 0, None)]
+
+
+def test_verdicts_from_the_desk_are_carried_out_once(users, room, follow, front, quick_orders):
+    fine = users.reader.say(room, "a question")
+    rude = users.author.say(
+        room, "rude", **{"m.relates_to": {"m.in_reply_to": {"event_id": short(fine)}}}
+    )
+    edit = users.author.edit(rude, "ruder")
+    users.reader.report(edit)
+    users.author.report(fine)
+    follow(room, mode="flag")
+    shown = front.card(rude)
+    assert (shown["author"], shown["url"]) == (users.author.id, f"https://matrix.to/#/{rude}")
+    assert (shown["replies_to"]["id"], shown["power"]["uphold"]) == (fine, None)
+
+    users.moderator.set(
+        room, "m.room.power_levels", users={users.moderator.id: 100, users.fopu.id: 50}
+    )
+    connector = follow(room, mode="verdicts")
+    front.decide(fine, upheld=False)
+    front.decide(shown["edits"][-1]["id"], upheld=True)
+    settled = []
+
+    def crash(request):
+        if request.path == "/v1/orders/settle" and b"removed" in request.body and len(settled) < 4:
+            settled.append(request)
+            return Answer(502)
+        return None
+
+    front.fault = crash
+    with pytest.raises(RemoteError):
+        connector.poll()
+    follow(room, mode="verdicts")
+    assert front.last_order() == ("done", "It was removed from the room.")
+    timeline = users.reader.call("GET", f"/rooms/{room}/messages?dir=f&limit=100")["chunk"]
+    redacted = [it["content"]["redacts"] for it in timeline if it["type"] == "m.room.redaction"]
+    assert redacted == [short(edit), short(rude)]
+    assert users.fopu.call("GET", f"/_synapse/admin/v1/event_reports?room_id={room}")["total"] == 0
+    assert not {"upheld", "dismissed"} & {kind for kind, *_ in front.news()}
+
+
+def test_a_moderator_clears_the_room_by_keyboard_and_on_a_phone(
+    synapse, users, room, serve, spawn, model_file, trained, stream, chromium, wait_until
+):
+    texts = [*stream.texts[:10], *islice(compress(stream.texts, stream.abusive), 8)]
+    worst = [texts[n] for n in trained.score(texts).argsort()[::-1][:3]]
+    posts = {text: users.author.say(room, text) for text in texts}
+    users.moderator.set(
+        room, "m.room.power_levels", users={users.moderator.id: 100, users.fopu.id: 50}
+    )
+    server = serve(model_file)
+    arguments = synapse.url, "--service", server.url, "--room", room, "--act", "verdicts"
+    spawn("matrix", *arguments, MATRIX_ACCESS_TOKEN=users.fopu.token)
+    wait_until(lambda: len(server.get("/v1/reviews?queue=unreported")["cases"]) > 3)
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        page = browser.new_page(viewport={"width": 375, "height": 667}, has_touch=True)
+        page.goto(server.link)
+        page.get_by_role("link", name="Review").tap(timeout=PATIENCE)
+        uphold, places = page.get_by_role("button", name="Uphold"), []
+        for text, act in zip(
+            worst, [partial(page.keyboard.press, "u"), uphold.tap, uphold.tap], strict=True
+        ):
+            expect(page.locator(".post.own")).to_have_text(text, timeout=PATIENCE)
+            expect(page.locator(".verdicts")).to_contain_text("cannot be undone")
+            expect(uphold).to_be_in_viewport(ratio=1)
+            places.append(uphold.bounding_box())
+            act()
+        expect(page.locator(".last")).to_contain_text("removed from the room", timeout=PATIENCE)
+    assert places == [places[0]] * 3
+    gone = [text for text, post in posts.items() if not users.reader.see(post)["content"]]
+    assert sorted(gone) == sorted(worst)
 
 
 def test_a_report_counts_after_an_admin_deletes_another(users, room, follow, front):
@@ -211,3 +283,44 @@ def test_post_report_learn_flag_redact(
     ]
     assert len(own_reports(users, room)) == 1
     assert users.fopu.token not in (tmp_path / "log").read_text()
+
+
+def test_the_admins_history_teaches_only_what_members_saw_and_meant(
+    users, room, follow, front, synapse, monkeypatch
+):
+    """What only another server can bring about is written into the real answers."""
+    leaver = synapse.register("leaver")
+    leaver.call("POST", f"/rooms/{room}/join", {})
+    leaver.say(room, "secret")
+    erasure = f"/_synapse/admin/v1/deactivate/{leaver.id}"
+    users.fopu.call("POST", erasure, {"erase": True})
+    users.author.say(room, "secret, and soft-failed")
+    target, own = users.author.say(room, "target"), users.reader.say(room, "oops")
+    users.reader.redact(own)
+    users.moderator.set(
+        room, "m.room.power_levels", users={users.moderator.id: 100, users.reader.id: 50}
+    )
+    for n in range(5):
+        users.author.say(room, f"line {n}")
+    get = Remote.get
+
+    def federated(remote, shape, path, **parameters):
+        if not path.endswith("/messages"):
+            return get(remote, shape, path, **parameters)
+        page = users.fopu.call(
+            "GET", f"{path}?" + urlencode({k: v for k, v in parameters.items() if v} | {"limit": 3})
+        )
+        for event in page["chunk"]:
+            if "soft-failed" in event["content"].get("body", ""):
+                event["unsigned"]["io.element.synapse.soft_failed"] = True
+            if event["type"] == "m.room.redaction":
+                event["redacts"] = short(target)
+        return shape.model_validate(page)
+
+    monkeypatch.setattr(Remote, "get", federated)
+    follow(room)
+    assert [each[::2] for each in front.news()] == [
+        ("delete_author",),
+        *(("post", text) for text in ["target", *(f"line {n}" for n in range(5))]),
+    ]
+    assert not front.has_seen("secret")

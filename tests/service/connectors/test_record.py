@@ -12,8 +12,15 @@ from fopu._service.connectors import ledger
 from fopu._service.connectors.facts import Edited, Erased, Judged, Posted, Removed, Reported
 from fopu._service.connectors.matrix.mapping import Accounts, Event, Timeline
 from fopu._service.connectors.memory import Memory
+from fopu._service.connectors.record import Change, Record
 from fopu._service.connectors.service import _fitted
+from fopu._service.storage.standing import standings
 from fopu._service.web.native import Events
+
+
+@pytest.fixture(scope="module")
+def service(in_process):
+    return in_process(reporter_cap=10**6)
 
 
 @pytest.fixture
@@ -45,7 +52,7 @@ def story(name, steps):
 
 
 @given(st.lists(st.sampled_from(["edit", "report", "judge", "remove"]), max_size=8), st.data())
-def test_any_story_in_any_pages(events_of, steps, data):
+def test_any_story_in_any_pages(events_of, service, steps, data):
     cuts = sorted(data.draw(st.sets(st.integers(0, len(steps)))) | {0, len(steps) + 1})
     pages = [lambda name, a=a, b=b: story(name, steps)[a:b] for a, b in pairwise(cuts)]
     *first, again, erasure = events_of(
@@ -54,15 +61,29 @@ def test_any_story_in_any_pages(events_of, steps, data):
     events = [event for page in first for event in page]
     assert again == []
 
-    texts = {event["id"]: event["text"] for event in events if event.get("text")}
-    reports = {event["reporter"]: texts[event["id"]] for event in events if "reporter" in event}
-    written, expected = "text 0", {}
+    service.send(events)
+    post = next(event["id"] for event in events)
+    texts = dict(service.query(f"SELECT id, text FROM posts WHERE '{post}' IN (id, original)"))
+    with service.database.read() as connection:
+        said = standings(connection, texts)
+    written, expected = "text 0", {"text 0": 0}
     for at, step in enumerate(steps, 1):
         written = f"text {at}" if step == "edit" else written
-        expected |= {f"reader {at}": written} if step == "report" else {}
-    assert reports == expected
-    assert written in texts.values()
-    assert sorted(e["id"] for e in events + erasure if e["type"] == "delete") == sorted(texts)
+        expected[written] = expected.get(written, 0) + (step == "report")
+    assert {text.decode(): len(said[id].reports) for id, text in texts.items()} == expected
+    assert erasure == [{"type": "delete", "id": post}]
+
+
+def test_a_post_that_the_last_release_sent_under_two_ids_is_edited_and_erased():
+    """Its record is as that release wrote it."""
+    stored = """{"created": 1.0, "revisions_sent": 2, "revisions": [
+        {"at": 1.0, "digest": "a", "id": "p", "reported": true, "judged": true},
+        {"at": 2.0, "digest": "b", "id": "p#2"}]}"""
+    change = Change("p", Record.model_validate_json(stored))
+    change.note(Edited("p", 3.0, "again"))
+    assert [(event["type"], event["id"]) for event in change.events()] == [("edit", "p#2")]
+    change.note(Erased("p"))
+    assert [event["id"] for event in change.events()] == ["p", "p#2"]
 
 
 def test_nothing_is_said_of_a_post_until_it_is_sent(events_of):

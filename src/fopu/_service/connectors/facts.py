@@ -3,7 +3,17 @@
 Posts and edits come in the order in which they were written. The rest may come before its post.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+
+class Context(TypedDict, total=False):
+    """What a moderator is shown of a post's place. The connector does not keep it."""
+
+    author: str | None
+    thread: str | None
+    parent: str | None
+    url: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +22,7 @@ class Posted:
     at: float
     text: str | None  # None if what was first written can no longer be read
     author: str | None = None
+    context: Context = field(default_factory=Context)
 
 
 @dataclass(frozen=True, slots=True)

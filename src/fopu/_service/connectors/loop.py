@@ -17,7 +17,7 @@ from fopu._base.errors import FopuError
 from fopu._service.connectors import ledger
 from fopu._service.connectors.memory import Action, Memory
 from fopu._service.connectors.platform import Mode, Page, Place, Platform
-from fopu._service.connectors.record import Change
+from fopu._service.connectors.record import Change, platform_id
 from fopu._service.connectors.remote import OutageError, RefusedError, RemoteError
 from fopu._service.connectors.service import LONGEST_NAME, Service
 from fopu._service.settings import MINUTE
@@ -26,6 +26,7 @@ logger = logging.getLogger("fopu")
 
 _LONGEST_BACKOFF_SECONDS = MINUTE
 _HEARTBEAT_SECONDS = 5.0
+_ORDERS_SECONDS = 2.0  # between looks for verdicts to carry out
 # A post that turns up later than this is history, such as that of a room that was just added.
 _LATEST_SIGHT_SECONDS = 15 * MINUTE
 
@@ -57,18 +58,22 @@ class Connector(Generic[Place]):
         self._options = options
         self._progress = _Progress.model_validate_json(memory.note("progress"))
         self._problem: str | None = None
-        self._next_heartbeat = 0.0
+        self._next_heartbeat = self._next_orders = 0.0
+        platform.remote.on_silence = self._complain
 
     def run(self) -> NoReturn:
         self._until_done(self.start)
         while True:
             began = time.monotonic()
             self._until_done(self.poll)
-            self._rest(began + self._options.interval - time.monotonic())
+            while (left := began + self._options.interval - time.monotonic()) > 0:
+                time.sleep(min(left, _ORDERS_SECONDS))
+                self._until_done(self.carry_out_orders)
+                self._heartbeat()
 
     def start(self) -> None:
         mode, progress, now = self._options.mode, self._progress, time.time()
-        acting = mode != Mode.WATCH
+        acting = mode.flags
         try:
             missing = self._platform.check(mode) + self._service.check(acting)
         except RefusedError as refusal:
@@ -90,6 +95,8 @@ class Connector(Generic[Place]):
         place = self._platform.place_type.model_validate_json(self._memory.note("place"))
         for page in self._platform.read(place, self._progress.since or 0, self._memory):
             self._take(page, place)
+            if time.monotonic() >= self._next_orders:
+                self.carry_out_orders()
             self._heartbeat()
         if not self._progress.last_round:
             logger.info("The history is read: %s posts.", f"{self._progress.counts['post']:,}")
@@ -98,16 +105,35 @@ class Connector(Generic[Place]):
         while action := self._memory.next_action():
             self._act(action)
             self._heartbeat()
+        self.carry_out_orders()
         if self._problem:
             logger.info("It works again.")
             self._problem = None
         self._heartbeat(now=True)
 
+    def carry_out_orders(self) -> None:
+        """Do what moderators decided in the console. The service repeats what is not settled."""
+        options, service = self._options, self._service
+        while options.mode != Mode.WATCH and (order := service.take_order(options.name)):
+            post = platform_id(order.post)
+            try:
+                if self._memory.record(post) is None:
+                    raise RefusedError("The connector does not know this post.")
+                note = self._platform.carry_out(post, order.deed, self._memory)
+            except RefusedError as refusal:
+                logger.warning("A verdict on %s was not carried out. %s", post, refusal)
+                service.settle(order, False, str(refusal))
+            else:
+                service.settle(order, True, note)
+            self._heartbeat()
+        self._next_orders = time.monotonic() + _ORDERS_SECONDS
+
     def _take(self, page: Page, place: Place) -> None:
         memory, progress = self._memory, self._progress.model_copy(deep=True)
         changes = ledger.changes(page.facts, memory, self._options.skipped_reasons)
         events = [event for change in changes for event in change.events()]
-        self._service.send(events)
+        departures = [{"type": "delete_author", "author": each} for each in page.erased_authors]
+        self._service.send([*events, *departures])
         cutoff = (progress.last_round or 0) - _LATEST_SIGHT_SECONDS
         for record in (change.record for change in changes if change.is_first_sight):
             record.backfilled = (record.created or 0) < cutoff
@@ -143,7 +169,7 @@ class Connector(Generic[Place]):
         """After a crash or a lost answer, the round before this showed whether it was done."""
         memory, mode = self._memory, self._options.mode
         record = memory.record(action.post)
-        if record and record.undecided and mode != Mode.WATCH:
+        if record and record.undecided and mode.flags:
             try:
                 allowed = action._replace(remove=action.remove and mode == Mode.REMOVE)
                 done = "removal" if self._platform.act(allowed) else "flag"
@@ -170,12 +196,15 @@ class Connector(Generic[Place]):
             try:
                 return work()
             except RemoteError as error:
-                if str(error) != self._problem:
-                    logger.warning("%s Trying again until it works.", error)
-                self._problem = str(error)
-                self._heartbeat(now=True)
+                self._complain(str(error))
                 self._rest(max(backoff, error.wait))
                 backoff = min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
+
+    def _complain(self, problem: str) -> None:
+        if problem != self._problem:
+            logger.warning("%s Trying again until it works.", problem)
+        self._problem = problem
+        self._heartbeat(now=True)
 
     def _rest(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -189,6 +218,7 @@ class Connector(Generic[Place]):
             return
         self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
         progress = self._progress
+        powers = [] if self._options.mode == Mode.WATCH else self._platform.powers()
         self._service.report_health(
             {
                 "name": self._options.name,
@@ -198,5 +228,6 @@ class Connector(Generic[Place]):
                 "problem": self._problem and self._problem[:LONGEST_NAME],
                 "lag_seconds": progress.through and max(time.time() - progress.through, 0),
                 "counts": progress.counts,
+                "powers": [each.model_dump() for each in powers],
             }
         )

@@ -1,10 +1,11 @@
 """What is remembered of one post, and which events follow when that changes.
 
-The service keeps one text under an id, so each revision is a post of its own there. Reports and
-verdicts go to the revision that was reported: authors often clean a post up before it is judged.
+The service gives each report and verdict to the text that it concerns, by their times. News of a
+text that could not be read is left out here, so that no other text is blamed for it.
 """
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from fopu._service.connectors.facts import (
+    Context,
     Edited,
     Erased,
     Fact,
@@ -33,15 +35,10 @@ _TIME_TO_REPORT = DAY
 class Revision(BaseModel):
     at: float
     digest: str | None = None
-    id: str | None = None  # None while the service does not hold the text
+    id: str | None = None  # that its post has in the service; None if that lacks the text
     reported: bool = False
     flagged: bool = False  # by us
-    judged: bool = False
     hidden: bool = False
-
-    @property
-    def disputed(self) -> bool:
-        return self.reported or self.flagged or self.judged
 
 
 class Record(BaseModel):
@@ -51,7 +48,7 @@ class Record(BaseModel):
     author: str | None = None
     created: float | None = None
     revisions: list[Revision] = []
-    revisions_sent: int = 0
+    revisions_sent: int = 0  # as posts: one that was erased comes back under a new id
     reports_seen: set[str] = set()
     reports_waiting: list[Reported] = []
     reason_skipped: bool = False
@@ -85,6 +82,7 @@ class Change:
     record: Record
     skipped_reasons: Collection[str] = ()
     texts: dict[int, str] = field(default_factory=dict)  # of new revisions, by their places
+    context: Context = field(default_factory=Context)
     is_first_sight: bool = False
 
     @property
@@ -97,7 +95,7 @@ class Change:
             case Posted():
                 if record.erased or not record.revisions:
                     record.author, record.created = fact.author, fact.at
-                    self.is_first_sight = True
+                    self.is_first_sight, self.context = True, fact.context
                     self._revise(fact.at, fact.text)
                 record.erased, record.removed = False, None
             case Edited() if self.is_edited_by(fact):
@@ -133,13 +131,13 @@ class Change:
             revision.reported = True
         judged = self._judged_revision()
         posts = list(self._posts())
-        # The service learns an old post as soon as it arrives, so its news goes first.
         news = [_report(revision.id, report) for revision, report in reports if revision.id]
         if judged and judged.id and record.verdict:
             news.append(_verdict(judged.id, record.verdict))
-        # Erase earlier revisions that nobody disputed, or each would count as an unreported post.
-        drafts = [revision for revision in record.revisions[:-1] if not revision.disputed]
-        return [*news, *posts, *_erase(drafts)]
+        # The service learns an old post as soon as it arrives, so its news goes first. But news of
+        # an edited post must find every text there.
+        is_edited = sum(each.id is not None for each in record.revisions) > 1
+        return [*posts, *news] if is_edited else [*news, *posts]
 
     def _revise(self, at: float, text: str | None) -> None:
         if text is not None:
@@ -172,25 +170,35 @@ class Change:
         revision = next(
             (each for each in reversed(accused) if each.at <= at), self._revision_at(at)
         )
-        record.verdict_sent = revision.judged = True
+        record.verdict_sent = True
         return revision
 
     def _posts(self) -> Iterator[Event]:
         record, last = self.record, self.record.revisions[-1]
-        was_hidden = last.hidden
-        if record.removed is not None and not last.reported:
-            last.hidden |= record.removed - last.at < _TIME_TO_REPORT
+        held_as = next((each.id for each in reversed(record.revisions) if each.id), None)
+        hides = record.removed is not None and record.removed - last.at < _TIME_TO_REPORT
+        hides = hides and not (last.reported or last.hidden)
+        last.hidden |= hides
         for place, text in self.texts.items():
             revision = record.revisions[place]
-            if revision is last or revision.disputed:
+            if held_as:
+                yield {"type": "edit", "id": held_as, "text": text, "at": _iso(revision.at)}
+            else:
                 record.revisions_sent += 1
                 number = record.revisions_sent
-                revision.id = self.post if number == 1 else f"{self.post}#{number}"
+                held_as = self.post if number == 1 else f"{self.post}#{number}"
                 # In a backfill, a recent edit's time would make all that follows it wait.
-                yield _post(revision, text, record.created if number == 1 else None)
-        if last.id and last.hidden and not was_hidden and self.new_text is None:
+                at = record.created if number == 1 else None
+                yield _post(held_as, text, at or revision.at, revision.hidden) | self.context
+                hides = hides and revision is not last
+            revision.id = held_as
+        if hides and last.id:
             # Send the post again to mark it hidden. The service keeps the text that it has.
-            yield _post(last, "")
+            yield _post(last.id, "", last.at, hidden=True)
+
+
+def platform_id(held_as: str) -> str:
+    return re.sub(r"#\d+$", "", held_as)
 
 
 def _digest(text: str) -> str:
@@ -201,9 +209,8 @@ def _iso(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat()
 
 
-def _post(revision: Revision, text: str, at: float | None = None) -> Event:
-    when = _iso(revision.at if at is None else at)
-    return {"type": "post", "id": revision.id, "text": text, "hidden": revision.hidden, "at": when}
+def _post(post: str, text: str, at: float, hidden: bool) -> Event:
+    return {"type": "post", "id": post, "text": text, "hidden": hidden, "at": _iso(at)}
 
 
 def _report(post: str, report: Reported) -> Event:
@@ -217,7 +224,7 @@ def _verdict(post: str, verdict: Judged) -> Event:
 
 
 def _erase(revisions: Collection[Revision]) -> Iterator[Event]:
+    for post in dict.fromkeys(each.id for each in revisions if each.id):
+        yield {"type": "delete", "id": post}
     for revision in revisions:
-        if revision.id:
-            yield {"type": "delete", "id": revision.id}
         revision.id = revision.digest = None

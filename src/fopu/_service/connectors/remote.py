@@ -4,8 +4,9 @@ No message quotes a header or a body, since either could hold a credential or a 
 """
 
 import ssl
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from fopu._service.settings import MINUTE
 Shape = TypeVar("Shape", bound=BaseModel)
 
 RETRY_SECONDS = (0.5, 1.0, 2.0)
+SILENCE_SECONDS = 10.0  # after which a request is a worry, though it may yet be answered
 
 
 class RemoteError(Exception):
@@ -60,6 +62,17 @@ def secret(environment: Mapping[str, str], variable: str) -> str:
     return value
 
 
+def client(headers: Mapping[str, str], timeout: float) -> httpx.Client:
+    return httpx.Client(
+        headers={"User-Agent": f"fopu/{version('fopu')}", **headers},
+        timeout=timeout,
+        verify=_certificates(),
+        # A proxy from the environment, or a redirect's target, would be sent the credentials.
+        trust_env=False,
+        follow_redirects=False,
+    )
+
+
 class Remote:
     def __init__(
         self, name: str, url: httpx.URL, headers: Mapping[str, str], per_minute: int | None = None
@@ -67,15 +80,9 @@ class Remote:
         self.name, self.url = name, url
         self._gap = MINUTE / per_minute if per_minute else 0.0
         self._next_turn = 0.0
-        self._http = httpx.Client(
-            base_url=url,
-            headers={"User-Agent": f"fopu/{version('fopu')}", **headers},
-            timeout=MINUTE,
-            verify=_certificates(),
-            # A proxy from the environment, or a redirect's target, would be sent the credentials.
-            trust_env=False,
-            follow_redirects=False,
-        )
+        self._http = client(headers, MINUTE)
+        self._http.base_url = url
+        self.on_silence: Callable[[str], None] = lambda problem: None  # called by another thread
 
     def close(self) -> None:
         self._http.close()
@@ -107,10 +114,15 @@ class Remote:
     def call_once(self, shape: type[Shape], method: str, path: str, **request: Any) -> Shape:
         time.sleep(max(self._next_turn - time.monotonic(), 0))
         self._next_turn = time.monotonic() + self._gap
+        worry = f"{self.name} has not answered for {SILENCE_SECONDS:.0f} seconds."
+        alarm = threading.Timer(SILENCE_SECONDS, self.on_silence, [worry])
+        alarm.start()
         try:
             response = self._http.request(method, path, **request)
         except httpx.HTTPError as error:
-            raise OutageError(f"{self.name} does not answer: {_cause(error)}.") from None
+            raise OutageError(f"{self.name} does not answer: {cause_of(error)}.") from None
+        finally:
+            alarm.cancel()
         status = response.status_code
         said = f"{self.name} answered {status} to {method} {path}."
         if status in (408, 429) or response.is_server_error:
@@ -121,7 +133,7 @@ class Remote:
         if not response.is_success:
             raise RefusedError(said, status)
         try:
-            return shape.model_validate(response.json())
+            return shape.model_validate(response.json() if response.content else {})
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"])) or "the top"
             raise RefusedError(f"{said} The answer has an unknown shape, at {place}.") from None
@@ -138,6 +150,6 @@ def _certificates() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def _cause(error: httpx.HTTPError) -> str:
+def cause_of(error: httpx.HTTPError) -> str:
     """A failure to connect comes before anything is sent, so its words are safe to show."""
     return str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__

@@ -16,6 +16,7 @@ from fopu._service.connectors.remote import (
     address,
     secret,
 )
+from fopu._service.deeds import Deed
 from fopu._service.events import mend
 from fopu._service.settings import MAX_BATCH, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
 
@@ -63,6 +64,16 @@ class _Scores(BaseModel):
     results: list[Assessed]
 
 
+class Order(BaseModel):
+    key: int
+    post: str
+    deed: Deed
+
+
+class _Handed(BaseModel):
+    order: Order | None
+
+
 class Service:
     def __init__(self, url: str, environment: Mapping[str, str]) -> None:
         self.remote = Remote("The fopu service", address(url, "--service"), {})
@@ -78,7 +89,10 @@ class Service:
         return missing
 
     def send(self, events: Sequence[Event]) -> None:
-        for batch in _batches(list(map(_fitted, events)), lambda event: len(event.get("text", ""))):
+        for batch in _batches(
+            list(map(_fitted, events)),
+            lambda event: len(event.get("text", "")) + len(event.get("url") or ""),
+        ):
             self._send(batch)
 
     def assess(self, texts: Sequence[str]) -> list[Assessed]:
@@ -87,6 +101,16 @@ class Service:
             request = {"json": {"texts": batch}, "headers": self._score_key}
             found += self.remote.call(_Scores, "POST", "/v1/score", **request).results
         return found
+
+    def take_order(self, connector: str) -> Order | None:
+        request = {"json": {"name": connector}, "headers": self._events_key}
+        return self.remote.call(_Handed, "POST", "/v1/orders/take", **request).order
+
+    def settle(self, order: Order, done: bool, note: str) -> None:
+        result = {"key": order.key, "done": done, "note": note[:LONGEST_NAME]}
+        self.remote.call(
+            Ignored, "POST", "/v1/orders/settle", json=result, headers=self._events_key
+        )
 
     def report_health(self, health: Mapping[str, Any]) -> None:
         request = {"json": health, "headers": self._events_key}
@@ -116,9 +140,11 @@ def _fitted(event: Event) -> Event:
     """Within the service's limits. One event that it refused would hold up all that follow."""
     names = {
         key: _name(event[key])
-        for key in ("id", "reporter", "reason", "moderator")
+        for key in ("id", "reporter", "reason", "moderator", "author", "thread", "parent")
         if event.get(key)
     }
+    if "url" in event and not (event["url"] or "").isprintable():
+        names["url"] = ""
     return event | names | ({"text": _text(event["text"])} if "text" in event else {})
 
 

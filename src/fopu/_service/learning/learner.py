@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from fopu._base.errors import DivergenceError
 from fopu._models.moderator import Moderator
 from fopu._service.learning import lessons, relearning
+from fopu._service.learning.rescoring import Rescoring
 from fopu._service.learning.shelf import Shelf
 from fopu._service.learning.triage import Triage
 from fopu._service.learning.trials import Trials
@@ -34,6 +35,7 @@ class Learner:
         self._database, self._settings = database, settings
         self.shelf = Shelf(database)
         self.triage, self.trials = Triage(database, self.shelf), Trials(database, self.shelf)
+        self.rescoring = Rescoring(database, self.shelf, self.triage)
         with database.read() as connection:
             self._head = versions.get(connection, versions.head_number(connection))
             content = versions.content(connection, self._head.number)

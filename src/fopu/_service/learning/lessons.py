@@ -15,10 +15,9 @@ import sqlalchemy as sa
 
 from fopu._base.errors import FopuWarning
 from fopu._models.moderator import Moderator
-from fopu._models.reasons import OTHER
 from fopu._service.learning.items import Item, arguments, read_items
 from fopu._service.storage import queues
-from fopu._service.storage.schema import events, lessons, outcomes, posts, progress
+from fopu._service.storage.schema import events, lessons, posts, progress
 from fopu._service.storage.standing import Kind, Standing
 
 POSTS_PER_LESSON = 1_000
@@ -50,7 +49,6 @@ class Plan:
     size: int
     lesson: Lesson = field(default_factory=Lesson)
     touched: set[str] = field(default_factory=set)  # the ids of the posts that there is news of
-    overdue: list[int] = field(default_factory=list)
     erases: bool = False
 
 
@@ -72,17 +70,10 @@ def plan_next(connection: sa.Connection, wait: float) -> Plan | None:
         erases=any(event.kind == Kind.DELETE for event in news),
     )
     # News of a post that is still waiting needs no lesson: it is read along with the post.
-    passed = sa.select(outcomes.c.post, outcomes.c.learned).join(
-        posts, posts.c.key == outcomes.c.post
-    )
-    known = connection.execute(passed.where(posts.c.id.in_(plan.touched)))
-    learned = {key: done for key, done in known if key <= state.post_cursor}
-    for item in read_items(connection, posts.c.key.in_(learned)):
-        (plan.lesson.correct if learned[item.key] else plan.lesson.learn).append(item)
-    # The first release left hidden posts unlearned until there was news of them.
-    plan.overdue = [item.key for item in plan.lesson.learn]
-    arrived = posts.c.key.between(state.post_cursor + 1, plan.post_cursor)
-    plan.lesson.learn += read_items(connection, arrived)
+    passed = posts.c.id.in_(plan.touched), posts.c.key <= state.post_cursor
+    plan.lesson.correct = read_items(connection, *passed)
+    arrived = read_items(connection, posts.c.key.between(state.post_cursor + 1, plan.post_cursor))
+    plan.lesson.learn = [item for item in arrived if not item.standing.is_draft]
     return plan
 
 
@@ -105,9 +96,6 @@ def commit(connection: sa.Connection, plan: Plan, number: int) -> None:
         }
         row = {"number": number, "created": time.time(), "content": content}
         connection.execute(lessons.insert(), row)
-    if plan.overdue:
-        overdue = outcomes.update().where(outcomes.c.post.in_(plan.overdue))
-        connection.execute(overdue.values(learned=True))
     queues.update(connection, plan.touched)
     connection.execute(
         progress.update().values(
@@ -135,8 +123,5 @@ def _written(item: Item) -> list[Any]:
 
 
 def _as_it_stood(item: Item, *facts: Any) -> Item:
-    if len(facts) == 2:  # the first release wrote whether it was reported, and its verdict
-        reported, verdict = facts
-        facts = [("", OTHER)] * reported, [(None, verdict)] * (verdict is not None), False, None
     reports, verdicts, hidden, chance = facts
     return item._replace(standing=Standing(dict(reports), dict(verdicts), hidden), chance=chance)

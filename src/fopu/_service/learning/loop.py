@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from fopu._service.learning import auditing, sampling, triage, watch
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.learning.lessons import POSTS_PER_LESSON
 from fopu._service.settings import MINUTE, Settings
+from fopu._service.storage import search
 from fopu._service.storage.database import Database, Row, StorageError
 from fopu._service.storage.schema import progress
 
@@ -47,6 +49,25 @@ def _lead(
             logger.info("The newest version changed; learning goes on from it.")
 
 
+class _Allowance:
+    """A `share` of all time for one chore, of which it may save up `most` seconds."""
+
+    def __init__(self, share: float, most: float) -> None:
+        self._share, self._most = share, most
+        self._full_at = time.monotonic()
+
+    @property
+    def is_left(self) -> bool:
+        return (self._full_at - time.monotonic()) * self._share < self._most
+
+    @contextmanager
+    def spent(self) -> Iterator[None]:
+        began = time.process_time()
+        yield
+        cost = (time.process_time() - began) / self._share
+        self._full_at = max(self._full_at, time.monotonic()) + cost
+
+
 class _Duties:
     def __init__(
         self, stop: Event, database: Database, settings: Settings, confirm: Callable[[], object]
@@ -56,7 +77,9 @@ class _Duties:
         self._expiry_interval = min(MINUTE, settings.retention)
         self._next_heartbeat = self._next_expiry = 0.0
         self._next_audit = time.monotonic() + _AUDIT_SECONDS
-        self._unaudited = True
+        self._unaudited, self._uncompacted = True, False
+        # A neural model could rescore all day, and a large index takes seconds to compact.
+        self._rescoring, self._compacting = _Allowance(0.2, 30), _Allowance(0.01, 1)
 
     def keep(self) -> None:
         learner = self._learner
@@ -68,10 +91,18 @@ class _Duties:
             self._make_version()
             self._tidy()
             self._oversee()
-            if handled < POSTS_PER_LESSON:
+            if handled < POSTS_PER_LESSON and not self._do_chores():
                 self._stop.wait(_PAUSE_SECONDS)  # a trickle is learned better in fewer lessons
         if learner.unsaved:
             learner.checkpoint()
+
+    def _do_chores(self) -> bool:
+        """What can wait until all that is due is learned. True if there is much more of it."""
+        indexed, rescored = search.index_next(self._database), 0
+        if self._rescoring.is_left:
+            with self._rescoring.spent():
+                rescored = self._learner.rescoring.step()
+        return max(indexed, rescored) >= POSTS_PER_LESSON
 
     def _carry_on(self) -> bool:
         self._confirm()
@@ -112,6 +143,12 @@ class _Duties:
             while learner.expire() and self._carry_on():
                 self._stop.wait(_PAUSE_SECONDS)  # let events in between
             self._next_expiry = time.monotonic() + self._expiry_interval
+        self._uncompacted |= learner.erased
+        if self._uncompacted and self._compacting.is_left:
+            with self._compacting.spent():
+                while search.compact(self._database) and self._between_lessons():
+                    pass
+            self._uncompacted, learner.erased = False, True
         if learner.erased:
             learner.erased = not self._database.scrub()
 

@@ -40,5 +40,5 @@ def _posts_between(database: Database, after: int, last: int) -> Iterator[Lesson
             items = read_items(connection, posts.c.key.in_(next_))
         if not items:
             return
-        yield Lesson(learn=items)
+        yield Lesson(learn=[item for item in items if not item.standing.is_draft])
         after = items[-1].key

@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from fopu._base.arrays import Floats
+from fopu._models.moderator import Moderator
 from fopu._models.policy import Decisions
 from fopu._models.views import decisions
 from fopu._service.learning.items import Item, read_items
@@ -37,7 +38,7 @@ class Triage:
             if not keys:
                 return 0
             items = read_items(connection, posts.c.key.between(keys[0], keys[-1]), bare=True)
-        rows = self._outcomes(items) if items else []
+        rows = list(map(_on_arrival, self.judge(*self._shelf.served(), items))) if items else []
         with self._database.write() as connection:
             advance = (
                 progress.update().filter_by(scored_cursor=cursor).values(scored_cursor=keys[-1])
@@ -50,8 +51,8 @@ class Triage:
                 queues.update(connection, {*flagged, *with_events(connection, ids)})
         return len(keys)
 
-    def _outcomes(self, items: list[Item]) -> list[dict[str, Any]]:
-        version, model = self._shelf.served()
+    def judge(self, version: int, model: Moderator, items: list[Item]) -> list[dict[str, Any]]:
+        """For each post, the columns of `outcomes` that follow the served version."""
         decided = decisions(
             model,
             [item.text for item in items],
@@ -61,9 +62,9 @@ class Triage:
         rows: list[dict[str, Any]] = [
             {
                 "post": item.key,
-                "version": version,
-                "score": float(found.score[row]),
-                "flagged": bool(found.flagged[row]),
+                "served_version": version,
+                "served_score": float(found.score[row]),
+                "served_flagged": bool(found.flagged[row]),
                 "groups": list(filter(None, [*compress(found.group_names, named), item.group])),
                 "reason_scores": {
                     name: [float(own.score[row]), bool(own.flagged[row])]
@@ -73,12 +74,16 @@ class Triage:
                 "cause": decided.cause[row],
                 "detail": decided.detail[row],
                 "priority": float(priorities[row]),
-                "reported": False,
-                "learned": True,
             }
             for row, (item, named) in enumerate(zip(items, found.groups.tolist(), strict=True))
         ]
         return rows
+
+
+def _on_arrival(row: dict[str, Any]) -> dict[str, Any]:
+    first = {name: row[f"served_{name}"] for name in ("version", "score", "flagged")}
+    is_overruled = first["flagged"] == (row["outcome"] == "allow")
+    return row | first | {"reported": False, "overruled": row["cause"] if is_overruled else None}
 
 
 def _priorities(decided: Decisions) -> Floats:

@@ -5,6 +5,7 @@ is made up with the last posts learned, and repeated once enough new ones have c
 """
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -40,6 +41,7 @@ class Trials:
         """Try a version again once there is new evidence, against the last version that passed."""
         with self._database.read() as connection:
             kept, brigades = versions.kept(connection)[::-1], _open_brigades(connection)
+            undone = [it for it in incidents.recent(connection, kind="brigade") if it.handled]
         standing, fallen = kept[0].number, set()
         for version in kept:
             held, trial = version.held, version.trial or {}
@@ -55,6 +57,9 @@ class Trials:
                     )
             if due and version.origin != "blank":
                 held = self._try_again(version, standing, write)
+            elif any(it.since < trial.get("at", 0) < (it.handled or 0) for it in undone):
+                # Its figures count reports that are gone. What it learned from them is not.
+                held = self._try_again(version, standing, write, held)
             if held and not version.held:
                 fallen.add(version.number)
             standing = standing if held else version.number
@@ -64,8 +69,10 @@ class Trials:
         version: versions.Version,
         against: int,
         write: Callable[[], AbstractContextManager[sa.Connection]],
+        held_anyway: str | None = None,
     ) -> str | None:
         held, figures = self._try(self._shelf.version(version.number), against, version.post_cursor)
+        held = held_anyway or held
         if version.origin in _CHOSEN_BY_AN_ADMIN:
             held = None
         with write() as connection:
@@ -76,6 +83,7 @@ class Trials:
         return held
 
     def _try(self, model: Moderator, against: int, cursor: int) -> guard.Trial:
+        began = time.time()
         with self._database.read() as connection:
             unseen = _enough_after(connection, cursor)
             brigades = _open_brigades(connection)
@@ -86,7 +94,7 @@ class Trials:
         objection, figures = guard.examine(new, old, items)
         objection = objection or guard.believes_a_brigade(new, brigaded)
         terms = {"unseen": unseen, "against": against, "brigades": [it.key for it in brigades]}
-        return guard.Trial(objection, figures and figures | terms)
+        return guard.Trial(objection, figures and figures | terms | {"at": began})
 
 
 def _enough_after(connection: sa.Connection, cursor: int) -> bool:

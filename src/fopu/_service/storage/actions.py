@@ -25,7 +25,10 @@ Kind = Literal[
     "import",
     "key_issued",
     "key_revoked",
+    "author_deleted",
 ]
+
+ON_POSTS = ("verdict", "withdrawal")
 
 # No moderator's name has brackets.
 PLATFORM, COMMAND_LINE = "(platform)", "(command line)"

@@ -13,7 +13,7 @@ from sqlalchemy import exc
 
 from fopu._base.errors import FopuError
 
-REVISION = "0003"
+REVISION = "0004"
 
 Row: TypeAlias = "sa.Row[*tuple[Any, ...]]"
 Select: TypeAlias = "sa.Select[*tuple[Any, ...]]"

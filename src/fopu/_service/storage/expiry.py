@@ -5,13 +5,15 @@ import time
 import sqlalchemy as sa
 
 from fopu._service.settings import DAY, MINUTE
-from fopu._service.storage import rules
+from fopu._service.storage import rules, search
+from fopu._service.storage.actions import ON_POSTS
 from fopu._service.storage.schema import (
     actions,
     cases,
     events,
     incidents,
     lessons,
+    orders,
     outcomes,
     posts,
     precedents,
@@ -54,7 +56,7 @@ def redate(connection: sa.Connection, cursor: int) -> None:
     connection.execute(progress.update().values(clock_fell=now))
 
 
-def expire(connection: sa.Connection, cutoff: float, limit: int = 20_000) -> int:
+def expire(connection: sa.Connection, cutoff: float, limit: int = 5_000) -> int:
     """Drop a share of what came before `cutoff` and the learner has passed. Count the rows."""
     state = connection.execute(sa.select(progress)).one()
 
@@ -73,7 +75,8 @@ def expire(connection: sa.Connection, cutoff: float, limit: int = 20_000) -> int
     rules.remove_precedents(
         connection, connection.scalars(judged.where(posts.c.key.in_(old_posts))).all()
     )
-    on_posts = actions.c.kind.in_(["verdict", "withdrawal"])
+    search.forget(connection, posts.c.key.in_(old_posts))
+    on_posts = actions.c.kind.in_(ON_POSTS)
     return sum(
         connection.execute(deletion).rowcount
         for deletion in (
@@ -83,6 +86,7 @@ def expire(connection: sa.Connection, cutoff: float, limit: int = 20_000) -> int
             lessons.delete().where(lessons.c.number.in_(old_lessons)),
             precedents.delete().where(precedents.c.made < cutoff).filter_by(fingerprint=None),
             actions.delete().where(actions.c.at < cutoff, on_posts),
+            orders.delete().where(orders.c.created < cutoff),
             incidents.delete().where(incidents.c.since < cutoff),
         )
     )

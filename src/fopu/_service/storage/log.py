@@ -7,20 +7,19 @@ import time
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from fopu._models.reasons import reason_name
-from fopu._service.events import Delete, Event, Post, Report, Verdict
+from fopu._service.events import Delete, DeleteAuthor, Event, Post, Report, Verdict
 from fopu._service.settings import DAY
-from fopu._service.storage import actions, queues, rules, schema
+from fopu._service.storage import actions, intake, orders, queues, revisions, rules, schema
 from fopu._service.storage.database import Database, in_chunks
 from fopu._service.storage.retraction import ask_to_relearn
 from fopu._service.storage.schema import events, posts, progress
-from fopu._service.storage.standing import Kind, Standing, standings
+from fopu._service.storage.standing import Kind, Standing, event_row, no_later, standings
 
 _Row = dict[str, Any]
 _VERDICTS = Kind.UPHOLD.value, Kind.DISMISS.value
@@ -52,51 +51,79 @@ class EventLog:
         *,
         capped: bool = True,
         actor: str | None = None,
+        seat: str | None = None,
     ) -> list[Receipt]:
-        """`actor` gave the batch's verdicts. By default they are the platform's."""
+        """`actor` gave the batch's verdicts, each on one text. By default they are the platform's.
+
+        Their `seat` can take them back without touching anyone else's.
+        """
         now = time.time()
+        departed = {
+            place: self._delete_author(connection, event.author, now)
+            for place, event in enumerate(batch)
+            if isinstance(event, DeleteAuthor)
+        }
+        stored, prejudged = intake.add(connection, batch, now, self._mark_of)
+        if actor is None:
+            batch = revisions.addressed(connection, batch, now)
         judged = standings(connection, {it.id for it in batch if isinstance(it, Verdict)})
-        fresh = _unseen(connection, [self._event_row(event, now, judged) for event in batch])
+        fresh = _unseen(connection, [self._event_row(it, now, judged, seat) for it in batch])
         if capped:
             self._apply_cap(connection, fresh.values())
         if fresh:
             connection.execute(events.insert(), list(fresh.values()))
-        fresh_posts, prejudged = _add_posts(connection, batch, now)
         news = [batch[place] for place in fresh]
         if deleted := {event.id for event in news if isinstance(event, Delete)}:
-            erasure = posts.update().values(text=None, group_name=None)
-            connection.execute(erasure.where(posts.c.id.in_(deleted)))
+            intake.blank(connection, deleted)
+            self._delete(connection, intake.edits_of(connection, deleted))
         if verdicts := [event for event in news if isinstance(event, Verdict)]:
             connection.execute(schema.actions.insert(), [_entry(it, actor) for it in verdicts])
+            orders.cancel(connection, [verdict.id for verdict in verdicts])
         _take_effect(connection, deleted | prejudged | {verdict.id for verdict in verdicts})
 
         def receipt(place: int, event: Event) -> Receipt:
             if place in fresh:
                 return Receipt.ACCEPTED if fresh[place]["counted"] else Receipt.CAPPED
-            if place in fresh_posts:
+            if place in stored or departed.get(place):
                 return Receipt.ACCEPTED
             return Receipt.IGNORED if _is_automated(event) else Receipt.DUPLICATE
 
         return [receipt(place, event) for place, event in enumerate(batch)]
 
+    def _mark_of(self, author: str) -> str:
+        return f"author:{self.account_of(author)}"
+
+    def _delete_author(self, connection: sa.Connection, author: str, now: float) -> bool:
+        """Only a salted hash stays, to turn away their posts that come late. False if no news."""
+        mark = self._mark_of(author)
+        again = connection.execute(events.delete().filter_by(post_id=mark)).rowcount
+        connection.execute(events.insert(), event_row(mark, Kind.DELETE_AUTHOR, now))
+        theirs = connection.scalars(sa.select(posts.c.id).filter_by(author=author)).all()
+        self._delete(connection, theirs)
+        return bool(theirs or not again)
+
+    def _delete(self, connection: sa.Connection, ids: Collection[str]) -> None:
+        for some in in_chunks(ids):
+            self.append(connection, [Delete(type="delete", id=post) for post in some])
+
     def _event_row(
-        self, event: Event, now: float, judged: defaultdict[str, Standing]
+        self, event: Event, now: float, judged: defaultdict[str, Standing], seat: str | None
     ) -> _Row | None:
-        if _is_automated(event):
-            return None
         match event:
-            case Post():
-                return _row(event.id, Kind.HIDE, now) if event.hidden else None
-            case Report():
-                return _row(event.id, Kind.REPORT, now) | {
+            case Post() if event.hidden:
+                return event_row(event.id, Kind.HIDE, now)
+            case Report() if not event.automated:
+                return event_row(event.id, Kind.REPORT, now) | {
                     "token": self.account_of(event.reporter),
                     "reason": event.reason and reason_name(event.reason),
-                    "happened": _no_later(event.at, now),
+                    "happened": no_later(event.at, now),
                 }
-            case Verdict():
-                return _verdict_row(event, now, judged[event.id])
+            case Verdict() if not event.automated:
+                row = _verdict_row(event, now, judged[event.id])
+                return row | {"token": _signature(seat) + row["token"]} if row and seat else row
             case Delete():
-                return _row(event.id, Kind.DELETE, now)
+                return event_row(event.id, Kind.DELETE, now)
+        return None
 
     def _apply_cap(self, connection: sa.Connection, rows: Collection[_Row]) -> None:
         """No 24 hours may hold more than the cap of one reporter's reports."""
@@ -118,14 +145,32 @@ class EventLog:
                 insort(times, at)
 
 
-def withdraw(connection: sa.Connection, ids: Collection[str], actor: str, within: float) -> int:
-    """Take back these posts' verdicts, and count the posts. The model forgets `within` seconds."""
-    now, count = time.time(), 0
+def withdraw(
+    connection: sa.Connection,
+    ids: Collection[str],
+    actor: str,
+    within: float,
+    seat: str | None = None,
+) -> list[str]:
+    """Take back all verdicts on these posts, or a seat's own. Gives the posts that had any.
+
+    The model forgets them `within` so many seconds.
+    """
+    now, changed = time.time(), list[str]()
     for some in in_chunks(ids):
         judged = {post: it for post, it in standings(connection, some).items() if it.verdicts}
+        if seat:
+            own = events.update().where(
+                events.c.post_id.in_(judged),
+                events.c.counted,
+                events.c.token.startswith(_signature(seat)),
+            )
+            struck = connection.scalars(own.values(counted=False).returning(events.c.post_id))
+            judged = {post: judged[post] for post in struck}
         for post, standing in judged.items():
-            row = _row(post, Kind.WITHDRAW, now) | _as_latest(standing, now)
-            connection.execute(events.insert(), row)
+            # Uncounted, it leaves others' verdicts standing, and still tells the learner.
+            row = event_row(post, Kind.WITHDRAW, now) | _as_latest(standing, now)
+            connection.execute(events.insert(), row | {"counted": not seat})
             actions.note(connection, actor, "withdrawal", post)
         if judged:
             first = sa.select(sa.func.min(events.c.received)).where(
@@ -133,8 +178,9 @@ def withdraw(connection: sa.Connection, ids: Collection[str], actor: str, within
             )
             ask_to_relearn(connection, connection.execute(first).scalar_one(), within)
             _take_effect(connection, judged)
-        count += len(judged)
-    return count
+            orders.cancel(connection, judged, actor if seat else None)
+        changed += judged
+    return changed
 
 
 def _take_effect(connection: sa.Connection, ids: Collection[str]) -> None:
@@ -143,9 +189,15 @@ def _take_effect(connection: sa.Connection, ids: Collection[str]) -> None:
     rules.follow_verdicts(connection, ids)
 
 
+def _signature(seat: str) -> str:
+    return f"seat-{hashlib.blake2b(seat.encode(), digest_size=8).hexdigest()}-"
+
+
 def _entry(verdict: Verdict, actor: str | None) -> _Row:
     actor = actor or f"{verdict.moderator or ''} {actions.PLATFORM}".strip()
-    return actions.entry(actor, "verdict", verdict.id, upheld=verdict.upheld, reason=verdict.reason)
+    said = {"upheld": verdict.upheld, "reason": verdict.reason}
+    dated = {"at": no_later(verdict.at, time.time())} if verdict.at else {}
+    return actions.entry(actor, "verdict", verdict.id, **said, **dated)
 
 
 def _as_latest(standing: Standing, now: float) -> _Row:
@@ -153,15 +205,10 @@ def _as_latest(standing: Standing, now: float) -> _Row:
     return {"token": secrets.token_hex(8), "happened": happened}
 
 
-def _row(post_id: str, kind: Kind, now: float) -> _Row:
-    identity = {"post_id": post_id, "kind": kind.value, "token": ""}
-    return identity | {"reason": None, "received": now, "happened": now, "counted": True}
-
-
 def _verdict_row(verdict: Verdict, now: float, standing: Standing) -> _Row | None:
     """One with no date is a duplicate if it would change nothing, and otherwise is the latest."""
     reason = verdict.reason and reason_name(verdict.reason)
-    row = _row(verdict.id, Kind.UPHOLD if verdict.upheld else Kind.DISMISS, now)
+    row = event_row(verdict.id, Kind.UPHOLD if verdict.upheld else Kind.DISMISS, now)
     if verdict.at is not None:
         happened = verdict.at.timestamp()
         row |= {"happened": happened, "token": repr(happened) + (f" {reason}" if reason else "")}
@@ -174,10 +221,6 @@ def _verdict_row(verdict: Verdict, now: float, standing: Standing) -> _Row | Non
     return row | {"reason": reason}
 
 
-def _no_later(at: datetime | None, now: float) -> float:
-    return now if at is None else min(at.timestamp(), now)
-
-
 def _busiest_day(times: Sequence[float], at: float) -> int:
     """The most of these sorted times that lie within 24 hours together with `at`."""
     starts = [*times[bisect_left(times, at - DAY) : bisect_left(times, at)], at]
@@ -185,7 +228,7 @@ def _busiest_day(times: Sequence[float], at: float) -> int:
 
 
 def _is_automated(event: Event) -> bool:
-    return isinstance(event, Report | Verdict) and event.automated
+    return isinstance(event, (Report, Verdict)) and event.automated
 
 
 def _unseen(connection: sa.Connection, rows: Sequence[_Row | None]) -> dict[int, _Row]:
@@ -204,34 +247,3 @@ def _unseen(connection: sa.Connection, rows: Sequence[_Row | None]) -> dict[int,
             seen.add(identity)
             fresh[place] = row
     return fresh
-
-
-def _add_posts(
-    connection: sa.Connection, batch: Sequence[Event], now: float
-) -> tuple[set[int], set[str]]:
-    """Store the new posts. Gives their places, and the ids of those that have a verdict already."""
-    sent = {place: event for place, event in enumerate(batch) if isinstance(event, Post)}
-    if not sent:
-        return set(), set()
-    ids = [post.id for post in sent.values()]
-    known = set(connection.scalars(sa.select(posts.c.id).where(posts.c.id.in_(ids))))
-    earlier = sa.select(events.c.post_id, events.c.kind).where(events.c.post_id.in_(ids))
-    history = connection.execute(earlier).all()
-    deleted = {post for post, kind in history if kind == Kind.DELETE}
-    judged = {post for post, kind in history if kind in _VERDICTS} - known
-    rows = {}
-    for place, post in sent.items():
-        if post.id not in known:
-            known.add(post.id)
-            # Never store the text of a post whose deletion came first, even for a moment.
-            kept = post.id not in deleted
-            rows[place] = {
-                "id": post.id,
-                "received": now,
-                "published": post.at and _no_later(post.at, now),
-                "group_name": post.group if kept else None,
-                "text": post.text.encode() if kept else None,
-            }
-    if rows:
-        connection.execute(posts.insert(), list(rows.values()))
-    return set(rows), judged

@@ -1,5 +1,6 @@
 """The review queues. They hold open cases only, so their size does not grow with the posts'."""
 
+import hashlib
 import time
 import zlib
 from collections.abc import Collection, Iterator
@@ -9,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from fopu._models.policy import fingerprints
 from fopu._models.reasons import reason_name
 from fopu._service.settings import MINUTE
 from fopu._service.storage.database import Row, Select, in_chunks
@@ -23,6 +25,10 @@ class Queue(StrEnum):
     REPORTED = "reported"
     HIDDEN = "hidden"
     SAMPLE = "sample"
+
+
+# A verdict on copies together would spoil these as samples.
+_IN_RANDOM_ORDER = (Queue.HIDDEN, Queue.SAMPLE)
 
 
 @dataclass(frozen=True)
@@ -55,30 +61,45 @@ def update(connection: sa.Connection, ids: Collection[str]) -> None:
 
 def _update(connection: sa.Connection, rows: Collection[Row]) -> None:
     now = standings(connection, [row.id for row in rows])
-    facts, opened, tagged, closed = [], [], [], []
+    facts, places, tagged = [], {}, []
     for row in rows:
         said = now[row.id]
         stands = {"reported": said.reported, "verdict": said.verdict, "hidden": said.hidden}
         if any(getattr(row, name) != value for name, value in stands.items()):
             facts.append({"key": row.post, **stands})
-        places = {} if row.erased or said.verdict is not None else dict(_places(row, said))
-        opened += [{"post": row.post, "queue": it.value, "rank": at} for it, at in places.items()]
-        if places:
+        if not row.erased and said.verdict is None and (ranks := dict(_places(row, said))):
+            places[row.post] = ranks
             tagged += [
                 {"post": row.post, "kind": it, "name": name} for it, name in _tags(row, said)
             ]
-        else:
-            closed.append(row.post)
+    cards = _cards(connection, places)
+    opened = [
+        {"post": post, "queue": queue.value, "rank": rank}
+        | {"card": -post if queue in _IN_RANDOM_ORDER else cards[post]}
+        for post, ranks in places.items()
+        for queue, rank in ranks.items()
+    ]
     for table in (cases, tags):
         connection.execute(table.delete().where(table.c.post.in_([row.post for row in rows])))
     amend = outcomes.update().where(outcomes.c.post == sa.bindparam("key"))
     for statement, values in ((amend, facts), (cases.insert(), opened), (tags.insert(), tagged)):
         if values:
             connection.execute(statement, values)
-    if closed:
+    if closed := [row.post for row in rows if row.post not in places]:
         connection.execute(claims.delete().where(claims.c.post.in_(closed)))
     if erased := [row.post for row in rows if row.erased]:
         connection.execute(outcomes.delete().where(outcomes.c.post.in_(erased)))
+
+
+def _cards(connection: sa.Connection, keys: Collection[int]) -> dict[int, int]:
+    """A number that a post shares with its copies alone."""
+    stored = sa.select(posts.c.key, posts.c.text).where(posts.c.key.in_(keys))
+    texts = {key: text.decode() for key, text in (connection.execute(stored) if keys else ())}
+    prints = zip(texts, fingerprints(list(texts.values())), strict=True) if texts else ()
+    return {
+        key: int.from_bytes(hashlib.blake2b(each, digest_size=7).digest()) if each else -key
+        for key, each in prints
+    }
 
 
 def _places(row: Row, said: Standing) -> Iterator[tuple[Queue, float]]:
@@ -90,13 +111,17 @@ def _places(row: Row, said: Standing) -> Iterator[tuple[Queue, float]]:
         yield Queue.REPORTED, -row.post
     elif said.hidden:
         yield Queue.HIDDEN, shuffled
-    elif row.outcome != "allow":
+    elif row.outcome != "allow" and not said.replaced:
         yield Queue.UNREPORTED, -row.priority
 
 
 def _tags(row: Row, said: Standing) -> set[tuple[str, str]]:
-    flagged_for = [name for name, (_, flagged) in (row.reason_scores or {}).items() if flagged]
-    reasons = [*said.reports.values(), *flagged_for]
+    """Its groups, and what it was reported for; or else the one reason that it is flagged for."""
+    flagged = {name: score for name, (score, flag) in (row.reason_scores or {}).items() if flag}
+    worst = (
+        row.detail if row.detail in flagged else max(flagged, key=flagged.__getitem__, default="")
+    )
+    reasons = filter(None, said.reports.values() or [worst])
     return {*(("group", name) for name in row.groups), *(("reason", name) for name in reasons)}
 
 
@@ -119,10 +144,16 @@ def tag_names(connection: sa.Connection, kind: str, limit: int = 100) -> list[st
 
 
 def members(queue: Queue, chosen: Filter) -> Select:
-    """The `post` and `rank` of each case, in order."""
-    listing: Any = sa.select(cases.c.post, cases.c.rank).filter_by(queue=queue.value)
+    """The `post`, `rank` and `card` of each case, in order."""
+    listing: Any = sa.select(*cases.c["post", "rank", "card"]).filter_by(queue=queue.value)
     ordered: Select = listing.where(*chosen.conditions()).order_by(cases.c.rank, cases.c.post)
     return ordered
+
+
+def on_cards_of(keys: sa.Select[int]) -> sa.ColumnElement[bool]:
+    """The cases that are these posts, or copies of them."""
+    other = cases.alias()
+    return cases.c.card.in_(sa.select(other.c.card).where(other.c.post.in_(keys)))
 
 
 def live_claims() -> sa.ColumnElement[bool]:
@@ -136,9 +167,9 @@ def release(connection: sa.Connection, seat: str) -> None:
 
 
 def claim(connection: sa.Connection, wanted: Select, seat: str, moderator: str) -> int | None:
-    """Hold the first of the `wanted` cases that nobody holds, in place of the seat's last."""
+    """Hold the first of the `wanted` cards that nobody holds, in place of the seat's last."""
     release(connection, seat)
-    free = wanted.where(cases.c.post.not_in(sa.select(claims.c.post)))
+    free = wanted.where(~on_cards_of(sa.select(claims.c.post)))
     post: int | None = connection.scalar(free.limit(1))
     if post is not None:
         held = {"post": post, "seat": seat, "moderator": moderator}

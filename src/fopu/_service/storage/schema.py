@@ -1,4 +1,7 @@
-"""The tables as they are today. A change here needs a migration."""
+"""The tables as they are today. A change here needs a migration.
+
+The full-text index differs by database, and is in `search.py`.
+"""
 
 from sqlalchemy import (
     JSON,
@@ -14,12 +17,20 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    text,
 )
 
 metadata = MetaData()
 
 # SQLite numbers rows by itself only in a column of type INTEGER, which holds 64 bits there.
 Key = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _sparse_index(name: str, *columns: str) -> Index:
+    """It costs nothing in a row whose first column is NULL."""
+    filled = text(f"{columns[0]} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=filled, postgresql_where=filled)
+
 
 # The log, in two tables. Writers take turns, so keys rise in the order of commits.
 posts = Table(
@@ -30,7 +41,16 @@ posts = Table(
     Column("received", Double, nullable=False),
     Column("group_name", Text),
     Column("text", LargeBinary),  # UTF-8, since PostgreSQL's TEXT refuses NUL; NULL once erased
-    Column("published", Double),  # if the platform said when
+    Column("published", Double),  # if the platform said when, or the post has a thread
+    Column("author", Text),
+    Column("thread", Text),
+    Column("parent", Text),
+    Column("url", Text),
+    Column("original", Text),  # in the row of an edit: the id of the post that was edited
+    _sparse_index("posts_by_author", "author", "key"),
+    _sparse_index("posts_by_thread", "thread", "published", "key"),
+    _sparse_index("posts_by_url", "url"),
+    _sparse_index("posts_by_original", "original"),
     sqlite_autoincrement=True,
 )
 events = Table(
@@ -42,14 +62,16 @@ events = Table(
     Column("token", Text, nullable=False),  # tells events of one kind on one post apart
     Column("received", Double, nullable=False),
     Column("happened", Double, nullable=False),
-    Column("counted", Boolean, nullable=False),  # false for a report beyond its reporter's cap
+    Column(
+        "counted", Boolean, nullable=False
+    ),  # false for a capped report, or a verdict taken back
     Column("reason", Text),
     UniqueConstraint("post_id", "kind", "token", name="events_once"),
     Index("events_by_reporter", "token", "counted", "received"),
     sqlite_autoincrement=True,
 )
 
-# What the served model and the rules made of each post when it came, and how it stands now.
+# What was made of each post when it came, which the audit reads; and how it stands now.
 outcomes = Table(
     "outcomes",
     metadata,
@@ -60,10 +82,14 @@ outcomes = Table(
     Column("reported", Boolean, nullable=False),
     Column("verdict", Boolean),
     Column("chance", Double),  # of being put in the review queue, if it was
-    Column("learned", Boolean, nullable=False),  # false only for hidden posts of the first release
     Column("hidden", Boolean, nullable=False, server_default=false()),
     Column("round", Integer),  # numbers the draws for the sample
     Column("version", Integer),
+    Column("overruled", Text),  # the cause, if a rule turned the model's flag when the post came
+    # The rest follows the served version and the rules.
+    Column("served_version", Integer),
+    Column("served_score", Double, nullable=False, server_default="0"),
+    Column("served_flagged", Boolean, nullable=False, server_default=false()),
     Column("outcome", Text, nullable=False, server_default="allow"),
     Column("cause", Text, nullable=False, server_default="score"),
     Column("detail", Text),
@@ -116,6 +142,26 @@ connectors = Table(
     Column("heartbeat", JSON, nullable=False),
 )
 
+# What a verdict is to do on the platform.
+orders = Table(
+    "orders",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("post_id", Text, nullable=False),
+    Column("deed", Text, nullable=False),
+    Column("reason", Text),
+    Column("actor", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("carrier", Text, nullable=False),  # a connector's name, or the webhook
+    Column("state", Text, nullable=False),
+    Column("due", Double),  # of the next attempt; NULL once there will be none
+    Column("attempts", Integer, nullable=False),
+    Column("note", Text),  # what came of it
+    Index("orders_by_post", "post_id"),
+    _sparse_index("orders_due", "due"),
+    sqlite_autoincrement=True,
+)
+
 # The review queues.
 cases = Table(
     "cases",
@@ -123,7 +169,9 @@ cases = Table(
     Column("post", Key, primary_key=True, autoincrement=False),
     Column("queue", Text, primary_key=True),
     Column("rank", Double, nullable=False),
+    Column("card", BigInteger, nullable=False, server_default="0"),  # copies have the same
     Index("cases_in_order", "queue", "rank", "post"),
+    Index("cases_by_card", "card"),
 )
 tags = Table(
     "tags",
@@ -213,6 +261,7 @@ progress = Table(
     Column("rebuild_wanted", Boolean, nullable=False),
     Column("learner_seen", Double),
     Column("scored_cursor", BigInteger, nullable=False, server_default="0"),
+    Column("indexed_cursor", BigInteger, nullable=False, server_default="0"),
     Column("sample_wanted", Boolean, nullable=False, server_default=false()),
     Column("relearn_since", Double),  # something that came then has been taken back
     Column("relearn_by", Double),

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,7 +19,9 @@ class Kind(StrEnum):
     DISMISS = "dismiss"
     WITHDRAW = "withdraw"
     HIDE = "hide"
+    REPLACE = "replace"  # by an edit
     DELETE = "delete"
+    DELETE_AUTHOR = "delete_author"
 
 
 @dataclass(slots=True)
@@ -25,11 +29,17 @@ class Standing:
     reports: dict[str, str] = field(default_factory=dict)  # each reporter's reason, oldest first
     verdicts: dict[str | None, bool] = field(default_factory=dict)  # by reason; None for the whole
     hidden: bool = False
+    replaced: bool = False
     judged_at: float = field(default=0.0, compare=False)
 
     @property
     def reported(self) -> bool:
         return bool(self.reports)
+
+    @property
+    def is_draft(self) -> bool:
+        """It was edited away undisputed. Were it learned, its post would count twice."""
+        return self.replaced and not (self.reports or self.verdicts or self.hidden)
 
     @property
     def verdict(self) -> bool | None:
@@ -66,6 +76,8 @@ def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[st
             standing.reports[token] = reason or OTHER
         elif kind == Kind.HIDE:
             standing.hidden = True
+        elif kind == Kind.REPLACE:
+            standing.replaced = True
         elif kind == Kind.WITHDRAW:
             standing.verdicts, standing.judged_at = {}, happened
         elif kind in (Kind.UPHOLD, Kind.DISMISS):
@@ -75,3 +87,12 @@ def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[st
 
 def with_events(connection: sa.Connection, ids: Collection[str]) -> set[str]:
     return set(connection.scalars(sa.select(events.c.post_id).where(events.c.post_id.in_(ids))))
+
+
+def event_row(post_id: str, kind: Kind, now: float) -> dict[str, Any]:
+    identity = {"post_id": post_id, "kind": kind.value, "token": ""}
+    return identity | {"reason": None, "received": now, "happened": now, "counted": True}
+
+
+def no_later(at: datetime | None, now: float) -> float:
+    return now if at is None else min(at.timestamp(), now)

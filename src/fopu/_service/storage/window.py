@@ -67,7 +67,7 @@ class Window:
                 for name, _ in sizes.most_common(_LARGEST_GROUPS)
             },
             versions=sorted({row.version for row in rows} - {None}),
-            overruled=Counter(it.cause for it in rows if it.flagged == (it.outcome == "allow")),
+            overruled=Counter(row.overruled for row in rows if row.overruled),
             misled=len(found) - len(rows),
         )
 

@@ -13,6 +13,8 @@ _NEEDS = {
     "/v1/explain": Right.SCORE | Right.REVIEW,
     "/v1/events": Right.EVENTS,
     "/v1/heartbeats": Right.EVENTS,
+    "/v1/orders/take": Right.EVENTS,
+    "/v1/orders/settle": Right.EVENTS,
     "/v1alpha1/comments:analyze": Right.SCORE,
     "/v1alpha1/comments:suggestscore": Right.EVENTS,
     "/v1/thresholds/preview": Right.REVIEW,
@@ -20,11 +22,11 @@ _NEEDS = {
     "/metrics": Right.ALL,
 }
 # Moderators may do all that is under the first paths, and read the second.
-_MODERATORS_WORK = ("/v1/reviews", "/v1/incidents")
+_MODERATORS_WORK = ("/v1/reviews", "/v1/incidents", "/v1/posts")
 _MODERATORS_READ = {
     f"/v1/{name}"
     for name in (
-        *("me", "status", "audit", "models", "actions", "connectors"),
+        *("me", "status", "audit", "models", "actions", "connectors", "orders"),
         *("thresholds", "terms", "precedents", "reporters"),
     )
 }

@@ -19,7 +19,9 @@ from fopu._service.web import (
     models,
     moderations,
     native,
+    orders,
     oversight,
+    posts,
     probes,
     reporters,
     reviews,
@@ -86,9 +88,9 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.include_router(native.router, responses=_REFUSED)
     app.include_router(comments.router)
     app.include_router(moderations.router)
-    for part in (reviews, incidents, reporters, thresholds, rules, team):
+    for part in (reviews, posts, incidents, reporters, thresholds, rules, team):
         app.include_router(part.router, responses=_REFUSED)
-    for part in (models, oversight, connectors, probes):
+    for part in (models, oversight, connectors, orders, probes):
         app.include_router(part.router, responses=_REFUSED)
     for router in (discovery.router, batch.router, pages):
         app.include_router(router)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from fopu._service.deeds import Power
 from fopu._service.events import Name
 from fopu._service.settings import MINUTE
 from fopu._service.storage.schema import connectors
@@ -41,13 +42,14 @@ class Named(BaseModel):
 
 class Heartbeat(Named):
     platform: Name
-    mode: Literal["watch", "flag", "remove"]
+    mode: Literal["watch", "verdicts", "flag", "remove"]
     backfilling: bool
     problem: Name | None = None
     lag_seconds: float | None = Field(
         default=None, ge=0, allow_inf_nan=False, description="All that is older than this was read."
     )
     counts: Counts
+    powers: list[Power] = Field(default=[], max_length=5_000, description="What verdicts can do.")
 
 
 class Health(Heartbeat):

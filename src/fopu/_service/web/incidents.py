@@ -1,6 +1,7 @@
 """The routes that show a brigade or a flood, and deal with it in one step."""
 
 import time
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -8,8 +9,9 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
+from fopu._service.deeds import Power
 from fopu._service.events import Name, Verdict
-from fopu._service.storage import actions, incidents, log, retraction
+from fopu._service.storage import actions, incidents, log, orders, retraction, schema
 from fopu._service.storage.database import in_chunks
 from fopu._service.storage.incidents import Incident
 from fopu._service.storage.schema import muted, outcomes, posts
@@ -47,7 +49,14 @@ class Participant(Reporter):
     in_incident: int = Field(description="How many of its posts the account reported.")
 
 
+class Members(BaseModel):
+    posts: list[Annotated[int, Field(ge=0, lt=2**53)]] = Field(max_length=50_000)
+    accounts: list[Name] = Field(max_length=50_000)
+
+
 class Detail(Outline):
+    members: Members = Field(description="All that it holds now. Send it back as `shown`.")
+    power: Power | None = Field(description="What verdicts with `act` do on the platform.")
     cases: list[Case] = Field(description="Highest score first.")
     participants: list[Participant] = Field(description="Most reports first.")
     next: int | None = Field(description="Send it as `offset` for more of both.")
@@ -56,6 +65,8 @@ class Detail(Outline):
 class Remedy(BaseModel):
     action: Action = Field(description="Judge all its posts, mute all its accounts, or let it be.")
     spare: list[Name] = Field(default=[], max_length=10_000, description="Posts or accounts.")
+    shown: Members | None = Field(default=None, description="Leave alone what has come since.")
+    act: bool = Field(default=False, description="Carry the verdicts out on the platform.")
 
 
 @router.get("")
@@ -71,10 +82,13 @@ def show_incident(number: Number, replica: ThisReplica, offset: Offset = 0) -> D
         found = _find(connection, number)
         members = sa.select(outcomes.c.post).where(outcomes.c.post.in_(found.posts))
         keys = connection.scalars(members.order_by(outcomes.c.score.desc(), outcomes.c.post)).all()
-        cases = read_cases(connection, keys[page])
+        cases, carriers = read_cases(connection, keys[page]), replica.carriers(connection)
+        powers = (each[1] for case in cases if (each := carriers.of(case.post)))
     busiest = sorted(found.accounts, key=lambda account: -found.accounts[account])
     return Detail(
         **dict(_outline(found)),
+        members=Members(posts=found.posts, accounts=list(found.accounts)),
+        power=next(powers, None),
         cases=cases,
         participants=[
             Participant(**dict(each), in_incident=found.accounts[each.account])
@@ -91,8 +105,15 @@ def resolve(number: Number, remedy: Remedy, replica: ThisReplica, caller: ThisCa
         found = _find(connection, number)
         if found.state != "open":
             raise Refusal(409, "This incident has been dealt with already.")
+        if remedy.shown:
+            found = _split(connection, found, remedy.shown, remedy.action)
         subjects = _apply(connection, replica, found, remedy, caller.name)
-        record = {"action": remedy.action, "actor": caller.name, "subjects": subjects}
+        record = {
+            "action": remedy.action,
+            "actor": caller.name,
+            "subjects": subjects,
+            "act": remedy.act,
+        }
         state = "recovering" if subjects else "settled"
         incidents.amend(connection, number, state=state, handled=time.time(), remedy=record)
         actions.note(
@@ -113,10 +134,27 @@ def reopen(number: Number, replica: ThisReplica, caller: ThisCaller) -> Detail:
         if remedy["action"] == "mute":
             retraction.set_muted(connection, remedy["subjects"], False, caller.name)
         else:
-            log.withdraw(connection, remedy["subjects"], caller.name, within=0)
+            undone = log.withdraw(connection, remedy["subjects"], caller.name, within=0)
+            if remedy.get("act"):
+                orders.give(
+                    connection, replica.carriers(connection), undone, "withdraw", caller.name
+                )
         incidents.amend(connection, number, state="open", handled=None, remedy=None, recovered=None)
         actions.note(connection, caller.name, "incident", number, action="reopen")
     return show_incident(number, replica)
+
+
+def _split(connection: sa.Connection, found: Incident, shown: Members, action: Action) -> Incident:
+    """Narrow the incident to what the moderator saw. What came since is an incident of its own."""
+    seen, seen_accounts = set(shown.posts), set(shown.accounts)
+    accounts = {name: count for name, count in found.accounts.items() if name in seen_accounts}
+    narrowed = replace(found, posts=[it for it in found.posts if it in seen], accounts=accounts)
+    incidents.amend(connection, found.key, posts=narrowed.posts, accounts=accounts)
+    if action != "close" and (later := [it for it in found.posts if it not in seen]):
+        rest = asdict(replace(found, posts=later))
+        del rest["key"]
+        connection.execute(schema.incidents.insert().values(rest))
+    return narrowed
 
 
 def _apply(
@@ -139,6 +177,8 @@ def _apply(
     for some in in_chunks(ids):
         verdicts = [Verdict(type="verdict", id=post, upheld=upheld) for post in some]
         replica.append(connection, verdicts, actor=actor)
+    if remedy.act:
+        orders.give(connection, replica.carriers(connection), ids, remedy.action, actor)
     return ids
 
 

@@ -17,6 +17,7 @@ from fopu._service.web.replica import ThisReplica
 router = APIRouter(prefix="/v1")
 
 _MOST_WORDS_EXPLAINED = 500
+_MOST_FIELDS_NAMED = 50
 
 
 class Texts(BaseModel):
@@ -93,6 +94,12 @@ class Receipts(BaseModel):
     results: list[Receipt] = Field(description="One for each event, in order.")
 
 
+class EventReceipts(Receipts):
+    dropped_fields: list[str] | None = Field(
+        default=None, description="Fields that are unknown, or context that is no short string."
+    )
+
+
 @router.post("/score", tags=["Scoring"], response_model=Scores)
 async def score(body: Texts, replica: ThisReplica) -> dict[str, Any]:
     """Score texts. Nothing is stored, and this works while the database is down."""
@@ -117,10 +124,12 @@ def strongest_words(model: Moderator, text: str, reason: str | None) -> list[Wor
     return sorted(words, key=lambda word: word.start)
 
 
-@router.post("/events", tags=["Events"], responses=STORAGE_DOWN)
-def send_events(body: Events, replica: ThisReplica) -> Receipts:
+@router.post("/events", tags=["Events"], responses=STORAGE_DOWN, response_model_exclude_none=True)
+def send_events(body: Events, replica: ThisReplica) -> EventReceipts:
     """Send events, late, twice or in any order. A 200 means that all of them are on disk.
 
     After any other answer, or none, send the same request again.
     """
-    return Receipts(results=replica.record(body.root))
+    dropped = sorted({name for event in body.root for name in event.dropped_fields()})
+    named = [name[:100] for name in dropped[:_MOST_FIELDS_NAMED]]
+    return EventReceipts(results=replica.record(body.root), dropped_fields=named or None)

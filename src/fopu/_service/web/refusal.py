@@ -82,8 +82,10 @@ def describe(error: Mapping[str, Any]) -> str:
         return "The body is not valid JSON."
     if error["type"] == "union_tag_invalid":
         message = f"type must be one of {error['ctx']['expected_tags']}"
+    elif error["type"] == "string_pattern_mismatch":
+        message = "It is empty, or holds a character that is not allowed there"
     else:
-        message = error["msg"]
+        message = error["msg"].removeprefix("Value error, ")
     place = ".".join(str(step) for step in error["loc"] if step != "body") or "body"
     return f"{place}: {message}".encode(errors="replace").decode()
 

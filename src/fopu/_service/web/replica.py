@@ -19,6 +19,7 @@ from fopu._service.settings import Settings
 from fopu._service.storage import versions
 from fopu._service.storage.database import Database, StorageError
 from fopu._service.storage.log import EventLog, Receipt
+from fopu._service.storage.orders import Carriers
 from fopu._service.storage.quotes import StoredPosts
 from fopu._service.storage.rules import Rulebook
 from fopu._service.storage.schema import moderators, posts, progress
@@ -84,10 +85,17 @@ class Replica:
         return self._counted(events, receipts)
 
     def append(
-        self, connection: sa.Connection, events: Sequence[Event], actor: str
+        self,
+        connection: sa.Connection,
+        events: Sequence[Event],
+        actor: str,
+        seat: str | None = None,
     ) -> list[Receipt]:
         """A moderator's verdicts, as part of a larger change."""
-        return self._counted(events, self.log.append(connection, events, actor=actor))
+        return self._counted(events, self.log.append(connection, events, actor=actor, seat=seat))
+
+    def carriers(self, connection: sa.Connection) -> Carriers:
+        return Carriers(connection, has_webhook=bool(self.settings.webhook))
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:

@@ -14,7 +14,7 @@ from fopu._service.storage.schema import events, muted, outcomes, posts
 from fopu._service.storage.standing import Kind
 from fopu._service.web.access import ThisCaller
 from fopu._service.web.paging import PAGE, Offset
-from fopu._service.web.refusal import STORAGE_DOWN
+from fopu._service.web.refusal import STORAGE_DOWN, Refusal
 from fopu._service.web.replica import Replica, ThisReplica
 
 router = APIRouter(prefix="/v1/reporters", tags=["Reporters"], responses=STORAGE_DOWN)
@@ -73,7 +73,10 @@ def list_reporters(
 @router.post("/lookup")
 def look_up(lookup: Lookup, replica: ThisReplica) -> Reporter:
     """Find the account that stands for a name. The name is not stored."""
-    return describe(replica, [replica.log.account_of(lookup.name)])[0]
+    (found,) = describe(replica, [replica.log.account_of(lookup.name)])
+    if not (found.reports or found.muted):
+        raise Refusal(404, "Not found: no report is stored under that name.")
+    return found
 
 
 @router.post("/mute")

@@ -8,14 +8,16 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from fopu._service.deeds import Deed
 from fopu._service.events import Name, PostId, Reason, Verdict
 from fopu._service.learning import sampling
-from fopu._service.storage import actions, log, queues
+from fopu._service.storage import actions, log, orders, queues
 from fopu._service.storage.queues import Filter, Queue
 from fopu._service.storage.schema import cases, claims, posts, progress
 from fopu._service.storage.standing import standings
 from fopu._service.web.access import ThisCaller
-from fopu._service.web.cases import Case, OpenedCase, opened, read_cases
+from fopu._service.web.cards import Card, read_card
+from fopu._service.web.cases import Case, read_cases
 from fopu._service.web.native import Receipts
 from fopu._service.web.paging import PAGE, Word
 from fopu._service.web.refusal import STORAGE_DOWN, Refusal
@@ -24,6 +26,7 @@ from fopu._service.web.replica import ThisReplica
 router = APIRouter(prefix="/v1/reviews", tags=["Review"], responses=STORAGE_DOWN)
 
 _SECONDS_FOR_A_SAMPLE = 20
+_MOST_COPIES = 200  # on one card; more make another
 _CURSOR = r"^-?[0-9]{1,20}(\.[0-9]{1,30})?(e-?[0-9]{1,2})?_[0-9]{1,15}$"
 
 Seat = Annotated[Name, Field(description="Any name for one person's session, such as a UUID.")]
@@ -31,6 +34,7 @@ Seat = Annotated[Name, Field(description="Any name for one person's session, suc
 
 class Overview(BaseModel):
     open: dict[Queue, int] = Field(description="How many posts each queue holds, as filtered.")
+    unfiltered: dict[Queue, int]
     groups: list[str] = Field(description="This and `reasons` are what there is to filter by.")
     reasons: list[str]
 
@@ -54,7 +58,7 @@ class Wish(Seated):
 
 
 class Handed(Overview):
-    case: OpenedCase | None
+    case: Card | None
 
 
 class OfPost(BaseModel):
@@ -63,7 +67,16 @@ class OfPost(BaseModel):
     id: PostId
 
 
-class Ruling(OfPost):
+class Step(OfPost):
+    copies: list[PostId] = Field(default=[], max_length=_MOST_COPIES, description="Do these too.")
+    act: bool = Field(default=False, description="Also do on the platform what the card says.")
+
+
+class Withdrawal(Step):
+    seat: Seat | None = Field(default=None, description="If given, only this seat's verdicts go.")
+
+
+class Ruling(Step):
     model_config = ConfigDict(json_schema_extra={"examples": [{"id": "c-81", "upheld": True}]})
 
     upheld: bool
@@ -102,18 +115,17 @@ def take_case(wish: Wish, replica: ThisReplica, caller: ThisCaller) -> Handed:
     """Take the first post that nobody holds. It is held for 2 minutes, or until you ask again."""
     chosen = Filter(wish.group, wish.reason, wish.reporter)
     members, keys = queues.members(wish.queue, chosen), sa.select(posts.c.key)
-    wanted = [members.where(cases.c.post.not_in(keys.where(posts.c.id.in_(wish.skip))))]
+    wanted = [members.where(~queues.on_cards_of(keys.where(posts.c.id.in_(wish.skip))))]
     if wish.id is not None:
         wanted.insert(0, members.where(cases.c.post.in_(keys.filter_by(id=wish.id))))
     with replica.writing() as connection:
         claimed = (queues.claim(connection, each, wish.seat, caller.name) for each in wanted)
         key = next(filter(None, claimed), None)
     with replica.database.read() as connection:
-        overview, found = (
-            _overview(connection, chosen),
-            read_cases(connection, [key] if key else []),
-        )
-    return Handed(**dict(overview), case=opened(found[0], replica.scorer.model) if found else None)
+        others = members.where(cases.c.post != key, queues.on_cards_of(keys.filter_by(key=key)))
+        copies = connection.scalars(others.limit(_MOST_COPIES)).all() if key else ()
+        overview = _overview(connection, chosen)
+    return Handed(**dict(overview), case=read_card(replica, key, copies) if key else None)
 
 
 @router.post("/release", status_code=204)
@@ -145,26 +157,46 @@ def draw_sample(replica: ThisReplica, caller: ThisCaller) -> Cases:
 def give_verdict(ruling: Ruling, replica: ThisReplica, caller: ThisCaller) -> Receipts:
     """Rule on a post. This is a `verdict` event, dated now, that needs no key for events."""
     at = None if ruling.seat else datetime.now(UTC)
-    verdict = Verdict(
-        type="verdict", id=ruling.id, upheld=ruling.upheld, reason=ruling.reason, at=at
-    )
+    said = {"upheld": ruling.upheld, "reason": ruling.reason, "at": at}
     with replica.changing() as connection:
+        copies = ruling.copies
         if ruling.seat:
             _require_free(connection, ruling, caller.name)
-        return Receipts(results=replica.append(connection, [verdict], actor=caller.name))
+            now = standings(connection, copies)
+            copies = [each for each in copies if now[each].verdict is None]
+        ids = list(dict.fromkeys([ruling.id, *copies]))
+        verdicts = [Verdict.model_validate({"type": "verdict", "id": it, **said}) for it in ids]
+        receipts = replica.append(connection, verdicts, caller.name, ruling.seat)
+        if ruling.act:
+            new = [it for it, got in zip(ids, receipts, strict=True) if got == log.Receipt.ACCEPTED]
+            deed: Deed = "uphold" if ruling.upheld else "dismiss"
+            orders.give(
+                connection, replica.carriers(connection), new, deed, caller.name, ruling.reason
+            )
+    return Receipts(results=receipts)
 
 
 @router.post("/withdraw")
-def withdraw_verdict(post: OfPost, replica: ThisReplica, caller: ThisCaller) -> Receipts:
+def withdraw_verdict(step: Withdrawal, replica: ThisReplica, caller: ThisCaller) -> Receipts:
     """Take a post's verdict back. It returns to its queues, and the model unlearns it."""
+    ids, within = list(dict.fromkeys([step.id, *step.copies])), replica.settings.checkpoint_every
     with replica.changing() as connection:
-        count = log.withdraw(connection, [post.id], caller.name, replica.settings.checkpoint_every)
-    return Receipts(results=[log.Receipt.ACCEPTED if count else log.Receipt.DUPLICATE])
+        changed = log.withdraw(connection, ids, caller.name, within, step.seat)
+        if step.act:
+            now = standings(connection, changed)
+            open_again = [each for each in changed if now[each].verdict is None]
+            orders.give(
+                connection, replica.carriers(connection), open_again, "withdraw", caller.name
+            )
+    receipts = {True: log.Receipt.ACCEPTED, False: log.Receipt.DUPLICATE}
+    return Receipts(results=[receipts[each in changed] for each in ids])
 
 
 def _overview(connection: sa.Connection, chosen: Filter) -> Overview:
     groups, reasons = (queues.tag_names(connection, kind) for kind in ("group", "reason"))
-    return Overview(open=queues.sizes(connection, chosen), groups=groups, reasons=reasons)
+    sizes = queues.sizes(connection, chosen)
+    every = sizes if chosen == Filter() else queues.sizes(connection, Filter())
+    return Overview(open=sizes, unfiltered=every, groups=groups, reasons=reasons)
 
 
 def _require_free(connection: sa.Connection, ruling: Ruling, moderator: str) -> None:

@@ -3,12 +3,14 @@
 from datetime import datetime
 from typing import Annotated, Any
 
+import sqlalchemy as sa
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints
 
 from fopu._service.storage import actions, schema, team
-from fopu._service.storage.schema import claims, moderators
+from fopu._service.storage.schema import claims, moderators, posts
 from fopu._service.web.access import ThisCaller
+from fopu._service.web.cases import excerpts
 from fopu._service.web.keys import Right
 from fopu._service.web.paging import PAGE, Before, Word
 from fopu._service.web.refusal import STORAGE_DOWN, Refusal
@@ -16,6 +18,7 @@ from fopu._service.web.replica import ThisReplica
 
 router = APIRouter(prefix="/v1", tags=["Team"], responses=STORAGE_DOWN)
 
+_ABOUT_POSTS = (*actions.ON_POSTS, "precedent_removed")
 _Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x20()][^\x00-\x1f()]{0,59}$")]
 
 
@@ -56,6 +59,9 @@ class Action(BaseModel):
     kind: actions.Kind
     subject: str | None = Field(description="The post, term, account, version or moderator.")
     detail: dict[str, Any]
+    excerpt: str | None = Field(
+        description="The start of the post that it is about, if that is stored."
+    )
 
 
 class Actions(BaseModel):
@@ -110,12 +116,22 @@ def list_actions(
     log, wanted = schema.actions, {"kind": kind, "actor": actor, "subject": subject}
     listing = log.select().filter_by(**{name: it for name, it in wanted.items() if it is not None})
     if not verdicts:
-        listing = listing.where(log.c.kind.not_in(["verdict", "withdrawal"]))
+        listing = listing.where(log.c.kind.not_in(actions.ON_POSTS))
     if before is not None:
         listing = listing.where(log.c.key < before)
     with replica.database.read() as connection:
         rows = connection.execute(listing.order_by(log.c.key.desc()).limit(PAGE + 1)).all()
+        ids = [row.subject for row in rows if row.kind in _ABOUT_POSTS]
+        stored = sa.select(posts.c.id, posts.c.text).where(posts.c.id.in_(ids))
+        texts = dict(connection.execute(stored.where(posts.c.text.is_not(None))).all())
+    starts = dict(zip(texts, excerpts(list(texts.values())), strict=True))
     return Actions(
-        actions=[Action(**row._asdict()) for row in rows[:PAGE]],
+        actions=[
+            Action(
+                **row._asdict(),
+                excerpt=starts.get(row.subject) if row.kind in _ABOUT_POSTS else None,
+            )
+            for row in rows[:PAGE]
+        ],
         next=rows[PAGE - 1].key if len(rows) > PAGE else None,
     )

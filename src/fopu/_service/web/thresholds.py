@@ -62,6 +62,10 @@ class Shift(BaseModel):
 
 
 class Preview(InForce):
+    model_version: int
+    unscored: int = Field(
+        description="Recent posts left out, since that version has yet to score them."
+    )
     shifts: list[Shift]
     dismissed_hidden: int = Field(
         description="Posts that moderators found fine, and it would hide."
@@ -87,14 +91,17 @@ def set_thresholds(wanted: Wanted, replica: ThisReplica, caller: ThisCaller) -> 
 
 @router.post("/preview")
 def preview_thresholds(wanted: Wanted, replica: ThisReplica) -> Preview:
-    """What these thresholds would have made of the scores of recent posts. Nothing changes."""
+    """What these thresholds make of recent posts, as the served version scores them."""
     _require_known(replica, wanted.categories)
-    recent = sa.select(*outcomes.c["score", "reason_scores", "groups", "verdict"])
+    recent = sa.select(
+        *outcomes.c["served_version", "served_score", "reason_scores", "groups", "verdict"]
+    )
     with replica.database.read() as connection:
-        rows = connection.execute(
+        found = connection.execute(
             recent.order_by(outcomes.c.post.desc()).limit(_POSTS_PREVIEWED)
         ).all()
-    now, (proposed, lines) = replica.scorer.model.thresholds, _in_force(replica, wanted.categories)
+    scorer, (proposed, lines) = replica.scorer, _in_force(replica, wanted.categories)
+    now, rows = scorer.model.thresholds, [it for it in found if it.served_version == scorer.version]
     moves: defaultdict[str | None, Counter[tuple[Outcome, Outcome]]] = defaultdict(Counter)
     moves[None], wrongly_hidden = Counter(), 0
     for row in rows:
@@ -104,7 +111,13 @@ def preview_thresholds(wanted: Wanted, replica: ThisReplica) -> Preview:
             moves[group][move] += 1
     largest = sorted(moves.items(), key=lambda each: -each[1].total())[: 1 + _LARGEST_GROUPS]
     shifts = [_shift(*each) for each in largest]
-    return Preview(**dict(proposed), shifts=shifts, dismissed_hidden=wrongly_hidden)
+    return Preview(
+        **dict(proposed),
+        shifts=shifts,
+        dismissed_hidden=wrongly_hidden,
+        model_version=scorer.version,
+        unscored=len(found) - len(rows),
+    )
 
 
 def _reasons(replica: Replica) -> list[str]:
@@ -133,7 +146,9 @@ def _in_force(replica: Replica, categories: list[Category]) -> tuple[InForce, _L
 def _outcome(row: Row, lines: _Lines) -> Outcome:
     outcome: Outcome = "allow"
     for reason, (review, hide) in lines.items():
-        score = row.score if reason is None else (row.reason_scores or {}).get(reason, [0])[0]
+        score = (
+            row.served_score if reason is None else (row.reason_scores or {}).get(reason, [0])[0]
+        )
         if hide is not None and score > hide:
             return "hide"
         if score > review:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from fopu._service.settings import DAY
-from fopu._service.storage import incidents, versions
+from fopu._service.storage import incidents, orders, versions
 from fopu._service.storage.expiry import GRACE_SECONDS
 from fopu._service.storage.incidents import Incident
 from fopu._service.storage.schema import audits, progress
@@ -18,6 +18,7 @@ _REVIEW_A_SAMPLE = "Draw an audit sample under Review, and judge it."
 _ADVICE = {
     "database": "Check the database's disk and connection. The service recovers by itself.",
     "no_learner": "Look in the service's log for why it stopped.",
+    "orders": "Connectors lists each, with the cause.",
     "held": "If the change is one that you want, roll back to that version under Versions.",
     "pinned": "Unpin it under Versions when you are ready.",
     "gap": "Filter the queues by this group, and judge its posts.",
@@ -61,6 +62,9 @@ def standing(connection: sa.Connection, head: versions.Version) -> list[Notice]:
     audit = connection.scalar(sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1))
     causes = [_of_incident(each) for each in incidents.unsettled(connection)]
     notices = [*_of_clock(state), *_of_versions(head, state.pinned), *_of_figures(head, audit)]
+    if stuck := orders.gone_wrong(connection):
+        message = f"{stuck:,} verdict{'s' * (stuck > 1)} did not take effect on the platform."
+        notices.append(Notice(kind="orders", message=message))
     brigades, rest = [each for each in causes if each.kind == "brigade"], {}
     for notice in notices:
         kind, group = notice.kind.replace(" ", "_"), (notice.group or "").removesuffix(" (column)")
@@ -96,6 +100,8 @@ def _of_incident(incident: Incident) -> Notice:
         advice = "Look at the posts. One verdict on them all also decides further copies."
     if incident.state == "recovering":
         message, advice = f"{message} It has been dealt with.", "Nothing: the model is relearning."
+    if incident.state == "recovering" and incident.recovered:
+        advice = f"The served version has learned it. Serve version {incident.recovered} or later."
     about: dict[str, Any] = {"kind": incident.kind, "group": incident.group_name}
     return Notice(**about, message=message, advice=advice, incident=incident.key)
 

@@ -1,6 +1,5 @@
-"""Page through Synapse's reports and its rooms' timelines, and report or redact messages."""
+"""Page through Synapse's reports and its rooms' timelines."""
 
-import hashlib
 import json
 import logging
 import time
@@ -12,21 +11,22 @@ from pydantic import BaseModel
 
 from fopu._base.errors import FopuError
 from fopu._service.connectors.facts import Fact
-from fopu._service.connectors.matrix import rooms
+from fopu._service.connectors.matrix import acting, rooms
 from fopu._service.connectors.matrix.mapping import (
     JOIN_RULES,
     MESSAGE,
     REDACTION,
     Accounts,
     Event,
-    Report,
+    Reports,
     Timeline,
     post_id,
 )
 from fopu._service.connectors.matrix.rooms import ADMIN, CLIENT, Room
 from fopu._service.connectors.memory import Action, Memory
 from fopu._service.connectors.platform import Mode, Page
-from fopu._service.connectors.remote import Ignored, RefusedError, Remote, address, secret
+from fopu._service.connectors.remote import RefusedError, Remote, address, secret
+from fopu._service.deeds import Deed, Power
 from fopu._service.settings import MINUTE
 
 logger = logging.getLogger("fopu")
@@ -42,11 +42,6 @@ class _Whoami(BaseModel):
 
 class _Sync(BaseModel):
     next_batch: str
-
-
-class _Reports(BaseModel):
-    event_reports: list[Report]
-    next_token: int | None = None
 
 
 class _Messages(BaseModel):
@@ -100,12 +95,14 @@ class Matrix:
         self._named, self._accounts = named_rooms, Accounts("", bots)
         self._mode = Mode.WATCH
         self._rooms: list[Room] = []
-        self._rooms_expire = 0.0
+        self._weak: list[Room] = []  # where the account cannot redact
+        self._erased: set[str] = set()
+        self._rooms_expire = self._erased_expire = 0.0
 
     def check(self, mode: Mode) -> list[str]:
         try:
             own = self.remote.get(_Whoami, f"{CLIENT}/account/whoami").user_id
-            self.remote.get(_Reports, f"{ADMIN}/event_reports", limit=0)
+            self.remote.get(Reports, f"{ADMIN}/event_reports", limit=0)
         except RefusedError as refusal:
             if refusal.status == 401:
                 return ["Synapse does not know MATRIX_ACCESS_TOKEN."]
@@ -119,10 +116,9 @@ class Matrix:
         missing = self._find_rooms()
         if not (self._rooms or missing):
             missing.append("The server has no public, unencrypted room. Name one with --room.")
-        if mode == Mode.REMOVE:
-            weak = [room for room in self._rooms if not rooms.may_redact(self.remote, room, own)]
+        if mode in (Mode.VERDICTS, Mode.REMOVE):
             missing += [
-                f"{own} cannot redact in {room.label}: make it a moderator." for room in weak
+                f"{own} cannot redact in {room.label}: make it a moderator." for room in self._weak
             ]
         return missing
 
@@ -130,6 +126,10 @@ class Matrix:
         if time.monotonic() >= self._rooms_expire:
             for problem in self._find_rooms():
                 logger.warning("%s", problem)
+        if time.monotonic() >= self._erased_expire:
+            erased = set(rooms.erased_users(self.remote))
+            yield Page([], erased_authors=sorted(erased - self._erased))
+            self._erased, self._erased_expire = erased, time.monotonic() + ROOM_LIST_SECONDS
         # The end is fixed first, so that a report is read no later than what came after it.
         began = time.time()
         place.head = head = self._head(place.head)
@@ -140,11 +140,12 @@ class Matrix:
         yield from self._read_reports(place, since)
 
         # The room that is furthest behind goes next, so history arrives roughly in order.
-        cursors = {room.room_id: place.rooms[room.room_id] for room in self._rooms}
+        followed = {room.room_id: room for room in self._rooms}
+        cursors = {name: place.rooms[name] for name in followed}
         behind = {name: cursor for name, cursor in cursors.items() if cursor.token != head}
         while behind:
             name = min(behind, key=lambda name: behind[name].through)
-            facts = self._next_events(name, behind[name], head, memory)
+            facts = self._next_events(followed[name], behind[name], head, memory)
             if behind[name].token == head:
                 del behind[name]
             yield Page(facts, min((cursor.through for cursor in behind.values()), default=None))
@@ -153,21 +154,21 @@ class Matrix:
         yield Page([])
 
     def act(self, action: Action) -> bool:
-        room, _, rest = action.post.partition("/$")
-        path, event = CLIENT + rooms.room_path(room), quote(f"${rest}", safe="")
-        body = {"reason": action.why}
         if action.remove:
-            transaction = hashlib.sha256(action.post.encode()).hexdigest()
             try:
-                self.remote.call_once(
-                    Ignored, "PUT", f"{path}/redact/{event}/{transaction}", json=body
-                )
+                acting.redact(self.remote, action.post, action.why)
             except RefusedError as refusal:
                 logger.warning("%s is reported instead of removed. %s", action.post, refusal)
             else:
                 return True
-        self.remote.call_once(Ignored, "POST", f"{path}/report/{event}", json=body)
+        acting.report(self.remote, action.post, action.why)
         return False
+
+    def powers(self) -> list[Power]:
+        return [acting.power(room.room_id, room not in self._weak) for room in self._rooms]
+
+    def carry_out(self, post: str, deed: Deed, memory: Memory) -> str:
+        return acting.carry_out(self.remote, post, deed, memory)
 
     def _find_rooms(self) -> list[str]:
         """Choose the rooms to follow, and say what stands in the way of any that was named."""
@@ -191,6 +192,8 @@ class Matrix:
             else:
                 # Only a warning: any user can make such a room, and must not be able to stop us.
                 logger.warning("%s", problem)
+        if self._mode != Mode.WATCH:
+            self._weak = [it for it in found if not rooms.may_redact(self.remote, it.room_id, own)]
         self._rooms, self._rooms_expire = found, time.monotonic() + ROOM_LIST_SECONDS
         return problems
 
@@ -222,7 +225,7 @@ class Matrix:
         floor, newest, offset = max(since, place.reports_through - MINUTE), 0.0, 0
         while True:
             page = self.remote.get(
-                _Reports, f"{ADMIN}/event_reports", dir="b", limit=_PAGE, **{"from": offset}
+                Reports, f"{ADMIN}/event_reports", dir="b", limit=_PAGE, **{"from": offset}
             )
             fresh = [each for each in page.event_reports if each.received_ts / 1000 >= floor]
             newest = max([newest, *(each.received_ts / 1000 for each in fresh)])
@@ -234,18 +237,28 @@ class Matrix:
             offset += _PAGE * 9 // 10  # pages overlap, since a deletion shifts them
         place.reports_through = max(place.reports_through, newest)
 
-    def _next_events(self, room: str, cursor: _Cursor, head: str, memory: Memory) -> list[Fact]:
-        bounds = {"from": cursor.token, "to": head}
-        path = f"{ADMIN}{rooms.room_path(room)}/messages"
+    def _next_events(
+        self, followed: Room, cursor: _Cursor, head: str, memory: Memory
+    ) -> list[Fact]:
+        room, bounds = followed.room_id, {"from": cursor.token, "to": head}
+        path = f"{ADMIN}{followed.path}/messages"
         page = self.remote.get(_Messages, path, dir="f", limit=_PAGE, filter=_WANTED, **bounds)
-        # A page's own token orders events by depth, and would pass over one that comes late
-        # from another server. The head orders them by arrival, so it takes over as soon as it
-        # can. A page may be a little short without being the last.
-        cursor.token = page.end if page.end and len(page.chunk) > _PAGE / 2 else head
-        timeline = Timeline(room, self._accounts, cursor.caught_up, time.time())
+        # Only a page with no `end` is the last. Its token orders events by depth, and would pass
+        # over one that comes late from another server, so the head takes over then.
+        cursor.token = page.end if page.end not in (None, cursor.token) else head
+
+        def may_redact(redaction: Event) -> bool:
+            return rooms.may_redact(self.remote, room, redaction.sender, redaction.event_id)
+
+        times = cursor.caught_up, time.time()
+        timeline = Timeline(room, self._accounts, *times, followed.label, may_redact)
         facts: list[Fact] = []
         for event in page.chunk:
             cursor.through = timeline.time_of(event)
+            if event.unsigned.soft_failed or (
+                event.type == MESSAGE and event.sender in self._erased
+            ):
+                continue
             if event.sets_join_rule:
                 cursor.is_public = event.opens_room
             elif event.type == MESSAGE and (cursor.is_public or self._named):

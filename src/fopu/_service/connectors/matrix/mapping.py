@@ -4,13 +4,14 @@ Senders write an event's `content` and its time, so neither is taken on trust.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from fopu._service.connectors.facts import (
+    Context,
     Edited,
     Erased,
     Fact,
@@ -36,6 +37,8 @@ _REASONS = {
 
 class _Unsigned(BaseModel):
     redacted_because: "Event | None" = None
+    # Refused by the room's current state, so that no client was shown it.
+    soft_failed: bool = Field(default=False, alias="io.element.synapse.soft_failed")
 
 
 class Event(BaseModel):
@@ -69,11 +72,17 @@ class Event(BaseModel):
 
 
 class Report(BaseModel):
+    id: int
     received_ts: int
     room_id: str
     event_id: str
     user_id: str
     reason: str | None = None
+
+
+class Reports(BaseModel):
+    event_reports: list[Report]
+    next_token: int | None = None
 
 
 def post_id(room: str, event: str) -> str:
@@ -106,6 +115,8 @@ class Timeline:
     accounts: Accounts
     earliest: float
     latest: float
+    label: str = ""
+    may_redact: Callable[[Event], bool] = lambda redaction: True  # its sender, when it was sent
 
     def message(self, event: Event) -> Iterator[Fact]:
         if not self.accounts.person(event.sender):
@@ -121,13 +132,15 @@ class Timeline:
                     if text := _text(content):
                         yield Edited(post_id(self.room, target), at, text, event.sender, post)
                 case content:
-                    yield Posted(post, at, _text(content), event.sender)
+                    yield Posted(post, at, _text(content), event.sender, self._context(event))
         if redaction:
             yield from self.redaction(redaction, post, event.sender)
 
     def redaction(self, event: Event, post: str, author: str) -> Iterator[Fact]:
         if event.sender == author:
             yield Erased(post)
+            return
+        if not self.may_redact(event):
             return
         at = min(max(event.origin_server_ts / 1000, 0), self.latest)
         yield Removed(post, at)
@@ -136,6 +149,25 @@ class Timeline:
 
     def time_of(self, event: Event) -> float:
         return min(max(event.origin_server_ts / 1000, self.earliest), self.latest)
+
+    def _context(self, event: Event) -> Context:
+        thread, parent = self.label or self.room, None
+        relation = event.content.get("m.relates_to")
+        match relation:
+            case {"rel_type": "m.thread", "event_id": root} if _printable(root):
+                thread, parent = f"{thread} {root}", root
+        match relation:
+            # In a thread, clients name the last message for the sake of those that lack threads.
+            case {"is_falling_back": True}:
+                pass
+            case {"m.in_reply_to": {"event_id": target}}:
+                parent = _printable(target)
+        return Context(
+            author=event.sender,
+            thread=thread,
+            parent=parent and post_id(self.room, parent),
+            url=f"https://matrix.to/#/{post_id(self.room, event.event_id)}",
+        )
 
 
 def _text(content: dict[str, Any]) -> str | None:

@@ -1,13 +1,16 @@
-"""Which rooms are followed. An admin's token could read them all, private ones too."""
+"""Which rooms are followed, and whose word counts there. An admin's token could read them all."""
 
+import json
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from fopu._service.connectors.matrix.mapping import Event
 from fopu._service.connectors.remote import Ignored, RefusedError, Remote
 
 CLIENT, ADMIN = "/_matrix/client/v3", "/_synapse/admin/v1"
+_CREATE, _POWER_LEVELS = "m.room.create", "m.room.power_levels"
 
 
 class Room(BaseModel):
@@ -41,9 +44,24 @@ class _Joined(BaseModel):
 
 
 class _Powers(BaseModel):
-    users: dict[str, int] = {}
-    users_default: int = 0
-    redact: int = 50
+    users: dict[str, float] = {}
+    users_default: float = 0
+    redact: float = 50
+
+
+class _State(BaseModel):
+    state: list[Event]
+
+
+class _Account(BaseModel):
+    name: str
+    deactivated: bool
+    erased: bool = False
+
+
+class _Accounts(BaseModel):
+    users: list[_Account]
+    next_token: str | None = None
 
 
 def room_path(room: str) -> str:
@@ -83,8 +101,39 @@ def join(remote: Remote, rooms: Sequence[Room]) -> list[Room]:
     return closed
 
 
-def may_redact(remote: Remote, room: Room, user: str) -> bool:
-    powers = remote.find(_Powers, f"{CLIENT}{room.path}/state/m.room.power_levels") or _Powers()
-    # From room version 12 on, the creator is above all levels and is not listed.
-    default = powers.redact if user == room.creator else powers.users_default
-    return powers.users.get(user, default) >= powers.redact
+def erased_users(remote: Remote) -> Iterator[str]:
+    """Those who asked that their messages be forgotten. An admin is still shown them."""
+    asked = {"deactivated": "true", "order_by": "deactivated", "dir": "b", "limit": 500}
+    offset: str | None = "0"
+    while offset is not None:
+        page = remote.get(_Accounts, "/_synapse/admin/v2/users", **asked, **{"from": offset})
+        yield from (user.name for user in page.users if user.erased)
+        offset = page.next_token if all(user.deactivated for user in page.users) else None
+
+
+def may_redact(remote: Remote, room: str, user: str, at_event: str | None = None) -> bool:
+    """Whether the user may redact others' messages: now, or when that event was sent."""
+    path, kinds = ADMIN + room_path(room), [_CREATE, _POWER_LEVELS]
+    if at_event:
+        asked = {"limit": 0, "filter": json.dumps({"types": kinds})}
+        found = remote.find(_State, f"{path}/context/{quote(at_event, safe='')}", **asked)
+        state = found.state if found else []
+    else:
+        state = [
+            it for kind in kinds for it in remote.get(_State, f"{path}/state", type=kind).state
+        ]
+    events = {event.type: event for event in state if event.state_key == ""}
+    if (create := events.get(_CREATE)) is None:
+        return False
+    if _POWER_LEVELS not in events:
+        return user == create.sender
+    # From room version 12 on, creators are above all levels and are not listed.
+    version = str(create.content.get("room_version", ""))
+    creators = [create.sender, *(create.content.get("additional_creators") or ())]
+    if version.isdecimal() and int(version) >= 12 and user in creators:
+        return True
+    try:
+        powers = _Powers.model_validate(events[_POWER_LEVELS].content)
+    except ValidationError:
+        return False
+    return powers.users.get(user, powers.users_default) >= powers.redact

@@ -20,7 +20,17 @@ export async function request(method, path, body, options = {}) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ detail: response.statusText }));
-  throw new Refused(response.status, problem.detail);
+  const isMalformed = [413, 422].includes(response.status);
+  throw new Refused(response.status, isMalformed ? plainly(problem.detail) : problem.detail);
+}
+
+/** The service names a bad value by its path in the JSON, which nobody at the console wrote. */
+function plainly(detail) {
+  const said = detail
+    .replace(/^[\w.]+: /, "")
+    .replace(/^(String|Input|Value|List)\b/, "It")
+    .replace(/ after validation.*/, "");
+  return `That cannot be used. ${said[0].toUpperCase()}${said.slice(1).replace(/\.?$/, ".")}`;
 }
 
 /** The values that are given, as a query. */

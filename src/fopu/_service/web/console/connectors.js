@@ -1,12 +1,15 @@
 import { get, post } from "./api.js";
-import { empty, h, heading, pill, put } from "./dom.js";
+import { outcome } from "./card.js";
+import { empty, h, heading, onChange, pill, put, table } from "./dom.js";
 import { capital, count, moment } from "./format.js";
+import { pageOf } from "./posts.js";
 
 const TONES = { following: "good", backfilling: "", failing: "bad", silent: "warn" };
 const MODES = {
   watch: "It only watches.",
-  flag: "It flags posts, and removes none.",
-  remove: "It flags and removes posts.",
+  verdicts: "It carries out your verdicts.",
+  flag: "It carries out your verdicts, and flags posts.",
+  remove: "It carries out your verdicts, and flags and removes posts.",
 };
 const COUNTS = {
   post: "Posts",
@@ -19,7 +22,7 @@ const COUNTS = {
 const UNITS = { day: 86400, hour: 3600, minute: 60 };
 
 export function connectors(root, signal) {
-  const list = h("div.stack");
+  const [list, acts] = [h("div.stack"), h("div")];
   // A card is kept and filled again, so that its button does not lose the focus.
   const cards = new Map();
   const none = empty(
@@ -41,8 +44,29 @@ export function connectors(root, signal) {
   const forget = async (name) => show(await post("v1/connectors/forget", { name }));
 
   const lead = "Each reads one platform. One that was stopped catches up when it starts again.";
-  put(root, heading("h1", "Connectors", lead), list);
-  return { refresh: async () => show(await get("v1/connectors")) };
+  put(root, heading("h1", "Connectors", lead), list, acts);
+  const showOrders = onChange(({ orders }) => put(acts, orders.length > 0 && carriedOut(orders)));
+  return {
+    refresh: () =>
+      Promise.all([get("v1/connectors").then(show), get("v1/orders").then(showOrders)]),
+  };
+}
+
+function carriedOut(orders) {
+  const columns = [
+    ["When", (each) => h("span.soft", moment(each.created))],
+    ["Who", (each) => each.actor],
+    ["Verdict", (each) => h("a", { href: pageOf(each.id) }, capital(each.deed))],
+    ["By", (each) => each.carrier],
+    ["Result", outcome, "wrap"],
+  ];
+  const lead =
+    "The latest, newest first. To try one again, open its post, withdraw the verdict and give it anew.";
+  return h(
+    "section.card.stack",
+    heading("h2", "Verdicts on the platform", lead),
+    table(columns, orders),
+  );
 }
 
 /** Gives a function that fills the card and returns it. */

@@ -25,7 +25,8 @@ export const range = ({ low, high }, show) => (low === null ? "" : `${show(low)}
 export function moment(time) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
-  const parts = today ? { second: "2-digit" } : { month: "short", day: "numeric" };
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  const parts = today ? { second: "2-digit" } : { month: "short", day: "numeric", year };
   return date.toLocaleString("en", {
     hour: "2-digit",
     minute: "2-digit",

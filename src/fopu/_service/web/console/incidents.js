@@ -1,7 +1,7 @@
 import { get, post, query } from "./api.js";
 import { button, confirmed, empty, h, heading, onChange, pill, put } from "./dom.js";
 import { count, moment, short } from "./format.js";
-import { clues, excerpt, label } from "./posts.js";
+import { clues, excerpt, label, ruling } from "./posts.js";
 import { record } from "./reporters.js";
 
 const STATES = {
@@ -73,9 +73,15 @@ function one(root, number) {
   }
 
   async function resolve(action, text, consequence) {
-    if (!(await confirmed(`${text}?`, consequence, text))) return;
+    const { members, power } = shown; // more may come while the question is open
+    const there = [
+      power?.[action],
+      action === "uphold" && power?.uphold && !power.withdraw && "That cannot be undone.",
+    ];
+    if (!(await confirmed(`${text}?`, [consequence, ...there].filter(Boolean).join(" "), text)))
+      return;
     const spare = [...(action === "mute" ? spared.accounts : spared.posts)];
-    await post(`${path}/resolve`, { action, spare });
+    await post(`${path}/resolve`, { action, spare, shown: members, act: true });
     await load();
   }
 
@@ -84,7 +90,7 @@ function one(root, number) {
     const accounts = count(shown.accounts - spared.accounts.size, "account");
     const offer = (kind, action, text, consequence) =>
       button(kind, text, () => resolve(action, text, consequence));
-    const learning = "The model then learns them again by itself. This can be undone.";
+    const learning = "The model then learns them again by itself. The verdicts can be withdrawn.";
     return h(
       "div.row",
       shown.kind === "flood" &&
@@ -111,7 +117,9 @@ function one(root, number) {
     const what = action ? `${actor} ${DONE[action]}.` : "It ended without a step for all of it.";
     const since =
       state === "recovering"
-        ? "The model is relearning from a version that came before it."
+        ? recovered
+          ? `Version ${recovered} is rid of it, but the version that is served is not. See Versions.`
+          : "The model is relearning from a version that came before it."
         : recovered && `The model has recovered, in version ${recovered}.`;
     const reopen = () => post(`${path}/reopen`).then(load);
     return h(
@@ -140,10 +148,10 @@ function one(root, number) {
         tick("posts", each.id, `Include post ${each.id}`),
         label(each),
         h("span.push"),
-        each.verdict !== null && pill(each.verdict ? "Upheld" : "Dismissed", "good"),
+        ruling(each),
         clues({ ...each, groups: [] }),
       ),
-      excerpt(each.text),
+      excerpt(each.excerpt),
     );
   const accountRow = (each) =>
     h(

@@ -7,6 +7,7 @@ import { overview } from "./overview.js";
 import { reporters } from "./reporters.js";
 import { review } from "./review.js";
 import { rules } from "./rules.js";
+import { search as posts } from "./search.js";
 import { team } from "./team.js";
 import { thresholds } from "./thresholds.js";
 import { trial } from "./trial.js";
@@ -17,6 +18,7 @@ const VIEWS = new Map(
   Object.entries({
     overview,
     review,
+    posts,
     incidents,
     reporters,
     thresholds,
@@ -46,6 +48,9 @@ async function open() {
     if (link.hash === `#${place}`) link.setAttribute("aria-current", "page");
     else link.removeAttribute("aria-current");
   }
+  document
+    .querySelector("nav [aria-current]")
+    .scrollIntoView({ block: "nearest", inline: "center" });
   // Each visit has a root of its own, so that a late answer cannot draw over the next view.
   const root = h("div.stack");
   main.replaceChildren(root);
@@ -132,6 +137,11 @@ addEventListener("hashchange", () => {
   open();
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
+});
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.matches("input, textarea")) return;
+  event.preventDefault();
+  location.hash = "posts";
 });
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
 open();

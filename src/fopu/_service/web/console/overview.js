@@ -186,7 +186,10 @@ function groups({ groups, tolerance, words }) {
       { "data-title": QUESTIONS[question] },
       h(
         "div.gap",
-        h("span", pill(...VERDICTS[verdict])),
+        h(
+          "span",
+          verdict === "gap" && gap.estimate < 0 ? pill("Fares better") : pill(...VERDICTS[verdict]),
+        ),
         gap.estimate !== null && [whisker(gap, limits, tolerance), figures],
       ),
     );

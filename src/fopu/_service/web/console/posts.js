@@ -1,5 +1,6 @@
 // How a post, and what was made of it, is shown in every view.
 
+import { query } from "./api.js";
 import { h, pill } from "./dom.js";
 import { capital, count, moment, percent, signed, spoken } from "./format.js";
 
@@ -18,7 +19,7 @@ export const cause = ({ cause, detail, outcome }) =>
     verdict: `It is a copy of post ${detail}, which was ${outcome === "allow" ? "dismissed" : "upheld"}.`,
     review_term: `It uses “${detail}”, which always goes to review.`,
     harmless_term: `“${detail}” is read as harmless.`,
-    quote: "Its quote matches no earlier post, and so counts as the author's own words.",
+    quote: "It quotes abuse that matches no earlier post. The quote may be invented, or from elsewhere.",
   })[cause];
 
 /** The words that move the score enough to show, each with its `size` from 0 to 1. */
@@ -50,10 +51,36 @@ export const clues = (post) => [
   Object.entries(post.reports).map(([reason, reports]) =>
     pill(`${count(reports, "report")}${reason === "other" ? "" : `: ${spoken(reason)}`}`, "warn"),
   ),
-  pill(`Score ${percent(post.score)}`, post.flagged ? "bad" : ""),
+  post.score !== null && pill(`Score ${percent(post.score)}`, post.flagged ? "bad" : ""),
 ];
 
+export const ruling = ({ verdict }) =>
+  verdict !== null && (verdict ? pill("Upheld", "bad") : pill("Dismissed", "good"));
+
+export const pageOf = (id) => `#posts?${query({ id })}`;
+
+/** The post's address, if it is one that is safe to follow. */
+export function linkOf({ url }) {
+  const parsed = url && URL.canParse(url) && new URL(url);
+  return ["http:", "https:"].includes(parsed?.protocol) && parsed.href;
+}
+
+export const author = (post) =>
+  post.author &&
+  h("a.author", { href: `#posts?${query({ author: post.author })}` }, h("bdi", post.author));
+
+export const when = (post) =>
+  h(
+    "a.small.soft",
+    { href: pageOf(post.id), title: new Date(post.at).toLocaleString() },
+    moment(post.at),
+  );
+
+/** Who wrote it and when, or else its id. */
 export const label = (post) =>
-  h("span.small.soft.id", `Post ${post.id} · ${moment(post.received)}`);
+  h("span.byline", author(post) || h("span.small.soft", "Post ", h("bdi", post.post)), when(post));
 
 export const excerpt = (text) => h("p.excerpt", { dir: "auto" }, text);
+
+export const quoted = (text) =>
+  `“${[...text].length > 70 ? `${[...text].slice(0, 70).join("")}…` : text}”`;

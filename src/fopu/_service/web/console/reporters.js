@@ -33,7 +33,9 @@ export function reporters(root, _, { me }) {
     required: "",
   });
   const lookup = form([name, h("button", "Look up")], async () => {
-    shown = { reporters: [await post("v1/reporters/lookup", { name: name.value })] };
+    const none = (error) => (error.status === 404 ? [] : Promise.reject(error));
+    const found = post("v1/reporters/lookup", { name: name.value });
+    shown = { reporters: await found.then((account) => [account], none) };
     order = null;
     draw();
   });
@@ -84,7 +86,9 @@ export function reporters(root, _, { me }) {
       ),
       shown.reporters.length
         ? h("section.card", table(columns, shown.reporters))
-        : empty("No accounts", order === "muted" ? "Nobody is muted." : "No report has come yet."),
+        : order
+          ? empty("No accounts", order === "muted" ? "Nobody is muted." : "No report has come yet.")
+          : empty("Not found", "No report is stored under that name."),
       shown.next &&
         h(
           "div",

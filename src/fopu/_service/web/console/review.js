@@ -1,7 +1,8 @@
 import { get, post, query, Refused, request } from "./api.js";
+import { card, consequences, outcome } from "./card.js";
 import { button, choice, empty, h, heading, pill, put, segments, toast } from "./dom.js";
 import { capital, count, short, spoken } from "./format.js";
-import { cause, clues, excerpt, label, marked, telling } from "./posts.js";
+import { clues, excerpt, label, linkOf, pageOf, quoted } from "./posts.js";
 
 const QUEUES = {
   unreported: {
@@ -27,7 +28,7 @@ const QUEUES = {
 };
 const MOST_SKIPPED = 1000;
 
-export function review(root, signal, { asked }) {
+export function review(root, signal, { me, asked }) {
   const seat = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const { group, reason, reporter } = asked;
   const wish = {
@@ -41,7 +42,7 @@ export function review(root, signal, { asked }) {
   let vanished = false; // it left the queue while it was on screen
   let listed; // all posts so far, in the list
   let skipped = [];
-  let judged = [];
+  let judged = []; // each with its `order`, if it acts on the platform
   let busy = false;
   let renewing;
 
@@ -52,6 +53,7 @@ export function review(root, signal, { asked }) {
   async function show(id) {
     ({ case: current, ...overview } = await take(id));
     [vanished, listed] = [false, undefined];
+    scrollTo(0, 0);
   }
 
   async function list(more) {
@@ -85,6 +87,22 @@ export function review(root, signal, { asked }) {
     if (!same) draw();
   }
 
+  /** Find out what came of this seat's verdicts on the platform. */
+  async function follow() {
+    const open = judged.filter((it) => ["waiting", "taken"].includes(it.order?.state));
+    if (open.length === 0) return;
+    const { orders } = await get("v1/orders", { actor: me.name });
+    for (const each of open) {
+      const own = orders.filter((order) => [each.id, ...each.copies].includes(order.id));
+      each.order =
+        own.find((order) => ["waiting", "taken"].includes(order.state)) ??
+        own.find((order) => order.state === "failed") ??
+        own[0];
+      if (each.order?.state === "failed") toast(`${quoted(each.excerpt)}: ${each.order.note}`);
+    }
+    if (!busy) draw();
+  }
+
   const change = (changes) =>
     act(async () => {
       Object.assign(wish, changes);
@@ -94,10 +112,13 @@ export function review(root, signal, { asked }) {
     });
 
   async function rule(upheld) {
-    const reason = (upheld && root.querySelector(".case select")?.value) || null;
+    const { id, excerpt, power } = current;
+    const reason = (upheld && drawn.reason?.value) || null;
+    const copies = current.copies.map((each) => each.id);
     try {
-      await post("v1/reviews/verdict", { id: current.id, upheld, reason, seat });
-      judged.push({ id: current.id, upheld });
+      await post("v1/reviews/verdict", { id, copies, upheld, reason, seat, act: true });
+      const order = power?.[upheld ? "uphold" : "dismiss"] && { state: "waiting" };
+      judged.push({ id, copies, upheld, excerpt, order, power });
     } catch (error) {
       if (!(error instanceof Refused && error.status === 409)) throw error;
       toast(error.message);
@@ -107,9 +128,18 @@ export function review(root, signal, { asked }) {
   }
 
   async function undo() {
-    await post("v1/reviews/withdraw", { id: judged.at(-1).id });
-    await show(judged.pop().id);
-    toast("Your verdict is withdrawn.");
+    await follow();
+    const { id, copies, upheld, order, power } = judged.at(-1);
+    await post("v1/reviews/withdraw", { id, copies, seat, act: true });
+    judged.pop();
+    await show(id);
+    const stays = upheld && ["taken", "done"].includes(order?.state) && !power.withdraw;
+    const others = current?.id !== id && "Someone else has judged or taken the post since.";
+    toast(
+      ["Your verdict is withdrawn.", stays && "The platform cannot bring the post back.", others]
+        .filter(Boolean)
+        .join(" "),
+    );
   }
 
   const skip = () => {
@@ -127,6 +157,7 @@ export function review(root, signal, { asked }) {
     d: () => current && act(() => rule(false)),
     s: () => !listed && act(skip),
     b: () => judged.length && act(undo),
+    o: () => current && linkOf(current) && open(linkOf(current), "_blank", "noopener,noreferrer"),
   };
 
   function keyed(selector, key, text) {
@@ -139,45 +170,44 @@ export function review(root, signal, { asked }) {
   const reasons = () => overview.reasons.filter((name) => name !== "other");
   const named = (names, show) => names.map((name) => [name, capital(show(name))]);
 
-  function card() {
-    const blind = wish.queue === "sample";
-    const text = ({ text, words }) =>
-      marked(text, blind ? [] : telling(words.filter((word) => word.effect > 0)));
-    const flaggedFor = !blind && !current.reported && current.cause === "score" && current.detail;
-    const account = (id) =>
-      h("a", { href: `#review?${query({ queue: "reported", reporter: id })}` }, short(id));
+  /** The reason to uphold it for: the one that is filtered by, or else the one that flagged it. */
+  function reasonChoice() {
+    const isFlagged = wish.queue !== "sample" && !current.reported && current.cause === "score";
+    const options = [
+      ["", current.reported ? "As reported" : "Any reason"],
+      ...named(reasons(), spoken),
+    ];
+    const chosen = wish.reason || (isFlagged && current.detail) || "";
+    return reasons().length > 0 ? choice("Uphold for", options, chosen) : null;
+  }
+
+  /** It is fixed to the foot of the screen, so that its buttons never move. */
+  function verdicts() {
+    const last = judged.at(-1);
+    const all = current?.copies.length > 0 ? ` all ${count(current.copies.length + 1)}` : "";
     return h(
-      "section.card.stack.case",
-      h("div.row", label(current), h("span.push"), !blind && clues(current)),
-      h(
-        "div.stack.words",
-        { "aria-live": "polite", tabindex: 0, "aria-label": "The post" },
-        current.quote &&
+      "footer.verdicts",
+      last &&
+        h(
+          "div.row.small.last",
           h(
-            "blockquote",
-            h("p.small.soft", "Quoted"),
-            h("p.post", { dir: "auto" }, text(current.quote)),
+            "p",
+            { role: "status" },
+            `You ${last.upheld ? "upheld" : "dismissed"} `,
+            h("a", { href: pageOf(last.id) }, h("bdi", quoted(last.excerpt))),
           ),
-        h("p.post.own", { dir: "auto" }, text(current.own)),
-      ),
-      !blind && cause(current) && h("p.small.soft", cause(current)),
-      !blind &&
-        current.reporters.length > 0 &&
-        h("p.row.small.soft", "Reported by", current.reporters.slice(0, 8).map(account)),
-      current.own.text !== current.text.trim() &&
-        h("details.small.soft", h("summary", "As it was written"), h("pre", current.text)),
-      h(
-        "footer.row",
-        keyed("button.primary.uphold", "u", "Uphold as abuse"),
-        reasons().length > 0 &&
-          choice(
-            "Uphold for",
-            [["", "As reported"], ...named(reasons(), spoken)],
-            flaggedFor || "",
-          ),
-        keyed("button.primary", "d", "Dismiss as fine"),
-        keyed("button.push", "s", "Skip"),
-      ),
+          last.order && h("p", outcome(last.order)),
+          keyed("button.quiet.push", "b", "Withdraw"),
+        ),
+      current && [
+        h("div.small", consequences(current.power)),
+        h(
+          "div.row.keys",
+          keyed("button.primary.uphold", "u", ["Uphold", all, h("span.roomy", " as abuse")]),
+          keyed("button.primary", "d", ["Dismiss", all, h("span.roomy", " as fine")]),
+          keyed("button", "s", "Skip"),
+        ),
+      ],
     );
   }
 
@@ -185,7 +215,7 @@ export function review(root, signal, { asked }) {
     if (vanished)
       return empty(
         "That post has left the queue",
-        "It was erased, or someone else has taken or judged it.",
+        "It was erased or edited, someone else has taken or judged it, or it is no longer flagged.",
         keyed("button.primary", "s", "Next post"),
       );
     const left = overview.open[wish.queue];
@@ -195,23 +225,44 @@ export function review(root, signal, { asked }) {
         `You skipped the ${count(left, "post")} left, or others are reviewing them.`,
         skipped.length > 0 && button("primary", "Go back to the skipped", () => change({})),
       );
+    const others = overview.unfiltered[wish.queue];
+    if (others)
+      return empty(
+        "None of that kind",
+        [
+          `Without the filter, this queue holds ${count(others, "post")}.`,
+          wish.reason &&
+            wish.queue !== "reported" &&
+            " A post that nobody reported has a reason only if the model keeps a category for it.",
+        ],
+        button("primary", "Show them all", () => change({ group: "", reason: "", reporter: "" })),
+      );
     const drawing = wish.queue === "sample" && button("primary", "Draw a sample", drawSample);
     return empty("Nothing to review", QUEUES[wish.queue].none, drawing);
   }
 
-  const row = (each) =>
+  /** Copies have one score, and are listed as one. */
+  function rows() {
+    const key = (each) => (["hidden", "sample"].includes(wish.queue) ? each.id : each.text);
+    const alike = new Map(listed.map((each) => [key(each), []]));
+    for (const each of listed) alike.get(key(each)).push(each);
+    return [...alike.values()].map(row);
+  }
+
+  const row = ([each, ...copies]) =>
     h(
       "li.stack",
       h(
         "div.row",
         label(each),
         h("span.push"),
+        copies.length > 0 && pill(`${count(copies.length + 1)} copies`, "warn"),
         wish.queue !== "sample" && clues(each),
         each.held_by
           ? pill(`With ${each.held_by}`)
           : button("quiet", "Open", () => act(() => show(each.id)), `Open post ${each.id}`),
       ),
-      excerpt(each.text),
+      excerpt(each.excerpt),
     );
 
   function filter(name, all, names, show) {
@@ -230,55 +281,53 @@ export function review(root, signal, { asked }) {
       `${name} · ${count(overview.open[value])}`,
     ]);
     const layout = (it) => act(it === "list" ? () => release().then(() => list()) : () => show());
-    if (drawn?.post !== current) drawn = current && { post: current, card: card() };
-    const last = judged.at(-1);
+    if (drawn?.post !== current) {
+      const reason = current && reasonChoice();
+      const control = reason && h("span.small.soft.push", "Uphold for ", reason);
+      drawn = current && {
+        post: current,
+        reason,
+        card: card(current, wish.queue === "sample", control),
+      };
+    }
     put(
       root,
+      h("div.review", heading("h1", "Review", QUEUES[wish.queue].lead)),
       h(
-        "div.stack.narrow",
-        heading("h1", "Review", QUEUES[wish.queue].lead),
+        "div.row.filters",
+        segments("Queue", Object.fromEntries(tabs), wish.queue, (queue) => change({ queue })),
+        filter("group", "All groups", overview.groups, String),
+        filter("reason", "All reasons", reasons(), spoken),
+        wish.reporter &&
+          button("", `Reporter ${short(wish.reporter)} ×`, () => change({ reporter: "" })),
+        h("span.push"),
+        segments("Layout", { one: "One at a time", list: "List" }, listed ? "list" : "one", layout),
+      ),
+      listed?.length > 0 ? h("ul.card.listing", rows()) : (drawn?.card ?? nothing()),
+      listed &&
+        overview.next &&
         h(
           "div",
-          segments("Queue", Object.fromEntries(tabs), wish.queue, (queue) => change({ queue })),
+          button("", "Show more", () => act(() => list(true))),
         ),
-        h(
-          "div.row",
-          filter("group", "All groups", overview.groups, String),
-          filter("reason", "All reasons", reasons(), spoken),
-          wish.reporter &&
-            button("", `Reporter ${short(wish.reporter)} ×`, () => change({ reporter: "" })),
-          h("span.push"),
-          segments(
-            "Layout",
-            { one: "One at a time", list: "List" },
-            listed ? "list" : "one",
-            layout,
-          ),
-        ),
-        listed?.length > 0 ? h("ul.card.listing", listed.map(row)) : (drawn?.card ?? nothing()),
-        listed &&
-          overview.next &&
-          h(
-            "div",
-            button("", "Show more", () => act(() => list(true))),
-          ),
-        last &&
-          h(
-            "div.row.small.soft",
-            `${count(judged.length)} judged. You ${last.upheld ? "upheld" : "dismissed"} post ${last.id}.`,
-            keyed("button.quiet", "b", "Withdraw"),
-          ),
-      ),
+      (current || judged.length > 0) && verdicts(),
     );
   }
 
-  function onKey({ key, repeat, ctrlKey, metaKey, altKey, target }) {
-    if (!(repeat || ctrlKey || metaKey || altKey || target.matches("select")))
-      actions[key.toLowerCase()]?.();
+  function onKey(event) {
+    const action = actions[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault(); // or a drop-down that has the focus would take it for a choice
+    if (!event.repeat) action();
+  }
+
+  async function refresh() {
+    if (!(busy || listed || vanished)) await (renewing = renew());
+    await follow();
   }
 
   document.addEventListener("keydown", onKey, { signal });
   addEventListener("pagehide", release, { signal });
   signal.addEventListener("abort", () => release().catch(() => {}));
-  return { refresh: () => busy || listed || vanished || (renewing = renew()) };
+  return { refresh };
 }

@@ -1,6 +1,19 @@
 import { get, post, storeKey } from "./api.js";
-import { button, choice, confirmed, form, h, heading, pill, put, segments, table } from "./dom.js";
+import {
+  button,
+  choice,
+  confirmed,
+  form,
+  h,
+  heading,
+  onChange,
+  pill,
+  put,
+  segments,
+  table,
+} from "./dom.js";
 import { count, moment, percent, short, spoken } from "./format.js";
+import { pageOf, quoted } from "./posts.js";
 
 const aim = (it, none) =>
   !it
@@ -16,15 +29,18 @@ const STEPS = {
   reopen: "Reopened",
 };
 const SENTENCES = {
-  verdict: (id, { upheld, reason }) =>
-    `${upheld ? "Upheld" : "Dismissed"} post ${id}${reason ? ` for ${reason}` : ""}`,
-  withdrawal: (id) => `Withdrew the verdict on post ${id}`,
+  verdict: (_, { upheld, reason }, post) => [
+    upheld ? "Upheld " : "Dismissed ",
+    post,
+    reason && ` for ${reason}`,
+  ],
+  withdrawal: (_, __, post) => ["Withdrew the verdict on ", post],
   sample: () => "Drew an audit sample",
   thresholds: (_, { after }) =>
     `Set thresholds: ${(after.length ? after : [{}]).map(category).join("; ")}`,
   term_added: (term, { list }) => `Added “${term}” to the ${list} terms`,
   term_removed: (term, { list }) => `Removed “${term}” from the ${list} terms`,
-  precedent_removed: (id) => `Stopped post ${id} from deciding its copies`,
+  precedent_removed: (_, __, post) => ["Stopped ", post, " from deciding its copies"],
   mute: (account) => `Muted ${short(account)}`,
   unmute: (account) => `Unmuted ${short(account)}`,
   incident: (number, { action, count: size }) =>
@@ -35,27 +51,39 @@ const SENTENCES = {
   rebuild: () => "Asked for a rebuild",
   import: (number) => `Imported version ${number}`,
   key_issued: (name, { admin }) => `Gave ${name} ${admin ? "an admin's" : "a moderator's"} key`,
+  author_deleted: () => "Erased an author",
   key_revoked: (name) => `Revoked the key of ${name}`,
 };
+
+const named = ({ subject, excerpt }) =>
+  excerpt === null
+    ? "a post that is not stored"
+    : h("a", { href: pageOf(subject) }, h("bdi", quoted(excerpt)));
 
 export function team(root, _, { me }) {
   const [people, issued, log] = [h("div"), h("div", { role: "status" }), h("section.card.stack")];
   let scope = "all";
-  let shown;
+  let pages = 1;
   let known = [];
 
-  async function loadLog(more) {
-    const page = await get("v1/actions", {
-      verdicts: scope === "all",
-      before: more ? shown.next : null,
-    });
-    shown = { ...page, actions: [...(more ? shown.actions : []), ...page.actions] };
+  async function loadLog() {
+    const asked = { verdicts: scope === "all" };
+    const found = await get("v1/actions", asked);
+    for (let page = 1; page < pages && found.next; page++) {
+      const { actions, next } = await get("v1/actions", { ...asked, before: found.next });
+      found.actions.push(...actions);
+      found.next = next;
+    }
+    showLog({ ...found, scope });
+  }
+
+  const showLog = onChange((shown) => {
     const columns = [
       ["When", (each) => h("span.soft", moment(each.at))],
       ["Who", (each) => each.actor],
-      ["What", (each) => SENTENCES[each.kind](each.subject, each.detail), "wrap"],
+      ["What", (each) => SENTENCES[each.kind](each.subject, each.detail, named(each)), "wrap"],
     ];
-    const choose = (chosen) => loadLog(!(scope = chosen));
+    const choose = (chosen) => loadLog(([scope, pages] = [chosen, 1]));
     put(
       log,
       heading(
@@ -68,12 +96,12 @@ export function team(root, _, { me }) {
       shown.next &&
         h(
           "div",
-          button("", "Show more", () => loadLog(true)),
+          button("", "Show more", () => loadLog((pages += 1))),
         ),
     );
-  }
+  });
 
-  function showPeople({ moderators }) {
+  const showPeople = onChange(({ moderators }) => {
     known = moderators;
     const revoke = async ({ name }) => {
       if (
@@ -100,7 +128,7 @@ export function team(root, _, { me }) {
       ],
     ];
     put(people, moderators.length > 0 && table(columns, moderators));
-  }
+  });
 
   const name = h("input", {
     "aria-label": "Name",
@@ -150,6 +178,7 @@ export function team(root, _, { me }) {
       ),
     log,
   );
-  const start = () => Promise.all([loadLog(), me.admin && get("v1/moderators").then(showPeople)]);
-  return { refresh: () => shown || start() };
+  return {
+    refresh: () => Promise.all([loadLog(), me.admin && get("v1/moderators").then(showPeople)]),
+  };
 }

@@ -20,6 +20,7 @@ export function thresholds(root, _, { me }) {
   let draft; // by reason; null stands for every reason that has none of its own
   let reasons;
   let timer;
+  let previewed; // the last answer
 
   const wanted = () =>
     [...draft.values()].filter((it) => it.reason !== null || it.review || it.hide);
@@ -106,6 +107,7 @@ export function thresholds(root, _, { me }) {
         h("p.refused", "A percentage lies between 0 and 100, and a budget above 0."),
       );
     const found = await post("v1/thresholds/preview", { categories: wanted() });
+    previewed = found;
     if (asked === JSON.stringify(wanted())) put(effects, report(found));
   }
 
@@ -115,10 +117,17 @@ export function thresholds(root, _, { me }) {
     if (hides && !(await confirmed("Hide posts automatically?", consequence, "Save and hide")))
       return;
     await start(await (await request("PUT", "v1/thresholds", { categories: wanted() })).json());
-    toast("Saved. It applies to posts from now on.");
+    toast("Saved. It applies from now on, and the queues follow.");
   }
 
-  function report({ scores, shifts, posts_per_day: pace, dismissed_hidden: wrong }) {
+  function report({
+    scores,
+    shifts,
+    posts_per_day: pace,
+    dismissed_hidden: wrong,
+    model_version,
+    unscored,
+  }) {
     const [everyone] = shifts;
     const share = (shift, when, outcome) => percent(shift[when][outcome] / (shift.posts || 1), 1);
     const move = (outcome) => (shift) => [
@@ -162,7 +171,8 @@ export function thresholds(root, _, { me }) {
       table(columns, shifts),
       h(
         "p.small.soft",
-        "From the scores that the posts got when they came, without verdicts and terms.",
+        `From the scores of version ${model_version}, which is served, without verdicts and terms.`,
+        unscored > 0 && ` It has yet to score ${count(unscored, "more recent post")}.`,
       ),
     );
   }
@@ -170,5 +180,9 @@ export function thresholds(root, _, { me }) {
   const lead =
     "Where a post goes to review, and where it is hidden. A precision is an estimate: judge some of the Hidden queue to check it.";
   put(root, heading("h1", "Thresholds", lead), editor, effects);
-  return { refresh: async () => draft || start(await get("v1/thresholds")) };
+  async function refresh({ model_version }) {
+    if (!draft) await start(await get("v1/thresholds"));
+    else if (previewed?.unscored > 0 || previewed?.model_version !== model_version) await preview();
+  }
+  return { refresh };
 }
