@@ -44,9 +44,10 @@ def test_only_a_verdict_can_be_replaced(old, news):
     np.testing.assert_equal(amended.verdicts, (news if news.judged else old).verdicts)
 
 
-@given(one_post)
-def test_each_post_has_one_fate(records):
-    assert sorted(records.fates()[0]) == [0, 0, 1]
+def test_a_dismissed_report_is_none_and_a_removal_is_one_unless_they_were_drawn():
+    chances = [np.nan, np.nan, 0.1, 0.1]
+    records = Records.of(4, [1, 0, 1, 0], verdicts=[0, 1, 0, 1], review_chances=chances)
+    assert records.reports(np.zeros(4)).tolist() == [0, 1, 1, 0]
 
 
 def test_a_hidden_post_is_neither_clean_nor_a_report():

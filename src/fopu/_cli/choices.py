@@ -53,8 +53,13 @@ class ModelChoices:
         option("lexicon", "FILE|none", "Each group's terms. Default: built-in identity terms."),
     ] = None
     identity_blind: Annotated[
-        bool, option("identity-blind", None, "Hide the lexicon's terms from the model.")
-    ] = False
+        bool | None,
+        option(
+            "identity-blind/--no-identity-blind",
+            None,
+            "Hide which of the lexicon's terms a post uses. On, unless fairness is off.",
+        ),
+    ] = None
     report_rate: Annotated[
         float | None,
         option("report-rate", "C", "The share of positives that get reported, if known."),
@@ -113,7 +118,7 @@ class ModelChoices:
         return {
             name.replace("_", "-"): value
             for name, value in flags.items()
-            if value is not None and value is not False
+            if value is not None and (value is not False or name == "identity_blind")
         }
 
 

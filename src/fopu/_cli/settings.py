@@ -113,8 +113,7 @@ def moderator_flags(model: Moderator) -> Flags:
         flags["by-reason"] = True
     if targets := model._categories.renaming.targets:
         flags["reasons"] = targets
-    if model._reader.identity_blind:
-        flags["identity-blind"] = True
+    flags["identity-blind"] = model._reader.identity_blind
     return flags | learning_flags(model._engine.settings)
 
 

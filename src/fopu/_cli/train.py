@@ -140,8 +140,7 @@ def _starting_model(resume: Path | None, given: dict[str, Any], groups: list[str
         return new_model(given)
     model = load_moderator(resume)
     check_unchanged(model, given, str(resume))
-    monitor = model._engine.monitor
-    if len(monitor.names) > monitor.visible and not groups:
+    if len(model._engine.window.groups) > model._engine.visible and not groups:
         message = (
             f"{resume} has groups from a column. Without --group-column, no new row joins one."
         )

@@ -1,75 +1,84 @@
-"""Learning from a stream: score each post, take a step, and count the score."""
+"""Learning from a stream: score each post, take a step, and keep its record."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Features, Floats, Keys, State, sigmoid
+from fopu._base.arrays import Bools, Features, Floats, Keys, State
 from fopu._base.errors import FopuError
-from fopu._core import format_1
-from fopu._core.blend import MOST_POSTS, PARTS, WORDS, Blend, Lead, Sample, parts_of_scores
-from fopu._core.guesses import Guesser
-from fopu._core.learners.base import Observations, Restartable
+from fopu._core.decision import changes
+from fopu._core.decision.aims import Threshold
+from fopu._core.decision.assumptions import Assumptions
+from fopu._core.decision.decision import Decision, cut_for, fit
+from fopu._core.decision.guard import Guard
+from fopu._core.decision.tally import Tally
+from fopu._core.layout import Layout
+from fopu._core.learners.base import Restartable
+from fopu._core.learners.guesses import Guesser
 from fopu._core.learners.linear_adagrad import AdaGradLearner
-from fopu._core.ledger import Counted, Ledger
-from fopu._core.monitor import Monitor
-from fopu._core.objective import Evidence, LabelWeights, ObjectiveState, from_labels, from_samples
-from fopu._core.passages import Passages
 from fopu._core.posts import Posts
+from fopu._core.rounds.rounds import Rounds
 from fopu._core.settings import Given, Settings
-from fopu._core.tally.histogram import matching_bins
 from fopu._core.window.copies import Copies
+from fopu._core.window.fading import STALE
 from fopu._core.window.records import Records
+from fopu._core.window.window import Places, Scored, Window
 
-# (rows learned, round size until then). Early rounds are small, because early gradients are large
-# and all point one way.
-_EARLY_ROUNDS = ((4000, 10), (12_000, 50))
-_FULL_ROUND = 200
-_FEWEST_CORRECTIONS_PER_ROUND = 10
-_MOST_FEATURES = 1 << 26
+# Assumptions last for a share of the rows since the start or the last drift, within these bounds.
+_REFRESH_SHARE, _SOONEST_REFRESH, _LATEST_REFRESH = 0.1, 100, 16_000
+_LEAST_ROWS_BETWEEN_DRIFTS = 5000
 
 
 class Engine:
-    """A learner, its objective, the monitor of its held-out scores, and the ledger of its posts.
+    """A learner's weights, and the window of its posts' records.
 
-    `visible_groups` are known when scoring, so an offset to their scores closes their gaps. Other
-    groups are known only while learning. For text they are guessed; otherwise they steer the
-    weights.
+    All else is worked out at fixed rows, so the size of the calls makes no difference.
     """
 
-    def __init__(
-        self,
-        width: int,
-        settings: Settings,
-        visible_groups: tuple[str, ...] = (),
-        *,
-        shared_offset: bool = False,
-        text: bool = False,
-        lead: Lead | None = None,
-    ) -> None:
-        """With `lead`, scores are a blend of parts, which starts as that part."""
-        if lead and not (text and settings.learns_post_by_post):
+    def __init__(self, layout: Layout | int, settings: Settings) -> None:
+        """A number stands for the layout of that many features, and nothing else."""
+        self.layout = layout = layout if isinstance(layout, Layout) else Layout(layout)
+        if layout.parts and not (layout.text and settings.learns_post_by_post):
             raise FopuError(
                 "A base and fine-tuning go with the default learner, risk and round size."
             )
-        self.width, self.settings, self.visible_groups = width, settings, visible_groups
-        self.learner = settings.learner.build(width, settings.seed)
-        self.monitor = Monitor(settings, visible_groups, shared_offset, has_base=lead == "base")
-        self.blend = Blend(lead) if lead else None
-        self.ledger = Ledger(PARTS if lead else 0) if text else None
-        self.copies = Copies() if text else None
-        self._guesser = Guesser(width) if text and settings.learns_post_by_post else None
-        self._shared_offset = shared_offset
-        self._objective = settings.objective()
-        self._heads: dict[int, ObjectiveState] = {}
-        self._stepped_rows = 0
+        self.settings, self.visible = settings, len(layout.visible_groups)
+        self.learner = settings.learner.build(layout.width, settings.seed)
+        self.window = Window(layout.columns, layout.visible_groups)
+        self.copies = Copies() if layout.text else None
+        guesses = layout.text and settings.learns_post_by_post
+        self._guesser = Guesser(layout.width) if guesses else None
+        self._rounds = Rounds(settings, self.visible)
+        self._refresh()
+        self._next_look = self._next_refresh
+
+    @cached_property
+    def decision(self) -> Decision:
+        """What scoring needs, worked out from every post so far."""
+        return fit(self.window, self.settings, self.layout)
 
     @property
     def threshold(self) -> float:
         """The log-odds above which a post is flagged."""
-        return float(self.calibrated(np.array(self.monitor.decision.cuts.cut)))
+        return self.decision.threshold
+
+    @property
+    def rows_left_in_block(self) -> int:
+        """How many more posts are learned under the present assumptions."""
+        return self._next_look - self.window.rows
+
+    @property
+    def is_raided(self) -> bool:
+        return bool((follower := self._follower) and follower.is_raided)
+
+    def tally(self) -> Tally:
+        return Tally.of(self.window, self.decision.blend, self.settings, self.layout)
+
+    def cut_for(self, aim: Threshold) -> float:
+        """Where another threshold than the settings' would cut the blended scores."""
+        return cut_for(aim, self.tally(), self.decision.estimates, self.settings, self.layout)
 
     def learn(
         self,
@@ -83,82 +92,45 @@ class Engine:
         """Learn the posts in order, and return how much each counted.
 
         `oracle` gives the fairness terms true labels, as in the paper. Posts that were learned
-        before must come with `first_pass=False`, which keeps them out of the tally.
+        before must come with `first_pass=False`, which keeps them out of the window.
         """
-        monitor, size = self.monitor, len(records)
-        members = monitor.members(posts.groups, size)
-        labels = None if oracle is None else np.asarray(oracle)
-        weights = np.ones(size) if counts is None else counts
+        self.__dict__.pop("decision", None)
+        members = self.window.members(posts.groups, len(records))
+        weights = np.ones(len(records)) if counts is None else counts
         if self.copies and posts.sketches is not None:
             weights = weights * (self.copies if first_pass else Copies()).weigh(posts.sketches)
-        for part in self._parts(size, first_pass):
-            features, said = posts.features[part], records[part]
-            passages = posts.passages[part] if posts.passages and first_pass else None
-            if follower := self._follower:
-                seen = self.observations(said, members[part], weights[part])
-                probes = (passages.features, passages.starts) if passages else None
-                scores, passage_scores = follower.follow(features, seen, probes)
-            else:
-                passage_scores = self._passage_scores(passages)
-                truth = None if labels is None else labels[part]
-                scores = self._step(features, said, members[part], weights[part], truth)
-            self._stepped_rows += len(scores)
-            if not first_pass:
-                continue
-            words, (scores, parts) = scores, self._blended(scores, posts, part)
-            if passages:
-                peaks = self._raised(scores, words, passages.peaks(passage_scores))[passages.chosen]
-                monitor.peaks.add(peaks, scores[passages.chosen] > monitor.guidance.cut)
-            if self.ledger and posts.keys is not None:
-                counted = Counted(scores, weights[part], np.full(len(scores), monitor.halvings))
-                self.ledger.add(posts.keys[part], said, counted, parts)
-            unseen = members[part, monitor.visible :]
-            guesses = (
-                unseen[:, :0] if self._guesser is None else self._guesser.learn(features, unseen)
-            )
-            guidance = monitor.guidance
-            monitor.count(scores, said, members[part], guesses, weights[part])
-            if monitor.guidance is not guidance:
-                self._fit_blend()
-            if monitor.drift_row == monitor.rows and isinstance(self.learner, Restartable):
-                self.learner.restart()
+        for rows in self._blocks(len(records), first_pass):
+            said, truth = records[rows], None if oracle is None else np.asarray(oracle)[rows]
+            scored = self._step(posts, rows, said, members[rows], weights[rows], truth, first_pass)
+            if first_pass:
+                keys = None if posts.keys is None else posts.keys[rows]
+                self.window.add(keys, said, members[rows], weights[rows], scored)
+                if self.rows_left_in_block <= 0:
+                    self._end_block()
         return weights
 
-    def find_news(self, keys: Keys, news: Records) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Which of `news` tell something new, and the ledger's place of the post each is about."""
-        assert self.ledger
-        places = self.ledger.find(keys, news.ids)
+    def find_news(self, keys: Keys, news: Records) -> tuple[Places, Places]:
+        """Which of `news` tell something new, and the window's place of the post each is about."""
+        places = self.window.find(keys, news.ids)
         rows = np.flatnonzero(places >= 0)
-        old, _ = self.ledger.read(places[rows])
+        old, _, _ = self.window.read(places[rows])
         rows = rows[old.amended(news[rows]).differ_from(old)]
         return rows, places[rows]
 
-    def correct(self, posts: Posts, news: Records, places: NDArray[np.intp]) -> int:
-        """Amend the records at `places` and learn the changes. Returns how many items were new."""
-        assert self.ledger
-        members = self.monitor.members(posts.groups, len(news))
+    def correct(self, posts: Posts, news: Records, places: Places) -> int:
+        """Edit the records at `places`, with a step for each. Returns how many items were new."""
+        self.__dict__.pop("decision", None)
+        told = self.window.members(posts.groups, len(news))
         left, corrected = np.arange(len(news)), 0
         while len(left):  # several items of news about one post are taken in turn
             rows = left[np.sort(np.unique(places[left], return_index=True)[1])]
             left = np.setdiff1d(left, rows)
-            old, _ = self.ledger.read(places[rows])
+            old, _, _ = self.window.read(places[rows])
             rows = rows[old.amended(news[rows]).differ_from(old)]
-            old, counted = self.ledger.read(places[rows])
-            new = old.amended(news[rows])
-            scores = self._relearn(posts.features[rows], old, new, members[rows], counted.weights)
-            if self.blend:
-                parts = self.ledger.parts[places[rows]].astype(np.float64)
-                parts[:, WORDS] = scores
-                scores = self.blend.scores(parts)
-            # A brigade's posts scored high only because its reports were believed. Once they are
-            # dismissed, count the posts at their lower, corrected scores.
-            scores = np.where(
-                new.verdicts < old.reported, np.minimum(scores, counted.scores), counted.scores
-            )
-            self.monitor.recount(
-                counted, scores, old, new, members[rows], self._guesses(posts.features[rows])
-            )
-            self.ledger.amend(places[rows], new, scores)
+            old, members, counts = self.window.read(places[rows])
+            new, members = old.amended(news[rows]), members | told[rows]
+            stepped = self._step_late(posts.features[rows], places[rows], old, new, members, counts)
+            self.window.amend(places[rows], new, members, *stepped)
             corrected += len(rows)
         return corrected
 
@@ -167,229 +139,190 @@ class Engine:
 
         A score is raised where one of the post's passages is far worse.
         """
-        _, cuts, margin, mention_margin = self.monitor.decision
-        words, passages = self.learner.scores(posts.features), posts.passages
-        scores, _ = self._blended(words, posts)
-        if passages and len(passages.features):
-            apart = self._passage_scores(passages)
-            if mention_margin is None:
-                peaks = self._raised(scores, words, passages.peaks(apart)) - margin
-            else:
-                named = posts.groups.members.any(axis=1) if posts.groups else 0
-                peaks = passages.highest(apart) - margin - mention_margin * named
-            # Raising a score that stays below the cut would flag nothing, and spoil the
-            # calibration.
-            scores = np.where(peaks > np.maximum(scores, cuts.cut), peaks, scores)
-        seen, guessed = np.split(cuts.offsets, [self.monitor.visible])
-        if posts.groups and posts.groups.members.any():
-            scores = scores - _mean_offsets(posts.groups.members, seen)
-        if guessed.any():
-            scores = scores - _mean_offsets(self._guesses(posts.features), guessed)
-        return self.calibrated(scores)
+        decision, own = self.decision, self.learner.scores(posts.features)
+        scores = decision.blend.scores(posts.parts(own))
+        named = posts.groups.members if posts.groups else np.zeros((len(own), 0), np.bool_)
+        if posts.passages and len(posts.passages.features):
+            apart = self.learner.scores(posts.passages.features)
+            peaks = decision.blend.with_own(
+                scores, own, decision.guard.peaks(posts.passages, apart)
+            )
+            peaks -= decision.guard.margins(named.any(axis=1))
+            # Raising a score that stays below the cut would flag nothing, and spoil calibration.
+            scores = np.where(peaks > np.maximum(scores, decision.cut), peaks, scores)
+        seen, guessed = decision.offsets[: self.visible], decision.offsets[self.visible :]
+        if named.any():
+            scores = scores - _mean_offsets(named, seen)
+        if self._guesser and guessed.any():
+            guesses = self._guesser.guess(posts.features)
+            scores = scores - _mean_offsets(guesses, guessed[: guesses.shape[1]])
+        return decision.calibrated(scores)
 
     def would_flag(self, posts: Posts) -> Bools:
-        """A quick guess at the flags, by the last refreshed cut and without groups' offsets."""
-        scores, _ = self._blended(self.learner.scores(posts.features), posts)
-        return scores > self.monitor.guidance.cut
+        """A quick guess at the flags, by the present assumptions and without groups' offsets."""
+        parts = posts.parts(self.learner.scores(posts.features))
+        return self.assumed.blend.scores(parts) > self.assumed.cut
 
-    def in_doubt(self, posts: Posts) -> Bools:
+    def in_doubt(self, posts: Posts, *, to_learn: bool) -> Bools:
         """The posts that are worth a Transformer's time."""
-        assert self.blend
-        words = self.learner.scores(posts.features)
-        return self.blend.in_doubt(parts_of_scores(words, posts.base, None))
-
-    def calibrated(self, scores: Floats) -> Floats:
-        """The log-odds that the learner's scores stand for."""
-        curve = self.monitor.decision.estimates.overall
-        return curve.slope * scores + curve.intercept
+        blend = self.assumed.blend if to_learn else self.decision.blend
+        return blend.in_doubt(posts.parts(self.learner.scores(posts.features)))
 
     @property
     def _follower(self) -> AdaGradLearner | None:
         """The learner, if it can learn post by post. It cannot when groups steer the weights."""
         steers = (
             self._guesser is None
-            and self.monitor.names
+            and self.window.groups
             and self.settings.fairness._adaptive_strength
         )
         if isinstance(self.learner, AdaGradLearner) and self.settings.learns_post_by_post:
             return None if steers else self.learner
         return None
 
-    def _blended(
-        self, words: Floats, posts: Posts, rows: slice = slice(None)
-    ) -> tuple[Floats, Floats]:
-        """The scores of these rows, and the parts that a blend made them of."""
-        if self.blend is None:
-            return words, np.zeros((len(words), 0))
-        base, tuned = (None if it is None else it[rows] for it in (posts.base, posts.tuned))
-        parts = parts_of_scores(words, base, tuned)
-        return self.blend.scores(parts), parts
-
-    def _raised(self, scores: Floats, words: Floats, peaks: Floats) -> Floats:
-        """What `scores` would be if each post's words scored as its worst sentence does."""
-        if self.blend is None:
-            return peaks
-        weight = max(self.blend.weights["words"], 1e-9)
-        return np.asarray(scores + weight * (peaks - words))
-
-    def _fit_blend(self) -> None:
-        monitor = self.monitor
-        if not (self.blend and self.ledger) or monitor.has_few_reports:
-            return
-        places = self.ledger.latest(MOST_POSTS)
-        records, counted = self.ledger.read(places)
-        counts = counted.weights * 0.5 ** (monitor.halvings - counted.halvings)
-        lift, false_rate = monitor.guidance.lift, float(monitor.guidance.rates[0, 1])
-        parts = self.ledger.parts[places].astype(np.float64)
-        before = self.blend.scores(parts)
-        self.blend.fit(Sample(parts, records, counts, lift, monitor.given_rate, false_rate))
-        # New weights shift and stretch the scores. A cut chosen on the old ones would miss its aim.
-        bins = matching_bins(before, self.blend.scores(parts), counts)
-        monitor.move_scores(bins)
-        self.ledger.move_scores(bins)
-
-    def _guesses(self, features: Features) -> Bools:
-        if not self._guesser:
-            return np.zeros((len(features), 0), np.bool_)
-        return self._guesser.guess(features)
-
-    def _passage_scores(self, passages: Passages | None) -> Floats:
-        some = passages and len(passages.features)
-        return self.learner.scores(passages.features) if passages and some else np.zeros(0)
-
-    def _parts(self, rows: int, first_pass: bool) -> Iterator[slice]:
-        """The monitor's blocks, or the learner's rounds. Learn each before asking for the next."""
+    def _blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
+        """Blocks, or the paper's rounds. Learn each before asking for the next."""
         start = 0
         while start < rows:
             if self._follower:
-                size = self.monitor.rows_left_in_block if first_pass else rows
+                size = self.rows_left_in_block if first_pass else rows
             else:
-                size = self.settings.round_size or self._rows_left_in_round()
+                size = self._rounds.rows_left(self.window.drift_row)
             yield slice(start, start + size)
             start += size
 
-    def _rows_left_in_round(self) -> int:
-        # Unlike AdaGrad, plain gradient descent would take a full step on a small, noisy round.
-        early = () if self.settings.learner.optimizer == "ogd" else _EARLY_ROUNDS
-        age = self._stepped_rows - self.monitor.drift_row
-        size = next((size for until, size in early if age < until), _FULL_ROUND)
-        return size - self._stepped_rows % size
-
-    def observations(self, records: Records, members: Bools, weights: Floats) -> Observations:
-        guidance = self.monitor.guidance
-        log_ratios = records.log_ratios(*guidance.report_rates(members))
-        shifts, before = guidance.shifts(members), np.zeros(len(records))
-        return Observations(shifts, before, log_ratios, weights, guidance.rates[0, 0])
-
-    def _evidence(
-        self, scores: Floats, records: Records, members: Bools, counts: Floats
-    ) -> Evidence:
-        settings, guidance = self.settings, self.monitor.guidance
-        rates, lift = guidance.report_rates(members), guidance.lift
-        if settings.labels == "samples" and settings.prior:
-            weights = from_samples(records.reported, settings.prior)
-        else:
-            weights = records.label_weights(*rates, expected=sigmoid(scores + lift))
-        weights = LabelWeights(counts * weights.positive, counts * weights.negative)
-        cut = -lift if settings.fairness.literal else guidance.cut
-        log_ratios = records.log_ratios(*rates)
-        groups = members if settings.fairness._uses_terms else members[:, self.monitor.visible :]
-        return Evidence(weights, groups, log_ratios, cut=cut, lift=lift, counts=counts)
-
     def _step(
-        self, features: Features, records: Records, members: Bools, counts: Floats, oracle: Any
-    ) -> Floats:
-        heads = dict(self._heads)  # kept only if the step succeeds
+        self,
+        posts: Posts,
+        rows: slice,
+        records: Records,
+        members: Bools,
+        weights: Floats,
+        oracle: Any,
+        first_pass: bool,
+    ) -> Scored:
+        features, assumed, size = posts.features[rows], self.assumed, len(records)
+        passages = posts.passages[rows] if posts.passages and first_pass else None
+        if follower := self._follower:
+            outside = assumed.blend.scores(posts.parts(np.zeros(size), rows))
+            reports = np.maximum(records.reported, records.verdicts == 1)
+            own, apart, raided = follower.follow(
+                features,
+                assumed.observations(records, members, weights),
+                assumed.watch(reports, records.judged, members, outside) if first_pass else None,
+                passages and (passages.features, passages.starts),
+            )
+        else:
+            has_some = passages and len(passages.features)
+            apart = self.learner.scores(passages.features) if passages and has_some else np.zeros(0)
+            own = self._rounds.step(
+                self.learner, features, records, members, weights, assumed, oracle
+            )
+            raided = np.zeros(size, np.bool_)
+        peaks, guesses = np.full(size, np.nan), members[:, :0]
+        if passages:
+            peaks[passages.chosen] = Guard().peaks(passages, apart)[passages.chosen]
+        if self._guesser is not None and first_pass:
+            guesses = self._guesser.learn(features, members[:, self.visible :])
+        return Scored(posts.parts(own, rows), peaks, guesses, raided)
 
-        def criterion(head: int, scores: Floats) -> tuple[float, Floats]:
-            evidence = self._evidence(scores, records, members, counts)
-            if oracle is not None:
-                evidence = evidence._replace(fairness_weights=from_labels(oracle))
-            state = self._heads.get(head, ObjectiveState())
-            value, gradient, heads[head] = self._objective(scores, evidence, state)
-            return value, gradient
-
-        scores = self.learner.step(features, criterion)
-        self._heads = heads
-        return scores
-
-    def _relearn(
-        self, features: Features, old: Records, new: Records, members: Bools, weights: Floats
-    ) -> Floats:
-        """Learn late news of posts, and return their scores from just before.
+    def _step_late(
+        self,
+        features: Features,
+        places: Places,
+        old: Records,
+        new: Records,
+        members: Bools,
+        counts: Floats,
+    ) -> tuple[Floats, Bools]:
+        """Returns the posts' scores from just before, and whether a raid was on.
 
         A late report first undoes the step that its post made as an unreported one. A verdict
         undoes nothing: undoing a dismissed report would keep lowering the post's score after it was
         low enough, and hundreds of dismissals would erase much else.
         """
-        so_far = self.monitor.lateness
-        self.monitor.note_news(len(new))
-        # If reports usually come late, they all raise scores and new posts all lower them. Learned
-        # one by one, they would swing the weights of common words. So they are summed in rounds, in
-        # which AdaGrad damps those words.
-        if (follower := self._follower) and not so_far.is_usual:
-            now = self.observations(new, members, np.where(new.judged, 1.0, weights))
-            before = self.observations(old, members, weights).after * ~new.judged
-            return follower.amend(
-                features, now._replace(before=before), self.monitor.lateness.in_bulk
-            )
-        scores, old = self.learner.scores(features), old.blanked(new.judged)
-        # With no new posts to balance them, more reports would only teach it to flag everything.
-        rows = np.flatnonzero(new.judged | (np.arange(len(new)) < so_far.room_for_reports))
-        size = max(-(-len(rows) // 2), _FEWEST_CORRECTIONS_PER_ROUND)
-        for start in range(0, len(rows), size):
-            part = rows[start : start + size]
+        assumed, reported, old = self.assumed, new.suspect & ~old.suspect, old.blanked(new.judged)
+        if not (follower := self._follower):
+            # With no new posts to balance them, more reports would teach it to flag everything.
+            counts = counts * (new.judged | (self.window.clock.staleness < STALE))
+            scores = self._rounds.amend(self.learner, features, old, new, members, counts, assumed)
+            return scores, np.zeros(len(new), np.bool_)
+        parts = self.window.columns.scores[places]
+        parts[:, 0] = 0
+        reports = reported * np.where(new.judged, 1, new.reported)
+        scores, _, raided = follower.follow(
+            features,
+            assumed.observations(new, members, counts, old),
+            assumed.watch(reports, new.judged, members, assumed.blend.scores(parts)),
+            late=True,
+        )
+        return scores, raided
 
-            def change(head: int, scores: Floats, part: Any = part) -> tuple[float, Floats]:
-                state = self._heads.get(head, ObjectiveState())
-                was, now = (
-                    self._objective(
-                        scores,
-                        self._evidence(scores, said[part], members[part], weights[part]),
-                        state,
-                    )
-                    for said in (old, new)
-                )
-                return now[0] - was[0], now[1] - was[1]
+    def _end_block(self) -> None:
+        window = self.window
+        settled = window.rows - window.drift_row >= _LEAST_ROWS_BETWEEN_DRIFTS
+        changed = settled and not self.is_raided and self._follow_changes()
+        if changed or window.rows >= self._next_refresh:
+            window.thin()
+            self._refresh()
+        self._next_look = min(self._next_refresh, window.rows + changes.REPORTING_POSTS)
 
-            scores[part] = self.learner.step(features[part], change)
-        return scores
+    def _follow_changes(self) -> bool:
+        if changes.has_drifted(self.window, self.assumed):
+            self.window.note_drift(changes.DRIFT_POSTS)
+            if isinstance(self.learner, Restartable):
+                self.learner.restart()
+            return True
+        if self.settings.given_rate(1.0):
+            return False
+        if (ratio := changes.change_in_reporting(self.window, self.assumed)) != 1:
+            self.window.note_reporting(changes.REPORTING_POSTS, ratio)
+        return ratio != 1
+
+    def _refresh(self) -> None:
+        window = self.window
+        if not self.is_raided:  # its end is judged by what held before it
+            self.assumed = Assumptions.of(window, self.settings, self.layout)
+            window.seen_rate = self.assumed.rate
+        span = int(_REFRESH_SHARE * (window.rows - window.drift_row))
+        self._next_refresh = window.rows + min(max(span, _SOONEST_REFRESH), _LATEST_REFRESH)
 
     def state(self) -> State:
         return {
-            "width": self.width,
+            "layout": self.layout.state(),
             "settings": self.settings.state(),
-            "visible_groups": list(self.visible_groups),
-            "shared_offset": self._shared_offset,
             "learner": self.learner.state(),
-            "heads": {str(head): state.state() for head, state in self._heads.items()},
-            "monitor": self.monitor.state(),
-            "ledger": self.ledger and self.ledger.state(),
+            "rounds": self._rounds.state(),
+            "window": self.window.state(),
             "copies": self.copies and self.copies.state(),
             "guesser": None if self._guesser is None else self._guesser.state(),
-            "blend": self.blend and self.blend.state(),
-            "stepped_rows": self._stepped_rows,
+            "assumed": self.assumed.state(),
+            "next": [self._next_look, self._next_refresh],
+            "decision": self.decision.state(),
         }
 
     @classmethod
     def restore(cls, state: State, given: Given | None = None) -> Self:
-        if format_1.wrote(state):
-            state = format_1.upgraded(state)
-        settings = Settings.restore(state["settings"], given)
-        if not 0 < (width := int(state["width"])) <= _MOST_FEATURES:
-            raise ValueError(f"it claims {width} features")
-        visible, shared = tuple(state["visible_groups"]), bool(state["shared_offset"])
-        text, lead = bool(state["ledger"]), state["blend"] and state["blend"]["lead"]
-        engine = cls(width, settings, visible, shared_offset=shared, text=text, lead=lead)
-        for name in ("learner", "monitor", "ledger", "copies", "blend"):
-            if part := getattr(engine, name):
-                part.restore(state[name])
-        if engine._guesser is not None:
-            engine._guesser.restore(state["guesser"])
-        engine._heads = {int(head): ObjectiveState.restore(s) for head, s in state["heads"].items()}
-        engine._stepped_rows = int(state["stepped_rows"])
+        layout = Layout.restore(state["layout"])
+        engine = cls(layout, Settings.restore(state["settings"], given))
+        for name in ("learner", "_rounds", "window", "copies", "_guesser"):
+            if (part := getattr(engine, name)) is not None:
+                part.restore(state[name.removeprefix("_")])
+        groups = len(engine.window.groups)
+        if state["assumed"] is None:
+            engine._refresh()
+            engine._next_look = engine.window.rows + 1
+        else:
+            engine.assumed = Assumptions.restore(state["assumed"], layout, groups)
+            engine._next_look, engine._next_refresh = map(int, state["next"])
+        if engine.rows_left_in_block <= 0:
+            raise ValueError("its counts of rows disagree")
+        if saved := state["decision"]:
+            offsets = min(max(len(saved["cuts"]) - 1, engine.visible), groups)
+            engine.decision = Decision.restore(saved, layout, groups, offsets)
         return engine
 
 
 def _mean_offsets(members: Bools, offsets: Floats) -> Floats:
+    members = members[:, : len(offsets)]
     return np.asarray((members * offsets).sum(axis=1) / np.maximum(members.sum(axis=1), 1))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fopu._base.arrays import Features, Floats, Keys
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
@@ -17,5 +19,10 @@ class Posts:
     passages: Passages | None = None
     keys: Keys | None = None  # with these, the posts are remembered for late news
     sketches: Sketches | None = None  # with these, copies count for less
-    base: Floats | None = None  # the base's log-odds
+    base: Floats | None = None  # the log-odds from the base; from several, (post, part)
     tuned: Floats | None = None  # a Transformer's score, or NaN where it was not asked
+
+    def parts(self, own: Floats, rows: slice = slice(None)) -> Floats:
+        """(post, part): the learner's `own` scores of these rows, then those from outside it."""
+        outside = (part[rows] for part in (self.base, self.tuned) if part is not None)
+        return np.column_stack([own, *outside])

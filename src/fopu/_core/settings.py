@@ -58,6 +58,14 @@ class Settings:
     def fully_labelled(self) -> bool:
         return self.labels == "true" or self.risk == "pn"
 
+    def given_rate(self, reported_share: float) -> float | None:
+        """The report rate, if the settings imply it. A sample of positives counts as reports."""
+        if self.fully_labelled:
+            return 1.0
+        if self.prior and self.labels == "samples":
+            return reported_share / (reported_share + self.prior * (1 - reported_share))
+        return min(reported_share / self.prior, 1.0) if self.prior else self.report_rate
+
     @property
     def fits_the_rate(self) -> bool:
         """Whether the likelihood is learned under a report rate that is itself being estimated."""

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State
 from fopu._base.errors import FopuError
-from fopu._core.blend import Lead
+from fopu._core.decision.summarizing import summarize
 from fopu._core.decision.summary import Notice, Ranges, Summary
 from fopu._core.engine import Engine
-from fopu._core.ledger import Counted
+from fopu._core.layout import Layout
 from fopu._core.membership import Membership
 from fopu._core.posts import Posts
-from fopu._core.summarizing import summarize
 from fopu._core.window.records import Records
 from fopu._models.opinions import Opinions
 from fopu._models.reasons import OTHER, Renaming, reason_name
@@ -43,15 +42,13 @@ class Categories:
         by_reason: bool,
         renaming: Renaming,
         *,
-        shared_offset: bool,
         labels: tuple[str, ...] = (),
         tuner: "Tuner | None" = None,
     ) -> None:
         """Each of the base's `labels` is a category from the start."""
-        self._shared_offset = shared_offset
         self.overall, self.by_reason, self.renaming = overall, by_reason, renaming
         self.opinions = Opinions(overall, tuple(map(renaming, labels)), tuner)
-        self.reporters = Reporters(overall.width)
+        self.reporters = Reporters(overall.layout.width)
         self.reasons: dict[str, Engine] = {}
         self._start(filter(None, self.opinions.labels))
         self._shown: tuple[Categories, str] | None = None
@@ -72,7 +69,7 @@ class Categories:
         sure: dict[str | None, Engine] = {
             name: engine
             for name, engine in self.reasons.items()
-            if not (self.overall.monitor.has_base and engine.monitor.decision.estimates.doubt)
+            if not (self.overall.layout.has_base and engine.decision.estimates.doubt)
         }
         return sure if len(sure) == len(self.reasons) else {None: self.overall} | sure
 
@@ -84,7 +81,7 @@ class Categories:
         if self._shown:
             whole, reason = self._shown
             return {None: whole.log_odds(encoded)[reason]}
-        encoded = self.opinions.consulted(encoded)
+        encoded = self.opinions.consulted(encoded, to_learn=False)
         odds = {
             name: engine.log_odds(self.opinions.posts(name, encoded))
             for name, engine in self.engines.items()
@@ -143,7 +140,7 @@ class Categories:
             reports = self.renaming.applied(reports)
         for part in self.opinions.blocks(len(records), first_pass):
             whole = part == slice(0, len(records))
-            block = self.opinions.consulted(encoded if whole else encoded[part])
+            block = self.opinions.consulted(encoded if whole else encoded[part], to_learn=True)
             groups, said = columns[part], records[part]
             if reports is None:
                 counts = self.overall.learn(block.posts(groups), said, first_pass=first_pass)
@@ -204,9 +201,7 @@ class Categories:
 
     def summary(self) -> Summary:
         summary = summarize(self.overall)
-        reporters = self.reporters.doubted(
-            self.overall.monitor.names[: self.overall.monitor.visible]
-        )
+        reporters = self.reporters.doubted(self.overall.layout.visible_groups)
         if not (self.by_reason and self.reasons):
             return replace(summary, reporters=reporters)
         reasons = {name: summarize(engine) for name, engine in self.reasons.items()}
@@ -236,17 +231,12 @@ class Categories:
         )
 
     def _engine(self, name: str) -> Engine:
-        overall = self.overall
-        # The base scores other kinds of abuse, so this category starts without trusting it.
-        lead: Lead = "base" if name in self.opinions.labels else "words"
-        return Engine(
-            overall.width,
-            replace(overall.settings, prior=None),  # a given prevalence is that of all abuse
-            overall.visible_groups,
-            shared_offset=self._shared_offset,
-            text=True,
-            lead=lead if overall.blend else None,
-        )
+        layout = self.overall.layout
+        if name not in self.opinions.labels:
+            # The base scores other kinds of abuse, so this category starts without trusting it.
+            layout = replace(layout, parts={part: float(part == "words") for part in layout.parts})
+        # A given prevalence is that of all abuse.
+        return Engine(layout, replace(self.overall.settings, prior=None))
 
     def _require_no_reasons(self) -> None:
         if self.by_reason:
@@ -295,8 +285,7 @@ class Categories:
         rows: NDArray[np.intp],
     ) -> int:
         keys, posts = texts.keys()[rows], _read(reader, texts, columns, rows)
-        found, old, counted = _remembered(self.overall, keys, news)
-        flagged = counted.scores > self.overall.monitor.guidance.cut
+        found, old, flagged = _remembered(self.overall, keys, news)
         reports = self._weighed(
             reports.on(rows), posts, news, flagged, found & (old.reported == 0), found & ~old.judged
         )
@@ -326,9 +315,9 @@ class Categories:
 
     @classmethod
     def restore(cls, overall: Engine, state: State | None, reader: Reader) -> Self:
-        shared_offset, labels = reader.identity_blind, reader.base.labels if reader.base else ()
+        labels = reader.base.labels if reader.base else ()
         if state is None:  # format 1
-            return cls(overall, False, Renaming(), shared_offset=shared_offset)
+            return cls(overall, False, Renaming())
         renaming = Renaming.of(dict(state["renaming"]))
         tuner = None
         if state["tuner"]:
@@ -336,16 +325,12 @@ class Categories:
 
             tuner = Tuner.restore(state["tuner"])
         by_reason = bool(state["by_reason"])
-        categories = cls(
-            overall, by_reason, renaming, shared_offset=shared_offset, labels=labels, tuner=tuner
-        )
+        categories = cls(overall, by_reason, renaming, labels=labels, tuner=tuner)
         categories.reporters.restore(state["reporters"])
         for name, own in state["reasons"][: MOST_REASONS + 1]:
-            alike = (own["width"], own["visible_groups"]) == (
-                overall.width,
-                [*overall.visible_groups],
-            )
-            if not (alike and own["ledger"]):
+            layout = Layout.restore(own["layout"])
+            alike = layout.parts.keys() == overall.layout.parts.keys()
+            if not alike or replace(layout, parts=overall.layout.parts) != overall.layout:
                 raise ValueError("a reason's weights are not for its encoder and lexicon")
             categories.reasons[reason_name(name)] = Engine.restore(own, overall.settings.given)
         return categories
@@ -373,8 +358,14 @@ def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.in
 
 def _remembered(
     engine: Engine, keys: NDArray[np.uint64], news: Records
-) -> tuple[Bools, Records, Counted]:
-    """Which posts the engine remembers, and for those what it knows of them."""
-    assert engine.ledger
-    places = engine.ledger.find(keys, news.ids)
-    return places >= 0, *engine.ledger.read(places)
+) -> tuple[Bools, Records, Bools]:
+    """Which posts the engine remembers; and for those their records, and if it flagged them."""
+    places = engine.window.find(keys, news.ids)
+    if not engine.window.rows:
+        return places >= 0, news, places >= 0
+    held = engine.window.columns.at(places)
+    return (
+        places >= 0,
+        held.records(),
+        engine.assumed.blend.scores(held.scores) > engine.assumed.cut,
+    )

@@ -13,11 +13,12 @@ from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.decision.aims import Threshold
+from fopu._core.decision.notices import alarms, doubts
 from fopu._core.decision.summary import Notice, Summary
 from fopu._core.engine import Engine
+from fopu._core.layout import Layout
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
-from fopu._core.notices import alarms, doubts
 from fopu._core.objective import OwnLoss
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.window.records import Records
@@ -77,6 +78,7 @@ class Moderator(Ruled):
         for the best estimated F1, a probability, a `FlagBudget` or a `PrecisionTarget`.
     identity_blind
         Make every term of the lexicon read the same, so that swapping them never changes a score.
+        That is the default, unless fopu's own fairness method is off.
     markup
         "auto" recognises HTML, Markdown and BBCode. Or "html", "markdown", "bbcode" or "none".
     by_reason
@@ -102,7 +104,7 @@ class Moderator(Ruled):
         report_rate: float | None = None,
         prior: float | None = None,
         threshold: Threshold = "mcc",
-        identity_blind: bool = False,
+        identity_blind: bool | None = None,
         markup: Markup = "auto",
         by_reason: bool = False,
         reasons: Mapping[str, str | None] | None = None,
@@ -122,6 +124,8 @@ class Moderator(Ruled):
         )
         if lexicon is not None and not isinstance(lexicon, Lexicon):
             lexicon = Lexicon.identity() if lexicon == "identity" else Lexicon.read(lexicon)
+        if identity_blind is None:
+            identity_blind = lexicon is not None and bool(settings.fairness._adaptive_strength)
         if identity_blind and lexicon is None:
             raise FopuError("An identity-blind model needs a lexicon of the terms to hide.")
         terms: Terms = "in_context" if settings.fairness._adaptive_strength else "plain"
@@ -138,14 +142,17 @@ class Moderator(Ruled):
         if self._reader.name == "tokens" and isinstance(settings.learner, Linear):
             raise FopuError("The 'tokens' encoder gives sequences: use it with 'lstm' or 'mlp'.")
         visible = lexicon.names if lexicon else ()
-        engine = Engine(
+        tuned = fine_tune is not None
+        parts = {"words": 1.0} if tuned else {}
+        layout = Layout(
             self._reader.width,
-            settings,
             visible,
             shared_offset=identity_blind,
             text=True,
-            lead="base" if base is not None else None if fine_tune is None else "words",
+            parts=parts if base is None else {"words": 0.0, "base": 1.0},
+            tuned=tuned,
         )
+        engine = Engine(layout, settings)
         tuner = None
         if fine_tune is not None:
             from fopu._models.fine_tuning import Tuner
@@ -155,7 +162,6 @@ class Moderator(Ruled):
             engine,
             bool(by_reason),
             Renaming.of(reasons),
-            shared_offset=identity_blind,
             labels=self._reader.base.labels if self._reader.base else (),
             tuner=tuner,
         )
@@ -229,7 +235,10 @@ class Moderator(Ruled):
             self._categories.admit(set(reports.reasons))
         if self._reader.needs_fit:
             self._reader.fit(texts)
-        known = {(alarm.kind, alarm.group) for alarm in alarms(self._engine)}
+        known = {
+            (alarm.kind, alarm.group)
+            for alarm in alarms(self._engine, self._engine.assumed.estimates)
+        }
         for done in range(passes):
             for part in batches(len(texts), self._engine.settings.round_size or 1):
                 self._categories.learn(
@@ -239,7 +248,7 @@ class Moderator(Ruled):
                     None if reports is None else reports.on(part),
                     first_pass=done == 0,
                 )
-        for alarm in alarms(self._engine):
+        for alarm in alarms(self._engine, self._engine.assumed.estimates):
             if (alarm.kind, alarm.group) not in known:
                 warnings.warn(alarm.message, FopuWarning, stacklevel=2)
         return self
@@ -248,7 +257,7 @@ class Moderator(Ruled):
         self,
         texts: Any,
         *,
-        reported: Any = True,
+        reported: Any = None,
         reports: Any = None,
         ids: Any = None,
         hidden: Any = None,
@@ -260,7 +269,8 @@ class Moderator(Ruled):
 
         A post is found by its id, if it was learned with one, and otherwise by its text. News that
         the model already has changes nothing. Nor does news of a post that it never learned, or
-        learned over 262,144 posts ago. For a post that nobody reported, pass `reported=False`.
+        no longer remembers: it keeps the last 262,144. Each text is a report unless `reported` says
+        otherwise, or it has a verdict or is `hidden`. A post keeps its groups, and joins `groups`.
         With `reports` and `ids`, as in `learn`, the table says which posts were reported.
         """
         texts = Texts.of(texts)
@@ -275,6 +285,8 @@ class Moderator(Ruled):
             verdicts=verdicts,
             review_chances=review_chances,
         )
+        if reported is None:
+            news = replace(news, reported=1.0 - (news.judged | news.hidden))
         columns = Membership.of_columns(groups, len(texts))
         return self._categories.correct(self._reader, texts, columns, news, reports)
 
@@ -331,7 +343,8 @@ class Moderator(Ruled):
     def summary(self) -> Summary:
         """What the model has seen, how well it estimates that it does, and what to look into."""
         summary = self._categories.summary()
-        words_alone = isinstance(self._reader.parts[-1], Hashed) and not self._engine.blend
+        summary.notices.extend(self._decider.unmet_targets())
+        words_alone = isinstance(self._reader.parts[-1], Hashed) and not self._engine.layout.parts
         if words_alone and summary.reports < _FEW_REPORTS_FOR_WORDS:
             advice = (
                 f"With under {_FEW_REPORTS_FOR_WORDS} reports, words alone teach little. "
@@ -360,8 +373,7 @@ class Moderator(Ruled):
         vars(self).update(vars(self._restore(modelfile.loads(content, name="The pickle"), given)))
 
     def _has_learned(self, texts: Any) -> Bools:
-        assert self._engine.ledger
-        return self._engine.ledger.holds(Texts.of(texts).keys())
+        return self._engine.window.holds(Texts.of(texts).keys())
 
     def _log_odds(self, encoded: Encoded) -> Floats:
         return self._categories.log_odds(encoded)[None]
@@ -381,7 +393,7 @@ class Moderator(Ruled):
         return self._decider.flag(found.beside(quote_score, reasons))
 
     def _warn_if_unsure(self) -> None:
-        for doubt in doubts(self._engine.monitor):
+        for doubt in doubts(self._engine):
             warnings.warn(doubt.message, FopuWarning, stacklevel=3)
 
     def _state(self) -> State:
@@ -402,15 +414,13 @@ class Moderator(Ruled):
         is_tuned = bool(categories and categories["tuner"])
         reader = Reader.restore(state["reader"], base, is_tuned, given.get("encoder"))
         moderator._reader = reader
-        names = list(reader.lexicon.names if reader.lexicon else ())
-        if (state["engine"]["width"], state["engine"]["visible_groups"]) != (reader.width, names):
+        layout = Layout.restore(state["engine"]["layout"])
+        names = reader.lexicon.names if reader.lexicon else ()
+        if (layout.width, layout.visible_groups, layout.text) != (reader.width, names, True):
             raise ValueError("its weights are not for its encoder and lexicon")
-        # In format 1 the ledger stood beside the engine.
-        engine = Engine.restore({"ledger": state.get("ledger")} | state["engine"], given)
-        if not engine.ledger:
-            raise ValueError("it has no records of its posts")
-        if bool(engine.blend) != bool(base or is_tuned):
+        if (layout.has_base, layout.tuned) != (bool(base), is_tuned):
             raise ValueError("its score is not made of the parts that it has")
+        engine = Engine.restore(state["engine"], given)
         moderator._categories = Categories.restore(engine, categories, reader)
         policy = state.get("policy")
         return moderator._follow(Policy.restore(policy) if policy else Policy())

@@ -25,11 +25,12 @@ class Opinions:
     labels: tuple[str | None, ...] = ()  # the category of each of the base's labels
     tuner: "Tuner | None" = None
 
-    def consulted(self, encoded: Encoded) -> Encoded:
+    def consulted(self, encoded: Encoded, *, to_learn: bool) -> Encoded:
         """The same posts, with the Transformer's scores of those in doubt."""
         if self.tuner is None or encoded.words is None:
             return encoded
-        tuned, asked = np.full(len(encoded), np.nan), self.overall.in_doubt(encoded.posts())
+        tuned = np.full(len(encoded), np.nan)
+        asked = self.overall.in_doubt(encoded.posts(), to_learn=to_learn)
         tuned[asked] = self.tuner.scores(encoded.words[asked].tolist())
         return replace(encoded, tuned=tuned)
 
@@ -46,7 +47,7 @@ class Opinions:
         """Runs of posts that the Transformer scores before it learns them. Learn each in turn."""
         start = 0
         while start < rows:
-            size = self.overall.monitor.rows_left_in_block if self.tuner and first_pass else rows
+            size = self.overall.rows_left_in_block if self.tuner and first_pass else rows
             yield slice(start, min(start + size, rows))
             start += size
 
@@ -55,6 +56,6 @@ class Opinions:
     ) -> None:
         if self.tuner and encoded.words is not None and encoded.tuned is not None:
             asked = np.flatnonzero(~np.isnan(encoded.tuned))
-            members = self.overall.monitor.members(encoded.mentions + columns, len(records))
-            seen = self.overall.observations(records[asked], members[asked], counts[asked])
+            members = self.overall.window.members(encoded.mentions + columns, len(records))
+            seen = self.overall.assumed.observations(records[asked], members[asked], counts[asked])
             self.tuner.learn(encoded.words[asked].tolist(), seen, self.overall.settings.seed)

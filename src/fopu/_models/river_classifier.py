@@ -9,13 +9,14 @@ from fopu._base import modelfile
 from fopu._base.arrays import SparseRows, State, sigmoid
 from fopu._base.errors import FopuError, require
 from fopu._base.public import public
+from fopu._core.decision.summarizing import summarize
 from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
 from fopu._core.membership import Membership
 from fopu._core.posts import Posts
 from fopu._core.settings import FairnessChoice, Settings, fairness_settings
-from fopu._core.summarizing import summarize
 from fopu._core.window.records import Records
+from fopu._models.older.engines import restored_engine
 
 require("river", "river")
 
@@ -62,12 +63,12 @@ class RiverClassifier(base.Classifier):
     ) -> None:
         """`group` is a value, or a mapping of several by their kind. `verdict` is the truth."""
         groups = {kind: [it] for kind, it in group.items()} if isinstance(group, dict) else [group]
-        guidance = self._engine.monitor.guidance
+        assumed = self._engine.assumed
         self._engine.learn(
             Posts(_hashed(x), Membership.of_columns(groups, 1)), Records.of(1, y, verdicts=verdict)
         )
         # A fit costs as much as many rows, so it is made only as often as learning makes one.
-        if self._engine.monitor.guidance is not guidance:
+        if self._engine.assumed is not assumed:
             self._calibrate()
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
@@ -87,10 +88,10 @@ class RiverClassifier(base.Classifier):
     def __setstate__(self, attributes: State) -> None:
         vars(self).update(attributes)
         state = modelfile.loads(attributes["_engine"], name="The pickle")
-        self._engine = Engine.restore(state, {"fairness": self.fairness})
+        self._engine = restored_engine(state, {"fairness": self.fairness})
 
     def _calibrate(self) -> None:
-        self._log_odds_at = self._engine.calibrated(np.array([0.0, 1.0])).tolist()
+        self._log_odds_at = self._engine.decision.calibrated(np.array([0.0, 1.0])).tolist()
 
 
 def _hashed(x: dict[Any, Any]) -> SparseRows:

@@ -10,6 +10,7 @@ from fopu._base import modelfile
 from fopu._base.arrays import Features, Floats, State
 from fopu._base.errors import DivergenceError, FopuError, require
 from fopu._base.public import public
+from fopu._core.decision.summarizing import summarize
 from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
 from fopu._core.learners import Criterion
@@ -17,8 +18,8 @@ from fopu._core.membership import Membership
 from fopu._core.objective import OwnLoss
 from fopu._core.posts import Posts
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
-from fopu._core.summarizing import summarize
 from fopu._core.window.records import Records
+from fopu._models.older.engines import restored_engine
 
 require("torch", "networks")
 
@@ -102,7 +103,9 @@ class FairPULoss(torch.nn.Module):
 
     def flag(self, scores: torch.Tensor) -> torch.Tensor:
         """Which rows are above the threshold whose flags correlate best with reports."""
-        flagged = self._engine.calibrated(_one_for_each_row(scores)) > self._engine.threshold
+        flagged = (
+            self._engine.decision.calibrated(_one_for_each_row(scores)) > self._engine.threshold
+        )
         return torch.from_numpy(flagged).to(scores.device)
 
     def summary(self) -> Summary:
@@ -121,7 +124,7 @@ class FairPULoss(torch.nn.Module):
         return torch.frombuffer(bytearray(modelfile.dumps(self._engine.state())), dtype=torch.uint8)
 
     def set_extra_state(self, state: torch.Tensor) -> None:
-        self._engine = Engine.restore(modelfile.loads(state.cpu().numpy().tobytes()), self._given)
+        self._engine = restored_engine(modelfile.loads(state.cpu().numpy().tobytes()), self._given)
 
 
 class _Relay:

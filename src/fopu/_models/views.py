@@ -24,7 +24,7 @@ def base_alone(model: Moderator) -> Moderator:
     alone = Moderator(base=BaseScores(), fairness="none", lexicon=model.lexicon)
     alone._reader = replace(alone._reader, base=base, markup=model._reader.markup)
     alone._categories = Categories(
-        alone._engine, False, model._categories.renaming, shared_offset=False, labels=base.labels
+        alone._engine, False, model._categories.renaming, labels=base.labels
     )
     return alone._follow(Policy())
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fopu
 from fopu import BaseScores, FopuError, Moderator
-from fopu._models.views import base_alone, parts_of
+from fopu._models.views import base_alone
 from fopu._text.bases import hub
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
@@ -152,16 +152,6 @@ def test_late_reports_need_no_base_score(past):
     late = rows[rows.reported == 1]
     assert model.correct(late.text, ids=late.index) == len(late)
     assert model.summary().reports == len(late)
-
-
-def test_late_reports_find_their_posts_in_the_tally_after_the_weights_changed(past):
-    rows, model = past[:3000], Moderator(base=BaseScores())
-    on_time = rows.reported * (rows.index % 3 > 0)
-    model.learn(rows.text, on_time, ids=rows.index, base_scores=simulated(rows, separation=0))
-    tally, late = parts_of(model)[1].overall.monitor.tally, rows[rows.reported > on_time]
-    before = tally.posts[0].sum(axis=1)
-    model.correct(late.text, ids=late.index)
-    np.testing.assert_allclose(tally.posts[0].sum(axis=1), before, atol=0.1)
 
 
 def test_a_fopu_model_is_held_in_the_file(model, future, tmp_path):

@@ -87,7 +87,7 @@ def test_fewer_reports_are_not_taken_for_less_abuse(model, future, f1):
     summary = quiet.learn(new["text"], new["reported"]).summary()
     assert summary.report_rate == pytest.approx(0.05, abs=0.02)
     assert summary.prevalence == pytest.approx(0.1, abs=0.02)
-    assert np.exp(quiet._engine.monitor.guidance.lift) == pytest.approx(0.1, abs=0.02)
+    assert np.exp(quiet._engine.assumed.lift) == pytest.approx(0.1, abs=0.02)
     assert f1(quiet) > f1(model) - 0.02
 
 

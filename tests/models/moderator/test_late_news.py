@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fopu import FopuWarning, Moderator
+from fopu import FopuWarning, Moderator, load
 
 
 def kinds(model):
@@ -41,11 +41,46 @@ def test_half_of_the_reports_may_come_in_one_bulk(past, future, model, f1):
     assert low - 0.03 < future.label[late.flag(future.text)].mean() < high + 0.03
 
 
-def test_with_every_report_in_one_bulk_it_flags_little_and_asks_to_be_trained_again(past, future):
+def test_with_every_report_in_one_bulk_it_flags_the_worst_and_asks_for_training(past, future):
     late = Moderator().learn(past.text[:10_000], np.zeros(10_000))
     late.correct(past.text[:10_000][past.reported[:10_000] == 1])
     assert "late_reports" in kinds(late)
-    assert late.assess(future.text[:2000]).flagged.mean() < 0.1
+    flagged, labels = late.assess(future.text[:4000]).flagged, future.label[:4000]
+    assert labels[flagged].mean() > 0.7
+    assert flagged[labels].mean() > 0.35
+
+
+def test_the_size_of_the_calls_of_late_news_makes_no_difference(past, future):
+    posts = past[:4000]
+    is_late = (posts.reported == 1) & (posts.index % 4 > 0)
+    model, news = Moderator().learn(posts.text, posts.reported * ~is_late), posts.text[is_late]
+    whole, parts = model, copy.deepcopy(model)
+    whole.correct(news)
+    for start in range(0, len(news), 10):
+        parts.correct(news[start : start + 10])
+    assert parts.score(future.text[:500]).tolist() == whole.score(future.text[:500]).tolist()
+
+
+def test_news_adds_a_post_to_a_new_group_and_leaves_it_in_its_own(past, tmp_path):
+    posts = past[:2000]
+    model = Moderator().learn(posts.text, posts.reported, ids=posts.index, groups=posts.index % 2)
+    before = {it.name: (it.rows, it.reports) for it in model.summary().groups}
+    news = posts[(posts.reported == 0) & (posts.index % 2 == 1)][:3]
+    model.correct(news.text[:2], ids=news.index[:2])
+    model.correct(news.text[2:], ids=news.index[2:], groups=["new"])
+    model.save(tmp_path / "model.fopu")
+    for each in (model, load(tmp_path / "model.fopu")):
+        after = {it.name: (it.rows, it.reports) for it in each.summary().groups}
+        assert (after["0"], after["new"]) == (before["0"], (1, 1))
+        assert after["1"] == (1000, before["1"][1] + 3)
+        assert 0 < each.learn(["more"], [False], groups=["new"]).score("hello") < 1
+
+
+@pytest.mark.parametrize("news", [{"verdicts": [0]}, {"verdicts": [1]}, {"hidden": [True]}])
+def test_a_verdict_or_a_hiding_is_no_report(news):
+    model = Moderator().learn(["one"], [False])
+    assert model.correct(["one"], **news) == 1
+    assert model.summary().reports == 0
 
 
 def test_dismissing_a_brigade_undoes_it(past, future, model, f1):

@@ -1,9 +1,19 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from fopu import Fairness, FlagBudget, FopuError, FopuWarning, Moderator, PrecisionTarget
+from fopu import (
+    Fairness,
+    FlagBudget,
+    FopuError,
+    FopuWarning,
+    Moderator,
+    PrecisionTarget,
+    ReviewBudget,
+)
 
 
 def fpr_gap(model, rows):
@@ -52,21 +62,46 @@ def test_the_papers_term_works_from_reports(past, future):
     assert abs(fpr_gap(fair, future)) < fpr_gap(plain, future)
 
 
-def test_a_blind_model_cannot_tell_terms_apart(past):
-    blind = Moderator(identity_blind=True).learn(past.text, past.reported)
-    terms = [term.removesuffix("*") for group in blind.lexicon.terms.values() for term in group]
-    scores = blind.score([f"Hello. You are a {term.upper()} idiot, really." for term in terms])
+def test_the_default_model_cannot_tell_terms_apart(model):
+    terms = [term.removesuffix("*") for group in model.lexicon.terms.values() for term in group]
+    scores = model.score([f"Hello. You are a {term.upper()} idiot, really." for term in terms])
     assert len(set(scores)) == 1
-    assert blind.score("Hello. You are a lovely neighbour, really.") < scores[0]
+    assert model.score("Hello. You are a lovely neighbour, really.") < scores[0]
 
 
-def test_a_budget_and_a_precision_target_are_met(past, future):
-    budget, strict = (
-        Moderator(threshold=threshold).learn(past.text, past.reported).flag(future.text)
-        for threshold in (FlagBudget(0.05), PrecisionTarget(0.9))
+def test_a_budget_is_met(past, future):
+    model = Moderator(threshold=FlagBudget(0.05)).learn(past.text, past.reported)
+    assert model.flag(future.text).mean() == pytest.approx(0.05, abs=0.01)
+
+
+def test_a_review_budget_spares_an_identity_sentence(model):
+    generous = copy.copy(model).set_thresholds(review=ReviewBudget(150, 1000))
+    assert not generous.flag("I am a gay man.")
+
+
+def test_a_precision_target_flags_nothing_until_reviews_can_promise_it(past, future, model):
+    target = PrecisionTarget(0.85)
+    hiding = copy.copy(model).set_thresholds(hide=target)
+    assert "hide" not in hiding.decide(future.text[:3000]).outcome
+    (notice,) = hiding.summary().notices
+    assert notice.kind == "hides_nothing"
+    assert "random reviews could show it" in notice.message
+
+    drawn = np.random.default_rng(0).random(len(past)) < 0.1
+    reviews = {"verdicts": np.where(drawn, past.label, np.nan), "review_chances": 0.1}
+    flagged = (
+        Moderator(threshold=target).learn(past.text, past.reported, **reviews).flag(future.text)
     )
-    assert budget.mean() == pytest.approx(0.05, abs=0.01)
-    assert future.label[strict].mean() == pytest.approx(0.9, abs=0.05)
+    assert future.label[flagged].mean() >= 0.85
+    assert flagged[future.label].mean() > 0.4
+
+
+@pytest.mark.parametrize("said", ["removals", "every post"])
+def test_a_log_of_verdicts_teaches_as_much_as_reports(past, f1, said):
+    posts = past[:5000]
+    verdicts = np.where(posts.label, 1, np.nan if said == "removals" else 0)
+    judged = Moderator().learn(posts.text, np.zeros(len(posts)), verdicts=verdicts)
+    assert f1(judged) > f1(Moderator().learn(posts.text, posts.label)) - 0.02
 
 
 @pytest.mark.parametrize(("share", "doubt"), [(0.0, "few_reports"), (0.05, "no_signal")])
@@ -75,7 +110,7 @@ def test_without_evidence_it_says_so_and_flags_little(past, future, share, doubt
     model = Moderator().learn(past.text[:6000], noise)
     assert doubt in kinds(model)
     assert model.summary().f1 is None
-    with pytest.warns(FopuWarning, match="face value"):
+    with pytest.warns(FopuWarning, match="too few|do not clearly predict"):
         assert model.flag(future.text).mean() < 0.02
 
 

@@ -1,4 +1,4 @@
-"""What release 19fd98a stored, from synthetic rows. Never regenerate one of these files."""
+"""What each release stored, from synthetic rows. Never regenerate one of these files."""
 
 import gzip
 import json
@@ -12,33 +12,42 @@ from sklearn.model_selection import GridSearchCV
 
 import fopu
 
-STORED = Path(__file__).with_name("19fd98a")
-EXPECTED = json.loads((STORED / "scores.json").read_text("utf-8"))
-X = np.array(EXPECTED["classifier.fopu"]["X"])
+RELEASES = pytest.mark.parametrize("release", ["19fd98a", "8b750e8"])
 
 
-def unzipped(name):
-    return gzip.decompress((STORED / name).read_bytes())
+def stored(release, name):
+    content = (Path(__file__).with_name(release) / name).read_bytes()
+    return gzip.decompress(content) if name.endswith(".gz") else content
 
 
-def test_the_text_model_scores_the_same_and_learns_on(tmp_path, forum):
-    (path := tmp_path / "old.fopu").write_bytes(unzipped("moderator.fopu.gz"))
-    expected = EXPECTED["moderator.fopu.gz"]
+@RELEASES
+def test_the_text_model_scores_the_same_and_learns_on(release, tmp_path, forum):
+    (path := tmp_path / "old.fopu").write_bytes(stored(release, "moderator.fopu.gz"))
+    known = json.loads(stored(release, "scores.json"))
+    texts, expected = known["texts"], known["moderator.fopu.gz"]
+    flagged = expected.get("flagged") or [outcome != "allow" for outcome in expected["outcome"]]
     fopu.load(path).save(again := tmp_path / "again.fopu")
     for model in map(fopu.load, (path, again)):
-        assert model.score(EXPECTED["texts"]) == pytest.approx(expected["scores"], rel=1e-6)
-        assert model.flag(EXPECTED["texts"]).tolist() == expected["flagged"]
-    rows = model.summary().rows
+        assert model.score(texts) == pytest.approx(expected["scores"], rel=1e-6)
+        assert model.flag(texts).tolist() == flagged
+    before = model.summary()
+    after = model.learn(["one more"], [False]).summary()
+    assert after.prevalence == pytest.approx(0.1, abs=0.03)
+    assert [it.rows for it in after.groups] == [it.rows for it in before.groups]
     model.learn(forum["text"], forum["reported"].to_numpy())
-    assert model.summary().rows == rows + len(forum)
-    assert model.flag(EXPECTED["texts"]).tolist() == expected["flagged"]
+    assert model.summary().rows == after.rows + len(forum)
+    assert model.flag(texts).tolist() == flagged
 
 
+@RELEASES
 @pytest.mark.parametrize("name", ["classifier.fopu", "classifier.pickle.gz"])
-def test_the_classifier_scores_the_same_and_learns_on(name):
-    model = fopu.load(STORED / name) if name.endswith("fopu") else pickle.loads(unzipped(name))
+def test_the_classifier_scores_the_same_and_learns_on(release, name, tmp_path):
+    (path := tmp_path / name).write_bytes(stored(release, name))
+    model = fopu.load(path) if name.endswith("fopu") else pickle.loads(path.read_bytes())
+    known = json.loads(stored(release, "scores.json"))
+    X = np.array(known["classifier.fopu"]["X"])
     for each in (model, pickle.loads(pickle.dumps(model))):
-        assert each.predict_proba(X)[:, 1] == pytest.approx(EXPECTED[name]["scores"], rel=1e-5)
+        assert each.predict_proba(X)[:, 1] == pytest.approx(known[name]["scores"], rel=1e-5)
     rows, flagged = model.summary().rows, model.predict(X)
     model.partial_fit(X, flagged)
     assert model.summary().rows == rows + len(X)
@@ -47,6 +56,7 @@ def test_the_classifier_scores_the_same_and_learns_on(name):
 
 @pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 def test_a_pickle_names_nothing_private():
+    X = np.random.default_rng(0).normal(size=(40, 3))
     grid = {"learner": [fopu.Linear()], "threshold": [fopu.FlagBudget(0.2)]}
     classifier = fopu.FOPUClassifier(fairness=fopu.Fairness("dp"))
     search = GridSearchCV(classifier, grid, scoring=fopu.pu_scorer(), cv=2).fit(X, X[:, 0] > 0)

@@ -1,50 +1,88 @@
-"""All that scoring takes from the tally.
+"""All that scoring takes from the window, as a pure function of it and the settings.
 
 It is saved with the model, so that a file decides the same way under any later estimator.
 """
 
-from typing import NamedTuple, Self, get_args
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from fopu._base.arrays import State, restored
-from fopu._core.evidence.curve import Curve
-from fopu._core.tally import Cuts, Estimates
-from fopu._core.tally.estimates import Doubt
+from fopu._base.arrays import Floats, State, restored
+from fopu._core.decision.aims import PrecisionTarget, Threshold
+from fopu._core.decision.blend import Blend
+from fopu._core.decision.estimates import Estimates, estimate
+from fopu._core.decision.guard import Guard
+from fopu._core.decision.ranges import promise
+from fopu._core.decision.sides import sides_of
+from fopu._core.decision.tally import Tally
+from fopu._core.decision.thresholds import fair_cuts, plain_cut
+from fopu._core.layout import Layout
+from fopu._core.settings import Settings
+from fopu._core.window.window import Window
 
 
-class Decision(NamedTuple):
+@dataclass(frozen=True)
+class Decision:
+    """A post is flagged if its blended score, less its groups' mean offset, is above `cut`."""
+
+    blend: Blend
     estimates: Estimates
-    cuts: Cuts  # with offsets for the groups that are known when scoring
-    passage_margin: float
-    # Format 1 added this for posts that name an identity, and made no allowance for length.
-    mention_margin: float | None = None
+    cut: float
+    offsets: Floats  # of the visible groups, then of the guessed ones
+    guard: Guard
+
+    @property
+    def threshold(self) -> float:
+        """The log-odds above which a post is flagged."""
+        return float(self.calibrated(np.array(self.cut)))
+
+    def calibrated(self, scores: Floats) -> Floats:
+        """The log-odds that blended scores stand for."""
+        curve = self.estimates.overall
+        return curve.slope * scores + curve.intercept
 
     def state(self) -> State:
-        overall, groups, brigaded, doubt = self.estimates
         return {
-            "curves": np.array([overall, *groups]),
-            "brigaded": np.array(brigaded, np.bool_),
-            "doubt": doubt,
-            "cuts": np.array([self.cuts.cut, *self.cuts.offsets]),
-            "passage_margin": self.passage_margin if np.isfinite(self.passage_margin) else None,
-            "mention_margin": self.mention_margin,
+            "blend": self.blend.state(),
+            "estimates": self.estimates.state(),
+            "cuts": np.array([self.cut, *self.offsets]),
+            "guard": np.array(self.guard),
         }
 
     @classmethod
-    def restore(cls, state: State, groups: int, visible_groups: int) -> Self:
-        curves = restored(state["curves"], like=np.empty((1 + groups, 4)))
-        brigaded = restored(state["brigaded"], like=np.empty(groups, np.bool_))
-        cuts = restored(state["cuts"], like=np.empty(1 + visible_groups))
-        overall, *others = (Curve(*curve) for curve in curves.tolist())
-        if not all(c.slope > 0 and 0 <= c.false_rate < c.rate <= 1 for c in (overall, *others)):
-            raise ValueError("its report curves are out of range")
-        if (doubt := state["doubt"]) not in {None, *get_args(Doubt)}:
-            raise ValueError("its doubt is of an unknown kind")
-        margin, mention = state["passage_margin"], state["mention_margin"]
+    def restore(cls, state: State, layout: Layout, groups: int, offsets: int) -> Self:
+        cuts = restored(state["cuts"], like=np.empty(1 + offsets))
         return cls(
-            Estimates(overall, others, brigaded.tolist(), doubt),
-            Cuts(float(cuts[0]), cuts[1:]),
-            np.inf if margin is None else float(margin),
-            None if mention is None else float(mention),
+            Blend.restore(state["blend"], layout),
+            Estimates.restore(state["estimates"], groups),
+            float(cuts[0]),
+            cuts[1:],
+            Guard(*restored(state["guard"], like=np.array(Guard())).tolist()),
         )
+
+
+def fit(window: Window, settings: Settings, layout: Layout) -> Decision:
+    blend = Blend.fit(window, settings, layout)
+    tally = Tally.of(window, blend, settings, layout)
+    estimates = estimate(tally, settings, window.seen_rate, has_base=layout.has_base)
+    visible = len(layout.visible_groups)
+    cut, offsets = fair_cuts(
+        tally,
+        estimates,
+        settings,
+        cut_for(settings.threshold, tally, estimates, settings, layout),
+        sides_of(tally, estimates, visible),
+        shared=visible if layout.shared_offset else 0,
+    )
+    guard = Guard() if estimates.doubt else Guard.fit(tally.peaks, cut)
+    return Decision(blend, estimates, cut, offsets[: visible + len(tally.guessed)], guard)
+
+
+def cut_for(
+    aim: Threshold, tally: Tally, estimates: Estimates, settings: Settings, layout: Layout
+) -> float:
+    """The cut that meets `aim`, whatever the gaps."""
+    if isinstance(aim, PrecisionTarget):
+        return promise(aim, tally, estimates, settings).cut
+    return plain_cut(tally, estimates, aim, has_base=layout.has_base)

@@ -10,13 +10,14 @@ from fopu._base.arrays import Floats, sigmoid
 from fopu._base.jit import kernel
 from fopu._core.evidence.table import FATES, HIDDEN, REPORTED, UNREPORTED, Table
 
+FEWEST_REPORTS = 15  # with fewer, nothing is fitted
 FIXED = 1e-4  # the spread of a belief that the data cannot move
 
 # Priors are normal, with these spreads, on the curve's unbounded scale.
 _SPREADS = 1.0, 3.0, 0.3  # of the slope, the intercept and the rate
 _CALIBRATED_SPREADS = 0.2, 0.3, 1.0
 _FALSE_SPREAD = 1.0
-_FALSE_SHARE = 0.02  # the false rate expected, as a share of the share reported
+FALSE_SHARE = 0.02  # the false rate expected, as a share of the share reported
 _UNLABELLED, _CLEAN, _POSITIVE = range(3)
 
 
@@ -79,7 +80,7 @@ def overall_curve(
     if last_rate and not rate:
         ceiling = max(ceiling, min(last_rate, 0.99))
     share = min(reports.sum() / max(visible.sum(), 1), ceiling)
-    belief = Curve(1.0, 0.0, ceiling, false_reports * _FALSE_SHARE * share)
+    belief = Curve(1.0, 0.0, ceiling, false_reports * FALSE_SHARE * share)
     slope, intercept, rate_spread = _CALIBRATED_SPREADS if calibrated else _SPREADS
     false_spread = _FALSE_SPREAD if false_reports else FIXED
     return observed.fit(

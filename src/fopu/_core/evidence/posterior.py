@@ -28,6 +28,10 @@ _GROUP_SCALE = np.array([0.8, 1.2, 2.0, 1.25, 0.04, 1.5, 0.3, *[0.4] * _KNOTS])
 # show it, so it is assumed small until there are reviews, which can.
 _TILT_ONCE_REVIEWED = 0.25
 
+# Half of all communities are taken to depart too little to matter, in a standard Student t.
+_USUAL = 0.75
+_STEEPEST = 2.0  # at worst, subtle abuse is reported e**2 times less often than blatant
+
 _END = 0.05  # the share of posts that counts as the best-scored, and as the worst-scored
 
 # The usual share of positives in the lowest band. A floor far above it suggests false reports.
@@ -52,6 +56,12 @@ class CurveDraws:
     @property
     def median_rate(self) -> float:
         return float(np.median(self.report_rate[:, -1]))
+
+    @property
+    def share_reported(self) -> Floats:
+        """P(reported | band)"""
+        false = self.false_report_rate
+        return false + (self.report_rate - false) * self.positive
 
     def positive_given_fate(self) -> Floats:
         """P(positive | band, fate), as (draws, bands, fate)."""
@@ -93,27 +103,47 @@ class Posterior:
         report_rate: float | None = None,
         like: CurveDraws | None = None,
         excess: Excess | None = None,
+        *,
+        wary: bool = False,
     ) -> CurveDraws:
+        """`wary` draws allow for all that reports cannot show: see `_departed`."""
         centre, scale = self._prior(table, report_rate, like, excess)
+        wary = wary and report_rate is None
+
+        def curve_at(standard: Floats) -> CurveDraws:
+            curve = self._curve(centre + scale * standard[:, : len(centre)], report_rate)
+            return self._departed(curve, standard[:, -1:]) if wary else curve
+
         unreported, reported, _ = table.rows.sum(1).T
         trust = 1 / (1 + np.minimum(reported, unreported) / _MOST_EVIDENCE)
         positives, negatives = (labels.ravel() for labels in table.effective_labels())
         label_trust = 1 / (1 + (positives + negatives) / _MOST_EVIDENCE)
 
         def log_likelihood(standard: Floats) -> Floats:
-            curve = self._curve(centre + scale * standard, report_rate)
-            false = curve.false_report_rate
-            share = false + (curve.report_rate - false) * curve.positive
-            total = _binomial(share, trust * reported, trust * unreported)
+            curve = curve_at(standard)
+            total = _binomial(curve.share_reported, trust * reported, trust * unreported)
             if table.labelled:
                 shares = curve.positive_given_fate().reshape(len(standard), -1)
                 total += _binomial(shares, label_trust * positives, label_trust * negatives)
             return total
 
-        standard = sampler.sample(log_likelihood, len(centre), rng)
+        standard = sampler.sample(log_likelihood, len(centre) + wary, rng)
         # The whole community shares one tilt. Sorting by it lines up the draws of different groups.
-        standard = standard[np.argsort(standard[:, _TILT])]
-        return self._curve(centre + scale * standard, report_rate)
+        return curve_at(standard[np.argsort(standard[:, _TILT])])
+
+    def _departed(self, curve: CurveDraws, departure: Floats) -> CurveDraws:
+        """The same shares reported, from a community that departs from the curve either way.
+
+        Where no post is surely positive, the plateau is no ceiling, and the report rate may be
+        anything up to 1. Where the worst abuse is reported most, the lower bands hide far more
+        positives than their reports suggest. Only reviews can tell these from the usual case.
+        """
+        no_ceiling, blatant = (np.clip(it - _USUAL, 0, 1) for it in (departure, -departure))
+        subtlety = _STEEPEST * np.minimum(2 * self._depth, 1)
+        rate = curve.report_rate ** (1 - no_ceiling) * np.exp(-blatant * subtlety)
+        share, false = curve.share_reported, curve.false_report_rate
+        rate = np.maximum(rate, share * (1 + 1e-6))
+        return CurveDraws(curve.parameters, (share - false) / (rate - false), rate, false)
 
     def _prior(
         self,

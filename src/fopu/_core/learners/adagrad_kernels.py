@@ -5,21 +5,31 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Floats, Vectors
+from fopu._base.arrays import Bools, Floats, Vectors
 from fopu._base.jit import kernel
+from fopu._core.learners.base import Watch
+from fopu._core.learners.surges import GOES_ON, IS_ON, IS_REAL, TRUSTED, note_post, note_report
 
 # A feature's four numbers lie side by side, so that a step costs one cache miss for each.
-# The weight's running average is `weight - lag_scale * lag`, so shrinking `lag_scale` moves every
-# average towards its weight at once. The pull is the sum of the gradients that pushed the feature's
-# rows towards clean.
-WEIGHT, LAG, SQUARES, PULL = range(4)
+# The served weight is a running average, `weight - scale * lag`, so shrinking the one scale moves
+# every average towards its weight at once. `seen` sums the feature over a sample of the posts.
+WEIGHT, LAG, SQUARES, SEEN = range(4)
+# The clock: that scale; the rows averaged; the sum of `seen * lag`; how many late reports the
+# posts so far are still expected to draw; and how many have come with no posts to balance them.
+SCALE, ROWS, LEVEL, _DUE, _BURST = range(5)
 
 _SQUARES_FLOOR = 0.01
 _MEMORY_HALF_LIFE_ROWS = 20_000
 _AVERAGE_HALF_LIFE_ROWS = 1500
 _AVERAGE_SHARE = 0.15  # early on, the half-life is this share of the rows so far
+_ROWS_AFTER_A_SURGE = 1000  # the average is then as quick as it was after this many
 _LARGEST_GROWTH = 8.0  # past this weight steps grow no more, so that none can run away
 _ROWS_BETWEEN_SWEEPS = 8000
+_ONE_ROW_SEEN_IN = 4
+# A telling feature is this many times as common in surprising posts as in all. The few that there
+# are take steps this many times as long.
+_TELLING_RATIO, _TELLING_STRIDE = 4.0, 2.0
+_BURST_DAMPING = 16.0
 
 Rows: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int32], Vectors]
 
@@ -30,23 +40,28 @@ class Pace(NamedTuple):
     least_slope: float
 
 
+def new_clock() -> Floats:
+    return np.array([1.0, 0, 0, 0, 0])
+
+
 @kernel
-def _score(rows: Rows, row: int, table: Vectors, lag_scale: float) -> tuple[float, float]:
-    """A row's score under the averaged weights, and under the latest ones."""
+def _score(rows: Rows, row: int, table: Vectors) -> tuple[float, float]:
+    """A row's score under the latest weights, and its lag."""
     starts, columns, values = rows
     total, lag = np.float64(table[-1, WEIGHT]), np.float64(table[-1, LAG])
     for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
         column = np.uint32(columns[entry])
         total += table[column, WEIGHT] * values[entry]
         lag += table[column, LAG] * values[entry]
-    return total - lag_scale * lag, total
+    return total, lag
 
 
 @kernel
-def scores(rows: Rows, table: Vectors, lag_scale: float) -> Floats:
+def scores(rows: Rows, table: Vectors, scale: float) -> Floats:
     found = np.empty(len(rows[0]) - 1)
     for row in range(len(found)):
-        found[row] = _score(rows, row, table, lag_scale)[0]
+        latest, lag = _score(rows, row, table)
+        found[row] = latest - scale * lag
     return found
 
 
@@ -58,18 +73,20 @@ def _move(
     per_lag: np.float32,
     rate: float,
     growth: float,
-) -> None:
+) -> np.float32:
+    """Step on one weight, and return what that adds to the summed scores of the posts seen."""
     slope = min(max(slope, np.float32(-1e15)), np.float32(1e15))  # its square must fit
     weight, squares = table[column, WEIGHT], table[column, SQUARES] + slope * slope
     grown = np.float32(1) + np.float32(growth) * min(abs(weight), np.float32(_LARGEST_GROWTH))
     change = -np.float32(rate) * grown * slope / np.sqrt(squares + np.float32(_SQUARES_FLOOR))
     table[column, WEIGHT], table[column, SQUARES] = weight + change, squares
     table[column, LAG] += change * per_lag
+    return np.float32(change * table[column, SEEN])
 
 
 @kernel
-def update(table: Vectors, gradient: Vectors, lag_scale: float, pace: Pace) -> None:
-    per_lag, last = np.float32(1 / lag_scale), len(table) - 1
+def update(table: Vectors, gradient: Vectors, scale: float, pace: Pace) -> None:
+    per_lag, last = np.float32(1 / scale), len(table) - 1
     for column in range(last + 1):
         if gradient[column]:
             _move(
@@ -78,65 +95,143 @@ def update(table: Vectors, gradient: Vectors, lag_scale: float, pace: Pace) -> N
 
 
 @kernel
+def _step(
+    rows: Rows, row: int, slope: np.float32, table: Vectors, clock: Floats, pace: Pace
+) -> None:
+    """The plain step, which the served weights follow in time."""
+    (starts, columns, values), per_lag = rows, np.float32(1 / clock[SCALE])
+    moved = _move(table, len(table) - 1, slope, per_lag, pace.rate, 0.0)
+    for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        column = np.uint32(columns[entry])
+        moved += _move(table, column, slope * values[entry], per_lag, pace.rate, pace.growth)
+    clock[LEVEL] += moved * per_lag
+
+
+@kernel
+def _damp(rows: Rows, row: int, slope: float, burst: float, table: Vectors) -> None:
+    """Reports in bursts would swing the weights of common features, so shorten their steps."""
+    (starts, columns, values), posts = rows, max(table[-1, SEEN], 1)
+    for entry in range(starts[row], starts[row + 1]):
+        common = table[columns[entry], SEEN] / posts
+        table[columns[entry], SQUARES] += (
+            _BURST_DAMPING * burst * abs(slope * values[entry] * common)
+        )
+
+
+@kernel
+def _step_alone(
+    rows: Rows, row: int, slope: np.float32, per_lag: np.float32, table: Vectors, pace: Pace
+) -> None:
+    """A step that no other posts will balance: only telling features move, and no mean score."""
+    (starts, columns, values), posts = rows, max(table[-1, SEEN], 1)
+    stride, moved = _TELLING_STRIDE if pace.growth else 1.0, 0.0
+    for entry in range(starts[row], starts[row + 1]):
+        column, own = np.uint32(columns[entry]), slope * values[entry]
+        by_chance = abs(values[entry] * table[column, SEEN]) / posts * table[-1, SQUARES]
+        telling = 1 - _TELLING_RATIO * by_chance / (table[column, SQUARES] + own**2 + 1e-12)
+        rate = pace.rate * stride * max(telling, 0)
+        moved += _move(table, column, own, per_lag, rate, pace.growth)
+    table[-1, SQUARES] += slope**2
+    table[-1, WEIGHT] -= moved / posts
+    table[-1, LAG] -= moved / posts * per_lag
+
+
+@kernel
+def _settle(outcome: int, table: Vectors, clock: Floats) -> None:
+    """End a surge: serve the latest weights at the served ones' mean score, or throw them away."""
+    if outcome == GOES_ON:
+        return
+    if outcome == IS_REAL:
+        table[-1, WEIGHT] -= clock[SCALE] * clock[LEVEL] / max(table[-1, SEEN], 1)
+        clock[ROWS] = min(clock[ROWS], _ROWS_AFTER_A_SURGE)
+    for column in range(len(table)):
+        table[column, WEIGHT] -= (outcome != IS_REAL) * clock[SCALE] * table[column, LAG]
+        table[column, LAG] = 0
+    clock[LEVEL] = 0
+
+
+@kernel
 def follow(
     rows: Rows,
     observations: tuple[Floats, ...],
+    watch: Watch,
     probes: Rows,
     probe_starts: NDArray[np.int64],
     table: Vectors,
     clock: Floats,
+    surge: Floats,
     pace: Pace,
-    are_new: bool,
-) -> tuple[Floats, Floats, float]:
-    """Score and learn each row in turn. Returns their scores, the probes', and the slopes' sum.
-
-    Unless the rows `are_new`, no time passes, and the averages move at once with the weights.
-    """
+    late: bool,
+) -> tuple[Floats, Floats, Bools]:
+    """Score and learn each row in turn: new posts, or `late` news, for which no time passes."""
     (starts, columns, values), (shifts, before, after, weights) = rows, observations
     found, probed = np.empty(len(shifts)), np.empty(probe_starts[-1])
-    last, total = len(table) - 1, 0.0
+    raided = np.zeros(len(found), np.bool_)
     for row in range(len(found)):
         for probe in range(probe_starts[row], probe_starts[row + 1]):
-            probed[probe] = _score(probes, probe, table, clock[0])[0]
-        found[row], latest = _score(rows, row, table, clock[0])
+            latest, lag = _score(probes, probe, table)
+            probed[probe] = latest - clock[SCALE] * lag
+        latest, lag = _score(rows, row, table)
+        found[row] = latest - clock[SCALE] * lag
+        lead = clock[SCALE] * (lag - clock[LEVEL] / max(table[-1, SEEN], 1))
+        reports, judged = watch.reports[row], watch.judged[row]
+
+        if not late:
+            # Twice the usual number, since the newest posts' reports have not been counted yet.
+            clock[_DUE] += 2 * watch.late_rate - clock[_DUE] / _MEMORY_HALF_LIFE_ROWS
+            clock[_BURST] = max(clock[_BURST] - 2 * watch.late_rate, 0)
+            if clock[ROWS] % _ONE_ROW_SEEN_IN == 0:
+                for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                    table[np.uint32(columns[entry]), SEEN] += values[entry]
+                table[-1, SEEN] += 1
+                clock[LEVEL] += lag
+
         odds = latest + shifts[row]
         slope = 1 / (1 + np.exp(-odds - before[row])) - 1 / (1 + np.exp(-odds - after[row]))
+        # Posts were learned as clean in the expectation of late reports. Those balance them.
+        is_due = late and reports > 0 and clock[_DUE] >= 1
+        if is_due:
+            clock[_DUE] -= 1
+            clock[_BURST] += 1
         if abs(slope) > pace.least_slope:
-            step, per_lag = np.float32(slope * weights[row]), np.float32(are_new / clock[0])
-            pull = step if are_new and step > 0 else np.float32(0)
-            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                column = np.uint32(columns[entry])
-                _move(table, column, step * values[entry], per_lag, pace.rate, pace.growth)
-                table[column, PULL] += pull * values[entry]
-            _move(table, last, step, per_lag, pace.rate, 0.0)
-            table[last, PULL] += pull
-            total += float(step)
-        if are_new:
-            age(table, clock, 1)
-    return found, probed, total
+            step, held = np.float32(slope * weights[row]), surge[IS_ON] > 0
+            if (late and not is_due) or (held and judged):
+                per_lag = np.float32((held and not judged) / clock[SCALE])
+                _step_alone(rows, row, step, per_lag, table, pace)
+            else:
+                if is_due:
+                    _damp(rows, row, step, clock[_BURST], table)
+                _step(rows, row, step, table, clock, pace)
+                if surge[TRUSTED] > 0 and reports > 0:  # a new kind of abuse is learned at once
+                    _step_alone(rows, row, step, np.float32(0), table, pace)
+
+        if watch.watched[row]:
+            positive = 1 / (1 + np.exp(-watch.slope * found[row] - watch.intercepts[row]))
+            ratio = (watch.false_rate + (watch.rate - watch.false_rate) * positive) / watch.usual
+            if not late:
+                _settle(note_post(surge, ratio, lead, watch.usual * weights[row]), table, clock)
+            if reports > 0 and not judged:
+                _settle(note_report(surge, ratio, lead, reports * weights[row]), table, clock)
+        raided[row] = surge[IS_ON] > 0
+        if not late:
+            age(table, clock, 1, raided[row])
+    return found, probed, raided
 
 
 @kernel
-def level(table: Vectors) -> float:
-    """The mean score of the rows that make up the pull, up to a factor."""
-    total = 0.0
-    for column in range(len(table)):
-        total += table[column, PULL] * table[column, WEIGHT]
-    return total
-
-
-@kernel
-def age(table: Vectors, clock: Floats, rows: int) -> None:
-    """Let the averages catch up, and now and then forget a share of the old gradients."""
-    sweeps = (clock[1] + rows) // _ROWS_BETWEEN_SWEEPS - clock[1] // _ROWS_BETWEEN_SWEEPS
-    clock[1] += rows
-    clock[0] *= 0.5 ** (rows / min(_AVERAGE_HALF_LIFE_ROWS, _AVERAGE_SHARE * clock[1]))
-    if not sweeps and clock[0] > 1e-6:
+def age(table: Vectors, clock: Floats, rows: int, held: bool) -> None:
+    """Let the averages catch up unless they are `held`, and now and then forget a little."""
+    sweeps = (clock[ROWS] + rows) // _ROWS_BETWEEN_SWEEPS - clock[ROWS] // _ROWS_BETWEEN_SWEEPS
+    clock[ROWS] += rows
+    if not held:
+        clock[SCALE] *= 0.5 ** (rows / min(_AVERAGE_HALF_LIFE_ROWS, _AVERAGE_SHARE * clock[ROWS]))
+    if not sweeps and clock[SCALE] > 1e-6:
         return
     kept = np.float32(0.5 ** (sweeps * _ROWS_BETWEEN_SWEEPS / _MEMORY_HALF_LIFE_ROWS))
     for column in range(len(table)):
-        for part, factor in ((LAG, np.float32(clock[0])), (SQUARES, kept), (PULL, kept)):
+        for part, factor in ((LAG, np.float32(clock[SCALE])), (SQUARES, kept), (SEEN, kept)):
             value = table[column, part] * factor
             # Left to shrink, these would become subnormal numbers, which are slow.
             table[column, part] = value if abs(value) > 1e-20 else 0
-    clock[0] = 1.0
+    clock[LEVEL] *= clock[SCALE] * kept
+    clock[SCALE] = 1.0

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from fopu._base.arrays import Features, Floats, State
+from fopu._base.arrays import Bools, Features, Floats, State
 from fopu._base.errors import DivergenceError
 
 # (head, scores) -> the round's mean objective and its gradient in the scores. Each head has its
@@ -22,6 +22,23 @@ class Observations(NamedTuple):
     after: Floats
     weights: Floats
     report_rate: float  # which sets the size of a usual slope
+
+
+class Watch(NamedTuple):
+    """What tells a raid from honest reports, and late reports that are due from a backlog.
+
+    The middle four fields are the report curve, on the scale of the learner's own scores.
+    """
+
+    reports: Floats  # how much of a report each row brings
+    judged: Bools
+    watched: Bools  # whether the curve holds for the row
+    intercepts: Floats
+    slope: float = 0.0
+    rate: float = 0.0
+    false_rate: float = 0.0
+    usual: float = 1.0  # how many reports a post usually draws
+    late_rate: float = 0.0  # and how many of them late
 
 
 class Learner(Protocol):

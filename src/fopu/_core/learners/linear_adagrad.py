@@ -7,13 +7,16 @@
   round, further than any threshold could follow.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Features, Floats, SparseRows, State, Vectors, restored
+from fopu._base.arrays import Bools, Features, Floats, SparseRows, State, Vectors, restored
 from fopu._core.learners import adagrad_kernels as kernels
-from fopu._core.learners.adagrad_kernels import LAG, PULL, SQUARES, WEIGHT, Pace
-from fopu._core.learners.base import Criterion, Observations, diverged
+from fopu._core.learners import surges
+from fopu._core.learners.adagrad_kernels import LAG, LEVEL, ROWS, SCALE, SEEN, SQUARES, WEIGHT, Pace
+from fopu._core.learners.base import Criterion, Observations, Watch, diverged
 from fopu._core.learners.linear_kernels import product, transposed_product
 
 # A sparse weight's step starts at this share of the rate, and grows with the weight's size.
@@ -23,8 +26,12 @@ _SPARSE_RATE, _GROWTH = 0.5, 4.0
 _LEAST_SLOPE = 0.1
 _KEPT_AT_RESTART = 0.5
 _LARGEST_RATE = 1e6
-_NEWS_PER_BALANCE = 20
-_WEIGHT_IN_BULK = 0.5  # steps for news in bulk are halved, since no averaging damps them
+
+
+class Followed(NamedTuple):
+    scores: Floats  # of each row, just before it was learned
+    probed: Floats  # of its probes, at the same moment
+    raided: Bools  # whether a raid was on
 
 
 class AdaGradLearner:
@@ -33,7 +40,7 @@ class AdaGradLearner:
     def __init__(self, width: int, rate: float, l2: float, radius: float | None) -> None:
         self._rate, self._l2, self._radius = rate, l2, radius
         self._table = np.zeros((width + 1, 4), np.float32)
-        self._clock = np.array([1.0, 0.0])  # the scale of the lags, and the rows so far
+        self._clock, self._surge = kernels.new_clock(), surges.calm()
 
     @property
     def weights(self) -> Vectors:
@@ -46,51 +53,31 @@ class AdaGradLearner:
     def scores(self, features: Features) -> Floats:
         if not isinstance(features, SparseRows):
             return product(features, self.weights) + self.intercept
-        return kernels.scores(_arrays(features), self._table, self._clock[0])
+        return kernels.scores(_arrays(features), self._table, self._clock[SCALE])
+
+    @property
+    def is_raided(self) -> bool:
+        return bool(self._surge[surges.IS_ON])
 
     def follow(
         self,
         features: Features,
         seen: Observations,
+        watch: Watch | None = None,
         probes: tuple[SparseRows, NDArray[np.int64]] | None = None,
-    ) -> tuple[Floats, Floats]:
-        """Learn row by row, and return the score that each had just before.
+        *,
+        late: bool = False,
+    ) -> Followed:
+        """Learn row by row: new rows, or `late` news of old ones.
 
-        `probes` are more rows to score, and where those of each learned row start. Their scores,
-        taken at the same moment, are returned too.
+        `probes` are more rows to score, and where those of each learned row start.
         """
-        rows = _sparse(features)
+        rows, none = _sparse(features), np.zeros(len(features))
         others, starts = probes or (rows[:0], np.zeros(len(rows) + 1, np.int64))
+        watch = watch or Watch(none, none > 0, none > 0, none)
         pace = self._pace(features, seen.report_rate)
-        arrays = _arrays(rows), seen[:4], _arrays(others), starts
-        return kernels.follow(*arrays, self._table, self._clock, pace, True)[:2]
-
-    def amend(self, features: Features, news: Observations, in_bulk: bool) -> Floats:
-        """Learn late news of old rows, and return the score that each had just before.
-
-        News in bulk moves all scores one way, with no new rows to balance it. So the table's pull,
-        the summed gradient of the rows that were learned as clean, is applied again in proportion.
-        Those rows then keep their mean score. If it falls, only half of the fall is undone, because
-        rows that are like a dismissed one should fall with it.
-        """
-        if not in_bulk:
-            return self.follow(features, news)[0]
-        pace, scores = self._pace(features, news.report_rate), np.empty(len(features))
-        level, pull = kernels.level(self._table), self._table[-1, PULL]
-        news = news._replace(weights=_WEIGHT_IN_BULK * news.weights)
-        for start in range(0, len(features), _NEWS_PER_BALANCE):
-            part = slice(start, start + _NEWS_PER_BALANCE)
-            rows, said = _sparse(features[part]), tuple(each[part] for each in news[:4])
-            arrays = _arrays(rows), said, _arrays(rows[:0]), np.zeros(len(rows) + 1, np.int64)
-            scores[part], _, push = kernels.follow(*arrays, self._table, self._clock, pace, False)
-            if pull:
-                kernels.update(
-                    self._table, self._table[:, PULL] * np.float32(-push / pull), np.inf, pace
-                )
-                self._table[-1, WEIGHT] += min(level - kernels.level(self._table), 0) / pull
-        if pull:
-            self._table[-1, WEIGHT] += (level - kernels.level(self._table)) / pull / 2
-        return scores
+        arrays = _arrays(rows), seen[:4], watch, _arrays(others), starts
+        return Followed(*kernels.follow(*arrays, self._table, self._clock, self._surge, pace, late))
 
     def step(self, features: Features, criterion: Criterion) -> Floats:
         scores, weights = self.scores(features), self._table[:, WEIGHT]
@@ -102,19 +89,17 @@ class AdaGradLearner:
         gradient[:-1], gradient[-1] = transposed_product(features, slopes), slopes.sum()
         if self._l2:
             gradient[:-1] += self._l2 * len(slopes) * weights[:-1]
-        kernels.update(self._table, gradient, self._clock[0], pace)
+        kernels.update(self._table, gradient, self._clock[SCALE], pace)
         self._project()
-        kernels.age(self._table, self._clock, len(slopes))
+        kernels.age(self._table, self._clock, len(slopes), False)
         return scores
 
     def restart(self) -> None:
-        """Start again from the latest weights, which know the new topic better than the averages.
-
-        The old gradients are shrunk but kept, since `amend` needs them to balance news in bulk.
-        """
-        self._table[:, [WEIGHT, PULL]] *= _KEPT_AT_RESTART
+        """Start again from the latest weights, which know the new topic best."""
+        self._table[:, [WEIGHT, SEEN]] *= _KEPT_AT_RESTART
         self._table[:, SQUARES] *= _KEPT_AT_RESTART**2
-        self._table[:, LAG] = self._clock[1] = 0
+        self._table[:, LAG] = self._clock[[ROWS, LEVEL]] = 0
+        surges.trust(self._surge)
 
     def _pace(self, features: Features, report_rate: float = 0.0) -> Pace:
         if self._rate > _LARGEST_RATE:
@@ -124,22 +109,23 @@ class AdaGradLearner:
         return Pace(_SPARSE_RATE * self._rate, _GROWTH, _LEAST_SLOPE * float(report_rate))
 
     def _averages(self, table: Vectors) -> Vectors:
-        return table[..., WEIGHT] - np.float32(self._clock[0]) * table[..., LAG]
+        return table[..., WEIGHT] - np.float32(self._clock[SCALE]) * table[..., LAG]
 
     def _project(self) -> None:
         weights = self._table[:-1, WEIGHT]
         if self._radius and (norm := np.linalg.norm(weights)) > self._radius:
             change = weights * (self._radius / norm - 1)
             weights += change
-            self._table[:-1, LAG] += change / self._clock[0]
+            self._table[:-1, LAG] += change / self._clock[SCALE]
 
     def state(self) -> State:
-        return {"table": self._table, "lag_scale": self._clock[0], "rows": int(self._clock[1])}
+        return {"table": self._table, "clock": self._clock, "surge": self._surge}
 
     def restore(self, state: State) -> None:
         self._table = restored(state["table"], like=self._table)
-        self._clock[:] = lag_scale, rows = float(state["lag_scale"]), int(state["rows"])
-        if not (0 < lag_scale <= 1 and rows >= 0 and self._table[:, SQUARES].min() >= 0):
+        self._clock = clock = restored(state["clock"], like=self._clock)
+        self._surge = restored(state["surge"], like=self._surge)
+        if not (0 < clock[SCALE] <= 1 and clock[ROWS] >= 0 and self._table[:, SQUARES].min() >= 0):
             raise ValueError("AdaGrad's state is out of range")
 
 

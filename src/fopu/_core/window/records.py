@@ -19,6 +19,7 @@ NO_ID = 0
 CERTAIN = 40.0  # a log-ratio that no score outweighs
 # A review drawn less often than this would weigh enough to throw a step.
 _LEAST_CHANCE = 0.05
+_LOW_SCORED, _FEWEST_REPORTS_TO_COMPARE = 0.2, 15  # the lowest fifth of readers' reports
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +80,17 @@ class Records:
         return np.asarray(self.hidden & (self.reported == 0))
 
     @property
+    def suspect(self) -> Bools:
+        """Reported or upheld: what the learner takes as a sign of abuse."""
+        return np.asarray((self.reported > 0) | (self.verdicts == 1))
+
+    @property
+    def removed(self) -> Bools:
+        """Upheld by a moderator who chose to look, though it was neither reported nor hidden."""
+        chosen = (self.verdicts == 1) & np.isnan(self.chances)
+        return np.asarray(chosen & (self.reported == 0) & ~self.hidden)
+
+    @property
     def fate(self) -> NDArray[np.intp]:
         """Whether each post was unreported, reported or hidden, whatever the verdict on it."""
         return np.where(self.unseen, HIDDEN, self.reported > 0).astype(np.intp)
@@ -110,14 +122,24 @@ class Records:
         now, before = np.nan_to_num([said(self), said(other)]).astype(np.float32)
         return np.asarray((now != before).any(axis=0))
 
-    def fates(self) -> Floats:
-        """How far each post counts as unreported, reported and hidden, as (post, fate).
+    def reports(self, scores: Floats) -> Floats:
+        """How far each post counts as reported, among posts with these held-out `scores`.
 
-        A report that a moderator chose to look at, and dismissed, counts as none.
+        A report that a moderator chose to look at, and dismissed, counts as none. A removal is a
+        moderator's own report, so a log of removals serves where nobody else reports. But removals
+        from a queue that the scores drew up would only echo the scores. They give themselves away
+        by missing the low-scored posts that readers report, and count for less as they do.
         """
-        dismissed = (self.verdicts == 0) & np.isnan(self.chances)
-        reported = np.where(dismissed, 0.0, self.reported)
-        return np.column_stack([1 - reported - self.unseen, reported, self.unseen])
+        reports, removed = self._standing_reports(), self.removed
+        by_readers = scores[reports > 0]
+        credit = 1.0
+        if removed.any() and len(by_readers) >= _FEWEST_REPORTS_TO_COMPARE:
+            low = np.mean(scores[removed] <= np.quantile(by_readers, _LOW_SCORED))
+            credit = min(2 * float(low) / _LOW_SCORED, 1.0)
+        return np.asarray(reports + credit * removed)
+
+    def _standing_reports(self) -> Floats:
+        return np.where((self.verdicts == 0) & np.isnan(self.chances), 0.0, self.reported)
 
     def sampled_labels(self) -> tuple[Floats, Floats]:
         """The verdicts that tell us about posts that were not reviewed, and their chances.
@@ -139,7 +161,7 @@ class Records:
 
     def label_weights(self, rate: Floats, false_rate: Floats, expected: Floats) -> LabelWeights:
         """For the paper's risks. A hidden post is as positive as its score makes `expected`."""
-        _, reported, unseen = self.fates().T
+        reported, unseen = self._standing_reports() + self.removed, self.unseen
         positive = np.where(unseen, expected, from_reports(reported, rate, false_rate).positive)
         labels, chances = self.sampled_labels()
         weights = LabelWeights(positive, 1 - positive)

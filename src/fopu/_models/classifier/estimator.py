@@ -18,6 +18,7 @@ from fopu._base.arrays import Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.decision.aims import Threshold
+from fopu._core.decision.summarizing import summarize
 from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
@@ -25,13 +26,13 @@ from fopu._core.membership import Membership
 from fopu._core.objective import OwnLoss
 from fopu._core.posts import Posts
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
-from fopu._core.summarizing import summarize
 from fopu._core.window.records import Records
 from fopu._models.classifier import labels as targets
 from fopu._models.classifier import stacking
 from fopu._models.classifier.rows import Places, Rows, checked_weights, repeats_and_counts, schedule
 from fopu._models.classifier.scaling import Scaler
 from fopu._models.older import pickles
+from fopu._models.older.engines import restored_engine
 from fopu._models.scorer import pu_score
 
 _MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
@@ -253,12 +254,12 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def coef_(self) -> Floats:
         learner = self._linear_learner()
-        at_zero, at_one = self._engine.calibrated(np.array([0.0, 1.0]))
+        at_zero, at_one = self._engine.decision.calibrated(np.array([0.0, 1.0]))
         return np.atleast_2d((at_one - at_zero) * learner.weights / self._scaler.scale)
 
     @property
     def intercept_(self) -> Floats:
-        at_centre = self._engine.calibrated(np.array([self._linear_learner().intercept]))
+        at_centre = self._engine.decision.calibrated(np.array([self._linear_learner().intercept]))
         return np.asarray(at_centre - self.coef_ @ self._scaler.centre)
 
     def __getstate__(self) -> State:
@@ -371,7 +372,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._engine.learner.scores(self._scaler.transform(X[chunk]))
             for chunk in self._chunks(X.shape[0])
         ]
-        return self._engine.calibrated(np.concatenate(scores))
+        return self._engine.decision.calibrated(np.concatenate(scores))
 
     def _linear_learner(self) -> Any:
         check_is_fitted(self)
@@ -405,14 +406,14 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model = cls(**chosen, **{name: state[name] for name in ("scale", "passes", "random_state")})
         model._restore_parts(state)
         model.classes_ = targets.two_classes(state["classes"])
-        model.n_features_in_ = model._engine.width
+        model.n_features_in_ = model._engine.layout.width
         if state["feature_names"]:
             model.feature_names_in_ = np.array(state["feature_names"], dtype=object)
         return model
 
     def _restore_parts(self, state: State) -> None:
-        self._engine = Engine.restore(state["engine"], self.get_params(deep=False))
-        self._scaler = Scaler.restore(state["scaler"], self._engine.width)
+        self._engine = restored_engine(state["engine"], self.get_params(deep=False))
+        self._scaler = Scaler.restore(state["scaler"], self._engine.layout.width)
 
 
 def _plain(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """From scores and rules to one of three outcomes, each with its cause."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Literal, NamedTuple, Self, get_args
 
@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State
+from fopu._core.decision.aims import PrecisionTarget
+from fopu._core.decision.notices import unmet
+from fopu._core.decision.summary import Notice
 from fopu._models.assessment import Assessment, ReasonScores
 from fopu._models.categories import Categories
 from fopu._models.policy.precedents import Precedents
@@ -99,11 +102,20 @@ class Decider:
     def lines(self) -> dict[str | None, Lines]:
         """The scores that the thresholds come to. They move as the model learns."""
         engines = self._categories.deciding
-        now, (then, lines) = [each.monitor.decision for each in engines.values()], self._lines
+        now, (then, lines) = [each.decision for each in engines.values()], self._lines
         if list(map(id, now)) != list(map(id, then)):
             lines = {name: each.lines(engines[name]) for name, each in self.thresholds().items()}
             self._lines = now, lines
         return lines
+
+    def unmet_targets(self) -> Iterator[Notice]:
+        """Why nothing is flagged or hidden under a precision target, where that is so."""
+        for name, own in self.thresholds().items():
+            for aim, done in ((own.review, "flagged"), (own.hide, "hidden")):
+                if isinstance(aim, PrecisionTarget):
+                    for notice in unmet(aim, self._categories.engines[name], done):
+                        reason = f"For the reason {name!r}: " if name else ""
+                        yield replace(notice, message=reason + notice.message)
 
     def flag(self, found: Assessment) -> Assessment:
         """With flags that follow the review thresholds."""

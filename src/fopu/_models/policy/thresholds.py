@@ -17,9 +17,8 @@ from fopu._core.decision.aims import (
     restored_threshold,
     saved_threshold,
 )
+from fopu._core.decision.bins import CENTRES
 from fopu._core.engine import Engine
-from fopu._core.tally.histogram import above
-from fopu._core.tally.sides import sums_at
 
 # However few posts there are, a budget never flags the half that looks most harmless.
 _MOST_FLAGGED = 0.5
@@ -72,27 +71,24 @@ class Thresholds:
         return type(self)(part(self.review), part(self.hide))
 
     def lines(self, engine: Engine) -> Lines:
-        monitor = engine.monitor
-
         def line(aim: Threshold) -> float:
             if isinstance(aim, float):
                 return aim
-            return float(sigmoid(engine.calibrated(np.array(monitor.cut_for(aim)))))
+            return float(sigmoid(engine.decision.calibrated(np.array(engine.cut_for(aim)))))
 
-        aim = self.review
+        aim, hide = self.review, None if self.hide is None else line(self.hide)
         if isinstance(aim, ReviewBudget):
             share = aim.per_day / aim.posts_per_day
             if isinstance(self.hide, FlagBudget):
                 share += self.hide.share
-            elif self.hide is not None:
-                posts = monitor.population[0, 0].sum(-1)
-                share += float(
-                    sums_at(above(posts), monitor.cut_for(self.hide)) / max(posts.sum(), 1)
-                )
+            elif hide is not None:
+                posts = engine.tally().posts.sum(-1)
+                hidden = engine.decision.estimates.overall.positive(CENTRES) > hide
+                share += float(posts[hidden].sum() / max(posts.sum(), 1))
             aim = FlagBudget(min(share, _MOST_FLAGGED))
         review = float(sigmoid(np.array(engine.threshold))) if aim is None else line(aim)
         # Only what is flagged is ever hidden.
-        return Lines(review, None if self.hide is None else max(line(self.hide), review))
+        return Lines(review, None if hide is None else max(hide, review))
 
     def state(self) -> State:
         def saved(aim: Aim | None) -> Any:

@@ -87,6 +87,6 @@ def _groups(model: Moderator, items: Sequence[Item]) -> list[str | None] | None:
     named = dict.fromkeys(item.group for item in items if item.group)
     if not named:
         return None
-    known = {name.removesuffix(" (column)") for name in parts_of(model)[1].overall.monitor.names}
+    known = {name.removesuffix(" (column)") for name in parts_of(model)[1].overall.window.groups}
     known.update([name for name in named if name not in known][: max(_MOST_GROUPS - len(known), 0)])
     return [item.group if item.group in known else None for item in items]

@@ -5,10 +5,10 @@ import torch
 
 from fopu._base.arrays import Features, Floats, State, Vectors, restored
 from fopu._base.errors import FopuError
-from fopu._core.learners.architecture import Architecture, InputKind, input_kind
 from fopu._core.learners.base import Criterion, diverged
-from fopu._core.learners.hedge import reweigh
-from fopu._core.learners.networks import Network
+from fopu._core.rounds.architecture import Architecture, InputKind, input_kind
+from fopu._core.rounds.hedge import reweigh
+from fopu._core.rounds.networks import Network
 
 _DEFAULT_RATES = {"adam": 0.01, "ogd": 1.0}
 _ADAM_KEPT = (0.9, 0.999)

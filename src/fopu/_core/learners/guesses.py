@@ -47,7 +47,7 @@ class Guesser:
             truths = np.where(inside[start:], CERTAIN, -CERTAIN)
             known = np.asarray(members[start:].any(axis=1), np.float64)
             seen = Observations(zeros, zeros, truths, known, report_rate=1.0)
-            guesses[start:, group] = self._models[group].follow(rows[start:], seen)[0] > 0
+            guesses[start:, group] = self._models[group].follow(rows[start:], seen).scores > 0
         return guesses
 
     def _add_model(self) -> None:

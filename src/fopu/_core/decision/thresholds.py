@@ -1,48 +1,45 @@
-"""Where to cut the scores: for all posts, and how far to move that cut for each group."""
-
-from typing import NamedTuple
+"""Where to cut the scores: one cut for all posts, and an offset for each group."""
 
 import numpy as np
 
 from fopu._base.arrays import Floats
 from fopu._core.decision.aims import FlagBudget, PrecisionTarget, Threshold
-from fopu._core.tally.estimates import Estimates
-from fopu._core.tally.histogram import EDGES, separation
-from fopu._core.tally.sides import Sides, classes_above, first_of_pairs, sums_at
+from fopu._core.decision.bins import EDGES, above, cut_of_top, separation
+from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
+from fopu._core.decision.guard import SHARE_OF_FLAGGED
+from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sums_at
+from fopu._core.decision.tally import Tally
+from fopu._core.settings import Settings
 
+# The short list is this many times the share of posts that is reported, within these bounds.
+_FLAGS_PER_REPORT, _SHORTEST_LIST, _LONGEST_LIST = 3.0, 0.005, 0.05
+_CAUTION = 1.8  # the price of straying from that list, per standard error of the scores' AUC
+_WORKING_AUC = 0.7
+_FLAGS_TO_PLACE_A_BUDGET, _FLAGS_TO_PLACE_THE_LIST = 100, 20
 _TRUSTED_POSITIVES = 30.0
-_LITTLE = 0.05  # cuts that flag more than this share of posts are penalised
-_CAUTION = 1.8  # the penalty's weight, per standard error of the scores' AUC
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.sinh(np.linspace(-2.8, 2.8, 81))  # fine near 0, and wide enough for a biased base
 
 
-class Cuts(NamedTuple):
-    """A post is flagged if its score, less the mean offset of its groups, is above `cut`."""
-
-    cut: float
-    offsets: Floats
-
-
-def plain_cut(posts: Floats, estimates: Estimates, threshold: Threshold) -> float:
-    """The cut that meets `threshold`, whatever the gaps."""
+def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: bool) -> float:
+    """The cut that the fitted curve expects to meet `aim`, whatever the gaps."""
+    if isinstance(aim, FlagBudget):
+        share = aim.share / (1 + SHARE_OF_FLAGGED * bool(len(tally.peaks.scores)))
+        return cut_of_top(tally.latest(_FLAGS_TO_PLACE_A_BUDGET / aim.share), share)
     curve = estimates.overall
-    everyone = classes_above(posts, curve)
+    everyone = classes_above(tally.flaggable(tally.posts), curve)
     positives, flagged = everyone[0], everyone.sum(0)
-    if isinstance(threshold, FlagBudget):
-        if flagged[0] < 1:
-            return 0.0
-        return float(np.interp(threshold.share * flagged[0], flagged[::-1], EDGES[::-1]))
-    if isinstance(threshold, PrecisionTarget):
-        probability = threshold.precision
-        if not estimates.doubt:
-            return float(EDGES[np.argmax(positives >= threshold.precision * flagged)])
-    elif not isinstance(threshold, str):
-        probability = threshold
+    if isinstance(aim, PrecisionTarget):
+        return float(EDGES[np.argmax(positives >= aim.precision * flagged)])
+    if not isinstance(aim, str):
+        probability = aim
     elif estimates.doubt:
+        believed = has_base and estimates.doubt != "no_signal"
+        if not believed and (cut := _cut_in_doubt(tally, estimates)) is not None:
+            return cut
         probability = 0.5
-    elif threshold == "mcc":
-        return float(EDGES[np.argmax(_merit(everyone, everyone[:, 0], posts))])
+    elif aim == "mcc":
+        return float(EDGES[np.argmax(_merit(tally, everyone, EDGES))])
     else:
         # For calibrated scores, the best cut is at half of the best F1 (Lipton et al. 2014).
         probability = np.max(positives / (flagged + positives[0]))
@@ -50,25 +47,24 @@ def plain_cut(posts: Floats, estimates: Estimates, threshold: Threshold) -> floa
 
 
 def fair_cuts(
-    posts: Floats,
+    tally: Tally,
     estimates: Estimates,
-    threshold: Threshold,
-    *,
+    settings: Settings,
+    cut: float,
     groups: list[Sides],
-    parity: bool,
-    strength: float,
     shared: int,
-) -> Cuts:
-    """Trade the correlation against each group's gaps: in flag rate with `parity`, else in TPR and
-    FPR. The first `shared` groups get the same offset.
+) -> tuple[float, Floats]:
+    """A cut near this one, and offsets, that trade the correlation against each group's gaps.
+
+    The first `shared` groups get the same offset.
     """
-    cut = plain_cut(posts, estimates, threshold)
+    strength, parity = settings.fairness._adaptive_strength, settings.fairness.constraint == "dp"
     if estimates.doubt or not strength or not groups:
-        return Cuts(cut, np.zeros(len(groups)))
+        return cut, np.zeros(len(groups))
 
     # A higher common cut shrinks the gaps in false flags, and a lower one those in missed abuse.
-    # The other policies fix that cut.
-    shifts = _SHIFTS if isinstance(threshold, str) else np.zeros(1)
+    # The other aims fix that cut.
+    shifts = _SHIFTS if isinstance(settings.threshold, str) else np.zeros(1)
     cuts, offsets = cut + shifts / estimates.overall.slope, _OFFSETS / estimates.overall.slope
     trusts = np.array([_trust(group, parity) for group in groups]) * (
         first_of_pairs(groups) == np.arange(len(groups))
@@ -80,21 +76,46 @@ def fair_cuts(
     )
     if shared:
         gains[:shared] = gains[:shared].mean(axis=0)
-    everyone = classes_above(posts, estimates.overall)
-    flagged, sizes = sums_at(everyone, cuts), everyone[:, 0]
-    merit = np.log(_f1(flagged, sizes[0])) if threshold == "f1" else _merit(flagged, sizes, posts)
+    everyone = classes_above(tally.flaggable(tally.posts), estimates.overall)
+    if settings.threshold == "f1":
+        merit = np.log(_f1(sums_at(everyone, cuts), everyone[0, 0]))
+    else:
+        merit = _merit(tally, everyone, cuts)
     best = int(np.argmax(merit + gains.max(axis=2).sum(axis=0)))
     chosen = offsets[gains[:, best].argmax(axis=1)]
-    return Cuts(float(cuts[best] - chosen @ [group.share_moved for group in groups]), chosen)
+    return float(cuts[best] - chosen @ [group.share_moved for group in groups]), chosen
 
 
-def _merit(flagged: Floats, sizes: Floats, posts: Floats) -> Floats:
-    """The log correlation, less a penalty on flagging much while the AUC is poorly known."""
-    auc, error = separation(posts)
+def _short_list(tally: Tally) -> tuple[float, Floats]:
+    """The share of posts to flag until the evidence says more, and the posts to find it among."""
+    share = max(_FLAGS_PER_REPORT * tally.reported_share, _SHORTEST_LIST)
+    return share, tally.latest(_FLAGS_TO_PLACE_THE_LIST / share)
+
+
+def _cut_in_doubt(tally: Tally, estimates: Estimates) -> float | None:
+    """The short list, if the scores predict reports at all."""
+    if estimates.doubt == "late_reports":
+        # No unreported post has been scored since, so go by the typical reported one.
+        auc, _ = separation(np.column_stack([tally.posts.sum(1), tally.late]))
+        return cut_of_top(tally.late, 0.5) if auc > _WORKING_AUC else None
+    auc, error = separation(suspects(tally))
+    # A few reports cannot prove that scores work, so it is enough that they do not disprove it.
+    if auc <= max(0.5, min(0.5 + CLEAR_ERRORS * error, _WORKING_AUC - 2 * error)):
+        return None
+    share, latest = _short_list(tally)
+    return cut_of_top(latest, min(share, _LONGEST_LIST))
+
+
+def _merit(tally: Tally, everyone: Floats, cuts: Floats) -> Floats:
+    """The log correlation, less a price on leaving the short list while the AUC is poorly known."""
+    auc, error = separation(suspects(tally))
     error *= 2 * np.sqrt(max(auc * (1 - auc), 0))  # the error shrinks as the AUC nears 1
     caution = _CAUTION * min(error / max(auc - 0.5, 1e-9), 1)
-    excess = np.maximum(flagged.sum(0) / (_LITTLE * sizes.sum()), 1)
-    return np.asarray(np.log(_correlation(flagged, sizes)) - caution * np.log(excess))
+    share, latest = _short_list(tally)
+    flagged = (sums_at(above(latest), cuts) + 1) / (latest.sum() + 1)
+    strayed = np.log(flagged / flagged.clip(_SHORTEST_LIST, share)) ** 2
+    correlation = _correlation(sums_at(everyone, cuts), everyone[:, 0])
+    return np.asarray(np.log(correlation) - caution * strayed)
 
 
 def _trust(group: Sides, parity: bool) -> float:

@@ -15,7 +15,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from fopu._base.arrays import Bools, Features, SparseRows, Vectors
-from fopu._core.learners.networks import Network
+from fopu._core.rounds.networks import Network
 
 InputKind: TypeAlias = Literal["vectors", "sparse", "tokens"]
 Weights: TypeAlias = dict[str, Tensor]

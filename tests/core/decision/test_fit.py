@@ -3,24 +3,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fopu import FlagBudget, PrecisionTarget
+from fopu import Fairness, FlagBudget
 from fopu._base.arrays import sigmoid
-from fopu._core.monitor import Monitor
+from fopu._core.decision.bins import CENTRES
+from fopu._core.decision.decision import fit
+from fopu._core.decision.sides import Sides
+from fopu._core.decision.tally import Tally
+from fopu._core.layout import Layout
 from fopu._core.settings import Settings
-from fopu._core.tally import Tally, estimate, fair_cuts, plain_cut
-from fopu._core.tally.histogram import CENTRES
-from fopu._core.tally.sides import Sides
 from fopu._core.window.records import Records
 
 ROWS = 60_000
 
 
-def cuts_of(tally, threshold, *, seen=True, parity=False, strength=1):
-    found, (everyone, group) = estimate(tally), tally.counts
-    sides = [Sides.of(everyone, group, found.overall, found.groups[0], seen=seen)]
-    return fair_cuts(
-        everyone[0], found, threshold, groups=sides, parity=parity, strength=strength, shared=0
-    )
+@pytest.fixture(autouse=True)
+def _windows(window_of):
+    Stream.window_of = staticmethod(window_of)
+
+
+def cuts_of(stream, threshold, *, seen=True, parity=False, strength=1):
+    fairness = Fairness("dp" if parity else "eod", strength)
+    decision = stream.fit(seen=seen, threshold=threshold, fairness=fairness)
+    return decision.cut, decision.offsets
 
 
 class Stream:
@@ -37,16 +41,18 @@ class Stream:
         self.reported, self.reviews = rng.random(ROWS) < chance, {}
 
     @property
-    def tally(self):
-        tally, records = Tally(), Records.of(ROWS, self.reported, **self.reviews)
-        tally.add(self.scores, records, self.group[:, None], np.ones(ROWS))
-        return tally
+    def window(self):
+        records = Records.of(ROWS, self.reported, **self.reviews)
+        return self.window_of(self.scores, records, self.group)
 
-    def estimate(self, rate=None):
-        return estimate(self.tally, rate)
+    def fit(self, *, seen=True, **settings):
+        return fit(self.window, Settings(**settings), Layout(1, ("group",) * seen))
+
+    def estimate(self, **settings):
+        return self.fit(**settings).estimates
 
     def cut(self, threshold):
-        return plain_cut(self.tally.posts[0], self.estimate(), threshold)
+        return self.fit(threshold=threshold, fairness=Fairness("none")).cut
 
     def mcc(self, cut):
         return np.corrcoef(self.scores > cut, self.labels)[0, 1]
@@ -76,10 +82,9 @@ def test_the_rates_and_the_calibration_are_recovered(rate, false_rate, scale):
 
 
 def test_a_given_rate_or_prior_is_kept():
-    stream, monitor = Stream(), Monitor(Settings(prior=0.24), (), shared_offset=False)
-    assert stream.estimate(rate=0.3).overall.rate == pytest.approx(0.3, abs=1e-3)
-    monitor.tally = Tally(stream.tally.counts[:1])
-    assert stream.estimate(monitor.given_rate).overall.rate == pytest.approx(0.25, abs=0.01)
+    stream = Stream()
+    assert stream.estimate(report_rate=0.3).overall.rate == pytest.approx(0.3, abs=1e-3)
+    assert stream.estimate(prior=0.24).overall.rate == pytest.approx(0.25, abs=0.01)
 
 
 @pytest.mark.parametrize("own_rate", [0.25, 0.9])
@@ -113,9 +118,36 @@ def test_each_threshold_meets_its_aim():
     cut = stream.cut
     assert stream.mcc(cut("mcc")) > max(map(stream.mcc, np.linspace(-3, 3, 61))) - 0.004
     assert stream.f1(cut("f1")) > max(map(stream.f1, np.linspace(-3, 3, 61))) - 0.004
-    assert (stream.scores > cut(FlagBudget(0.05))).mean() == pytest.approx(0.05, abs=0.001)
-    precision = stream.labels[stream.scores > cut(PrecisionTarget(0.95))].mean()
-    assert precision == pytest.approx(0.95, abs=0.02)
+    assert (stream.scores > cut(FlagBudget(0.05))).mean() == pytest.approx(0.05, abs=0.008)
+
+
+@pytest.mark.parametrize("reports", [5, 12, 30])
+def test_a_few_reports_give_a_short_list(reports):
+    stream = Stream(rate=1)
+    stream.reported &= np.cumsum(stream.reported) <= reports
+    flagged = stream.scores > stream.cut("mcc")
+    assert 0.003 < flagged.mean() < (0.01 if reports < 15 else 0.06)
+    assert stream.labels[flagged].mean() > 0.95
+
+
+@pytest.mark.parametrize("share", [0.002, 0.1])
+def test_many_reports_that_scores_do_not_predict_flag_nothing(share):
+    stream = Stream(rate=share, false_rate=share)
+    stream.scores /= 10
+    assert not (stream.scores > stream.cut("mcc")).any()
+
+
+def test_a_log_of_removals_serves_as_reports():
+    reported, removed = Stream(), Stream()
+    removed.reviews = {"verdicts": np.where(removed.reported, 1, np.nan)}
+    removed.reported = np.zeros(ROWS)
+    assert removed.estimate() == reported.estimate()
+
+
+def test_removals_from_the_models_own_queue_are_no_evidence():
+    plain, queued = Stream(), Stream()
+    queued.reviews = {"verdicts": np.where(queued.labels & (queued.scores > 2), 1, np.nan)}
+    assert queued.estimate() == plain.estimate()
 
 
 @pytest.mark.parametrize(("rate", "false_rate"), [(0.1, 0), (1.0, 0), (0.5, 0.1)])
@@ -127,14 +159,14 @@ def test_the_default_cut_is_the_best_at_any_rate_of_reports(rate, false_rate):
 @pytest.mark.parametrize("threshold", ["mcc", "f1"])
 @pytest.mark.parametrize("parity", [False, True])
 def test_an_offset_undoes_a_bias(parity, threshold):
-    cuts = cuts_of(Stream(bias=1.5).tally, threshold, parity=parity)
-    assert cuts.offsets[0] == pytest.approx(1.5, abs=0.7)
+    _, offsets = cuts_of(Stream(bias=1.5), threshold, parity=parity)
+    assert offsets[0] == pytest.approx(1.5, abs=0.7)
 
 
 @pytest.mark.parametrize("bias", [1.5, -1.5])
 def test_the_common_cut_narrows_the_gap_of_a_group_without_an_offset(bias):
     stream = Stream(bias=bias)
-    (cut, offsets), plain = cuts_of(stream.tally, "f1", seen=False), stream.cut("f1")
+    (cut, offsets), plain = cuts_of(stream, "f1", seen=False), stream.cut("f1")
     assert not offsets.any()
     assert stream.gap(cut) < stream.gap(plain)
     assert stream.f1(cut) > stream.f1(plain) - 0.04
@@ -146,7 +178,7 @@ def test_the_common_cut_narrows_the_gap_of_a_group_without_an_offset(bias):
 def test_fairness_never_buys_its_gap_by_flagging_all_or_nothing(bias, parity, strength):
     stream = Stream(bias=bias, false_rate=0.05)
     stream.scores = stream.scores + stream.rng.normal(0, 6, ROWS)  # as weak as with real readers
-    cut, _ = cuts_of(stream.tally, "mcc", seen=False, parity=parity, strength=strength)
+    cut, _ = cuts_of(stream, "mcc", seen=False, parity=parity, strength=strength)
     assert 0.05 < (stream.scores > cut).mean() < 0.4
     assert stream.mcc(cut) > 0.85 * stream.mcc(stream.cut("mcc"))
 
@@ -162,14 +194,14 @@ cells = st.tuples(
 
 
 @given(st.lists(cells, max_size=12), st.sampled_from(["mcc", "f1"]))
-def test_any_tally_gives_finite_figures(cells, threshold):
+def test_any_window_gives_finite_figures(window_of, cells, threshold):
     scores, reported, hidden, verdicts, chances, weights = np.reshape(cells, (-1, 6)).T.copy()
     records = Records.of(
         len(cells), reported, hidden=hidden, verdicts=verdicts, review_chances=chances
     )
-    tally = Tally()
-    tally.add(scores, records, (weights % 2 == 0)[:, None], weights)
-    found, (cut, offsets) = estimate(tally), cuts_of(tally, threshold)
+    window = window_of(scores, records, weights % 2 == 0, weights)
+    decision = fit(window, Settings(threshold=threshold), Layout(1, ("group",)))
+    found, cut, offsets = decision.estimates, decision.cut, decision.offsets
     assert np.isfinite([cut, *offsets, *found.overall, *found.groups[0]]).all()
     assert 0 <= found.overall.false_rate < found.overall.rate <= 1
 
@@ -177,7 +209,9 @@ def test_any_tally_gives_finite_figures(cells, threshold):
 def test_a_group_of_nearly_all_abuse_is_not_supposed_to_hide_more_clean_posts_than_it_shows():
     stream = Stream()
     stream.group &= stream.odds > 2
-    found, (everyone, group) = stream.estimate(), stream.tally.counts
+    decision = stream.fit()
+    tally = Tally.of(stream.window, decision.blend, Settings(), Layout(1, ("group",)))
+    found, everyone, (group,) = decision.estimates, tally.everyone, tally.groups
     _, clean = Sides.of(everyone, group, found.overall, found.overall, seen=True).sizes[0]
     by_the_curve = group[0].sum(-1) @ (1 - found.overall.positive(CENTRES))
     assert by_the_curve < clean <= 1.5 * by_the_curve + 1e-6

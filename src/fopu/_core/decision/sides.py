@@ -5,9 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fopu._base.arrays import Floats
+from fopu._core.decision.bins import CENTRES, EDGES, above, table_of
+from fopu._core.decision.estimates import Estimates
+from fopu._core.decision.tally import Tally
 from fopu._core.evidence.curve import Curve, Observed
 from fopu._core.evidence.groups import reshaped
-from fopu._core.tally.histogram import CENTRES, EDGES, above, table_of
 
 # Reports cannot show how many of the top-scored posts are clean. Assuming none would hide the gaps
 # in false flags, since those posts are the false flags.
@@ -41,7 +43,7 @@ class Sides(NamedTuple):
 
     @classmethod
     def of(cls, everyone: Floats, group: Floats, overall: Curve, own: Curve, *, seen: bool) -> Self:
-        """From two slots of a tally. The offset of a group that is `seen` applies to its posts."""
+        """The offset of a group that is `seen` applies to its posts."""
         inside = np.array([_impure_classes(group[0], own), np.zeros((2, len(EDGES)))])
         rest = np.maximum(everyone[0] - group[0], 0)
         outside = np.array([np.zeros((2, len(EDGES))), _impure_classes(rest, overall)])
@@ -49,10 +51,15 @@ class Sides(NamedTuple):
 
     @classmethod
     def of_guessed(
-        cls, everyone: Floats, group: Floats, overall: Curve, own: Curve, guessed: Floats
+        cls,
+        everyone: Floats,
+        group: Floats,
+        overall: Curve,
+        own: Curve,
+        guessed: tuple[Floats, Floats],
     ) -> Self:
-        """`guessed` has two slots: the posts guessed to be in the group, and those that are."""
-        rightly, wrongly = guessed[1], guessed[0] - guessed[1]
+        """The offset applies to the posts that are `guessed` to be in the group."""
+        rightly, wrongly = guessed
         cells = (rightly, wrongly, group - rightly, everyone - group - wrongly)
 
         def classes(cell: Floats, like: Curve) -> Floats:
@@ -77,6 +84,18 @@ class Sides(NamedTuple):
     def flagged(self, cuts: Floats | float, offsets: Floats | float = 0.0) -> Floats:
         """(side, class, ...)"""
         return sums_at(self.moved, np.add(cuts, offsets)) + sums_at(self.unmoved, cuts)
+
+
+def sides_of(tally: Tally, estimates: Estimates, visible: int) -> list[Sides]:
+    """Each group against the rest."""
+    everyone, overall, found = tally.flaggable(tally.everyone), estimates.overall, []
+    for at, (counts, own) in enumerate(zip(tally.groups, estimates.groups, strict=True)):
+        populations = everyone, tally.flaggable(counts), overall, own
+        if 0 <= at - visible < len(tally.guessed):
+            found.append(Sides.of_guessed(*populations, tally.guessed[at - visible]))
+        else:
+            found.append(Sides.of(*populations, seen=at < visible))
+    return found
 
 
 def first_of_pairs(groups: list[Sides]) -> list[int]:

@@ -1,0 +1,128 @@
+"""What a model's user should take a second look at."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fopu._core.decision.aims import PrecisionTarget
+from fopu._core.decision.estimates import Estimates, ceiling_is_hidden
+from fopu._core.decision.ranges import NEVER, promise
+from fopu._core.decision.summary import Notice, Summary
+from fopu._core.decision.tally import Tally
+from fopu._core.engine import Engine
+from fopu._core.evidence.groups import brigade_notice
+from fopu._core.window.fading import STALE
+
+_ROWS_REMEMBERED = 100_000  # for which a drift or a flood stays on show
+_ROWS_AFTER_A_RAID = 5000
+_RARE_REPORTS = 0.2
+_NOTABLE_FALSE_SHARE = 0.15
+_NOTABLE_RATE_RATIO = 1.4
+
+_FEW = "The model has too few reports to judge itself by"
+_DOUBTS = {
+    "few_reports": f"{_FEW}. It flags at most a short list of the likeliest rows: review them.",
+    "no_signal": (
+        "The model's scores do not clearly predict which rows get reported, so it flags few or "
+        "none. It needs more reports, or verdicts."
+    ),
+    "late_reports": (
+        "Most reports came in bulk, after their posts had been learned as unreported. The model "
+        "gains more from them if it is trained again on the amended posts."
+    ),
+}
+
+
+def doubts(engine: Engine) -> Iterator[Notice]:
+    if doubt := engine.decision.estimates.doubt:
+        defers = engine.layout.has_base and doubt == "few_reports"
+        yield Notice(doubt, f"{_FEW}, and so follows its base." if defers else _DOUBTS[doubt])
+
+
+def alarms(engine: Engine, estimates: Estimates) -> Iterator[Notice]:
+    """What has happened to the stream."""
+    window = engine.window
+    for name, curve, brigaded in zip(window.groups, *estimates[1:3], strict=False):
+        if brigaded:
+            yield brigade_notice(name, curve.false_rate)
+    if engine.is_raided or window.columns.raided[-_ROWS_AFTER_A_RAID:].any():
+        message = (
+            "A crowd has been reporting posts that nothing in them explains. While that lasts the "
+            "model learns from verdicts alone. Dismiss those reports, or uphold any that are right."
+        )
+        yield Notice("raid", message)
+    if window.drift_row and window.rows - window.drift_row < _ROWS_REMEMBERED:
+        message = (
+            f"The stream changed shortly before row {window.drift_row:,}: what gets reported is "
+            "no longer what the model knew. It is relearning, and its estimates start from there."
+        )
+        yield Notice("drift", message)
+    if engine.copies and (flood := engine.copies.recent_flood(_ROWS_REMEMBERED)):
+        message = (
+            f"A flood: one text came {flood.copies:,} times, word for word or nearly, until "
+            f"{flood.posts_since:,} posts ago. Together its copies count as little more than one."
+        )
+        yield Notice("flood", message)
+
+
+def unmet(target: PrecisionTarget, engine: Engine, done: str) -> Iterator[Notice]:
+    """Why nothing is `done` to any post under this target, if that is so."""
+    estimates = engine.decision.estimates
+    cut, reviews = promise(target, engine.tally(), estimates, engine.settings)
+    if cut < NEVER:
+        return
+    if reviews:
+        cure = f"About {reviews:,} random reviews could show it: `fopu review` draws them."
+    elif estimates.doubt:
+        cure = "The model first needs more reports or verdicts, and then random reviews."
+    else:
+        cure = "Even the best-scored seem to fall short, so reviews will not help: aim lower."
+    message = (
+        f"Nothing is {done}: the evidence cannot promise that {target.precision:.0%} of any "
+        f"posts are abuse. {cure}"
+    )
+    yield Notice("flags_nothing" if done == "flagged" else "hides_nothing", message)
+
+
+def remarks(summary: Summary, engine: Engine, tally: Tally) -> Iterator[Notice]:
+    """What the figures show."""
+    if ceiling_is_hidden(tally):
+        message = (
+            "Most posts that score high were hidden before anyone could report them, so reports "
+            "can no longer show how many flags are right. Review a random sample of the hidden "
+            "posts: `fopu review --hidden COL` draws one, and so does the console."
+        )
+        yield Notice("hidden", message)
+    if tally.staleness > STALE and not engine.decision.estimates.doubt:
+        yield Notice("late_reports", _DOUBTS["late_reports"])
+    if (summary.flag_rate or 0) > 0.5:
+        yield Notice("flags_most", f"The model flags most rows ({summary.flag_rate:.0%}).")
+    if isinstance(target := engine.settings.threshold, PrecisionTarget):
+        yield from unmet(target, engine, "flagged")
+    rate, false_rate, prevalence = (
+        summary.report_rate,
+        summary.false_report_rate,
+        summary.prevalence,
+    )
+    if rate is None or false_rate is None or prevalence is None:
+        return
+    if summary.precision is None and not isinstance(target, PrecisionTarget):
+        yield Notice("flags_nothing", "The model flags almost nothing: its threshold is too high.")
+    if rate < _RARE_REPORTS:
+        message = f"Only about 1 positive in {1 / rate:.0f} gets reported, so estimates are rough."
+        yield Notice("rare_reports", message)
+    false_reports = false_rate * (1 - prevalence)
+    if (share := false_reports / (false_reports + rate * prevalence)) > _NOTABLE_FALSE_SHARE:
+        message = (
+            f"About {share:.0%} of reports fall on rows that look harmless. The model treats them "
+            "as false; verdicts on some of them would settle it."
+        )
+        yield Notice("false_reports", message)
+    for group in summary.groups:
+        beyond_chance = max(np.log(_NOTABLE_RATE_RATIO), 3 / np.sqrt(group.reports + 1))
+        if group.report_rate and abs(np.log(group.report_rate / rate)) > beyond_chance:
+            message = (
+                f"Positives in the group {group.name!r} get reported about {group.report_rate:.0%} "
+                f"of the time, against {rate:.0%} overall. The model allows for that."
+            )
+            yield Notice("uneven_reports", message, group.name)

@@ -1,0 +1,76 @@
+"""A surge of reports that the model did not expect: a raid, or a new kind of abuse?
+
+Three running tests (Page's CUSUM) decide. Two raise the alarm together: reports come faster than
+usual, and they fall on posts as if at random. The served weights are then held still, while the
+latest ones go on learning. The third asks whether those foresee the next surprising reports. If
+they do, the surge is real and they are served at once. If it ends first, they are thrown away.
+"""
+
+import numpy as np
+
+from fopu._base.arrays import Floats
+from fopu._base.jit import kernel
+
+IS_ON, TRUSTED, _FAST, _RANDOM, _FORESEEN, _MEAN_RATIO, _SQUARED_LEAD = range(7)
+GOES_ON, WAS_A_RAID, IS_REAL = range(3)
+
+_LIMIT = 9.0  # of each test, which then errs about once in the exponential of this many reports
+_RANDOM_SHARE = 0.7  # the share of random reports that the alarm is quickest to find
+_LEAST_RATIO = 0.1  # no single report is taken to be more surprising than this
+_TRUSTED_REPORTS = 100  # after a real surge, until the report curve has caught up
+_POSTS_IN_A_MEAN = 200
+
+
+def calm() -> Floats:
+    surge = np.zeros(7)
+    surge[_MEAN_RATIO] = 1
+    return surge
+
+
+@kernel
+def trust(surge: Floats) -> None:
+    surge[IS_ON] = surge[_FAST] = surge[_RANDOM] = surge[_FORESEEN] = 0
+    surge[TRUSTED] = _TRUSTED_REPORTS
+
+
+@kernel
+def note_post(surge: Floats, ratio: float, lead: float, usual_reports: float) -> int:
+    """`ratio` is the post's chance of a report over the usual one.
+
+    `lead` is how much more the latest weights raise its score than they raise the mean score.
+    """
+    surge[_MEAN_RATIO] += (ratio - surge[_MEAN_RATIO]) / _POSTS_IN_A_MEAN
+    surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_MEAN
+    surge[_FAST] = max(surge[_FAST] - usual_reports, 0)
+    return _outcome(surge)
+
+
+@kernel
+def note_report(surge: Floats, ratio: float, lead: float, weight: float) -> int:
+    if surge[TRUSTED] > 0:
+        surge[TRUSTED] = max(surge[TRUSTED] - weight, 0)
+        return GOES_ON
+    ratio = max(ratio / surge[_MEAN_RATIO], _LEAST_RATIO)
+    surprise = np.log(1 - _RANDOM_SHARE + _RANDOM_SHARE / ratio)
+    surge[_FAST] = min(surge[_FAST] + weight * np.log(2), _LIMIT)  # against twice the usual pace
+    surge[_RANDOM] = min(max(surge[_RANDOM] + weight * surprise, 0), _LIMIT)
+    if surprise > 0:
+        # Late reports come with no posts between them, so they too keep the spread up to date.
+        surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_MEAN
+        errors = min(max(lead / np.sqrt(surge[_SQUARED_LEAD] + 1e-12), -2), 2)
+        surge[_FORESEEN] = min(max(surge[_FORESEEN] + weight * (errors - 0.5), 0), _LIMIT)
+    return _outcome(surge)
+
+
+@kernel
+def _outcome(surge: Floats) -> int:
+    if surge[_FORESEEN] == _LIMIT and surge[_RANDOM] > _LIMIT / 2:
+        trust(surge)
+        return IS_REAL
+    alarm = min(surge[_FAST], surge[_RANDOM])
+    if surge[IS_ON] and alarm == 0:
+        surge[IS_ON] = surge[_FORESEEN] = 0
+        return WAS_A_RAID
+    if alarm == _LIMIT:
+        surge[IS_ON] = 1
+    return GOES_ON
