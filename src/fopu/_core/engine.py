@@ -241,7 +241,8 @@ class Engine:
         undoes nothing: undoing a dismissed report would keep lowering the post's score after it was
         low enough, and hundreds of dismissals would erase much else.
         """
-        assumed, reported, old = self.assumed, new.suspect & ~old.suspect, old.blanked(new.judged)
+        reported, dismissed = new.suspect & ~old.suspect, old.suspect & (new.verdicts == 0)
+        assumed, old = self.assumed, old.blanked(new.judged)
         if not (follower := self._follower):
             # With no new posts to balance them, more reports would teach it to flag everything.
             counts = counts * (new.judged | (self.window.clock.staleness < STALE))
@@ -249,7 +250,7 @@ class Engine:
             return scores, np.zeros(len(new), np.bool_)
         parts = self.window.columns.scores[places]
         parts[:, 0] = 0
-        reports = reported * np.where(new.judged, 1, new.reported)
+        reports = reported * np.where(new.judged, 1, new.reported) - dismissed
         scores, _, raided = follower.follow(
             features,
             assumed.observations(new, members, counts, old),
@@ -273,11 +274,14 @@ class Engine:
             if isinstance(self.learner, Restartable):
                 self.learner.restart()
             return True
-        if self.settings.given_rate(1.0):
-            return False
-        if (ratio := changes.change_in_reporting(self.window, self.assumed)) != 1:
-            self.window.note_reporting(changes.REPORTING_POSTS, ratio)
-        return ratio != 1
+        spans = [changes.REPORTING_POSTS]
+        if self.window.rows >= self._next_refresh:
+            spans.append(changes.SLOW_REPORTING_POSTS)
+        for posts in () if self.settings.given_rate(1.0) else spans:
+            if (ratio := changes.change_in_reporting(self.window, self.assumed, posts)) != 1:
+                self.window.note_reporting(posts, ratio)
+                return True
+        return False
 
     def _refresh(self) -> None:
         window = self.window

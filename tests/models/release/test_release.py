@@ -31,10 +31,12 @@ def test_the_text_model_scores_the_same_and_learns_on(release, tmp_path, forum):
         assert model.score(texts) == pytest.approx(expected["scores"], rel=1e-6)
         assert model.flag(texts).tolist() == flagged
     before = model.summary()
-    after = model.learn(["one more"], [False]).summary()
+    after = model.learn(["one more"], ids=["a"], reports={"post_id": []}).summary()
     assert after.prevalence == pytest.approx(0.1, abs=0.03)
     assert [it.rows for it in after.groups] == [it.rows for it in before.groups]
-    model.learn(forum["text"], forum["reported"].to_numpy())
+    reported = np.flatnonzero(forum["reported"].to_numpy())
+    reports = {"post_id": reported, "reason": [*model.reasons, None][:1] * len(reported)}
+    model.learn(forum["text"], ids=range(len(forum)), reports=reports)
     assert model.summary().rows == after.rows + len(forum)
     assert model.flag(texts).tolist() == flagged
 

@@ -89,20 +89,16 @@ class Assumptions:
         return Observations(shifts, before, records.log_ratios(*rates), weights, self.rate)
 
     def watch(self, reports: Floats, judged: Bools, members: Bools, outside: Floats) -> Watch:
-        """`outside` is what the other parts add to the learner's share of each score.
-
-        Reports on posts that name a group are left to that group's own curve, which finds brigades.
-        """
+        """`outside` is what the other parts add to the learner's share of each score."""
         curve, doubt = self.estimates.overall, self.estimates.doubt
-        watched = ~members[:, : len(self.group_lifts)].any(axis=1) & (doubt is None)
         posts = float(self.usual[:, :HIDDEN].sum())
         return Watch(
             reports,
             judged,
-            watched,
+            members[:, : len(self.group_lifts)].any(axis=1),
             curve.slope * outside + curve.intercept,
             float(curve.slope * self.blend.first[1]),
-            curve.rate,
+            0.0 if doubt else curve.rate,
             curve.false_rate,
             float(self.usual[:, REPORTED].sum() + 1) / (posts + 10),
             self.late_reports / (posts + 10),

@@ -49,7 +49,7 @@ class Blend(NamedTuple):
         if not layout.parts:
             return start
         columns = window.columns
-        weights, records = window.weights(columns) * ~columns.raided, columns.records()
+        weights, records = window.weights(columns) * columns.sound(), columns.records()
         reports = records.reports(start.scores(columns.scores))
         if weights @ (reports + (records.unseen & records.suspect)) < FEWEST_REPORTS:
             return start

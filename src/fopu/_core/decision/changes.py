@@ -10,9 +10,10 @@ from fopu._core.evidence.table import HIDDEN, REPORTED
 from fopu._core.window.columns import unpacked
 from fopu._core.window.window import Window
 
-DRIFT_POSTS, REPORTING_POSTS = 2000, 1000  # how many of the latest posts each test looks at
+# How many of the latest posts each test looks at. A slight change in reporting takes more to show.
+DRIFT_POSTS, REPORTING_POSTS, SLOW_REPORTING_POSTS = 2000, 1000, 8000
 _LEAST_ERRORS = 4.0  # a change is clear if it is this many standard errors, and also as large as:
-_LEAST_DROP_IN_AUC, _LEAST_RATIO_OF_RATES = 0.1, 2.5
+_LEAST_DROP_IN_AUC, _LEAST_RATIO_OF_RATES = 0.1, 1.5
 _RARELY_LATE = 0.15
 
 
@@ -25,20 +26,21 @@ def has_drifted(window: Window, assumed: Assumptions) -> bool:
     now, before = ((it[:, :HIDDEN].sum(1) + 1e-9) / (it.sum(1) + 1e-9) for it in (latest, usual))
     auc = separation(usual * np.minimum(now / before, 1)[:, None])[0]
     reports = latest[:, REPORTED].sum()
-    error = np.sqrt(max(auc * (1 - auc), 0) / (reports + 1)) / 2
+    error = np.sqrt(max(auc * (1 - auc), 0) / (reports + 1) / 2)
     drop = auc - separation(latest)[0]
     return reports >= 10 and bool(drop > max(_LEAST_DROP_IN_AUC, _LEAST_ERRORS * error))
 
 
-def change_in_reporting(window: Window, assumed: Assumptions) -> float:
-    """How many times as often as usual the latest flagged posts were reported; 1 if unclear."""
+def change_in_reporting(window: Window, assumed: Assumptions, posts: int) -> float:
+    """How many times as often as expected the flagged among these posts were reported; or 1."""
     # Where reports come late, the newest posts always seem to get too few.
-    if assumed.late_reports >= _RARELY_LATE * assumed.usual[:, REPORTED].sum():
+    often_late = assumed.late_reports >= _RARELY_LATE * assumed.usual[:, REPORTED].sum()
+    if often_late or assumed.estimates.doubt or window.rows < 2 * posts:
         return 1.0
-    top = assumed.cut < CENTRES
-    latest, usual = _latest(window, assumed, REPORTING_POSTS)[top], assumed.usual[top]
-    shares = usual[:, REPORTED] / (usual[:, :HIDDEN].sum(1) + 1e-9)
-    reports, expected = latest[:, REPORTED].sum(), shares @ latest[:, :HIDDEN].sum(1)
+    top, curve = assumed.cut < CENTRES, assumed.estimates.overall
+    latest = _latest(window, assumed, posts)[top]
+    reports = latest[:, REPORTED].sum()
+    expected = curve.reported(CENTRES[top]) @ latest[:, :HIDDEN].sum(1)
     ratio = float((reports + 1) / (expected + 1))
     # The square root of a count has a standard error of a half.
     is_clear = abs(np.sqrt(reports) - np.sqrt(expected)) > _LEAST_ERRORS / 2

@@ -1,6 +1,7 @@
 """What a model's user should take a second look at."""
 
 from collections.abc import Iterator
+from itertools import starmap
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fopu._core.decision.summary import Notice, Summary
 from fopu._core.decision.tally import Tally
 from fopu._core.engine import Engine
 from fopu._core.evidence.groups import brigade_notice
+from fopu._core.window.columns import unpacked
 from fopu._core.window.fading import STALE
 
 _ROWS_REMEMBERED = 100_000  # for which a drift or a flood stays on show
@@ -31,6 +33,10 @@ _DOUBTS = {
         "gains more from them if it is trained again on the amended posts."
     ),
 }
+_RAID = (
+    "A crowd has been reporting posts that nothing in them explains. While that lasts the model "
+    "learns from verdicts alone. Dismiss those reports, or uphold any that are right."
+)
 
 
 def doubts(engine: Engine) -> Iterator[Notice]:
@@ -42,15 +48,19 @@ def doubts(engine: Engine) -> Iterator[Notice]:
 def alarms(engine: Engine, estimates: Estimates) -> Iterator[Notice]:
     """What has happened to the stream."""
     window = engine.window
-    for name, curve, brigaded in zip(window.groups, *estimates[1:3], strict=False):
-        if brigaded:
-            yield brigade_notice(name, curve.false_rate)
-    if engine.is_raided or window.columns.raided[-_ROWS_AFTER_A_RAID:].any():
-        message = (
-            "A crowd has been reporting posts that nothing in them explains. While that lasts the "
-            "model learns from verdicts alone. Dismiss those reports, or uphold any that are right."
-        )
-        yield Notice("raid", message)
+    found = zip(window.groups, estimates.groups, estimates.brigaded, strict=False)
+    brigades = {name: curve.false_rate for name, curve, brigaded in found if brigaded}
+    latest = window.columns.at(slice(-_ROWS_AFTER_A_RAID, None))
+    raid = latest.at(latest.raided)
+    standing = (raid.reported > 0) & (raid.verdicts != 0)
+    if standing.any() and (engine.is_raided or standing.sum() > raid.reported.sum() / 2):
+        members = unpacked(raid.groups, engine.visible)
+        if members[standing].any(axis=1).mean() > 0.5:
+            target = int(members[standing].sum(axis=0).argmax())
+            brigades[window.groups[target]] = float(standing[members[:, target]].mean())
+        else:
+            yield Notice("raid", _RAID)
+    yield from starmap(brigade_notice, brigades.items())
     if window.drift_row and window.rows - window.drift_row < _ROWS_REMEMBERED:
         message = (
             f"The stream changed shortly before row {window.drift_row:,}: what gets reported is "

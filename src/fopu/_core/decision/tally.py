@@ -28,7 +28,7 @@ class Counter:
 
     def __init__(self, columns: Columns, scores: Floats, weights: Floats) -> None:
         records = columns.records()
-        self.bins, self._weights = bins_of(scores), weights * ~columns.raided
+        self.bins, self._weights = bins_of(scores), weights * columns.sound()
         self._reports = records.reports(scores) * columns.report_worth
         self._unseen = records.unseen
         self._labels, self._chances = records.sampled_labels()

@@ -30,6 +30,9 @@ class Curve(NamedTuple):
     def positive(self, scores: Floats) -> Floats:
         return sigmoid(self.slope * scores + self.intercept)
 
+    def reported(self, scores: Floats) -> Floats:
+        return self.false_rate + (self.rate - self.false_rate) * self.positive(scores)
+
     def unbounded(self) -> Floats:
         """The scale of the fit. The false rate is a share of the rate, and so stays below it."""
         shares = np.clip([self.rate, self.false_rate / self.rate], 1e-9, 1 - 1e-9)

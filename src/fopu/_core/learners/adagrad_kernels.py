@@ -8,11 +8,20 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Floats, Vectors
 from fopu._base.jit import kernel
 from fopu._core.learners.base import Watch
-from fopu._core.learners.surges import GOES_ON, IS_ON, IS_REAL, TRUSTED, note_post, note_report
+from fopu._core.learners.surges import (
+    GOES_ON,
+    IS_ON,
+    IS_REAL,
+    TRUSTED,
+    note_dismissal,
+    note_post,
+    note_report,
+)
 
 # A feature's four numbers lie side by side, so that a step costs one cache miss for each.
 # The served weight is a running average, `weight - scale * lag`, so shrinking the one scale moves
-# every average towards its weight at once. `seen` sums the feature over a sample of the posts.
+# every average towards its weight at once. `seen` sums the feature over past posts: about half
+# of it from a sample of all, and half from the unreported ones that the model suspected.
 WEIGHT, LAG, SQUARES, SEEN = range(4)
 # The clock: that scale; the rows averaged; the sum of `seen * lag`; how many late reports the
 # posts so far are still expected to draw; and how many have come with no posts to balance them.
@@ -25,10 +34,10 @@ _AVERAGE_SHARE = 0.15  # early on, the half-life is this share of the rows so fa
 _ROWS_AFTER_A_SURGE = 1000  # the average is then as quick as it was after this many
 _LARGEST_GROWTH = 8.0  # past this weight steps grow no more, so that none can run away
 _ROWS_BETWEEN_SWEEPS = 8000
-_ONE_ROW_SEEN_IN = 4
+_ONE_ROW_SEEN_IN = 8
 # A telling feature is this many times as common in surprising posts as in all. The few that there
 # are take steps this many times as long.
-_TELLING_RATIO, _TELLING_STRIDE = 4.0, 2.0
+_TELLING_RATIO, _TELLING_STRIDE = 3.5, 2.0
 _BURST_DAMPING = 16.0
 
 Rows: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int32], Vectors]
@@ -95,6 +104,14 @@ def update(table: Vectors, gradient: Vectors, scale: float, pace: Pace) -> None:
 
 
 @kernel
+def _see(rows: Rows, row: int, weight: np.float32, table: Vectors) -> None:
+    starts, columns, values = rows
+    for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        table[np.uint32(columns[entry]), SEEN] += weight * values[entry]
+    table[-1, SEEN] += weight
+
+
+@kernel
 def _step(
     rows: Rows, row: int, slope: np.float32, table: Vectors, clock: Floats, pace: Pace
 ) -> None:
@@ -110,7 +127,7 @@ def _step(
 @kernel
 def _damp(rows: Rows, row: int, slope: float, burst: float, table: Vectors) -> None:
     """Reports in bursts would swing the weights of common features, so shorten their steps."""
-    (starts, columns, values), posts = rows, max(table[-1, SEEN], 1)
+    (starts, columns, values), posts = rows, table[-1, SEEN] + 1e-9
     for entry in range(starts[row], starts[row + 1]):
         common = table[columns[entry], SEEN] / posts
         table[columns[entry], SQUARES] += (
@@ -123,7 +140,7 @@ def _step_alone(
     rows: Rows, row: int, slope: np.float32, per_lag: np.float32, table: Vectors, pace: Pace
 ) -> None:
     """A step that no other posts will balance: only telling features move, and no mean score."""
-    (starts, columns, values), posts = rows, max(table[-1, SEEN], 1)
+    (starts, columns, values), posts = rows, table[-1, SEEN] + 1e-9
     stride, moved = _TELLING_STRIDE if pace.growth else 1.0, 0.0
     for entry in range(starts[row], starts[row + 1]):
         column, own = np.uint32(columns[entry]), slope * values[entry]
@@ -142,7 +159,7 @@ def _settle(outcome: int, table: Vectors, clock: Floats) -> None:
     if outcome == GOES_ON:
         return
     if outcome == IS_REAL:
-        table[-1, WEIGHT] -= clock[SCALE] * clock[LEVEL] / max(table[-1, SEEN], 1)
+        table[-1, WEIGHT] -= clock[SCALE] * clock[LEVEL] / (table[-1, SEEN] + 1e-9)
         clock[ROWS] = min(clock[ROWS], _ROWS_AFTER_A_SURGE)
     for column in range(len(table)):
         table[column, WEIGHT] -= (outcome != IS_REAL) * clock[SCALE] * table[column, LAG]
@@ -164,7 +181,7 @@ def follow(
     late: bool,
 ) -> tuple[Floats, Floats, Bools]:
     """Score and learn each row in turn: new posts, or `late` news, for which no time passes."""
-    (starts, columns, values), (shifts, before, after, weights) = rows, observations
+    shifts, before, after, weights = observations
     found, probed = np.empty(len(shifts)), np.empty(probe_starts[-1])
     raided = np.zeros(len(found), np.bool_)
     for row in range(len(found)):
@@ -173,28 +190,28 @@ def follow(
             probed[probe] = latest - clock[SCALE] * lag
         latest, lag = _score(rows, row, table)
         found[row] = latest - clock[SCALE] * lag
-        lead = clock[SCALE] * (lag - clock[LEVEL] / max(table[-1, SEEN], 1))
+        lead = clock[SCALE] * (lag - clock[LEVEL] / (table[-1, SEEN] + 1e-9))
         reports, judged = watch.reports[row], watch.judged[row]
 
+        held = surge[IS_ON] > 0
+        odds = (found[row] if held and judged else latest) + shifts[row]
+        slope = 1 / (1 + np.exp(-odds - before[row])) - 1 / (1 + np.exp(-odds - after[row]))
         if not late:
             # Twice the usual number, since the newest posts' reports have not been counted yet.
             clock[_DUE] += 2 * watch.late_rate - clock[_DUE] / _MEMORY_HALF_LIFE_ROWS
             clock[_BURST] = max(clock[_BURST] - 2 * watch.late_rate, 0)
-            if clock[ROWS] % _ONE_ROW_SEEN_IN == 0:
-                for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                    table[np.uint32(columns[entry]), SEEN] += values[entry]
-                table[-1, SEEN] += 1
-                clock[LEVEL] += lag
+            sampled = (clock[ROWS] % _ONE_ROW_SEEN_IN == 0) * _ONE_ROW_SEEN_IN * watch.usual / 2
+            if seen := weights[row] * (sampled + slope * (slope > pace.least_slope)):
+                _see(rows, row, np.float32(seen), table)
+                clock[LEVEL] += seen * lag
 
-        odds = latest + shifts[row]
-        slope = 1 / (1 + np.exp(-odds - before[row])) - 1 / (1 + np.exp(-odds - after[row]))
         # Posts were learned as clean in the expectation of late reports. Those balance them.
         is_due = late and reports > 0 and clock[_DUE] >= 1
         if is_due:
             clock[_DUE] -= 1
             clock[_BURST] += 1
         if abs(slope) > pace.least_slope:
-            step, held = np.float32(slope * weights[row]), surge[IS_ON] > 0
+            step = np.float32(slope * weights[row])
             if (late and not is_due) or (held and judged):
                 per_lag = np.float32((held and not judged) / clock[SCALE])
                 _step_alone(rows, row, step, per_lag, table, pace)
@@ -205,13 +222,17 @@ def follow(
                 if surge[TRUSTED] > 0 and reports > 0:  # a new kind of abuse is learned at once
                     _step_alone(rows, row, step, np.float32(0), table, pace)
 
-        if watch.watched[row]:
+        if watch.rate:
             positive = 1 / (1 + np.exp(-watch.slope * found[row] - watch.intercepts[row]))
             ratio = (watch.false_rate + (watch.rate - watch.false_rate) * positive) / watch.usual
             if not late:
                 _settle(note_post(surge, ratio, lead, watch.usual * weights[row]), table, clock)
-            if reports > 0 and not judged:
-                _settle(note_report(surge, ratio, lead, reports * weights[row]), table, clock)
+            if reports < 0:
+                _settle(note_dismissal(surge), table, clock)
+            elif reports > 0 and not judged:
+                # Reports aimed at a group are easy to foresee, and no more real for that.
+                foresight = np.nan if watch.named[row] else lead
+                _settle(note_report(surge, ratio, foresight, reports * weights[row]), table, clock)
         raided[row] = surge[IS_ON] > 0
         if not late:
             age(table, clock, 1, raided[row])

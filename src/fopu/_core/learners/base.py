@@ -27,12 +27,13 @@ class Observations(NamedTuple):
 class Watch(NamedTuple):
     """What tells a raid from honest reports, and late reports that are due from a backlog.
 
-    The middle four fields are the report curve, on the scale of the learner's own scores.
+    The middle four fields are the report curve, on the scale of the learner's own scores. Without a
+    `rate` there is none, and no surge is looked for.
     """
 
-    reports: Floats  # how much of a report each row brings
+    reports: Floats  # how much of a report each row brings; below 0 if it takes one back
     judged: Bools
-    watched: Bools  # whether the curve holds for the row
+    named: Bools  # whether it names a group
     intercepts: Floats
     slope: float = 0.0
     rate: float = 0.0

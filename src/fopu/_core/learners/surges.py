@@ -11,18 +11,18 @@ import numpy as np
 from fopu._base.arrays import Floats
 from fopu._base.jit import kernel
 
-IS_ON, TRUSTED, _FAST, _RANDOM, _FORESEEN, _MEAN_RATIO, _SQUARED_LEAD = range(7)
+IS_ON, TRUSTED, _FAST, _RANDOM, _FORESEEN, _MEAN_RATIO, _MEAN_LEAD, _SQUARED_LEAD = range(8)
 GOES_ON, WAS_A_RAID, IS_REAL = range(3)
 
 _LIMIT = 9.0  # of each test, which then errs about once in the exponential of this many reports
 _RANDOM_SHARE = 0.7  # the share of random reports that the alarm is quickest to find
 _LEAST_RATIO = 0.1  # no single report is taken to be more surprising than this
 _TRUSTED_REPORTS = 100  # after a real surge, until the report curve has caught up
-_POSTS_IN_A_MEAN = 200
+_POSTS_IN_A_MEAN, _POSTS_IN_A_LEAD = 200, 30
 
 
 def calm() -> Floats:
-    surge = np.zeros(7)
+    surge = np.zeros(8)
     surge[_MEAN_RATIO] = 1
     return surge
 
@@ -40,6 +40,8 @@ def note_post(surge: Floats, ratio: float, lead: float, usual_reports: float) ->
     `lead` is how much more the latest weights raise its score than they raise the mean score.
     """
     surge[_MEAN_RATIO] += (ratio - surge[_MEAN_RATIO]) / _POSTS_IN_A_MEAN
+    lead -= surge[_MEAN_LEAD]
+    surge[_MEAN_LEAD] += lead / _POSTS_IN_A_LEAD
     surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_MEAN
     surge[_FAST] = max(surge[_FAST] - usual_reports, 0)
     return _outcome(surge)
@@ -54,11 +56,18 @@ def note_report(surge: Floats, ratio: float, lead: float, weight: float) -> int:
     surprise = np.log(1 - _RANDOM_SHARE + _RANDOM_SHARE / ratio)
     surge[_FAST] = min(surge[_FAST] + weight * np.log(2), _LIMIT)  # against twice the usual pace
     surge[_RANDOM] = min(max(surge[_RANDOM] + weight * surprise, 0), _LIMIT)
-    if surprise > 0:
+    if surprise > 0 and not np.isnan(lead):
+        lead -= surge[_MEAN_LEAD]
         # Late reports come with no posts between them, so they too keep the spread up to date.
         surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_MEAN
         errors = min(max(lead / np.sqrt(surge[_SQUARED_LEAD] + 1e-12), -2), 2)
         surge[_FORESEEN] = min(max(surge[_FORESEEN] + weight * (errors - 0.5), 0), _LIMIT)
+    return _outcome(surge)
+
+
+@kernel
+def note_dismissal(surge: Floats) -> int:
+    surge[_FAST] = max(surge[_FAST] - np.log(2), 0)
     return _outcome(surge)
 
 

@@ -10,6 +10,7 @@ from fopu._core.window.records import Records
 
 Bits = NDArray[np.uint8]  # (post, byte): a bit for each group
 NO_VERDICT = -1
+_REPORTS_TO_AN_ALARM = 15
 
 
 class Columns(NamedTuple):
@@ -53,6 +54,14 @@ class Columns(NamedTuple):
     def put(self, places: slice, other: "Columns") -> None:
         for column, values in zip(self, other, strict=True):
             column[places] = values
+
+    def sound(self) -> Bools:
+        """The records that no raid spoiled, even before the alarm was raised."""
+        if not (on_time := self.raided & np.isnan(self.late_scores)).any():
+            return ~self.raided
+        reports = np.cumsum(self.reported > 0)
+        at_next_raid = np.minimum.accumulate(np.where(on_time, reports, np.inf)[::-1])[::-1]
+        return np.asarray(~self.raided & (at_next_raid - reports > _REPORTS_TO_AN_ALARM))
 
     def records(self) -> Records:
         verdicts = np.where(self.verdicts == NO_VERDICT, np.nan, self.verdicts)
