@@ -200,8 +200,10 @@ def follow(
             # Twice the usual number, since the newest posts' reports have not been counted yet.
             clock[_DUE] += 2 * watch.late_rate - clock[_DUE] / _MEMORY_HALF_LIFE_ROWS
             clock[_BURST] = max(clock[_BURST] - 2 * watch.late_rate, 0)
-            sampled = (clock[ROWS] % _ONE_ROW_SEEN_IN == 0) * _ONE_ROW_SEEN_IN * watch.usual / 2
-            if seen := weights[row] * (sampled + slope * (slope > pace.least_slope)):
+            seen = weights[row] * slope if slope > pace.least_slope else 0.0
+            if clock[ROWS] % _ONE_ROW_SEEN_IN == 0:
+                seen += weights[row] * _ONE_ROW_SEEN_IN * watch.usual / 2
+            if seen:
                 _see(rows, row, np.float32(seen), table)
                 clock[LEVEL] += seen * lag
 
