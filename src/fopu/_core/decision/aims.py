@@ -31,12 +31,14 @@ class PrecisionTarget:
 
 
 # "mcc" maximises the flags' correlation with reports, and "f1" the estimated F1. A number is a
-# fixed probability.
-Threshold: TypeAlias = Literal["mcc", "f1"] | float | FlagBudget | PrecisionTarget
+# fixed probability. "auto" is a half, unless "mcc" does clearly better by flagging more.
+Threshold: TypeAlias = Literal["mcc", "f1", "auto"] | float | FlagBudget | PrecisionTarget
 
 
 def check_threshold(threshold: object) -> None:
-    if threshold not in ("mcc", "f1") and not isinstance(threshold, FlagBudget | PrecisionTarget):
+    if threshold not in ("mcc", "f1", "auto") and not isinstance(
+        threshold, FlagBudget | PrecisionTarget
+    ):
         _check_share(
             "A threshold is 'mcc', 'f1', a FlagBudget, a PrecisionTarget or a number. That",
             threshold,
@@ -49,7 +51,7 @@ def saved_threshold(threshold: Threshold) -> State | str | float:
     )
 
 
-def restored_threshold(saved: State | Literal["mcc", "f1"] | float) -> Threshold:
+def restored_threshold(saved: State | Literal["mcc", "f1", "auto"] | float) -> Threshold:
     if isinstance(saved, dict):
         return FlagBudget(**saved) if "share" in saved else PrecisionTarget(**saved)
     return saved

@@ -16,6 +16,7 @@ _FLAGS_PER_REPORT, _SHORTEST_LIST, _LONGEST_LIST = 3.0, 0.005, 0.05
 _CAUTION = 1.8  # the price of straying from that list, per standard error of the scores' AUC
 _WORKING_AUC = 0.7
 _FLAGS_TO_PLACE_A_BUDGET, _FLAGS_TO_PLACE_THE_LIST = 100, 20
+_NEARLY_AS_GOOD = 0.8
 _TRUSTED_POSITIVES = 30.0
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.sinh(np.linspace(-2.8, 2.8, 81))  # fine near 0, and wide enough for a biased base
@@ -31,6 +32,12 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
     positives, flagged = everyone[0], everyone.sum(0)
     if isinstance(aim, PrecisionTarget):
         return float(EDGES[np.argmax(positives >= aim.precision * flagged)])
+    if aim == "auto":
+        half, best = (plain_cut(tally, estimates, it, has_base=has_base) for it in (0.5, "mcc"))
+        if best >= half or not flagged[0]:
+            return half
+        at_half, at_best = _correlation(sums_at(everyone, np.array([half, best])), everyone[:, 0])
+        return best if at_half < _NEARLY_AS_GOOD * at_best else half
     if not isinstance(aim, str):
         probability = aim
     elif estimates.doubt:
@@ -64,7 +71,7 @@ def fair_cuts(
 
     # A higher common cut shrinks the gaps in false flags, and a lower one those in missed abuse.
     # The other aims fix that cut.
-    shifts = _SHIFTS if isinstance(settings.threshold, str) else np.zeros(1)
+    shifts = _SHIFTS if settings.threshold in ("mcc", "f1") else np.zeros(1)
     cuts, offsets = cut + shifts / estimates.overall.slope, _OFFSETS / estimates.overall.slope
     trusts = np.array([_trust(group, parity) for group in groups]) * (
         first_of_pairs(groups) == np.arange(len(groups))

@@ -5,21 +5,31 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state, column_or_1d, gen_batches, get_tags, indexable
+from sklearn.utils import (
+    Tags,
+    check_array,
+    check_random_state,
+    column_or_1d,
+    gen_batches,
+    get_tags,
+    indexable,
+)
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fopu._base import modelfile
-from fopu._base.arrays import Floats, State, sigmoid
+from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.decision.aims import Threshold
 from fopu._core.decision.summarizing import summarize
-from fopu._core.decision.summary import Summary
+from fopu._core.decision.summary import Notice, Summary
 from fopu._core.engine import Engine
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
@@ -29,13 +39,16 @@ from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settin
 from fopu._core.window.records import Records
 from fopu._models.classifier import labels as targets
 from fopu._models.classifier import stacking
+from fopu._models.classifier.encoding import Category, Encoding, is_frame
+from fopu._models.classifier.offsets import Offsets, gap_notices
 from fopu._models.classifier.rows import Places, Rows, checked_weights, repeats_and_counts, schedule
 from fopu._models.classifier.scaling import Scaler
 from fopu._models.older import pickles
 from fopu._models.older.engines import restored_engine
 from fopu._models.scorer import pu_score
 
-_MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+_FLOATS = np.float64, np.float32
+_LEARNED = "_engine", "_offsets", "_encoding", "_columns", "base_", "_base_needs_numbers"
 _CHUNK_ROWS = 4000  # rows are scaled a chunk at a time, so X is never copied whole
 _AS_OBJECT: dict[str, Callable[[Any], Any]] = {
     "learner": learner_settings,
@@ -55,7 +68,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         "linear", "mlp" or "lstm"; or a `Linear`, `MLP` or `LSTM` with settings of its own.
     base
         Any scikit-learn classifier. It is fitted to `y` out of fold, and the learner makes its
-        scores calibrated and fair. `X` may then hold whatever the base takes.
+        scores calibrated and fair. `X` may then also hold whatever the base takes.
     fairness
         "eod", "dp" or "none"; a `Fairness`; or a function, as `Fairness` describes it. It acts on
         the `sensitive_features` given to `fit`.
@@ -73,7 +86,11 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         from margins to losses.
     threshold
         The probability above which `predict` flags a row; or "mcc", "f1", a `FlagBudget` or a
-        `PrecisionTarget` to have one chosen.
+        `PrecisionTarget` to have one chosen. "auto" is 0.5, unless too few rows are more likely
+        than not; it then takes the likeliest, as "mcc" does.
+    steps
+        Whether a linear learner gets steps along each number, and so can bend. By default it does
+        in a table that has categories; numbers alone are taken for features that are ready.
     scale
         Whether to scale the features, so that their units do not matter.
     passes
@@ -91,6 +108,10 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The base, fitted to all rows.
     coef_, intercept_
         For the linear learner, the log-odds as a function of the features in their own units.
+    coef_names_
+        What each of `coef_` weighs: a column, one of its categories, its gaps or a step.
+    is_categorical_
+        Which columns are read as categories.
     n_features_in_, feature_names_in_
         As everywhere in scikit-learn.
 
@@ -107,10 +128,16 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     _engine: Engine
     _scaler: Scaler
+    _encoding: Encoding | None = None  # a matrix of numbers with no gaps needs none
+    _base_needs_numbers = False
 
-    # Where metadata routing is on, groups and verdicts arrive without a call to `set_fit_request`.
-    __metadata_request__fit = {"sensitive_features": True, "verdicts": True}  # noqa: RUF012
+    # Where metadata routing is on, these arrive without a call to `set_fit_request`.
+    __metadata_request__fit = dict.fromkeys(
+        ("sensitive_features", "verdicts", "review_chances"), True
+    )
     __metadata_request__partial_fit = __metadata_request__fit
+    __metadata_request__predict = {"sensitive_features": True}  # noqa: RUF012
+    __metadata_request__decision_function = __metadata_request__predict
 
     def __init__(
         self,
@@ -123,7 +150,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         prior: float | None = None,
         risk: str = "likelihood",
         loss: str | OwnLoss = "double_hinge",
-        threshold: Threshold = 0.5,
+        threshold: Threshold = "auto",
+        steps: bool | None = None,
         scale: bool = True,
         passes: int = 1,
         round_size: int | None = None,
@@ -138,6 +166,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.risk = risk
         self.loss = loss
         self.threshold = threshold
+        self.steps = steps
         self.scale = scale
         self.passes = passes
         self.round_size = round_size
@@ -163,14 +192,16 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         sensitive_features: Any = None,
         verdicts: Any = None,
+        review_chances: Any = None,
     ) -> Self:
-        """Learn from scratch.
+        """Learn from scratch. A frame may hold numbers, categories, strings, dates and gaps.
 
         `sensitive_features` is one column or several, and may have missing values. Each value is a
-        group whose gaps to all other rows are closed. Predicting never needs it. `verdicts` are 1
+        group whose gaps to all other rows are closed, as far as the columns allow. `verdicts` are 1
         where someone found a row positive, 0 where negative, and missing elsewhere.
+        `review_chances` are the chances that those rows had, where they were drawn at random.
         """
-        for learned in ("_engine", "base_", "_columns"):
+        for learned in _LEARNED:
             self.__dict__.pop(learned, None)
         random = check_random_state(self.random_state)
         settings = self._settings(seed=random.randint(2**31))
@@ -178,13 +209,14 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = targets.two_classes(y)
         if self.labels == "reports":
             targets.warn_if_reversed(targets.is_positive(y, self.classes_), self.classes_)
-        rows = self._rows(X, y, sample_weight, sensitive_features, verdicts, settings.seed)
+        said = {"verdicts": verdicts, "review_chances": review_chances}
+        rows = self._rows(X, y, sample_weight, sensitive_features, said, settings.seed)
 
         self._start(rows.X, settings)
         self._observe(rows.X, order := rows.shuffled(random))
         for places, new in schedule(order, self.passes, settings.round_size, random):
             self._learn(rows, places, first_pass=new)
-        for notice in summarize(self._engine, sampled=False).notices:
+        for notice in self._summary(sampled=False).notices:
             warnings.warn(notice.message, FopuWarning, stacklevel=2)
         return self
 
@@ -197,6 +229,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         sensitive_features: Any = None,
         verdicts: Any = None,
+        review_chances: Any = None,
     ) -> Self:
         """Learn new rows once, in order. `classes` may be left out where `y` holds 0 and 1.
 
@@ -211,7 +244,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             self.classes_ = targets.opening_classes(y) if named is None else named
             settings = self._settings(check_random_state(self.random_state).randint(2**31))
-        rows = self._rows(X, y, sample_weight, sensitive_features, verdicts, settings.seed)
+        said = {"verdicts": verdicts, "review_chances": review_chances}
+        rows = self._rows(X, y, sample_weight, sensitive_features, said, settings.seed)
 
         if not started:
             self._start(rows.X, settings)
@@ -220,23 +254,41 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._learn(rows, order[chunk], first_pass=True)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The log-odds of being positive, less those of the threshold: flagged above 0."""
-        log_odds = self._log_odds(X)
-        threshold = self._engine.settings.threshold
+        log_odds, threshold = self._log_odds(X), self._engine.settings.threshold
+        if sensitive_features is not None:
+            log_odds -= self._offsets.of(Membership.of_columns(sensitive_features, len(log_odds)))
         if isinstance(threshold, float):
             return log_odds - float(np.log(threshold / (1 - threshold)))
         return log_odds - self._engine.threshold
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Whether each row is positive, reported or not, as one of `classes_`."""
-        flagged = self.decision_function(X) > 0
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
+        """Whether each row is positive, reported or not, as one of `classes_`.
+
+        With `sensitive_features`, each group gets a threshold of its own, which closes the gaps
+        that the columns could not. The law forbids deciding by group in some uses.
+        """
+        flagged = self.decision_function(X, sensitive_features=sensitive_features) > 0
         return self.classes_[flagged.astype(np.intp)]
 
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probabilities of being negative and positive, not of being reported."""
         log_odds = self._log_odds(X)
         return np.column_stack([sigmoid(-log_odds), sigmoid(log_odds)])
+
+    def explain(self, X: Any) -> Floats:
+        """What each column adds to each row's log-odds, against its average, as (row, column)."""
+        check_is_fitted(self)
+        if hasattr(self, "base_") or sparse.issparse(X):
+            raise FopuError("Only a model with no base explains itself, and only on dense rows.")
+        features = self._features(self._matrix(self._checked(X, reset=False)))
+        whole, effects, start = self._scored(features), [], 0
+        for names in self._names():
+            part, without = slice(start, start := start + len(names)), features.copy()
+            without[:, part] = self._scaler.centre[part]
+            effects.append(whole - self._scored(without))
+        return np.column_stack(effects)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The same as `pu_scorer()`. Accuracy against reports would favour flagging nothing."""
@@ -245,7 +297,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def summary(self) -> Summary:
         """The estimated report rate, prevalence, precision and recall, and each group's gaps."""
         check_is_fitted(self)
-        return summarize(self._engine)
+        return self._summary(sampled=True)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, without pickle. `fopu.load` reads it, and learning can go on."""
@@ -262,18 +314,28 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         at_centre = self._engine.decision.calibrated(np.array([self._linear_learner().intercept]))
         return np.asarray(at_centre - self.coef_ @ self._scaler.centre)
 
+    @property
+    def coef_names_(self) -> list[str]:
+        self._linear_learner()
+        return [name for names in self._names() for name in names]
+
+    @property
+    def is_categorical_(self) -> Bools:
+        check_is_fitted(self)
+        columns = self._encoding.columns if self._encoding else [None] * self.n_features_in_
+        return np.array([isinstance(each, Category) for each in columns])
+
     def __getstate__(self) -> State:
         """A pickle holds what was learned as a model file does, so that later releases open it."""
         attributes: State = super().__getstate__().copy()
+        for name in ("_engine", "_scaler", "_encoding", "_offsets"):
+            attributes.pop(name, None)
         if self.__sklearn_is_fitted__():
-            parts = {name: attributes.pop(f"_{name}").state() for name in ("engine", "scaler")}
-            attributes["_learned"] = modelfile.dumps(parts)
-        else:
-            attributes.pop("_scaler", None)
+            attributes["_learned"] = modelfile.dumps(self._parts())
         return attributes
 
     def __setstate__(self, attributes: State) -> None:
-        self.base = None  # which older pickles lack
+        self.base = self.steps = None  # which older pickles lack
         super().__setstate__({name: it for name, it in attributes.items() if name != "_learned"})
         if "_learned" in attributes:
             self._restore_parts(modelfile.loads(attributes["_learned"], name="The pickle"))
@@ -286,7 +348,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         if self.base is not None:
             tags.input_tags = get_tags(self.base).input_tags
         return tags
@@ -314,39 +376,108 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise FopuError("The settings changed after learning began. Use fit to start again.")
 
     def _start(self, X: Any, settings: Settings) -> None:
-        width = X.shape[1]
+        X = self._features(X[:1])
+        if not (width := X.shape[1]):
+            raise FopuError(
+                "No column holds numbers, or values that recur: nothing can be learned."
+            )
         # The linear step size suits rows of length about 1; networks expect columns of deviation 1.
         spread = width**-0.5 if isinstance(settings.learner, Linear) else 1.0
         self._scaler = Scaler.suited_to(X, scale=self.scale, spread=spread)
         self._engine = Engine(width, settings)
 
     def _validated(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, NDArray[Any]]:
-        """What `X` may hold is for the base to say, if there is one."""
-        if self.base is None:
-            X, y = validate_data(self, X, y, reset=reset, **_MATRIX)
-            return X, y
-        X, y = indexable(*validate_data(self, X, y, reset=reset, skip_check_array=True))
+        if y is None:
+            raise FopuError("FOPUClassifier requires y to be passed, but the target y is None.")
+        X, y = indexable(self._checked(X, reset=reset), y)
         return X, column_or_1d(y, warn=True)
 
-    def _rows(
-        self, X: Any, y: NDArray[Any], weights: Any, groups: Any, verdicts: Any, seed: int
-    ) -> Rows:
-        """Fits the base, if these are the first rows."""
-        positive, weights = targets.is_positive(y, self.classes_), checked_weights(weights, len(y))
-        records = Records.of(len(y), positive, verdicts=verdicts)
-        groups = Membership.of_columns(groups, len(y))
-        if self.__sklearn_is_fitted__():
-            X = self._with_base(X)
-        elif self.base is not None:
-            self.base_, unseen = stacking.fit_base(self.base, X, positive, weights, seed)
-            self._columns = stacking.fit_columns(X)
-            X = stacking.stacked(unseen, self._columns, X)
-        return Rows(X, records, groups, *repeats_and_counts(weights, len(y)))
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        """What `X` may hold is for the base to say, if there is one."""
+        if self.base is not None or (is_frame(X) and all(X.shape)):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        if sparse.issparse(X) or hasattr(X, "sparse"):
+            return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=_FLOATS)
+        has_words = np.asarray(X).dtype.kind in "OU"
+        dtype = object if has_words else _FLOATS
+        finite = False if has_words else "allow-nan"
+        return validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=finite)
 
-    def _with_base(self, X: Any) -> Any:
+    def _rows(
+        self, X: Any, y: NDArray[Any], weights: Any, groups: Any, said: State, seed: int
+    ) -> Rows:
+        """Fits the encoding and the base, if these are the first rows."""
+        positive, weights = targets.is_positive(y, self.classes_), checked_weights(weights, len(y))
+        records, groups = (
+            Records.of(len(y), positive, **said),
+            Membership.of_columns(groups, len(y)),
+        )
+        unseen = None
+        if not self.__sklearn_is_fitted__():
+            self._encoding = self._encoding_for(X)
+            if self.base is not None:
+                self._base_needs_numbers = stacking.needs_numbers(self.base, X)
+                given = self._for_base(X)
+                self.base_, unseen = stacking.fit_base(self.base, given, positive, weights, seed)
+        return Rows(self._matrix(X, unseen), records, groups, *repeats_and_counts(weights, len(y)))
+
+    def _encoding_for(self, X: Any) -> Encoding | None:
+        if sparse.issparse(X) or len(getattr(X, "shape", None) or np.shape(X[:1])) != 2:
+            return None
+        can_bend = self.base is None and isinstance(learner_settings(self.learner), Linear)
+        is_ready = isinstance(X, np.ndarray) and X.dtype.kind == "f" and not np.isnan(X).any()
+        if is_ready and self.base is None and not self.steps:
+            return None
+        return Encoding.of(X, stepped=can_bend and self.steps)
+
+    def _for_base(self, X: Any) -> Any:
+        if self._encoding and self._base_needs_numbers:
+            return self._encoding.features(self._encoding.codes(X))
+        return X
+
+    def _matrix(self, X: Any, base_odds: Floats | None = None) -> Any:
+        """The base's log-odds if there is one, and then a number for each cell."""
+        if hasattr(self, "_columns"):  # as release 8b750e8 pickled a model with a base
+            columns = self._columns and self._columns.transform(X)
+        elif self._encoding:
+            columns = self._encoding.codes(X.toarray() if sparse.issparse(X) else X)
+        elif sparse.issparse(X):
+            columns = X
+        elif hasattr(self, "base_"):
+            columns = None  # such as a list of texts
+        else:
+            columns = check_array(X, dtype=_FLOATS, ensure_all_finite="allow-nan")
         if not hasattr(self, "base_"):
-            return X
-        return stacking.stacked(stacking.log_odds(self.base_, X), self._columns, X)
+            return columns
+        if base_odds is None:
+            base_odds = stacking.log_odds(self.base_, self._for_base(X))
+        return stacking.stacked(base_odds, columns)
+
+    def _features(self, matrix: Any) -> Any:
+        if self._encoding:
+            own = int(hasattr(self, "base_"))
+            return np.hstack([matrix[:, :own], self._encoding.features(matrix[:, own:])])
+        if sparse.issparse(matrix) or not (gaps := np.isnan(matrix)).any():
+            return matrix
+        return np.where(gaps, self._scaler.centre, matrix)
+
+    def _names(self) -> list[list[str]]:
+        """Of each column's features."""
+        usual = [f"x{at}" for at in range(self.n_features_in_)]
+        columns = list(getattr(self, "feature_names_in_", usual))
+        return self._encoding.names(columns) if self._encoding else [[it] for it in columns]
+
+    @cached_property
+    def _offsets(self) -> Offsets:
+        return Offsets.fit(self._engine)
+
+    def _summary(self, *, sampled: bool) -> Summary:
+        found = summarize(self._engine, sampled=sampled)
+        notices = found.notices
+        if self._engine.settings.fits_the_rate:
+            notices = list(map(_for_a_table, notices))
+        notices += gap_notices(self._engine, self._offsets)
+        return replace(found, notices=notices)
 
     def _chunks(self, rows: int) -> Iterator[slice]:
         round_size = self._engine.settings.round_size or 1
@@ -354,25 +485,24 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _observe(self, X: Any, order: Places) -> None:
         for chunk in self._chunks(len(order)):
-            self._scaler.observe(X[order[chunk]])
+            self._scaler.observe(self._features(X[order[chunk]]))
 
     def _learn(self, rows: Rows, places: Places, *, first_pass: bool) -> None:
-        posts = Posts(self._scaler.transform(rows.X[places]), rows.groups[places])
+        self.__dict__.pop("_offsets", None)
+        posts = Posts(self._scaler.transform(self._features(rows.X[places])), rows.groups[places])
         self._engine.learn(
             posts, rows.records[places], counts=rows.counts[places], first_pass=first_pass
         )
 
     def _log_odds(self, X: Any) -> Floats:
         check_is_fitted(self)
-        if hasattr(self, "base_"):
-            X = self._with_base(X)
-        else:
-            X = validate_data(self, X, reset=False, **_MATRIX)
-        scores = [
-            self._engine.learner.scores(self._scaler.transform(X[chunk]))
-            for chunk in self._chunks(X.shape[0])
-        ]
-        return self._engine.decision.calibrated(np.concatenate(scores))
+        matrix = self._matrix(self._checked(X, reset=False))
+        chunks = self._chunks(matrix.shape[0])
+        return np.concatenate([self._scored(self._features(matrix[it])) for it in chunks])
+
+    def _scored(self, features: Any) -> Floats:
+        scores = self._engine.learner.scores(self._scaler.transform(features))
+        return self._engine.decision.calibrated(scores)
 
     def _linear_learner(self) -> Any:
         check_is_fitted(self)
@@ -390,8 +520,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seeded = isinstance(self.random_state, int | np.integer)
         return {
             "kind": "classifier",
-            "engine": self._engine.state(),
-            "scaler": self._scaler.state(),
+            **self._parts(),
+            "steps": self.steps,
             "classes": self.classes_.tolist(),
             "feature_names": list(getattr(self, "feature_names_in_", ())),
             "scale": self.scale,
@@ -404,16 +534,44 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         chosen = vars(Settings.restore(state["engine"]["settings"], given)).copy()
         del chosen["seed"]
         model = cls(**chosen, **{name: state[name] for name in ("scale", "passes", "random_state")})
+        model.steps = state.get("steps")
         model._restore_parts(state)
         model.classes_ = targets.two_classes(state["classes"])
-        model.n_features_in_ = model._engine.layout.width
+        width, encoding = model._engine.layout.width, model._encoding
+        model.n_features_in_ = len(encoding.columns) if encoding else width
         if state["feature_names"]:
             model.feature_names_in_ = np.array(state["feature_names"], dtype=object)
+        if sum(map(len, model._names())) != width:
+            raise ValueError("its columns and its weights disagree")
         return model
+
+    def _parts(self) -> State:
+        return {
+            "engine": self._engine.state(),
+            "scaler": self._scaler.state(),
+            "encoding": self._encoding and self._encoding.state(),
+            "offsets": self._offsets.state(),
+        }
 
     def _restore_parts(self, state: State) -> None:
         self._engine = restored_engine(state["engine"], self.get_params(deep=False))
         self._scaler = Scaler.restore(state["scaler"], self._engine.layout.width)
+        if state.get("encoding"):
+            self._encoding = Encoding.restore(state["encoding"])
+        if state.get("offsets"):
+            self._offsets = Offsets.restore(state["offsets"])
+
+
+def _for_a_table(notice: Notice) -> Notice:
+    """Some posts are surely abuse, which shows the report rate. In a table no row may be sure."""
+    if notice.kind != "rare_reports":
+        return notice
+    message = (
+        "Even the likeliest rows are seldom reported. Either few positives get reported, as the "
+        "probabilities assume, or no row is surely positive, and they read far too high. The order "
+        "of the rows holds either way. Give the report rate, the prior or random reviews."
+    )
+    return replace(notice, message=message)
 
 
 def _plain(value: Any) -> Any:

@@ -9,20 +9,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
+from fopu._models.classifier.encoding import Category, Encoding, has_strings, is_frame
 
 _FOLDS = 5
 _LEAST_PROBABILITY = 1e-4  # trees and neighbours can say 0
-_MOST_CATEGORIES = 30
 
 
 def fit_base(
@@ -53,40 +49,25 @@ def log_odds(base: Any, X: Any) -> Floats:
     return np.asarray(special.logit(chance), np.float64)
 
 
-def fit_columns(X: Any) -> Any:
-    """What turns a table's categories and gaps into numbers. A list of texts has no columns."""
-    if sparse.issparse(X):
-        return FunctionTransformer()
-    if len(shape := getattr(X, "shape", np.shape(X[:1]))) != 2:
-        return None
-    X = np.asarray(X) if isinstance(X, list | tuple) else X
-    kinds = [np.asarray(_safe_indexing(X, at, axis=1)).dtype.kind for at in range(shape[1])]
-    numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    categories = OneHotEncoder(
-        max_categories=_MOST_CATEGORIES, handle_unknown="infrequent_if_exist"
-    )
-    steps = (
-        (_cast(float, numbers), [at for at, kind in enumerate(kinds) if kind in "biuf"]),
-        (_cast(str, categories), [at for at, kind in enumerate(kinds) if kind not in "biuf"]),
-    )
-    return (
-        make_column_transformer(*steps, sparse_threshold=0).set_output(transform="default").fit(X)
-    )
+def needs_numbers(base: Any, X: Any) -> bool:
+    """Whether it is one of scikit-learn's bare classifiers, and `X` has columns that it refuses."""
+    is_bare = not any("__" in name for name in base.get_params())
+    if not (is_frame(X) and is_bare and type(base).__module__.startswith("sklearn.")):
+        return False
+    takes = get_tags(base).input_tags
+    if "categorical_features" in base.get_params():
+        return has_strings(X)
+    columns = Encoding.of(X, stepped=False).columns
+    return any(isinstance(it, Category) or (it.has_gaps and not takes.allow_nan) for it in columns)
 
 
-def stacked(base_odds: Floats, columns: Any, X: Any) -> Any:
-    if columns is None:
-        return base_odds[:, None]
-    if sparse.issparse(X):
-        return sparse.hstack([base_odds[:, None], X], format="csr")
-    return np.column_stack([base_odds, columns.transform(X)])
+def stacked(base_odds: Floats, columns: Any) -> Any:
+    if sparse.issparse(columns):
+        return sparse.hstack([base_odds[:, None], columns], format="csr")
+    return np.column_stack([base_odds, *([] if columns is None else [columns])])
 
 
 def _seeded(base: Any, seed: int) -> Any:
     """A copy in which every step without a seed has ours, so that a fit can be repeated."""
     unset = [name for name, value in base.get_params().items() if value is None]
     return clone(base).set_params(**{name: seed for name in unset if name.endswith("random_state")})
-
-
-def _cast(kind: type, step: Any) -> Any:
-    return make_pipeline(FunctionTransformer(np.asarray, kw_args={"dtype": kind}), step)
