@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -24,7 +24,7 @@ from sklearn.utils import (
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fopu._base import modelfile
-from fopu._base.arrays import Bools, Floats, State, sigmoid
+from fopu._base.arrays import Bools, Features, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.decision.aims import Threshold
@@ -39,8 +39,8 @@ from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settin
 from fopu._core.window.records import Records
 from fopu._models.classifier import labels as targets
 from fopu._models.classifier import stacking
+from fopu._models.classifier.by_group import ByGroup
 from fopu._models.classifier.encoding import Category, Encoding, is_frame
-from fopu._models.classifier.offsets import Offsets, gap_notices
 from fopu._models.classifier.rows import Places, Rows, checked_weights, repeats_and_counts, schedule
 from fopu._models.classifier.scaling import Scaler
 from fopu._models.older import pickles
@@ -48,7 +48,7 @@ from fopu._models.older.engines import restored_engine
 from fopu._models.scorer import pu_score
 
 _FLOATS = np.float64, np.float32
-_LEARNED = "_engine", "_offsets", "_encoding", "_columns", "base_", "_base_needs_numbers"
+_LEARNED = "_engine", "_encoding", "_columns", "base_", "_base_needs_numbers"
 _CHUNK_ROWS = 4000  # rows are scaled a chunk at a time, so X is never copied whole
 _AS_OBJECT: dict[str, Callable[[Any], Any]] = {
     "learner": learner_settings,
@@ -127,6 +127,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     _engine: Engine
+    _by_group: ByGroup
     _scaler: Scaler
     _encoding: Encoding | None = None  # a matrix of numbers with no gaps needs none
     _base_needs_numbers = False
@@ -212,7 +213,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         said = {"verdicts": verdicts, "review_chances": review_chances}
         rows = self._rows(X, y, sample_weight, sensitive_features, said, settings.seed)
 
-        self._start(rows.X, settings)
+        self._start(rows, settings)
         self._observe(rows.X, order := rows.shuffled(random))
         for places, new in schedule(order, self.passes, settings.round_size, random):
             self._learn(rows, places, first_pass=new)
@@ -248,7 +249,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows = self._rows(X, y, sample_weight, sensitive_features, said, settings.seed)
 
         if not started:
-            self._start(rows.X, settings)
+            self._start(rows, settings)
         self._observe(rows.X, order := rows.in_order())
         for chunk in self._chunks(len(order)):
             self._learn(rows, order[chunk], first_pass=True)
@@ -256,9 +257,11 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The log-odds of being positive, less those of the threshold: flagged above 0."""
-        log_odds, threshold = self._log_odds(X), self._engine.settings.threshold
         if sensitive_features is not None:
-            log_odds -= self._offsets.of(Membership.of_columns(sensitive_features, len(log_odds)))
+            rows, chunks = self._scaled(X)
+            groups = Membership.of_columns(sensitive_features, rows)
+            return np.concatenate([self._by_group.margins(it, groups[at]) for at, it in chunks])
+        log_odds, threshold = self._log_odds(X), self._engine.settings.threshold
         if isinstance(threshold, float):
             return log_odds - float(np.log(threshold / (1 - threshold)))
         return log_odds - self._engine.threshold
@@ -282,13 +285,16 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if hasattr(self, "base_") or sparse.issparse(X):
             raise FopuError("Only a model with no base explains itself, and only on dense rows.")
-        features = self._features(self._matrix(self._checked(X, reset=False)))
-        whole, effects, start = self._scored(features), [], 0
-        for names in self._names():
-            part, without = slice(start, start := start + len(names)), features.copy()
-            without[:, part] = self._scaler.centre[part]
-            effects.append(whole - self._scored(without))
-        return np.column_stack(effects)
+        ends = np.cumsum([0, *map(len, self._names())])
+        effects = []
+        for _, chunk in self._scaled(X)[1]:
+            features = np.asarray(chunk)  # scaled, so that zero is the average
+            place = np.arange(features.shape[1])
+            without = (
+                features * ((place < start) | (place >= end)) for start, end in pairwise(ends)
+            )
+            effects.append(self._scored(features) - np.array(list(map(self._scored, without))))
+        return np.hstack(effects).T
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The same as `pu_scorer()`. Accuracy against reports would favour flagging nothing."""
@@ -328,7 +334,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> State:
         """A pickle holds what was learned as a model file does, so that later releases open it."""
         attributes: State = super().__getstate__().copy()
-        for name in ("_engine", "_scaler", "_encoding", "_offsets"):
+        for name in ("_engine", "_scaler", "_encoding", "_by_group"):
             attributes.pop(name, None)
         if self.__sklearn_is_fitted__():
             attributes["_learned"] = modelfile.dumps(self._parts())
@@ -375,8 +381,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._settings(self._engine.settings.seed) != self._engine.settings:
             raise FopuError("The settings changed after learning began. Use fit to start again.")
 
-    def _start(self, X: Any, settings: Settings) -> None:
-        X = self._features(X[:1])
+    def _start(self, rows: Rows, settings: Settings) -> None:
+        X = self._features(rows.X[:1])
         if not (width := X.shape[1]):
             raise FopuError(
                 "No column holds numbers, or values that recur: nothing can be learned."
@@ -385,6 +391,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         spread = width**-0.5 if isinstance(settings.learner, Linear) else 1.0
         self._scaler = Scaler.suited_to(X, scale=self.scale, spread=spread)
         self._engine = Engine(width, settings)
+        self._by_group = ByGroup.beside(self._engine, rows.groups)
 
     def _validated(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, NDArray[Any]]:
         if y is None:
@@ -394,6 +401,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """What `X` may hold is for the base to say, if there is one."""
+        if self._encoding and getattr(X, "ndim", 2) == 1:
+            raise FopuError("Reshape your data: the model needs a table, and this is one column.")
         if self.base is not None or (is_frame(X) and all(X.shape)):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if sparse.issparse(X) or hasattr(X, "sparse"):
@@ -467,16 +476,12 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         columns = list(getattr(self, "feature_names_in_", usual))
         return self._encoding.names(columns) if self._encoding else [[it] for it in columns]
 
-    @cached_property
-    def _offsets(self) -> Offsets:
-        return Offsets.fit(self._engine)
-
     def _summary(self, *, sampled: bool) -> Summary:
         found = summarize(self._engine, sampled=sampled)
         notices = found.notices
         if self._engine.settings.fits_the_rate:
             notices = list(map(_for_a_table, notices))
-        notices += gap_notices(self._engine, self._offsets)
+        notices += self._by_group.notices()
         return replace(found, notices=notices)
 
     def _chunks(self, rows: int) -> Iterator[slice]:
@@ -488,21 +493,23 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._scaler.observe(self._features(X[order[chunk]]))
 
     def _learn(self, rows: Rows, places: Places, *, first_pass: bool) -> None:
-        self.__dict__.pop("_offsets", None)
         posts = Posts(self._scaler.transform(self._features(rows.X[places])), rows.groups[places])
-        self._engine.learn(
-            posts, rows.records[places], counts=rows.counts[places], first_pass=first_pass
-        )
+        records, counts = rows.records[places], rows.counts[places]
+        for each in (self._engine, self._by_group):
+            each.learn(posts, records, counts=counts, first_pass=first_pass)
 
-    def _log_odds(self, X: Any) -> Floats:
+    def _scaled(self, X: Any) -> tuple[int, Iterator[tuple[slice, Features]]]:
+        """How many rows there are, and their features a chunk at a time."""
         check_is_fitted(self)
         matrix = self._matrix(self._checked(X, reset=False))
-        chunks = self._chunks(matrix.shape[0])
-        return np.concatenate([self._scored(self._features(matrix[it])) for it in chunks])
+        rows, scaled = matrix.shape[0], self._scaler.transform
+        return rows, ((at, scaled(self._features(matrix[at]))) for at in self._chunks(rows))
 
-    def _scored(self, features: Any) -> Floats:
-        scores = self._engine.learner.scores(self._scaler.transform(features))
-        return self._engine.decision.calibrated(scores)
+    def _log_odds(self, X: Any) -> Floats:
+        return np.concatenate([self._scored(features) for _, features in self._scaled(X)[1]])
+
+    def _scored(self, features: Features) -> Floats:
+        return self._engine.decision.calibrated(self._engine.learner.scores(features))
 
     def _linear_learner(self) -> Any:
         check_is_fitted(self)
@@ -550,7 +557,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "engine": self._engine.state(),
             "scaler": self._scaler.state(),
             "encoding": self._encoding and self._encoding.state(),
-            "offsets": self._offsets.state(),
+            "by_group": self._by_group.state(),
         }
 
     def _restore_parts(self, state: State) -> None:
@@ -558,8 +565,8 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._scaler = Scaler.restore(state["scaler"], self._engine.layout.width)
         if state.get("encoding"):
             self._encoding = Encoding.restore(state["encoding"])
-        if state.get("offsets"):
-            self._offsets = Offsets.restore(state["offsets"])
+        saved = state.get("by_group")
+        self._by_group = ByGroup.restore(saved, self._engine) if saved else ByGroup(self._engine)
 
 
 def _for_a_table(notice: Notice) -> Notice:
