@@ -47,6 +47,7 @@ def audit(
     groups: Any = None,
     intersections: bool = False,
     labels: Any = None,
+    verdicts: Any = None,
     review_chances: Any = None,
     dates: Any = None,
     report_rate: float | None = None,
@@ -71,7 +72,8 @@ def audit(
         texts: The rows' texts. Without `groups`, the identities they mention are the groups.
         groups: A value for each row, or a mapping or frame of such columns. Missing is no group.
         intersections: Also audit every two groups that share rows.
-        labels: True labels, 1 or 0, for all rows or (with NaN elsewhere) for reviewed ones.
+        labels: True labels, 1 or 0, for all rows or (with NaN elsewhere) for a random sample.
+        verdicts: Or the same for the rows that moderators chose to judge, such as their removals.
         review_chances: Each reviewed row's chance of having been drawn.
         dates: Each row's date, for a timeline.
         report_rate: The share of positives that get reported, if it is known.
@@ -91,6 +93,7 @@ def audit(
         groups=groups,
         intersections=intersections,
         labels=labels,
+        verdicts=verdicts,
         review_chances=review_chances,
         dates=dates,
     )

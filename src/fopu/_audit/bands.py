@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._audit.counts import Counts, Histogram, score_bins
+from fopu._audit.chosen import JudgedTable
+from fopu._audit.counts import CHOSEN, Counts, Histogram, score_bins
 from fopu._base.arrays import Floats
 from fopu._core.evidence.table import (
     BANDS,
@@ -15,7 +16,6 @@ from fopu._core.evidence.table import (
     POSITIVE_WEIGHT,
     SQUARED_WEIGHT,
     WEIGHT,
-    Table,
 )
 
 # With every label known no curve is fitted, so there can be enough bands for a precise AUC.
@@ -43,7 +43,7 @@ class Bands:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def table(self, histogram: Histogram, without: Histogram | None = None) -> Table:
+    def table(self, histogram: Histogram, without: Histogram | None = None) -> JudgedTable:
         return pooled(histogram, without, lambda bins: np.add.reduceat(bins, self.starts, axis=-3))
 
     def locate(self, scores: Floats) -> NDArray[np.intp]:
@@ -53,7 +53,7 @@ class Bands:
 
 def pooled(
     histogram: Histogram, without: Histogram | None, merged: Callable[[Floats], Floats]
-) -> Table:
+) -> JudgedTable:
     """The table of some posts less some of them, with bins `merged` into bands.
 
     Each round of review is a sample of its own. In each cell its weights are scaled to add up to
@@ -61,22 +61,22 @@ def pooled(
     """
     without = without or Histogram()
     rows = merged(histogram.rows - without.rows)
-    total = np.zeros((LAYERS, *rows.shape))
+    total, chosen = np.zeros((LAYERS, *rows.shape)), 0
     for number, fine in sorted(histogram.labels.items()):
         labels = merged(fine - without.labels.get(number, 0))
-        labels = np.maximum(labels, 0) * (
-            labels[LABELLED] > 0
-        )  # Subtraction leaves rounding errors.
+        # Subtraction leaves rounding errors.
+        labels = np.maximum(labels, 0) * (labels[LABELLED] > 0)
+        chosen += int(labels[LABELLED].sum()) * (number == CHOSEN)
         weight, squares = np.maximum(labels[[WEIGHT, SQUARED_WEIGHT]].sum(1), 1e-9)
         worth = weight**2 / squares  # Kish's effective sample size
-        if number and (answered := labels[LABELLED].sum()):
+        if number > 0 and (answered := labels[LABELLED].sum()):
             drawn = answered + histogram.unanswered[number] - without.unanswered[number]
             eligible = np.maximum((rows - total[LABELLED]).sum(0), 1)
             worth = _discounted(worth, weight * drawn / answered / eligible)
         labels[[WEIGHT, POSITIVE_WEIGHT]] *= worth / weight
         labels[SQUARED_WEIGHT] = labels[WEIGHT]
         total += labels
-    return Table(rows, total)
+    return JudgedTable(rows, total, chosen)
 
 
 def _discounted(worth: Floats, covered: Floats) -> Floats:

@@ -21,6 +21,7 @@ _ONE_FOR_EACH_ROW = (
     "texts",
     "reported",
     "labels",
+    "verdicts",
     "review_chances",
     "hidden",
     "ids",
@@ -42,12 +43,15 @@ class Columns:
     groups: Any = None
     intersections: bool = False
     labels: Any = None
+    verdicts: Any = None
     review_chances: Any = None
     dates: Any = None
 
     def __post_init__(self) -> None:
-        if self.reported is None and self.reports is None and self.labels is None:
-            raise FopuError("Give `reported`, `reports`, or true `labels`.")
+        if all(it is None for it in (self.reported, self.reports, self.labels, self.verdicts)):
+            raise FopuError("Give `reported`, `reports`, `verdicts`, or true `labels`.")
+        if self.labels is not None and self.verdicts is not None:
+            raise FopuError("Give `labels` or `verdicts`. `review_chances` marks the drawn ones.")
         if self.reported is not None and self.reports is not None:
             raise FopuError("Give `reported` or `reports`, not both.")
 
@@ -76,7 +80,8 @@ class Columns:
                 mentions = _identities(texts)
         from_columns, missing = _column_groups(self.groups, len(like))
         masks = united(mentions, from_columns)
-        known = np.full(len(like), np.nan) if self.labels is None else _labels(self.labels, like)
+        name, said = ("verdicts", self.verdicts) if self.labels is None else ("labels", self.labels)
+        known = np.full(len(like), np.nan) if said is None else _labels(said, name, like)
         records = Records.of(
             len(like),
             False if self.reported is None else yes(self.reported, "reported", like),
@@ -97,6 +102,7 @@ class Columns:
             groups=with_intersections(masks) if self.intersections else masks,
             texts=texts,
             days=None if self.dates is None else _days(self.dates, like),
+            labels_are_a_sample=self.labels is not None,
             missing_groups=missing,
             mentioned=list(mentions),
         )
@@ -173,10 +179,10 @@ def yes(values: Any, name: str, like: Floats) -> Bools:
     return numbers > 0
 
 
-def _labels(values: Any, like: Floats) -> Floats:
-    labels = as_numbers(values, "labels", like)
+def _labels(values: Any, name: str, like: Floats) -> Floats:
+    labels = as_numbers(values, name, like)
     if not (np.isin(labels, (0, 1)) | np.isnan(labels)).all():
-        raise FopuError("`labels` must hold 1, 0, or NaN where the label is not known.")
+        raise FopuError(f"`{name}` must hold 1, 0, or NaN where the label is not known.")
     return labels
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fopu._audit import estimates, notices, signs, views
 from fopu._audit.advice import advised, aim_for, with_next_step
 from fopu._audit.answers import Case, doubt_about
+from fopu._audit.chosen import set_apart
 from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference, Side
 from fopu._audit.outlook import Aim, Outlook, Topic
@@ -20,6 +21,7 @@ _FEWEST_ROWS = 10  # below this, a figure that rests on unknown labels would be 
 
 def conclude(counts: Counts, *, mentioned: Collection[str] = ()) -> AuditData:
     """Audit the counted posts. `mentioned` names the groups that were found in the text."""
+    set_apart([counts])
     return Conclusion(Inference(counts), mentioned).audit
 
 
@@ -64,6 +66,7 @@ class Conclusion:
             notices=found,
             cutoffs=cutoffs.cutoffs if inference.measurable else [],
             periods=timeline.periods(counts.overall),
+            chosen=inference.chosen,
             breaks=timeline.breaks,
             caveat=_caveat(inference),
             mentioned=[name for name in groups if name in mentioned],

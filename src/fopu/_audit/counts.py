@@ -14,6 +14,8 @@ from fopu._core.evidence.table import FATES, LAYERS, Table, label_layers
 from fopu._core.window.records import Records
 
 MAX_GROUPS = 256
+# In place of a round of review: labels that came with no chance, and those found to be chosen.
+UNDRAWN, CHOSEN = 0, -1
 
 # The score grid is logarithmic: _STEPS bins for each factor of e, over _REACH factors each way.
 _STEPS, _REACH = 24, 16
@@ -101,6 +103,7 @@ class Counts:
         self.lowest = np.full(BINS, np.inf)  # the lowest score seen in each bin
         self.unscored = 0
         self.learned = 0  # rows that the model was trained on; the caller counts them
+        self.labels_are_a_sample = False  # though they have no chances; else they were chosen
 
     @property
     def rows(self) -> int:
@@ -125,7 +128,7 @@ class Counts:
         scores = np.asarray(scores, np.float64)
         scored = ~np.isnan(scores)
         labels, chances = records.verdicts, np.nan_to_num(records.chances, nan=1.0)
-        rounds = np.where(np.isnan(records.chances), 0, 1 if rounds is None else rounds)
+        rounds = np.where(np.isnan(records.chances), UNDRAWN, 1 if rounds is None else rounds)
         days = np.full(len(scores), np.nan) if days is None else days
 
         bins = score_bins(scores, self.threshold)
@@ -151,6 +154,7 @@ class Counts:
         self.lowest = np.minimum(self.lowest, other.lowest)
         self.unscored += other.unscored
         self.learned += other.learned
+        self.labels_are_a_sample &= other.labels_are_a_sample
         return self
 
     def _group(self, name: str) -> Histogram:

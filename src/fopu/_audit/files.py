@@ -40,13 +40,14 @@ class Reading:
     lexicon: "Lexicon | None" = None
     intersections: bool = False
     label: str | None = None
+    labels_are_a_sample: bool = False
     review_chance: str | None = None
     date: str | None = None
     hidden: str | None = None
 
     @property
     def columns(self) -> list[str]:
-        scores = [each.base_column if each.model else each.name for each in self.candidates]
+        scores = [column for each in self.candidates for column in each.columns]
         others = (self.text, self.label, self.review_chance, self.date, self.hidden)
         reported = [self.reported.name] if self.reported else []
         return list(dict.fromkeys(filter(None, [*scores, *reported, *self.groups, *others])))
@@ -57,7 +58,9 @@ class Reading:
         from_columns = membership.column_groups(columns)
         scored = []
         for candidate in self.candidates:
-            if candidate.model is None:
+            if candidate.table_model:
+                scored.append(Scored(*candidate.table_model(batch)))
+            elif candidate.model is None:
                 scores = batch.numbers(candidate.name)
                 scored.append(Scored(scores, scores >= candidate.threshold))
             else:
@@ -78,6 +81,7 @@ class Reading:
             groups=membership.with_intersections(groups) if self.intersections else groups,
             texts=texts,
             days=_days(batch, self.date) if self.date else None,
+            labels_are_a_sample=self.labels_are_a_sample,
             missing_groups=membership.rows_with_a_blank(columns),
             mentioned=list(mentions),
         )
@@ -150,7 +154,9 @@ class Job:
 
     def _with_cells(self, drawn: list[Drawn]) -> list[Drawn]:
         """With no text to read, the reviewer needs the other columns to look each row up."""
-        used = set(self.reading.columns) - set(self.reading.groups)
+        scorers = [each.table_model for each in self.reading.candidates if each.table_model]
+        features = [name for each in scorers for name in each.columns]
+        used = set(self.reading.columns) - {*self.reading.groups, *features}
         columns = [name for name in self.source.schema.names if name not in used and may_show(name)]
         first_row = 0
         for batch in self.source.batches(columns) if columns else ():

@@ -9,6 +9,7 @@ import numpy as np
 
 from fopu._audit import signs
 from fopu._audit.bands import Bands
+from fopu._audit.chosen import JudgedTable
 from fopu._audit.counts import Counts
 from fopu._audit.rule import DEFAULT_TERMS, ENOUGH_LABELS, Terms
 from fopu._base.errors import FopuError
@@ -62,6 +63,7 @@ class Inference:
 
         self.blunt = self._model.blunt
         self.leeway = leeway_in(everyone)
+        self.chosen = everyone.chosen * (not everyone.fully_labelled)
         self.reviewed = everyone.labelled > 0
         self.given_rate = terms.report_rate if everyone.reports else None
         self.measurable = (
@@ -82,7 +84,7 @@ class Inference:
                 self.given_rate_is_doubtful = _contradicts(self._estimated, self.given_rate)
         self.overall = Side(self._filled(everyone, curve), curve)
 
-    def tables(self, name: str) -> tuple[Table, Table]:
+    def tables(self, name: str) -> tuple[JudgedTable, JudgedTable]:
         members = self.counts.groups[name]
         return self.bands.table(members), self.bands.table(self.counts.overall, members)
 
@@ -121,13 +123,13 @@ class Inference:
         """Seeded by the counts, so that no figure depends on the order of the groups."""
         return np.random.default_rng([self.terms.seed, zlib.crc32(table.rows.tobytes())])
 
-    def _side(self, table: Table, rest: Table) -> Side:
+    def _side(self, table: JudgedTable, rest: JudgedTable) -> Side:
         """Remembered, because in a column of two values each group is the other's remainder."""
         if (key := _key(table)) not in self._fitted:
             self._fitted[key] = self._fit(table, rest)
         return self._fitted[key]
 
-    def _fit(self, table: Table, rest: Table) -> Side:
+    def _fit(self, table: JudgedTable, rest: JudgedTable) -> Side:
         if self._estimated is None or table.fully_labelled:
             return Side(self._filled(table, None))
         everyone, rng = self.overall.table, self.rng(table)
@@ -143,7 +145,10 @@ class Inference:
                 curve = self._model.fit(table, rng, rate, self.overall.curve, excess)
         return Side(self._filled(table, curve), curve, excess, borrowed is not None, overruled)
 
-    def _filled(self, table: Table, curve: CurveDraws | None) -> Population:
+    def _filled(self, table: JudgedTable, curve: CurveDraws | None) -> Population:
+        if curve and table.chosen and not self.reviewed:
+            chances = table.beside_known(curve.positive_given_fate()[:, :, None])
+            return Population.drawn(table, chances, self.rng(table))
         return Population.fill(
             table, curve, self.rng(table), self.leeway if self.reviewed else None
         )

@@ -181,6 +181,7 @@ class AuditData:
     promised_here: list[tuple[str, Question]] = field(default_factory=list)
     next_command: str | None = None  # which draws that review, where a command made the audit
     worst_first: list[str] = field(default_factory=list)  # the groups
+    chosen: int = 0  # verdicts that were no sample, and are not among the `labelled`
     breaks: list[Break] = field(default_factory=list)
     agreement: Agreement | None = None
 

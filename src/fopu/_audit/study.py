@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fopu._audit.chosen import set_apart
+from fopu._audit.counts import Counts
 from fopu._audit.comparing import Pairing, compare_counts
 from fopu._audit.conclusion import Conclusion
 from fopu._audit.inference import Inference
@@ -19,6 +21,7 @@ from fopu._base.arrays import Floats
 from fopu._core.decision.summary import Notice
 
 if TYPE_CHECKING:
+    from fopu._files.features import TableScorer
     from fopu._models.moderator import Moderator
 
 
@@ -30,6 +33,14 @@ class Candidate:
     threshold: float
     model: "Moderator | None" = None
     base_column: str | None = None  # with the scores that the model starts from
+    table_model: "TableScorer | None" = None
+
+    @property
+    def columns(self) -> Sequence[str | None]:
+        """Those of a file that it reads, beside the text."""
+        if self.table_model:
+            return self.table_model.columns
+        return [self.base_column if self.model else self.name]
 
 
 class Study:
@@ -74,8 +85,7 @@ class Study:
 
     def comparison(self, terms: Terms) -> ComparisonData:
         assert self._pairing
-        counts = {name: survey.counts for name, survey in self._surveys.items()}
-        found = compare_counts(counts, self._pairing, terms, self._mentioned)
+        found = compare_counts(self._counts(), self._pairing, terms, self._mentioned)
         audits = {
             name: self._completed(self._surveys[name], it) for name, it in found.audits.items()
         }
@@ -104,8 +114,13 @@ class Study:
         return priorities
 
     def _conclusion(self, terms: Terms) -> Conclusion:
-        *_, newest = self._surveys.values()
-        return Conclusion(Inference(newest.counts, terms), self._mentioned)
+        *_, newest = self._counts().values()
+        return Conclusion(Inference(newest, terms), self._mentioned)
+
+    def _counts(self) -> dict[str, Counts]:
+        counts = {name: survey.counts for name, survey in self._surveys.items()}
+        set_apart([*counts.values()], self._pairing.by_old_flag if self._pairing else ())
+        return counts
 
     def _completed(self, survey: Survey, audit: AuditData) -> AuditData:
         notices = [*self._notices, *audit.notices]

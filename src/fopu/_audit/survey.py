@@ -48,6 +48,7 @@ class Rows:
     texts: pa.Array | None = None
     days: Floats | None = None  # the codes of `dates`
     rounds: Floats | None = None  # of review
+    labels_are_a_sample: bool = False  # though they have no chances
     missing_groups: int = 0  # rows with a blank in a group column
     mentioned: Collection[str] = ()  # the groups that were found in the text
 
@@ -67,6 +68,7 @@ class Survey:
             days=rows.days,
             rounds=rows.rounds,
         )
+        self.counts.labels_are_a_sample = rows.labels_are_a_sample
         self.counts.learned += scored.learned
         if rows.texts is not None:
             self._keep_examples(rows, rows.texts, scored)

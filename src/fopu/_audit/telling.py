@@ -157,6 +157,8 @@ def _summary(audit: AuditData, findings: list[_Finding], question: Question) -> 
 
 def _basis(audit: AuditData) -> str:
     posts = f"{words.counted(audit.rows, 'post')}, {audit.reports:,} reported"
+    if audit.chosen:
+        posts += f" or removed, {audit.chosen:,} judged by choice and so no sample"
     if audit.label_source == "oracle":
         return f"{posts}, all with a true label, so the figures are exact for them. {_FOR_NEW}"
     if audit.label_source == "reports":

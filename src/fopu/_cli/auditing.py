@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,8 +19,11 @@ if TYPE_CHECKING:
     from fopu._audit.study import Candidate
     from fopu._files.jobs.joining import JoinedSource
     from fopu._files.tables import ReadOptions, Source
+    from fopu._models.classifier import FOPUClassifier
     from fopu._models.moderator import Moderator
     from fopu._text.lexicon import Lexicon
+
+    Model = Moderator | FOPUClassifier
 
 _DATE_COLUMNS = ("date", "created_at", "timestamp")
 
@@ -57,7 +60,7 @@ Sheets = Annotated[
 ]
 
 
-Label = Annotated[str | None, option("label", "COL", "True labels, for all rows or for some.")]
+Label = Annotated[str | None, option("label", "COL", "True labels, for all rows or a random sample.")]
 Tolerance = Annotated[
     float, option("tolerance", "GAP", "The largest gap, as a share, that counts as none.")
 ]
@@ -74,6 +77,9 @@ class Subject:
         bool, option("against-base", None, "Compare the model with the base that it started from.")
     ] = False
     groups: options.GroupColumns = None
+    decide_by_group: Annotated[
+        bool, option("decide-by-group", None, "Give a table's model the group columns too.")
+    ] = False
     lexicon: LexiconFile = None
     intersections: Intersections = False
     label: Label = None
@@ -136,7 +142,8 @@ class Request:
         from fopu._files.jobs.joining import JoinedSource
         from fopu._files.tables import Source
 
-        text = [self.subject.text] if self.models or self.subject.lexicon else []
+        models = self._models()
+        text = [self.subject.text] if _of_text(models) or self.subject.lexicon else []
         kind, key = Source, self.subject.reported
         if self.reports.files:
             kind, key = JoinedSource, self.reports.id or "id"
@@ -147,23 +154,22 @@ class Request:
                     "This is a review sheet, which is no fair sample by itself. Give the file "
                     "that it was drawn from, and the sheet with --review."
                 )
-            models = self._models()
             reading, asked = self._reading(source, models), self.subject
             reviews = read_reviews(asked.sheets or (), asked.reason, asked.trust_sheets)
             if isinstance(source, JoinedSource):
-                self._join(source, file_format, models)
+                self._join(source, file_format, _of_text(models))
             with open_workers(self.cluster) as workers:
                 yield Job(source, reading, reviews, workers)
 
-    def _models(self) -> list["Moderator"]:
+    def _models(self) -> list["Model"]:
         if not self.models:
             return []
 
-        from fopu._models.loading import load_moderator
+        from fopu._models.loading import load
 
-        models = list(map(load_moderator, self.models))
+        models = list(map(load, self.models))
         if reasons := not self.subject.reason and sorted(
-            {it for model in models for it in model.reasons}
+            {it for model in _of_text(models) for it in model.reasons}
         ):
             tell(f"This covers flags for any reason. --reason picks one of: {', '.join(reasons)}.")
         return models
@@ -183,13 +189,13 @@ class Request:
         )
         self.reports.join(source, file_format, renaming, only=only)
 
-    def _reading(self, source: "Source", models: list["Moderator"]) -> "Reading":
+    def _reading(self, source: "Source", models: list["Model"]) -> "Reading":
         from fopu._audit.files import Reading
         from fopu._files.jobs.joining import OUTCOME, REPORTED
         from fopu._files.tables import ReportedColumn
 
         asked = self.subject
-        needs_text = self.models or asked.lexicon or asked.text != "text"
+        needs_text = _of_text(models) or asked.lexicon or asked.text != "text"
         text = source.find(asked.text, "--text") if needs_text else source.find_optional("text")
         # A verdict on a whole post does not say whether the post is of one reason.
         label = None if asked.reason else source.find_optional("verdict")
@@ -198,7 +204,7 @@ class Request:
         reported = None
         if self.reports.files:
             reported, label = ReportedColumn(REPORTED), label or OUTCOME
-        elif not asked.label or asked.reported != "reported" or source.find_optional("reported"):
+        elif not label or asked.reported != "reported" or source.find_optional("reported"):
             column = source.find(asked.reported, "--reported")
             reported = ReportedColumn(column, asked.positive or ())
         dates = filter(None, map(source.find_optional, _DATE_COLUMNS))
@@ -207,34 +213,53 @@ class Request:
             reported,
             text=text,
             groups=[source.find(column, "--group-column") for column in asked.groups or ()],
-            lexicon=self._lexicon(models) if text else None,
+            lexicon=self._lexicon(_of_text(models)) if text else None,
             intersections=asked.intersections,
             hidden=asked.hidden and source.find(asked.hidden, "--hidden"),
             label=label,
+            labels_are_a_sample=bool(asked.label),
             review_chance=chance,
             date=source.find(self.date, "--date") if self.date else next(dates, None),
         )
 
-    def _candidates(self, source: "Source", models: list["Moderator"]) -> Iterator["Candidate"]:
+    def _candidates(self, source: "Source", models: list["Model"]) -> Iterator["Candidate"]:
         """The old model first. A column of scores is older than a model of ours."""
         from fopu._audit.study import Candidate
-        from fopu._files.jobs.base_column import base_column
 
         for index, column in enumerate(self.scores):
             threshold = self.thresholds[index % len(self.thresholds)]
             yield Candidate(source.find(column, "--score"), threshold)
-        named = [(path.name, model) for path, model in zip(self.models, models, strict=True)]
+        asked = self.subject
+        if asked.decide_by_group and (not asked.groups or models == _of_text(models)):
+            raise FopuError("--decide-by-group goes with a table's --model, and --group-column.")
+        for path, model in zip(self.models, models, strict=True):
+            for text_model in _of_text([model]):
+                yield from self._text_candidates(source, path.name, text_model)
+            if not _of_text([model]):
+                yield self._table_candidate(source, path.name, model)
+
+    def _table_candidate(self, source: "Source", name: str, model: Any) -> "Candidate":
+        from fopu._audit.study import Candidate
+        from fopu._files.features import TableScorer
+
         if self.subject.against_base:
-            from fopu._models.views import base_alone
+            raise FopuError("--against-base is for models of text.")
+        groups = self.subject.groups if self.subject.decide_by_group else None
+        scorer = TableScorer(model, source, groups or ())
+        return Candidate(name, model.summary().threshold, table_model=scorer)
 
-            named.insert(0, ("its base", base_alone(models[0])))
-        for name, model in named:
-            if self.subject.reason and (model.reasons or not self.reports.files):
-                from fopu._models.views import of_reason
+    def _text_candidates(self, source: "Source", name: str, model: "Moderator") -> Iterator["Candidate"]:
+        from fopu._audit.study import Candidate
+        from fopu._files.jobs.base_column import base_column
+        from fopu._models.views import base_alone, of_reason
 
-                name = f"{name}, {self.subject.reason}"
-                model = of_reason(model, self.subject.reason)
-            yield Candidate(name, model.summary().threshold, model, base_column(model, source))
+        named, reason = [(name, model)], self.subject.reason
+        if self.subject.against_base:
+            named.insert(0, ("its base", base_alone(model)))
+        for name, each in named:
+            if reason and (each.reasons or not self.reports.files):
+                name, each = f"{name}, {reason}", of_reason(each, reason)
+            yield Candidate(name, each.summary().threshold, each, base_column(each, source))
 
     def _lexicon(self, models: list["Moderator"]) -> "Lexicon | None":
         if not self.subject.lexicon and (
@@ -247,6 +272,11 @@ class Request:
         if self.subject.lexicon in (None, "identity"):
             return Lexicon.identity()
         return Lexicon.read(str(self.subject.lexicon))
+
+
+def _of_text(models: Sequence[Any]) -> list["Moderator"]:
+    """Told by a method, since importing either class takes long."""
+    return [model for model in models if hasattr(model, "assess")]
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path]) -> None:

@@ -20,6 +20,11 @@ def same_options(context: typer.Context, command: str, *more: object) -> str:
     return shlex.join(map(str, ["fopu", command, *words, *more]))
 
 
+def typed_options(context: typer.Context) -> set[str]:
+    given = (it for it in context.command.params if _was_typed(context, it.name))
+    return {it.opts[-1] for it in given if it.param_type_name == "option"}
+
+
 def _was_typed(context: typer.Context, name: str) -> bool:
     source = context.get_parameter_source(name)
     return source is not None and source.name == "COMMANDLINE"

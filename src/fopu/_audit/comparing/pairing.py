@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fopu._audit.bands import pooled
+from fopu._audit.chosen import JudgedTable
 from fopu._audit.counts import Counts, Histogram
 from fopu._base.arrays import Bools, Floats
 from fopu._core.evidence.table import Table
@@ -22,7 +23,7 @@ class Pairing:
     """
 
     def __init__(self, threshold: float) -> None:
-        self._by_old_flag = Counts(threshold), Counts(threshold)
+        self.by_old_flag = Counts(threshold), Counts(threshold)
 
     def add(
         self,
@@ -34,18 +35,18 @@ class Pairing:
         rounds: Floats | None = None,
     ) -> None:
         """`scores` and `flagged` are the new model's, with NaN where either model has no score."""
-        for counts, posts in zip(self._by_old_flag, (~old_flagged, old_flagged), strict=True):
+        for counts, posts in zip(self.by_old_flag, (~old_flagged, old_flagged), strict=True):
             counts.add(
                 np.where(posts, scores, np.nan), records, groups, flagged=flagged, rounds=rounds
             )
 
     @property
     def groups(self) -> list[str]:
-        return sorted({name for counts in self._by_old_flag for name in counts.groups})
+        return sorted({name for counts in self.by_old_flag for name in counts.groups})
 
     def matching_cut(self) -> tuple[int, float] | None:
         """The bin and the score from which the new model flags as many posts as the old."""
-        passed, flagged = self._by_old_flag
+        passed, flagged = self.by_old_flag
         sizes = (passed.overall.rows + flagged.overall.rows).sum((1, 2))
         misses = np.where(sizes > 0, np.abs(np.cumsum(sizes[::-1])[::-1] - flagged.rows), np.inf)
         cut = int(misses.argmin())
@@ -68,8 +69,9 @@ class Pairing:
             members = counts.groups.get(group) or Histogram()
             return (counts.overall, members) if outside else (members, None)
 
-        halves = [pooled(*posts(counts), by_flag) for counts in self._by_old_flag]
-        return Table(
+        halves = [pooled(*posts(counts), by_flag) for counts in self.by_old_flag]
+        return JudgedTable(
             np.concatenate([half.rows for half in halves], axis=-2),
             np.concatenate([half.labels for half in halves], axis=-2),
+            sum(half.chosen for half in halves),
         )

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._audit import rule
+from fopu._audit.chosen import set_apart
 from fopu._audit.conclusion import Conclusion
 from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference
@@ -137,6 +138,7 @@ def choose_reviews(
     """The unlabelled rows to review, among rows held in memory, and the chance that each had."""
     flagged = scores >= threshold if flagged is None else flagged
     counts = Counts(threshold).add(scores, records, groups, flagged=flagged, rounds=rounds)
+    set_apart([counts])
     # The seed is the draw's alone, so that the plan follows the audit that asked for it.
     plan = ReviewPlan(Conclusion(Inference(counts)), size)
     sample = PrioritySample(size, seed)

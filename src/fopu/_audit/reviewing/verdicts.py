@@ -97,7 +97,8 @@ class Reviews:
         for draw in dict.fromkeys(each.draw for each in unchecked):
             lines = [each for each in unchecked if each.draw == draw]
             rows = [found[each.row] for each in lines]
-            if not any(_agree(lines, name, [row[name] for row in rows]) for name in rows[0]):
+            columns = {name: [row[name] for row in rows] for name in rows[0]}
+            if not (any(_agree(lines, *it) for it in columns.items()) or _show(lines, columns)):
                 raise FopuError(
                     f"{lines[0].reviewer} is about other rows than these: no column has the texts, "
                     f"scores or ids that it was drawn with. {_SAME_FILES}"
@@ -122,6 +123,21 @@ def _agree(lines: Sequence[Line], column: str, values: Sequence[object]) -> bool
         len(set(ids)) == len(ids) > 2
         and ids == [cells.identifier(each.shown.get(column)) for each in lines]
     )
+
+
+def _show(lines: Sequence[Line], columns: Mapping[str, Sequence[object]]) -> bool:
+    """Whether the sheet shows these cells, in enough columns to tell most of its rows apart."""
+
+    def plain(cell: object) -> object:
+        number = cells.number(str(cell))
+        return cells.plain(str(cell)) if number is None else f"{number:.5g}"
+
+    same = [
+        shown
+        for name, values in columns.items()
+        if (shown := [plain(each.shown.get(name)) for each in lines]) == list(map(plain, values))
+    ]
+    return len(set(zip(*same, strict=True))) > max(len(lines) / 2, 2)
 
 
 def _majority(lines: Sequence[Line]) -> Line:

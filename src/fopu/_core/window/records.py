@@ -126,16 +126,10 @@ class Records:
         """How far each post counts as reported, among posts with these held-out `scores`.
 
         A report that a moderator chose to look at, and dismissed, counts as none. A removal is a
-        moderator's own report, so a log of removals serves where nobody else reports. But removals
-        from a queue that the scores drew up would only echo the scores. They give themselves away
-        by missing the low-scored posts that readers report, and count for less as they do.
+        moderator's own report, so a log of removals serves where nobody else reports.
         """
         reports, removed = self._standing_reports(), self.removed
-        by_readers = scores[reports > 0]
-        credit = 1.0
-        if removed.any() and len(by_readers) >= _FEWEST_REPORTS_TO_COMPARE:
-            low = np.mean(scores[removed] <= np.quantile(by_readers, _LOW_SCORED))
-            credit = min(2 * float(low) / _LOW_SCORED, 1.0)
+        credit = removal_credit(scores, 1.0 * (reports > 0), 1.0 * removed)
         return np.asarray(reports + credit * removed)
 
     def _standing_reports(self) -> Floats:
@@ -166,6 +160,19 @@ class Records:
         labels, chances = self.sampled_labels()
         weights = LabelWeights(positive, 1 - positive)
         return with_reviews(weights, labels, np.maximum(chances, _LEAST_CHANCE))
+
+
+def removal_credit(scores: Floats, reports: Floats, removals: Floats) -> float:
+    """How far removals count as reports, from the number of each at every score.
+
+    Removals from a queue that the scores drew up would only echo the scores. They give themselves
+    away by missing the low-scored posts that readers report, and count for less as they do.
+    """
+    if not removals.any() or reports.sum() < _FEWEST_REPORTS_TO_COMPARE:
+        return 1.0
+    some = reports > 0
+    edge = np.quantile(scores[some], _LOW_SCORED, weights=reports[some], method="inverted_cdf")
+    return min(2 * float(removals[scores <= edge].sum() / removals.sum()) / _LOW_SCORED, 1.0)
 
 
 def _column(name: str, values: Any, posts: int) -> Floats:

@@ -1,0 +1,136 @@
+"""What `train`, `score` and `explain` do with a table of features in place of text."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from fopu._base.errors import FopuError, FopuWarning
+from fopu._cli.options import option
+from fopu._cli.printing import progress_bar, say, tell
+from fopu._cli.repeating import typed_options
+
+if TYPE_CHECKING:
+    from fopu._files.tables import ReadOptions
+    from fopu._models.classifier import FOPUClassifier
+
+Features = Annotated[
+    list[str] | None,
+    option("features", "COL...|all", "Learn from these columns of a table, in place of text."),
+]
+
+_FOR_ANY_TABLE = {"--output", "--group-column", "--encoding", "--separator", "--header"}
+_FOR_TRAINING = {
+    *("--features", "--reported", "--positive", "--verdicts", "--review", "--passes", "--seed"),
+    *("--fairness", "--fairness-strength", "--report-rate", "--prior", "--threshold"),
+    *("--flag-budget", "--precision", "--model", "--optimizer", "--risk", "--loss"),
+}
+
+
+class TakesFeatures(TyperCommand):
+    """Reads `--features a b c` as that option thrice."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            is_more = spread[-2:-1] == ["--features"] and not word.startswith("-")
+            is_file = bool(Path(word).suffix) and Path(word).exists()
+            spread += ["--features", word] if is_more and not is_file else [word]
+        return super().parse_args(ctx, spread)
+
+
+def check_options(context: typer.Context, *allowed: str) -> None:
+    if others := sorted(typed_options(context) - _FOR_ANY_TABLE - set(allowed)):
+        raise FopuError(f"{others[0]} is for models of text, and does not go with a table.")
+
+
+def train(
+    context: typer.Context,
+    files: Sequence[str],
+    reading: "ReadOptions",
+    output: Path,
+    flags: dict[str, Any],
+) -> None:
+    """The other options are read from the context."""
+    from fopu._audit.reviewing.verdicts import read_reviews
+    from fopu._base.atomic import atomic_path
+    from fopu._cli.describing import ROWS, describe
+    from fopu._cli.settings import learning_options
+    from fopu._files.fitting import fit_table
+    from fopu._files.tables import Source
+    from fopu._models.classifier import FOPUClassifier
+
+    check_options(context, *_FOR_TRAINING)
+    asked = context.params
+    options = learning_options(flags)
+    options["random_state"] = options.pop("seed", 0)
+    model = FOPUClassifier(steps=True, passes=asked["passes"], **options)
+    groups, reviews = asked["group_column"] or (), read_reviews(asked["review"] or ())
+    with atomic_path(output) as scratch, Source(files, reading, [asked["reported"], *groups]) as source:
+        reviews.check_order(source, texts_are_read=False)
+        for notice in reviews.notices:
+            tell(f"Warning: {notice.message}")
+        labels = {name: asked[name] for name in ("reported", "positive", "verdicts")}
+        with progress_bar("Reading", source.rows) as advance:
+            fit_table(model, source, asked["features"], groups, reviews, advance, **labels)
+        model.save(scratch)
+    summary = model.summary()
+    say(describe(summary, is_rate_given=bool(model.report_rate or model.prior), nouns=ROWS))
+    say(f"\n{columns_read(model)}\n\nSaved {output}.")
+    for notice in summary.notices:
+        warnings.warn(notice.message, FopuWarning, stacklevel=1)
+
+
+def columns_read(model: "FOPUClassifier") -> str:
+    names, is_category = model.feature_names_in_, model.is_categorical_
+    kinds = {"Numbers": names[~is_category], "Categories": names[is_category]}
+    return "\n".join(f"{kind}: {', '.join(each)}." for kind, each in kinds.items() if len(each))
+
+
+def score(
+    model: "FOPUClassifier",
+    files: Sequence[str],
+    reading: "ReadOptions",
+    output: Path,
+    groups: Sequence[str],
+) -> None:
+    from fopu._cli.describing import counted
+    from fopu._files.features import TableScorer, column_names
+    from fopu._files.jobs.scoring import output_schema
+    from fopu._files.tables import Source, open_writer
+
+    import pyarrow as pa
+
+    rows = flagged = 0
+    with Source(files, reading, column_names(model)) as source:
+        scorer = TableScorer(model, source, groups)
+        added = pa.schema({"score": pa.float64(), "flagged": pa.bool_()})
+        schema = output_schema(source.schema, added)
+        with open_writer(output) as writer, progress_bar("Scoring", source.rows) as advance:
+            writer.write(schema.empty_table())
+            for batch in source.batches():
+                scores, flags = scorer(batch)
+                writer.write(pa.table([*batch.table.columns, scores, flags], schema=schema))
+                rows, flagged = rows + len(batch), flagged + int(flags.sum())
+                advance(len(batch))
+    tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
+
+
+def explained(model: "FOPUClassifier", file: str, row: int) -> tuple[float, bool, dict[str, float]]:
+    """A row's score and flag, and what each of its cells adds to the log-odds."""
+    from fopu._files.features import TableScorer, column_names
+    from fopu._files.tables import Source
+
+    with Source(file, expect=column_names(model)) as source:
+        scorer, before = TableScorer(model, source), 0
+        for batch in source.batches(scorer.columns):
+            if (at := row - 1 - before) < len(batch):
+                (scores, flags), table = scorer(batch), scorer.table(batch)
+                shown = (f"{it} = {batch.texts(it)[at].as_py() or 'blank'}" for it in scorer.columns)
+                effects = model.explain(table.slice(at, 1))[0].tolist()
+                return scores[at], flags[at], dict(zip(shown, effects, strict=True))
+            before += len(batch)
+    raise FopuError(f"{file} has {before:,} rows, so there is no row {row:,}.")
