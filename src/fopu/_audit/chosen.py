@@ -58,7 +58,9 @@ def _credit(posts: Histogram) -> float:
     known = posts.labels.get(UNDRAWN, posts.table.labels * 0).sum(2)
     dismissed = (known[LABELLED] - known[POSITIVE])[:, REPORTED]
     reports = posts.rows[..., REPORTED].sum(1) - dismissed
-    return removal_credit(np.arange(len(reports), dtype=float), reports, known[POSITIVE, :, UNREPORTED])
+    return removal_credit(
+        np.arange(len(reports), dtype=float), reports, known[POSITIVE, :, UNREPORTED]
+    )
 
 
 def _set_apart(posts: Histogram, removals_are_reports: bool) -> None:

@@ -105,14 +105,11 @@ class Job:
     def study(self, advance: Callable[[int], None]) -> Study:
         self.reviews.check_order(self.source, texts_are_read=bool(self.reading.text))
         study = Study(self.reading.candidates, self.reviews.notices, self.reviews.agreement)
-        signs: dict[int, float] = {}
         for first_row, read in self._batches(advance):
             study.add(read.rows, read.scored)
-            rows = np.flatnonzero(self.reviews.rounds(first_row, len(read.rows.records)) > 1)
-            against = np.mean([it.flagged[rows] for it in read.scored], axis=0)
-            against += read.rows.records.reported[rows]
-            signs.update(zip((first_row + rows).tolist(), against.tolist(), strict=True))
-        self.reviews.check_answers(signs)
+            flagged = np.mean([each.flagged for each in read.scored], axis=0)
+            self.reviews.note_signs(first_row, flagged + read.rows.records.reported)
+        self.reviews.check_answers()
         return study
 
     def draw(

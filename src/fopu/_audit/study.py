@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fopu._audit.chosen import set_apart
-from fopu._audit.counts import Counts
 from fopu._audit.comparing import Pairing, compare_counts
 from fopu._audit.conclusion import Conclusion
+from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference
 from fopu._audit.results import Agreement, AuditData, ComparisonData, Question
 from fopu._audit.reviewing import soundness

@@ -27,6 +27,7 @@ from fopu._cli import (
 from fopu._cli.demo.command import demo
 from fopu._cli.printing import tell
 from fopu._cli.signals import SIGNALLED, exit_on_signals
+from fopu._cli.tabular import TakesFeatures
 
 BAD_INPUT = 2
 
@@ -41,7 +42,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(demo)
-app.command()(train.train)
+app.command(cls=TakesFeatures)(train.train)
 app.command()(score.score)
 app.command()(inspect.inspect)
 app.command()(explain.explain)

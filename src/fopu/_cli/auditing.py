@@ -60,7 +60,9 @@ Sheets = Annotated[
 ]
 
 
-Label = Annotated[str | None, option("label", "COL", "True labels, for all rows or a random sample.")]
+Label = Annotated[
+    str | None, option("label", "COL", "True labels, for all rows or a random sample.")
+]
 Tolerance = Annotated[
     float, option("tolerance", "GAP", "The largest gap, as a share, that counts as none.")
 ]
@@ -84,9 +86,7 @@ class Subject:
     intersections: Intersections = False
     label: Label = None
     sheets: Sheets = None
-    trust_sheets: Annotated[
-        bool, option("trust-sheets", None, "Use the sheets even if they look wrongly filled in.")
-    ] = False
+    trust_sheets: options.TrustSheets = False
     text: options.TextColumn = "text"
     reported: options.ReportedColumn = "reported"
     positive: options.Positive = None
@@ -248,7 +248,9 @@ class Request:
         scorer = TableScorer(model, source, groups or ())
         return Candidate(name, model.summary().threshold, table_model=scorer)
 
-    def _text_candidates(self, source: "Source", name: str, model: "Moderator") -> Iterator["Candidate"]:
+    def _text_candidates(
+        self, source: "Source", name: str, model: "Moderator"
+    ) -> Iterator["Candidate"]:
         from fopu._audit.study import Candidate
         from fopu._files.jobs.base_column import base_column
         from fopu._models.views import base_alone, of_reason

@@ -9,6 +9,13 @@ from fopu._core.decision.summary import GroupSummary, Summary
 
 _NAME_WIDTH = 28
 _PARTS = {"words": "the words", "base": "the base", "fine_tuned": "the fine-tuned Transformer"}
+_FOR_A_TABLE = {
+    "the abuse gets": "the positives get",
+    "the abuse is": "the positives are",
+    "abusive": "positive",
+    "harmless": "negative",
+    "posts": "rows",
+}
 _GAPS = (
     "A gap is the group's rate minus that of all other rows, in percentage points. "
     "These are estimates from reports alone; `fopu audit` gives their margins."
@@ -16,7 +23,11 @@ _GAPS = (
 
 
 def describe(
-    summary: Summary, *, is_rate_given: bool = False, names: Mapping[str, str] | None = None
+    summary: Summary,
+    *,
+    is_rate_given: bool = False,
+    names: Mapping[str, str] | None = None,
+    of_table: bool = False,
 ) -> str:
     """`names` are those of the reporters, by their hashes, where they are known."""
     if summary.reasons:
@@ -26,18 +37,25 @@ def describe(
             parts += [f"{name}\n{'-' * len(name)}\n{_findings(own, is_rate_given, brief=True)}"]
         parts += [_wrapped(f"The ranges are at 95%. {_GAPS}")]
     else:
-        parts = [_findings(summary, is_rate_given)]
+        parts = [_findings(summary, is_rate_given, of_table=of_table)]
     if summary.reporters:
         parts += ["These accounts' reports count for little:", _reporters(summary, names or {})]
     return "\n\n".join(parts)
 
 
-def _findings(summary: Summary, is_rate_given: bool, *, brief: bool = False) -> str:
-    paragraphs = [_wrapped(" ".join(_overall(summary, is_rate_given)))]
+def _findings(
+    summary: Summary, is_rate_given: bool, *, brief: bool = False, of_table: bool = False
+) -> str:
+    def worded(text: str) -> str:
+        for usual, other in _FOR_A_TABLE.items() if of_table else ():
+            text = text.replace(usual, other)
+        return text
+
+    paragraphs = [_wrapped(worded(" ".join(_overall(summary, is_rate_given))))]
     if brief and any(notice.kind == "few_reports" for notice in summary.notices):
         return f"Too few reports to learn from: {summary.reports:,}. Merge it with another reason."
     advice = "" if brief else _wrapped(" ".join(_advice(summary)))
-    paragraphs += filter(None, ["\n".join(_ranges(summary)), advice])
+    paragraphs += filter(None, [worded("\n".join(_ranges(summary))), advice])
     groups = [group for group in summary.groups if group.rows]
     measured = [group for group in groups if (group.tpr_gap, group.fpr_gap) != (None, None)]
     if measured:

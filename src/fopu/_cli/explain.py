@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from fopu._base.errors import FopuError
+from fopu._cli import tabular
 from fopu._cli.printing import say
 from fopu._cli.startup import limit_blas_threads
 
@@ -19,8 +20,12 @@ _NEGLIGIBLE = 0.005
 
 def explain(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from fopu train.")],
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="A post, or - for standard input.")],
+    text: Annotated[
+        str,
+        typer.Argument(metavar="TEXT", help="A post, or - for standard input; or a table's file."),
+    ],
     words: Annotated[int, typer.Option(metavar="N", min=1, help="How many words to list.")] = 10,
+    row: Annotated[int, typer.Option(metavar="N", min=1, help="Which row of a table.")] = 1,
     reason: Annotated[
         str | None, typer.Option(metavar="NAME", help="Explain this reason's score.")
     ] = None,
@@ -28,11 +33,17 @@ def explain(
         float | None, typer.Option(metavar="X", help="For a model trained with --base-score.")
     ] = None,
 ) -> None:
-    """Show which words raised or lowered a post's score."""
+    """Show which words, or which cells of a row, raised or lowered a score."""
     limit_blas_threads()
-    from fopu._models.loading import load_moderator
+    from fopu._models.loading import load
+    from fopu._models.moderator import Moderator
 
-    moderator = load_moderator(model)
+    moderator = load(model)
+    if not isinstance(moderator, Moderator):
+        score, flagged, cells = tabular.explained(moderator, text, row)
+        say(f"Row {row:,} scores {_decision(score, flagged)}.")
+        _say_effects(list(cells.items()), words, "cell", " of an average row")
+        return
     if text == "-":
         content = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
         if len(content) > _LONGEST_INPUT:
@@ -51,16 +62,20 @@ def explain(
     if groups:
         say(f"Mentions {', '.join(groups)}.")
 
-    effects = [each for each in effects if abs(each.effect) >= _NEGLIGIBLE]
-    strongest = sorted(effects, key=lambda each: -abs(each.effect))[:words]
+    by_word = [(each.word[:_LONGEST_WORD], each.effect) for each in effects]
+    _say_effects(by_word, words, "word", f" of {reason}" if reason else "")
+
+
+def _say_effects(effects: list[tuple[str, float]], most: int, noun: str, whose: str) -> None:
+    effects = [each for each in effects if abs(each[1]) >= _NEGLIGIBLE]
+    strongest = sorted(effects, key=lambda each: -abs(each[1]))[:most]
     if not strongest:
-        say("No word moved the score.")
+        say(f"No {noun} moved the score.")
         return
-    say(f"\nWhat each word adds to the log-odds{f' of {reason}' if reason else ''}:")
-    for each in sorted(strongest, key=lambda each: -each.effect):
-        length = max(1, round(_BAR * abs(each.effect / strongest[0].effect)))
-        bar = ("+" if each.effect > 0 else "-") * length
-        say(f"  {each.effect:+6.2f}  {bar:<{_BAR}}  {' '.join(each.word.split())[:_LONGEST_WORD]}")
+    say(f"\nWhat each {noun} adds to the log-odds{whose}:")
+    for name, effect in sorted(strongest, key=lambda each: -each[1]):
+        bar = ("+" if effect > 0 else "-") * max(1, round(_BAR * abs(effect / strongest[0][1])))
+        say(f"  {effect:+6.2f}  {bar:<{_BAR}}  {' '.join(name.split())}")
 
 
 def _decision(score: float, flagged: bool) -> str:

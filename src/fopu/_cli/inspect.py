@@ -38,7 +38,13 @@ def inspect(
             )
         )
         return
-    say(describe(summary, is_rate_given=bool(settings.report_rate or settings.prior)))
+    say(
+        describe(
+            summary,
+            is_rate_given=bool(settings.report_rate or settings.prior),
+            of_table=not isinstance(loaded, Moderator),
+        )
+    )
     for notice in summary.notices:
         say(f"\nWarning: {notice.message}")
     if rules:

@@ -52,6 +52,9 @@ GroupColumns = Annotated[
         "--group-column", metavar="COL", help="A column whose values are groups. May be repeated."
     ),
 ]
+TrustSheets = Annotated[
+    bool, option("trust-sheets", None, "Use the sheets even if they look wrongly filled in.")
+]
 Encoding = Annotated[
     str | None,
     typer.Option("--encoding", metavar="NAME", help="The files' encoding, if guessed wrong."),

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from fopu._base.errors import FopuWarning
-from fopu._cli import options
+from fopu._base.errors import FopuError, FopuWarning
+from fopu._cli import options, tabular
 from fopu._cli.grouping import with_groups
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.startup import limit_blas_threads
@@ -16,6 +16,7 @@ from fopu._cli.thresholds import HideAt, ReviewAt, asked_thresholds
 
 @with_groups
 def score(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fopu train`.")],
     files: options.Files,
     *,
@@ -31,6 +32,10 @@ def score(
         ),
     ] = Path("-"),
     text: options.TextColumn = "text",
+    group_column: Annotated[
+        list[str] | None,
+        options.option("group-column", "COL", "For a table: a threshold for each of its groups."),
+    ] = None,
     quote_score: Annotated[
         bool, typer.Option("--quote-score", help="Add `quote_score`, for what each post quotes.")
     ] = False,
@@ -53,11 +58,18 @@ def score(
     from fopu._files.cluster import open_workers
     from fopu._files.jobs.scoring import score_files
     from fopu._files.tables import Source
-    from fopu._models.loading import load_moderator
+    from fopu._models.loading import load
+    from fopu._models.moderator import Moderator
     from fopu._models.policy import overlaid
     from fopu._models.views import policy_of
 
-    asked, moderator = asked_thresholds(review_at, hide_at), load_moderator(model)
+    asked, moderator = asked_thresholds(review_at, hide_at), load(model)
+    if not isinstance(moderator, Moderator):
+        tabular.check_options(context)
+        tabular.score(moderator, files, file_format.options, output, group_column or ())
+        return
+    if group_column:
+        raise FopuError("--group-column is for models of tables. A text's groups are found in it.")
     for reason, each in overlaid(asked, policy_of(moderator).thresholds).items():
         moderator.set_thresholds(each.review, each.hide, reason=reason)
     with Source(files, file_format.options, [text]) as source:

@@ -39,12 +39,7 @@ _PLAIN = (
 
 
 def new_model(flags: Flags) -> Moderator:
-    options = {name.replace("-", "_"): flags[name] for name in _PLAIN if name in flags}
-    aims = [name for name in _THRESHOLDS if name in flags]
-    if len(aims) > 1:
-        raise FopuError(f"Give --{aims[0]} or --{aims[1]}, not both: each sets the threshold.")
-    if aims:
-        options["threshold"] = _THRESHOLDS[aims[0]](flags[aims[0]])
+    options = learning_options(flags)
     if "base-score" in flags:
         if "base" in flags:
             raise FopuError("Give --base or --base-score, not both: a model has one base.")
@@ -56,13 +51,24 @@ def new_model(flags: Flags) -> Moderator:
         options["reasons"] = flags["reasons"]
     if "lexicon" in flags:
         options["lexicon"] = _lexicon(flags["lexicon"])
+    return Moderator(**options)
+
+
+def learning_options(flags: Flags) -> dict[str, Any]:
+    """The arguments that a model of text and one of a table both take."""
+    options = {name.replace("-", "_"): flags[name] for name in _PLAIN if name in flags}
+    aims = [name for name in _THRESHOLDS if name in flags]
+    if len(aims) > 1:
+        raise FopuError(f"Give --{aims[0]} or --{aims[1]}, not both: each sets the threshold.")
+    if aims:
+        options["threshold"] = _THRESHOLDS[aims[0]](flags[aims[0]])
     learner: Any = learner_settings(flags.get("model", "linear"))
     if "optimizer" in flags:
         learner = replace(learner, optimizer=flags["optimizer"])
     fairness = Fairness(flags.get("fairness", "eod"))
     if "fairness-strength" in flags:
         fairness = replace(fairness, strength=flags["fairness-strength"])
-    return Moderator(learner=learner, fairness=fairness, **options)
+    return options | {"learner": learner, "fairness": fairness}
 
 
 def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:

@@ -12,6 +12,7 @@ from fopu._base.errors import FopuError, FopuWarning
 from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, say, tell
 from fopu._cli.repeating import typed_options
+from fopu._cli.sheets import checked_reviews
 
 if TYPE_CHECKING:
     from fopu._files.tables import ReadOptions
@@ -24,7 +25,16 @@ Features = Annotated[
 
 _FOR_ANY_TABLE = {"--output", "--group-column", "--encoding", "--separator", "--header"}
 _FOR_TRAINING = {
-    *("--features", "--reported", "--positive", "--verdicts", "--review", "--passes", "--seed"),
+    *(
+        "--features",
+        "--reported",
+        "--positive",
+        "--verdicts",
+        "--review",
+        "--trust-sheets",
+        "--passes",
+        "--seed",
+    ),
     *("--fairness", "--fairness-strength", "--report-rate", "--prior", "--threshold"),
     *("--flag-budget", "--precision", "--model", "--optimizer", "--risk", "--loss"),
 }
@@ -55,11 +65,11 @@ def train(
     flags: dict[str, Any],
 ) -> None:
     """The other options are read from the context."""
-    from fopu._audit.reviewing.verdicts import read_reviews
     from fopu._base.atomic import atomic_path
-    from fopu._cli.describing import ROWS, describe
+    from fopu._cli.describing import describe
     from fopu._cli.settings import learning_options
     from fopu._files.fitting import fit_table
+    from fopu._files.jobs.columns import Columns
     from fopu._files.tables import Source
     from fopu._models.classifier import FOPUClassifier
 
@@ -68,17 +78,18 @@ def train(
     options = learning_options(flags)
     options["random_state"] = options.pop("seed", 0)
     model = FOPUClassifier(steps=True, passes=asked["passes"], **options)
-    groups, reviews = asked["group_column"] or (), read_reviews(asked["review"] or ())
-    with atomic_path(output) as scratch, Source(files, reading, [asked["reported"], *groups]) as source:
-        reviews.check_order(source, texts_are_read=False)
-        for notice in reviews.notices:
-            tell(f"Warning: {notice.message}")
-        labels = {name: asked[name] for name in ("reported", "positive", "verdicts")}
+    reported, groups = asked["reported"], asked["group_column"] or ()
+    with atomic_path(output) as scratch, Source(files, reading, [reported, *groups]) as source:
+        # There is no text, so the column of reports stands in for it.
+        text = source.find(reported, "--reported")
+        columns = Columns.find(source, text, reported, asked["positive"], groups, asked["verdicts"])
+        sheets = asked["review"] or ()
+        reviews = checked_reviews(sheets, asked["trust_sheets"], source, columns, False)
         with progress_bar("Reading", source.rows) as advance:
-            fit_table(model, source, asked["features"], groups, reviews, advance, **labels)
+            fit_table(model, source, asked["features"], columns, reviews, advance)
         model.save(scratch)
     summary = model.summary()
-    say(describe(summary, is_rate_given=bool(model.report_rate or model.prior), nouns=ROWS))
+    say(describe(summary, is_rate_given=bool(model.report_rate or model.prior), of_table=True))
     say(f"\n{columns_read(model)}\n\nSaved {output}.")
     for notice in summary.notices:
         warnings.warn(notice.message, FopuWarning, stacklevel=1)
@@ -97,12 +108,12 @@ def score(
     output: Path,
     groups: Sequence[str],
 ) -> None:
+    import pyarrow as pa
+
     from fopu._cli.describing import counted
     from fopu._files.features import TableScorer, column_names
     from fopu._files.jobs.scoring import output_schema
     from fopu._files.tables import Source, open_writer
-
-    import pyarrow as pa
 
     rows = flagged = 0
     with Source(files, reading, column_names(model)) as source:
@@ -129,7 +140,9 @@ def explained(model: "FOPUClassifier", file: str, row: int) -> tuple[float, bool
         for batch in source.batches(scorer.columns):
             if (at := row - 1 - before) < len(batch):
                 (scores, flags), table = scorer(batch), scorer.table(batch)
-                shown = (f"{it} = {batch.texts(it)[at].as_py() or 'blank'}" for it in scorer.columns)
+                shown = (
+                    f"{it} = {batch.texts(it)[at].as_py() or 'blank'}" for it in scorer.columns
+                )
                 effects = model.explain(table.slice(at, 1))[0].tolist()
                 return scores[at], flags[at], dict(zip(shown, effects, strict=True))
             before += len(batch)

@@ -5,16 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._cli import options
+from fopu._cli import options, tabular
 from fopu._cli.choices import ModelChoices
 from fopu._cli.grouping import with_groups
 from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, say, tell
 from fopu._cli.reports import ReportsRequest
+from fopu._cli.sheets import checked_reviews
 from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
+    from fopu._audit.reviewing.verdicts import Reviews
     from fopu._files.jobs.checkpoint import Checkpoint
     from fopu._files.jobs.columns import Columns
     from fopu._files.tables import Source
@@ -23,10 +27,12 @@ if TYPE_CHECKING:
 
 @with_groups
 def train(
+    context: typer.Context,
     files: options.Files,
     *,
     output: Annotated[Path, option("output", "MODEL", "Where to save the model.", "-o")],
     text: options.TextColumn = "text",
+    features: tabular.Features = None,
     reported: options.ReportedColumn = "reported",
     positive: options.Positive = None,
     hidden: options.HiddenColumn = None,
@@ -40,6 +46,7 @@ def train(
         list[Path] | None,
         option("review", "SHEET", "A filled-in `fopu review` sheet drawn from these files."),
     ] = None,
+    trust_sheets: options.TrustSheets = False,
     resume: Annotated[
         Path | None, option("resume", "MODEL", "Go on from this model, with its settings.")
     ] = None,
@@ -57,6 +64,8 @@ def train(
     be abusive. For example: fopu train comments.csv -o model.fopu
 
     Or give the reports as a second table: fopu train posts.csv --reports flags.csv -o model.fopu
+
+    Or learn from a table's columns: fopu train claims.csv --features age amount -o model.fopu
     """
     limit_blas_threads()
     from fopu._base.atomic import atomic_path
@@ -71,6 +80,9 @@ def train(
         raise FopuError("--late needs --resume MODEL, and goes with neither --review nor --passes.")
     reports.check(reported, positive)
     _check_output(output, [*files, *(reports.files or ())])
+    if features:
+        tabular.train(context, files, file_format.options, output, choices.given())
+        return
     groups, id_ = group_column or [], reports.id
     renamed = {"reasons": reports.renaming.targets} if reports.renaming else {}
     moderator = _starting_model(resume, choices.given() | renamed, groups)
@@ -100,7 +112,8 @@ def train(
             inputs = [*files, *(reports.files or ()), *(review or ()), *filter(None, [resume])]
             job = choices, reports, reading, passes, columns.names, positive
             moderator, checkpoint = _where_it_stopped(moderator, output, job, inputs)
-            _learn(moderator, source, columns, passes, review or [], cluster, checkpoint)
+            reviews = checked_reviews(review, trust_sheets, source, columns) if review else None
+            _learn(moderator, source, columns, passes, reviews, cluster, checkpoint)
         _, categories = parts_of(moderator)
         moderator.save(scratch)
         summary, settings = moderator.summary(), categories.overall.settings
@@ -169,7 +182,7 @@ def _learn(
     source: "Source",
     columns: "Columns",
     passes: int,
-    sheets: list[Path],
+    reviews: "Reviews | None",
     cluster: str | None,
     checkpoint: "Checkpoint | None",
 ) -> None:
@@ -178,20 +191,10 @@ def _learn(
     from fopu._files.jobs.order import Order
     from fopu._files.jobs.training import fit_reader, learn
 
-    reviews = None
-    if sheets:
-        from fopu._audit.reviewing.verdicts import read_reviews
-
-        reviews = read_reviews(sheets)
-        reviews.check_order(source)
-        for notice in reviews.notices:
-            tell(f"Warning: {notice.message}")
     with open_workers(cluster) as workers:
         with progress_bar("Checking", source.rows) as advance:
             stretches = check_rows(source, columns, workers, advance)
         rows = sum(stretch.runs.rows for stretch in stretches)
-        if reviews is not None:
-            reviews.check_complete(rows)
         for stretch in stretches:
             if (order := stretch.runs.order()) is not Order.KEPT:
                 first, *others = [selection.file.name for selection in stretch.selections]

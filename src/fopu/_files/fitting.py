@@ -26,17 +26,10 @@ def fit_table(
     model: "FOPUClassifier",
     source: Source,
     features: Sequence[str],
-    groups: Sequence[str],
+    columns: Columns,
     reviews: Reviews,
     advance: Callable[[int], None],
-    *,
-    reported: str,
-    positive: Sequence[str] | None,
-    verdicts: str | None,
 ) -> None:
-    # There is no text, so the column of reports stands in for it.
-    reported = source.find(reported, "--reported")
-    columns = Columns.find(source, reported, reported, positive or (), groups, verdicts)
     categories = find_categories(source, _feature_columns(source, features, columns))
     tables, members, said, rows = [], [], [], 0
     for batch in source.batches([*categories, *columns.label_names]):
@@ -55,13 +48,13 @@ def fit_table(
     is_reported, judged, chances = np.concatenate(said, axis=1)
     if is_reported.min() == is_reported.max():
         which = "Every" if is_reported[0] else "No"
-        raise FopuError(f"{which} row is reported in {reported!r}, and learning needs both kinds.")
+        raise FopuError(f"{which} row is reported, and learning needs both kinds.")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FopuWarning)  # the summary has them
         model.fit(
             pa.concat_tables(tables, promote_options="permissive"),
             is_reported > 0,
-            sensitive_features=pa.concat_tables(members) if groups else None,
+            sensitive_features=pa.concat_tables(members) if columns.groups else None,
             verdicts=judged,
             review_chances=chances,
         )

@@ -35,7 +35,7 @@ def load_moderator(path: str | os.PathLike[str]) -> Moderator:
     model = load(path)
     if not isinstance(model, Moderator):
         raise FopuError(
-            f"{path} holds a FOPUClassifier, which reads numbers. This needs a text model."
+            f"{path} holds a FOPUClassifier, which reads a table. This needs a text model."
         )
     return model
 

@@ -23,6 +23,7 @@ class Reviews:
     def __init__(self, draws: Sequence[Sequence[Line]] = (), trusted: bool = False) -> None:
         """Each draw is one round. Unless they are `trusted`, sheets that look wrong are refused."""
         self._trusted = trusted
+        self._signs: dict[int, float] = {}
         self._by_reviewer: dict[str, list[Line]] = {}
         by_row: dict[int, list[Line]] = {}
         for number, draw in enumerate(draws, 2):
@@ -60,10 +61,14 @@ class Reviews:
                 )
         return verdicts, chances
 
-    def check_answers(self, signs: Mapping[int, float]) -> None:
-        """`signs` counts, for each reviewed row, whether it was flagged and whether reported."""
+    def note_signs(self, first_row: int, signs: Floats) -> None:
+        """`signs` counts, for each row of a batch, whether it was flagged and whether reported."""
+        lines = self._among(first_row, len(signs))
+        self._signs |= {each.row: signs[each.row - first_row] for each in lines}
+
+    def check_answers(self) -> None:
         for reviewer, lines in self._by_reviewer.items():
-            verdicts, against = np.array([(it.verdict, signs[it.row]) for it in lines]).T
+            verdicts, against = np.array([(it.verdict, self._signs[it.row]) for it in lines]).T
             self._refuse(soundness.doubt_about_answers(reviewer, verdicts, against))
 
     def rounds(self, first_row: int, rows: int) -> Floats:

@@ -44,7 +44,7 @@ def score_files(
 ) -> Counts:
     base = base_column(model, source)
     added = _added(model, with_quote_score, with_outcome, [], None if base is None else np.zeros(0))
-    schema = _output_schema(source.schema, added.schema)
+    schema = output_schema(source.schema, added.schema)
     rows = flagged = doubted = 0
     score = partial(
         _score, partial(_added, model, with_quote_score, with_outcome), text, base, schema
@@ -118,7 +118,7 @@ def _with_quotes_looked_up(
     return table, int((again.cause == "quote").sum())
 
 
-def _output_schema(schema: pa.Schema, added: pa.Schema) -> pa.Schema:
+def output_schema(schema: pa.Schema, added: pa.Schema) -> pa.Schema:
     """Many exports have a `score` of their own, which is kept under another name."""
     fields = list(schema)
     for at, field in enumerate(schema):
