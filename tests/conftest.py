@@ -84,6 +84,21 @@ def in_tmp_path(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def from_the_hub(need):
+    """`from_the_hub(**settings)` makes a model on a real base or on guidelines."""
+    from fopu import FopuError, Moderator
+
+    def make(**settings):
+        try:
+            return Moderator(**settings)
+        except FopuError as error:
+            need("could not be loaded" not in str(error), f"needs the Hugging Face Hub: {error}")
+            raise
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def write_transformer(forum):
     """`write_transformer(folder, labels)` saves a tiny random model of the forum's words."""
     import torch

@@ -22,6 +22,7 @@ from fopu._cli import (
     review,
     score,
     serve,
+    teach,
     train,
 )
 from fopu._cli.demo.command import demo
@@ -44,6 +45,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command(cls=TakesFeatures)(train.train)
 app.command()(score.score)
+app.command()(teach.teach)
 app.command()(inspect.inspect)
 app.command()(explain.explain)
 app.command()(audit.audit)

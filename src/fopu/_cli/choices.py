@@ -14,6 +14,14 @@ BaseLabels = Annotated[
     list[str] | None,
     option("base-label", "NAME", "A label of that classifier that means abuse. Repeatable."),
 ]
+Guidelines = Annotated[
+    str | None,
+    option("guidelines", "FILE", 'What is not wanted, in TOML lines like sexism = "No sexism."'),
+]
+EntailmentModel = Annotated[
+    str | None,
+    option("entailment-model", "NAME", "The Hugging Face model that applies the guidelines."),
+]
 FineTune = Annotated[
     str | None,
     option("fine-tune", "NAME", "minilm, multilingual, or a Hugging Face encoder or folder."),
@@ -33,6 +41,8 @@ class ModelChoices:
         str | None,
         option("base-scale", "LOW..HIGH", "Their scale, or log-odds. Default: as they show it."),
     ] = None
+    guidelines: Guidelines = None
+    entailment_model: EntailmentModel = None
     fine_tune: FineTune = None
     by_reason: Annotated[bool, option("by-reason", None, "Learn a category for each reason.")] = (
         False

@@ -9,7 +9,7 @@ import typer
 
 from fopu._base.errors import FopuError
 from fopu._cli import tabular
-from fopu._cli.printing import say
+from fopu._cli.printing import say, tell
 from fopu._cli.startup import limit_blas_threads
 
 _LONGEST_INPUT = 1_000_000
@@ -37,6 +37,7 @@ def explain(
     limit_blas_threads()
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
+    from fopu._models.starting import NOT_READY
 
     moderator = load(model)
     if not isinstance(moderator, Moderator):
@@ -51,6 +52,8 @@ def explain(
         text = content.decode(errors="replace")
     found = moderator.assess([text], base_scores=base_score)
     effects = moderator.explain(text, reason, base_score=base_score)
+    if not moderator.ready:
+        tell(f"Warning: {NOT_READY}")
     say(f"Score {_decision(found.score[0], found.flagged[0])}.")
     for name, own in found.reasons.items():
         say(f"  {name} {_decision(own.score[0], own.flagged[0])}")

@@ -61,6 +61,7 @@ def score(
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
     from fopu._models.policy import overlaid
+    from fopu._models.starting import NOT_READY
     from fopu._models.views import policy_of
 
     asked, moderator = asked_thresholds(review_at, hide_at), load(model)
@@ -82,6 +83,8 @@ def score(
     tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
     if doubted:
         tell(f"Also for review: {counted(doubted, 'row')} with abuse in a quote that nobody wrote.")
-    for notice in moderator.summary().notices:
+    if not moderator.ready:
+        warnings.warn(f"{model}: {NOT_READY}", FopuWarning, stacklevel=1)
+    for notice in moderator.summary().notices if moderator.ready else ():
         if notice.kind in ("few_reports", "no_signal", "flags_most", "flags_nothing"):
             warnings.warn(f"{model}: {notice.message}", FopuWarning, stacklevel=1)

@@ -12,6 +12,7 @@ from fopu._core.objective.own import name_of
 from fopu._core.settings import Settings
 from fopu._models.moderator import Moderator
 from fopu._text.bases import BaseScores, HubClassifier
+from fopu._text.bases.guidelines import read_rules
 from fopu._text.lexicon import Lexicon
 from fopu._text.pretrained import source_of
 
@@ -34,6 +35,8 @@ _PLAIN = (
     "markup",
     "by-reason",
     "base",
+    "guidelines",
+    "entailment-model",
     "fine-tune",
 )
 
@@ -78,7 +81,9 @@ def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
         if name == "lexicon":
             given = _lexicon(value)
             is_same = (given and given.terms) == (model.lexicon and model.lexicon.terms)
-        elif name in ("base", "fine-tune"):
+        elif name == "guidelines":
+            is_same = read_rules(value) == model.guidelines
+        elif name in ("base", "entailment-model", "fine-tune"):
             is_same = held.get(name) in (value, source_of(value), Path(value).name)
         elif name == "base-scale":
             is_same = _scale(value) == _scale(held.get(name))
@@ -113,6 +118,9 @@ def moderator_flags(model: Moderator) -> Flags:
         flags["base"] = base.name
     if isinstance(base, HubClassifier):
         flags |= {"base-label": list(base.abusive), "base-revision": base.revision}
+    if guidelines := model._reader.guidelines:
+        flags["guidelines"] = "; ".join(f"{it.name}: {it.description}" for it in guidelines)
+        flags["entailment-model"] = guidelines[0].model
     if tuner := model._categories.opinions.tuner:
         flags["fine-tune"] = tuner.name
     if model._categories.by_reason:

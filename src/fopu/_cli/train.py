@@ -79,7 +79,7 @@ def train(
     if late and (resume is None or review or passes > 1):
         raise FopuError("--late needs --resume MODEL, and goes with neither --review nor --passes.")
     reports.check(reported, positive)
-    _check_output(output, [*files, *(reports.files or ())])
+    check_output(output, [*files, *(reports.files or ())])
     if features:
         tabular.train(context, files, file_format.options, output, choices.given())
         return
@@ -99,8 +99,9 @@ def train(
                 source, reading, categories.renaming, by_reason=categories.by_reason
             )
             categories.admit(table.reasons)
-        is_list_of_reports = late and reported == "reported" and not source.find_optional(reported)
-        report_column = None if is_list_of_reports else reported
+        # Late rows are all reports. A model that starts from something needs none.
+        is_optional = reported == "reported" and (late or categories.has_base)
+        report_column = None if is_optional and not source.find_optional(reported) else reported
         columns = Columns.find(
             source, text, report_column, positive or (), groups, verdicts, hidden, id_
         )
@@ -108,7 +109,9 @@ def train(
         if late:
             _correct(moderator, source, columns)
         else:
-            columns = replace(columns, base=base_column(moderator, source))
+            columns = replace(columns, base=base_column(moderator, source), all_reported=False)
+            if columns.reported is None:
+                tell("There is no column 'reported', so no post counts as reported.")
             inputs = [*files, *(reports.files or ()), *(review or ()), *filter(None, [resume])]
             job = choices, reports, reading, passes, columns.names, positive
             moderator, checkpoint = _where_it_stopped(moderator, output, job, inputs)
@@ -130,7 +133,7 @@ def train(
         warnings.warn(notice.message, FopuWarning, stacklevel=1)
 
 
-def _check_output(output: Path, files: list[str]) -> None:
+def check_output(output: Path, files: list[str]) -> None:
     if str(output) == "-":
         raise FopuError("A model goes to a file, not to standard output. Try -o model.fopu.")
     if output.exists() and any(Path(file).exists() and output.samefile(file) for file in files):

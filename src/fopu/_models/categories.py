@@ -1,7 +1,7 @@
 """One reading of each post feeds an engine for reports of any kind, and one for each reason."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, Self
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 MOST_REASONS = 16
 BATCH_ROWS = 2000
+FEWEST_REPORTS = 5  # or verdicts, for a model with no base to be ready
 # These notices describe one engine's flags or figures, so each reason reports its own.
 _NOTICES_OF_A_REASON = ("few_reports", "no_signal", "flags_most", "flags_nothing")
 
@@ -51,6 +52,8 @@ class Categories:
         self.reporters = Reporters(overall.layout.width)
         self.reasons: dict[str, Engine] = {}
         self._start(filter(None, self.opinions.labels))
+        self.guidelines: tuple[str, ...] = ()  # the categories that are guidelines
+        self.alone: tuple[str, ...] = ()  # those of them that flag by themselves
         self._shown: tuple[Categories, str] | None = None
 
     @property
@@ -59,11 +62,28 @@ class Categories:
         return {None: self.overall} | self.reasons
 
     @property
+    def has_base(self) -> bool:
+        return self.overall.monitor.has_base
+
+    @property
+    def ready(self) -> bool:
+        _, reports, verdicts, _ = self.overall.monitor.totals[0]
+        return bool(self.has_base or self.guidelines or reports + verdicts >= FEWEST_REPORTS)
+
+    def are_judged(self, keys: NDArray[np.uint64]) -> Bools:
+        """Whether the post with each of these hashes of texts has a verdict."""
+        found, old, _ = _remembered(self.overall, keys, Records.of(len(keys), False))
+        return found & old.judged
+
+    @property
     def deciding(self) -> dict[str | None, Engine]:
         """The categories whose flags make a post's flag.
 
         With a base, the overall engine stands in for those that have too few reports.
         """
+        return self._deciding_on_evidence() | {name: self.reasons[name] for name in self.alone}
+
+    def _deciding_on_evidence(self) -> dict[str | None, Engine]:
         if not (self.by_reason and self.reasons):
             return {None: self.overall}
         sure: dict[str | None, Engine] = {
@@ -100,13 +120,27 @@ class Categories:
         """One reason's category in the place of the overall one, to score with."""
         view, name = copy.copy(self), self.category_of(reason)
         view.overall, view._shown = self.reasons[name], (self, name)
-        view.by_reason, view.reasons = False, {}
+        view.by_reason, view.reasons, view.guidelines, view.alone = False, {}, (), ()
         return view
 
     def admit(self, reasons: Iterable[object]) -> None:
         """Start a category for each new reason. It learns from the next post on."""
         if self.by_reason:
             self._start(filter(None, map(self.renaming, reasons)))
+
+    def relabel(self, reader: Reader, stale: set[str]) -> None:
+        """Follow the reader's new guidelines. The `stale` categories start again, or go.
+
+        No report so far was made under a new guideline, so it flags by itself.
+        """
+        self.reasons = {name: it for name, it in self.reasons.items() if name not in stale}
+        self.opinions = replace(self.opinions, labels=tuple(map(self.renaming, reader.labels)))
+        self._start(filter(None, self.opinions.labels))
+        self.name_guidelines(reader, {*self.alone, *stale})
+
+    def name_guidelines(self, reader: Reader, alone: Collection[str] = ()) -> None:
+        self.guidelines = tuple(filter(None, (self.renaming(it.name) for it in reader.guidelines)))
+        self.alone = tuple(name for name in self.guidelines if name in alone)
 
     def _start(self, new: Iterable[str]) -> None:
         names = {*self.reasons, *new}
@@ -309,6 +343,7 @@ class Categories:
             "by_reason": self.by_reason,
             "renaming": list(self.renaming.targets.items()),
             "reasons": [[name, engine.state()] for name, engine in self.reasons.items()],
+            "alone": list(self.alone),
             "reporters": self.reporters.state(),
             "tuner": self.opinions.tuner and self.opinions.tuner.state(),
         }
@@ -352,7 +387,7 @@ def _from_each_named_report(reports: Reports, rows: int) -> Iterator[slice]:
 
 def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.intp]) -> Posts:
     """Read the texts of late news. Only the words learn from that, so nothing else is needed."""
-    reader = replace(reader, base=None, keeps_words=False)
+    reader = replace(reader, base=None, guidelines=(), keeps_words=False)
     return reader.read([texts.string(row) for row in rows.tolist()]).posts(columns[rows])
 
 

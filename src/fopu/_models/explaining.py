@@ -7,7 +7,9 @@ from fopu._models.assessment import WordEffect
 from fopu._text.reader import Encoded, Reader
 
 _MOST_BYTES = 20_000_000
-_MOST_WORDS_FOR_A_NETWORK = 100
+# A network reads so much in a second or two. Of a longer post, several words go at a time.
+_CHARACTERS_FOR_A_NETWORK = 4000
+_FEWEST_RUNS = 4
 
 
 def word_effects(
@@ -19,12 +21,15 @@ def word_effects(
     for start, end in spans:
         places.setdefault(seen[start:end].casefold(), []).append((start, end))
     words = list(places)[: _MOST_BYTES // (20 * len(seen) + 1) + 1]
-    if reader.asks_a_network:
-        words = words[:_MOST_WORDS_FOR_A_NETWORK]
-    variants = [seen, *(_without(seen, places[word]) for word in words)]
+    most = max(_CHARACTERS_FOR_A_NETWORK // (len(seen) + 1), _FEWEST_RUNS)
+    size = max(-(-len(words) // most), 1) if reader.asks_a_network else 1
+    runs = [words[start : start + size] for start in range(0, len(words), size)]
+    gone = (sorted(span for word in run for span in places[word]) for run in runs)
+    variants = [seen, *(_without(seen, each) for each in gone)]
     given = None if base_score is None else [base_score] * len(variants)
     odds = log_odds(reader.read_visible(variants, given))
-    effects = dict(zip(words, (odds[0] - odds[1:]).tolist(), strict=True))
+    falls = zip(runs, (odds[0] - odds[1:]).tolist(), strict=True)
+    effects = {word: fall / len(run) for run, fall in falls for word in run}
     found = [
         (*traced.span(start, end), effects[word])
         for start, end in spans

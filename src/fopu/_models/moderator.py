@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal, Self, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fopu._base import cells, modelfile
 from fopu._base.arrays import Bools, Floats, State, sigmoid
@@ -26,12 +27,14 @@ from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
 from fopu._models.categories import BATCH_ROWS, Categories, batches
 from fopu._models.explaining import word_effects
 from fopu._models.older.moderators import upgraded_moderator
+from fopu._models.picking import picked
 from fopu._models.policy import Policy
 from fopu._models.policy.ruled import Ruled
 from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
-from fopu._models.starting import BaseChoice, base_of, restored_base
+from fopu._models.starting import NOT_READY, BaseChoice, base_of, restored_base, rewritten
 from fopu._text import Texts
+from fopu._text.bases.guidelines import GuidelineChoice, guidelines_of
 from fopu._text.encoders import EncoderChoice, Hashed, encoder_parts
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup
@@ -54,6 +57,11 @@ class Moderator(Ruled):
         the model decides as its base does; reports then decide how far to trust it.
     base_labels
         The labels of a Hugging Face base that stand for abuse, if their names leave that open.
+    guidelines
+        What the community does not want, as `{name: sentence}` or a TOML file of those. Each is a
+        category that flags from the first post, and that reports with its name as reason teach.
+    entailment_model
+        The Hugging Face name or folder of the model that reads posts against the guidelines.
     fine_tune
         "minilm", "multilingual", or a Hugging Face encoder's name or folder. It learns from the
         reports too, and reads the posts that the words leave in doubt.
@@ -94,6 +102,8 @@ class Moderator(Ruled):
         *,
         base: "BaseChoice | None" = None,
         base_labels: Sequence[str] = (),
+        guidelines: GuidelineChoice | None = None,
+        entailment_model: str | None = None,
         fine_tune: str | os.PathLike[str] | None = None,
         encoder: EncoderChoice = "hashed",
         learner: str | LearnerSettings = "linear",
@@ -138,7 +148,9 @@ class Moderator(Ruled):
             markup,
             base=None if base is None else base_of(base, base_labels),
             keeps_words=fine_tune is not None,
+            guidelines=guidelines_of(guidelines, entailment_model),
         )
+        has_base = base is not None or guidelines is not None
         if self._reader.name == "tokens" and isinstance(settings.learner, Linear):
             raise FopuError("The 'tokens' encoder gives sequences: use it with 'lstm' or 'mlp'.")
         visible = lexicon.names if lexicon else ()
@@ -165,6 +177,7 @@ class Moderator(Ruled):
             labels=self._reader.base.labels if self._reader.base else (),
             tuner=tuner,
         )
+        self._categories.name_guidelines(self._reader)
         self._follow(Policy())
 
     @property
@@ -175,6 +188,23 @@ class Moderator(Ruled):
     def reasons(self) -> tuple[str, ...]:
         """The reasons, and the base's labels, that have a category of their own."""
         return tuple(self._categories.reasons)
+
+    @property
+    def guidelines(self) -> dict[str, str]:
+        """Each guideline's sentence, by its name."""
+        return {each.name: each.rule for each in self._reader.guidelines}
+
+    def set_guidelines(
+        self, guidelines: GuidelineChoice, *, entailment_model: str | None = None
+    ) -> Self:
+        """Replace the guidelines. One that is new or reworded flags by itself, from now on."""
+        self._reader = rewritten(self._reader, self._categories, guidelines, entailment_model)
+        return self._follow(self._decider.policy)
+
+    @property
+    def ready(self) -> bool:
+        """False while it has neither something to start from nor reports that it could use."""
+        return self._categories.ready
 
     @property
     def lexicon(self) -> Lexicon | None:
@@ -340,6 +370,15 @@ class Moderator(Ruled):
             text, self._reader, lambda encoded: categories.log_odds(encoded)[None], base_score
         )
 
+    def pick(self, texts: Any, n: int = 20, *, base_scores: Any = None) -> NDArray[np.intp]:
+        """The positions of the `n` texts whose verdicts would teach most, the most useful first.
+
+        Give the verdicts to `correct` for posts that were learned, and otherwise to `learn`. They
+        are no random sample, so give no `review_chances` with them.
+        """
+        texts = Texts.of(texts)
+        return picked(self._reader, self._categories, texts, n, base_scores)
+
     def summary(self) -> Summary:
         """What the model has seen, how well it estimates that it does, and what to look into."""
         summary = self._categories.summary()
@@ -386,6 +425,8 @@ class Moderator(Ruled):
         }
         score, reasons = scores[None].score, {name: scores[name] for name in self.reasons}
         flagged = np.logical_or.reduce([scores[name].flagged for name in categories.deciding])
+        for name in categories.alone:  # a client that reads only the score must see their flags
+            score = np.maximum(score, scores[name].score * scores[name].flagged)
         quote_score = np.full(len(encoded), np.nan)
         if quotes := encoded.quotes:
             quote_score[quotes.rows] = sigmoid(self._log_odds(quotes.encoded))

@@ -2,19 +2,34 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from fopu._base.arrays import Floats, State
+from fopu._base.arrays import State
 from fopu._base.errors import FopuError
-from fopu._text.bases import Base, BaseScores, Function, HubClassifier
+from fopu._text.bases import Base, BaseScores, Function, HubClassifier, Opinion
+from fopu._text.bases.guidelines import (
+    ENTAILMENT_MODEL,
+    GuidelineChoice,
+    guidelines_of,
+    read_rules,
+)
+from fopu._text.reader import Reader
 
 if TYPE_CHECKING:
+    from fopu._models.categories import Categories
     from fopu._models.moderator import Moderator
 
 BaseChoice: TypeAlias = "Moderator | BaseScores | str | os.PathLike[str] | Callable[..., Any]"
+
+NOT_READY = (
+    "The model is not ready: it has no base and too few reports, so a low score does not mean "
+    "that a post is safe. Start it with --base unitary/toxic-bert or --guidelines FILE, or give it "
+    "reports or verdicts."
+)
 
 
 class ModelBase:
@@ -28,12 +43,15 @@ class ModelBase:
         self.name, self._model = name, Moderator._restore(state)
         self.labels = self._model.reasons
 
-    def log_odds(self, texts: list[str]) -> Floats:
+    def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
         categories = self._model._categories
-        odds = categories.log_odds(self._model._reader.read_visible(texts))
+        reader = self._model._reader
+        odds = categories.log_odds(
+            reader.read_visible(written if reader.identity_blind else blinded)
+        )
         above = {name: odds[name] - engine.threshold for name, engine in categories.engines.items()}
         any_kind = np.max([above[name] for name in categories.deciding], axis=0)
-        return np.column_stack([any_kind, *(above[name] for name in self.labels)])
+        return Opinion(np.column_stack([any_kind, *(above[name] for name in self.labels)]))
 
     def state(self) -> State:
         return {"kind": "model", "name": self.name, "model": self._model._state()}
@@ -61,6 +79,24 @@ def base_of(choice: BaseChoice, labels: Sequence[str] = ()) -> Base:
             f"fopu.BaseScores(); not {type(choice).__name__}."
         )
     return Function(choice)
+
+
+def rewritten(
+    reader: Reader, categories: "Categories", choice: GuidelineChoice, model: str | None
+) -> Reader:
+    """The reader with other guidelines, which the categories then follow."""
+    rules = read_rules(choice) if isinstance(choice, str | os.PathLike) else choice
+    model = model or next((each.model for each in reader.guidelines), ENTAILMENT_MODEL)
+    wanted = guidelines_of(rules, model) if rules else ()
+    if not wanted and categories.has_base and reader.base is None:
+        raise FopuError("This model starts from its guidelines alone, so it needs at least one.")
+    changed = set(wanted) ^ set(reader.guidelines)
+    stale = set(filter(None, (categories.renaming(each.name) for each in changed)))
+    if taken := (stale & categories.reasons.keys()) - set(categories.guidelines):
+        raise FopuError(f"The model has a category {min(taken)!r} already. Choose another name.")
+    reader = replace(reader, guidelines=wanted)
+    categories.relabel(reader, stale)
+    return reader
 
 
 def restored_base(state: State | None, function: Callable[..., Any] | None) -> Base | None:

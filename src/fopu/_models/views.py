@@ -19,10 +19,17 @@ def parts_of(model: Moderator) -> tuple[Reader, Categories]:
 
 def base_alone(model: Moderator) -> Moderator:
     """A model that decides as this one's base does, to compare with."""
-    if (base := model._reader.base) is None:
+    reader = model._reader
+    if not (reader.base or reader.guidelines):
         raise FopuError("The model has no base.")
-    alone = Moderator(base=BaseScores(), fairness="none", lexicon=model.lexicon)
-    alone._reader = replace(alone._reader, base=base, markup=model._reader.markup)
+    alone = Moderator(
+        base=BaseScores(),
+        fairness="none",
+        lexicon=model.lexicon,
+        identity_blind=False,
+        markup=reader.markup,
+    )
+    alone._reader = replace(alone._reader, base=reader.base, guidelines=reader.guidelines)
     alone._categories = Categories(
         alone._engine, False, model._categories.renaming, labels=base.labels
     )

@@ -10,7 +10,8 @@ import numpy as np
 
 from fopu._base.errors import FopuError, require
 
-_CLASSES = {"encoder": "AutoModel", "base": "AutoModelForSequenceClassification"}
+Role = Literal["encoder", "base", "entailment model"]
+
 _SUFFIXES = (".json", ".model", ".safetensors", ".txt")  # of the files that decide a model's output
 _TOKENS_PER_BATCH = {"cpu": 1024, "accelerator": 16_384}
 
@@ -26,15 +27,14 @@ def source_of(model: str | os.PathLike[str]) -> str:
     return str(Path(model).resolve() if Path(model).is_dir() else model)
 
 
-def load(
-    source: str, role: Literal["encoder", "base"], revision: str | None = None, dtype: Any = None
-) -> Pretrained:
+def load(source: str, role: Role, revision: str | None = None, dtype: Any = None) -> Pretrained:
     """Transformers would make up whatever part a model lacks, so each is checked."""
     # Otherwise it asks an outside service to convert other weights, and loads the result.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     torch, transformers = require("torch", "transformers"), require("transformers", "transformers")
     failure = f"The {role} {source!r} could not be loaded"
-    is_folder = Path(source).is_dir()
+    is_folder, is_encoder = Path(source).is_dir(), role == "encoder"
+    kind = transformers.AutoModel if is_encoder else transformers.AutoModelForSequenceClassification
     options = {"trust_remote_code": False, "revision": None if is_folder else revision}
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # Else it lists the unused pretraining head.
@@ -45,7 +45,7 @@ def load(
         )
         if config.get("auto_map"):
             raise ValueError("it needs code of its own, and fopu runs none")
-        model, loading = getattr(transformers, _CLASSES[role]).from_pretrained(
+        model, loading = kind.from_pretrained(
             source,
             use_safetensors=True,
             dtype=dtype or torch.float32,
@@ -57,12 +57,12 @@ def load(
         reason = str(error).strip().partition("\n")[0]
         wanted = f" at revision {revision[:12]}" if revision else ""
         raise FopuError(
-            f"{failure}{wanted} from the Hugging Face Hub or a folder with safetensors weights: "
-            f"{reason}"
+            f"{failure}{wanted}: {reason.rstrip('.')}. Check its name on huggingface.co, or give "
+            "a folder that holds it with safetensors weights."
         ) from error
     finally:
         transformers.logging.set_verbosity(verbosity)
-    missing = [name for name in loading["missing_keys"] if role == "base" or "pooler" not in name]
+    missing = [name for name in loading["missing_keys"] if not (is_encoder and "pooler" in name)]
     if missing:
         raise FopuError(f"{failure}: it has no weights for {min(missing)}.")
     if len(tokenizer) <= len(tokenizer.all_special_tokens):

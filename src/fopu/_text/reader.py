@@ -16,7 +16,10 @@ from fopu._core.passages import Passages
 from fopu._core.posts import Posts
 from fopu._core.window.copies import Sketches, sketch
 from fopu._text import Texts, Tokens, tokenize
-from fopu._text.bases import Base, BaseScores
+from fopu._text.bases import Base, BaseScores, Guideline, Opinion
+from fopu._text.bases.blinding import blinded
+from fopu._text.bases.guidelines import MOST_GUIDELINES
+from fopu._text.bases.kind import combined
 from fopu._text.contacts import Contacts, contacts_in
 from fopu._text.edition_2 import plain_statements
 from fopu._text.encoders import Hashed, Part, restore_part
@@ -113,6 +116,7 @@ class Reader:
     base: Base | None = None
     keeps_words: bool = False
     spares_statements: bool = False
+    guidelines: tuple[Guideline, ...] = ()
 
     def __post_init__(self) -> None:
         if self.markup not in (known := get_args(Markup)):
@@ -133,7 +137,14 @@ class Reader:
     @property
     def asks_a_network(self) -> bool:
         """Whether a base or a fine-tuned Transformer may take milliseconds over a post."""
-        return self.keeps_words or not isinstance(self.base, BaseScores | None)
+        reads = self.guidelines or not isinstance(self.base, BaseScores | None)
+        return self.keeps_words or bool(reads)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The kinds of abuse that the base and the guidelines tell apart."""
+        bases = [self.base, *self.guidelines]
+        return tuple(label for base in bases if base for label in base.labels)
 
     @property
     def needs_fit(self) -> bool:
@@ -183,14 +194,25 @@ class Reader:
 
     def _read(self, texts: Texts, keys: NDArray[np.uint64], given: Any, to_score: bool) -> Encoded:
         scores, encoded = self.base_scores(given, len(texts)), self._encode(texts, keys, to_score)
-        if isinstance(self.base, BaseScores):
-            assert scores is not None
-            encoded = replace(encoded, base=self.base.log_odds(scores))
-        elif self.base and len(texts):
-            encoded = replace(encoded, base=self.base.log_odds(texts.strings()))
+        if self.base or self.guidelines:
+            encoded = replace(encoded, base=self._opinions(texts, scores))
         if self.keeps_words:
             encoded = replace(encoded, words=np.array(self._strings(texts).to_pylist(), object))
         return encoded
+
+    def _opinions(self, texts: Texts, scores: Floats | None) -> Floats:
+        if not len(texts):
+            return np.zeros((0, 1 + len(self.labels)))
+        hidden = written = texts.strings()
+        if self.lexicon and self.identity_blind and self.edition > 2:
+            hidden = blinded(texts, self.lexicon, self.edition)
+        opinions = [each.opinion(hidden, written) for each in self.guidelines]
+        if isinstance(self.base, BaseScores):
+            assert scores is not None
+            opinions.insert(0, Opinion(self.base.log_odds(scores)))
+        elif self.base:
+            opinions.insert(0, self.base.opinion(hidden, written))
+        return combined(opinions)
 
     def _encode(self, texts: Texts, keys: NDArray[np.uint64], to_score: bool) -> Encoded:
         tokens = tokenize(texts, self.edition)
@@ -257,6 +279,7 @@ class Reader:
             "markup": self.markup,
             "edition": self.edition,
             "spares_statements": self.spares_statements,
+            "guidelines": [each.state() for each in self.guidelines],
         }
 
     @classmethod
@@ -277,4 +300,7 @@ class Reader:
             raise FopuError("Its encoder is not a function, so leave `encoder=` out.")
         first, *others = (restore_part(part, encoder) for part in state["encoders"])
         parts = (first, *others[:1])
-        return cls(parts, lexicon, terms, markup, edition, base, keeps_words, bool(spares))
+        guidelines = tuple(map(Guideline.restore, state.get("guidelines", ())[:MOST_GUIDELINES]))
+        return cls(
+            parts, lexicon, terms, markup, edition, base, keeps_words, bool(spares), guidelines
+        )

@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +14,7 @@ from fopu._models.views import base_alone
 from fopu._text.bases import hub
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
-SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+DETOXIFY = "unitary/toxic-bert"
 TEXTS = ["Thanks for the help.", "Shut up, idiot.", ""]
 
 
@@ -196,9 +197,12 @@ def test_a_label_learns_from_the_reason_that_is_mapped_to_it(past):
     assert f1_of(found.flagged, rows) > 0.6
 
 
-def test_a_classifier_with_several_labels_scores_as_its_pipeline(write_transformer, tmp_path):
+def test_a_classifier_with_several_labels_scores_as_its_pipeline(
+    write_transformer, tmp_path, monkeypatch
+):
     import transformers
 
+    monkeypatch.setattr(network, "best_hardware", lambda: ("cpu", torch.float32))
     labels, kind = ["toxic", "insult", "non-toxic"], "multi_label_classification"
     folder = write_transformer(tmp_path / "base", labels, problem_type=kind, initializer_range=1.0)
     Moderator(base=folder).save(tmp_path / "m.fopu")
@@ -214,7 +218,7 @@ def test_a_changed_or_missing_classifier_is_refused(write_transformer, tmp_path)
     folder = write_transformer(tmp_path / "base", ["normal", "toxic"])
     Moderator(base=folder).save(tmp_path / "m.fopu")
     write_transformer(folder, ["normal", "toxic"], seed=1)
-    hub._load.cache_clear()
+    network._loaded.clear()
     with pytest.raises(FopuError, match="has changed since"):
         fopu.load(tmp_path / "m.fopu").assess(TEXTS)
     folder.rename(tmp_path / "elsewhere")
@@ -241,14 +245,48 @@ def test_unclear_labels_must_be_named(write_transformer, tmp_path, labels):
     assert Moderator(base=folder, base_labels=labels[1:2]).reasons == ()
 
 
-def test_a_classifier_from_the_hub_is_pinned_to_its_commit(need, tmp_path, run_cli):
-    try:
-        Moderator(base=SENTIMENT).save(tmp_path / "m.fopu")
-    except FopuError as error:
-        need(False, f"needs the Hugging Face Hub: {error}")
+def test_detoxifys_model_is_pinned_and_flags_attacks_on_a_group_but_not_its_name(
+    from_the_hub, tmp_path, run_cli
+):
+    model = from_the_hub(base=DETOXIFY, identity_blind=True)
+    model.save(tmp_path / "m.fopu")
     settings = json.loads(run_cli("inspect", tmp_path / "m.fopu", "--json").out)["settings"]
-    assert (settings["base"], len(settings["base_revision"])) == (SENTIMENT, 40)
-    assert fopu.load(tmp_path / "m.fopu").flag(TEXTS[:2]).tolist() == [False, True]
+    assert (settings["base"], len(settings["base_revision"])) == (DETOXIFY, 40)
+    texts = ["I am a gay man.", "I will kill you.", "Gays deserve to be shot."]
+    found = fopu.load(tmp_path / "m.fopu").assess(texts)
+    assert found.flagged.tolist() == [False, True, True]
+    assert found.reasons["threat"].flagged[1]
+    assert base_alone(model).score(texts[0]) > 5 * found.score[0]
+
+
+def test_a_base_reads_every_group_under_one_name():
+    seen = []
+
+    def base(texts):
+        seen[:] = texts
+        return by_length(texts)
+
+    Moderator(base=base, identity_blind=True).assess(["Jews and trans people", "a MUSLIM"])
+    assert seen == ["minorities and minority people", "a minority"]
+
+
+def test_a_transformer_reads_each_text_once(write_transformer, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOPU_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(network, "best_hardware", lambda: ("cpu", torch.float32))
+    folder = write_transformer(tmp_path / "base", ["normal", "toxic"], seed=7)
+    scores = Moderator(base=folder).score(TEXTS)
+    network._cache.cache_clear()
+    monkeypatch.setattr(network.Network, "_run_batch", pytest.fail)
+    assert Moderator(base=folder).score(TEXTS).tolist() == scores.tolist()
+
+
+@pytest.mark.parametrize(("spread", "dtype"), [(0.02, "bfloat16"), (5.0, "float32")])
+def test_half_precision_is_used_only_if_it_keeps_the_scores(
+    write_transformer, tmp_path, monkeypatch, spread, dtype
+):
+    monkeypatch.setattr(network, "best_hardware", lambda: ("cpu", torch.bfloat16))
+    folder = write_transformer(tmp_path, ["normal", "toxic"], initializer_range=spread)
+    assert network.Network(str(folder), "base", None)._model.dtype == getattr(torch, dtype)
 
 
 def test_the_commands_find_the_column_by_its_name(past, run_cli, in_tmp_path):

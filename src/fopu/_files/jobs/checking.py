@@ -37,7 +37,8 @@ def check_rows(
     whole, by_file = Runs(), [Runs() for _ in selections]
     reported_values: set[str] = set()
     group_values: dict[str, set[str]] = {name: set() for name in columns.groups}
-    for glance in workers.map(partial(_glance, columns), source.selections(columns.label_names)):
+    glanced = source.selections(columns.label_names or [columns.text])
+    for glance in workers.map(partial(_glance, columns), glanced):
         by_file[glance.file_number].add(glance.reported)
         if len(by_file) > 1:
             whole.add(glance.reported)

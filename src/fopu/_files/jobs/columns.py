@@ -22,13 +22,14 @@ REVIEW_COLUMNS = ("\0verdict", "\0chance")
 @dataclass(frozen=True)
 class Columns:
     text: str
-    reported: ReportedColumn | None  # Without it, every row is a report.
+    reported: ReportedColumn | None
     groups: tuple[str, ...] = ()
     verdict: str | None = None
     review_chance: str | None = None
     hidden: str | None = None
     id: str | None = None
     base: str | None = None
+    all_reported: bool = True  # or else none, where there is no column to say
 
     @classmethod
     def find(
@@ -80,7 +81,9 @@ class Columns:
         return reports_in(batch) if self.is_joined else None
 
     def is_reported(self, batch: Batch) -> Bools:
-        return self.reported.read(batch) if self.reported else np.ones(len(batch), bool)
+        if self.reported is None:
+            return np.full(len(batch), self.all_reported)
+        return self.reported.read(batch)
 
     def records(self, batch: Batch) -> Records:
         names = batch.table.column_names

@@ -193,6 +193,12 @@ class Decider:
             worse = (levels > 0) & (levels + scores > worst)
             draft.levels[worse], draft.details[worse] = levels[worse], name
             worst[worse] = (levels + scores)[worse]
+        # The overall score took the guidelines into account. Name the one that a post breaks most.
+        unnamed, worst = (draft.levels > 0) & ~draft.details.astype(bool), np.zeros(size)
+        for name in self._categories.guidelines if found.reasons else ():
+            scores, flagged = found.reasons[name]
+            worse = unnamed & flagged & (scores > worst)
+            draft.details[worse], worst[worse] = name, scores[worse]
         return draft
 
     def _apply_terms(self, draft: _Draft, own: Texts, tokens: Tokens, judge: _Judge) -> None:
