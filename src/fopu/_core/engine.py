@@ -163,6 +163,12 @@ class Engine:
         parts = posts.parts(self.learner.scores(posts.features))
         return self.assumed.blend.scores(parts) > self.assumed.cut
 
+    def lead(self, posts: Posts, *, to_learn: bool) -> Floats:
+        """How far each post is above the cut, in log-odds, without groups' offsets."""
+        known = self.assumed if to_learn else self.decision
+        scores = known.blend.scores(posts.parts(self.learner.scores(posts.features)))
+        return known.estimates.overall.slope * (scores - known.cut)
+
     def in_doubt(self, posts: Posts, *, to_learn: bool) -> Bools:
         """The posts that are worth a Transformer's time."""
         blend = self.assumed.blend if to_learn else self.decision.blend

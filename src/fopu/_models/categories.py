@@ -19,10 +19,12 @@ from fopu._core.membership import Membership
 from fopu._core.posts import Posts
 from fopu._core.window.records import Records
 from fopu._models.opinions import Opinions
+from fopu._models.panel import Panel
 from fopu._models.reasons import OTHER, Renaming, reason_name
 from fopu._models.reporters import Reporters
 from fopu._models.reports import Reports
 from fopu._text import Texts
+from fopu._text.bases import BaseScores
 from fopu._text.edition_2 import spare
 from fopu._text.reader import Encoded, Reader
 
@@ -31,7 +33,8 @@ if TYPE_CHECKING:
 
 MOST_REASONS = 16
 BATCH_ROWS = 2000
-FEWEST_REPORTS = 5  # or verdicts, for a model with no base to be ready
+ON_A_BASE = {"words": 0.0, "base": 1.0}  # the first weights of the parts
+FEWEST_REPORTS = 5  # or upheld verdicts, for a model with no base to be ready
 # These notices describe one engine's flags or figures, so each reason reports its own.
 _NOTICES_OF_A_REASON = ("few_reports", "no_signal", "flags_most", "flags_nothing")
 
@@ -43,17 +46,17 @@ class Categories:
         by_reason: bool,
         renaming: Renaming,
         *,
-        labels: tuple[str, ...] = (),
+        reader: Reader,
+        panel: Panel | None = None,
         tuner: "Tuner | None" = None,
+        alone: Collection[str] = (),
     ) -> None:
-        """Each of the base's `labels` is a category from the start."""
+        """Each of the reader's labels is a category from the start."""
         self.overall, self.by_reason, self.renaming = overall, by_reason, renaming
-        self.opinions = Opinions(overall, tuple(map(renaming, labels)), tuner)
+        self.opinions = Opinions(overall, renaming, tuner=tuner)
         self.reporters = Reporters(overall.layout.width)
         self.reasons: dict[str, Engine] = {}
-        self._start(filter(None, self.opinions.labels))
-        self.guidelines: tuple[str, ...] = ()  # the categories that are guidelines
-        self.alone: tuple[str, ...] = ()  # those of them that flag by themselves
+        self._follow(reader, panel, alone)
         self._shown: tuple[Categories, str] | None = None
 
     @property
@@ -63,12 +66,14 @@ class Categories:
 
     @property
     def has_base(self) -> bool:
-        return self.overall.monitor.has_base
+        return self.overall.layout.has_base
 
     @property
     def ready(self) -> bool:
-        _, reports, verdicts, _ = self.overall.monitor.totals[0]
-        return bool(self.has_base or self.guidelines or reports + verdicts >= FEWEST_REPORTS)
+        if self.has_base or self.guidelines or not self.overall.decision.estimates.doubt:
+            return True
+        records = self.overall.window.columns.records()
+        return bool((records.suspect & (records.verdicts != 0)).sum() >= FEWEST_REPORTS)
 
     def are_judged(self, keys: NDArray[np.uint64]) -> Bools:
         """Whether the post with each of these hashes of texts has a verdict."""
@@ -101,7 +106,7 @@ class Categories:
         if self._shown:
             whole, reason = self._shown
             return {None: whole.log_odds(encoded)[reason]}
-        encoded = self.opinions.consulted(encoded, to_learn=False)
+        encoded = self.opinions.consulted(encoded)
         odds = {
             name: engine.log_odds(self.opinions.posts(name, encoded))
             for name, engine in self.engines.items()
@@ -134,11 +139,16 @@ class Categories:
         No report so far was made under a new guideline, so it flags by itself.
         """
         self.reasons = {name: it for name, it in self.reasons.items() if name not in stale}
-        self.opinions = replace(self.opinions, labels=tuple(map(self.renaming, reader.labels)))
-        self._start(filter(None, self.opinions.labels))
-        self.name_guidelines(reader, {*self.alone, *stale})
+        old = self.opinions.panel
+        panel = old.among(reader) if old and reader.transformers else None
+        self._follow(reader, panel, {*self.alone, *stale})
 
-    def name_guidelines(self, reader: Reader, alone: Collection[str] = ()) -> None:
+    def _follow(self, reader: Reader, panel: Panel | None, alone: Collection[str]) -> None:
+        labels = tuple(map(self.renaming, reader.labels))
+        panel = panel or (Panel(reader) if reader.transformers else None)
+        self.opinions = replace(self.opinions, labels=labels, panel=panel)
+        self._start(filter(None, labels))
+        # The categories that are guidelines, and those of them that flag by themselves.
         self.guidelines = tuple(filter(None, (self.renaming(it.name) for it in reader.guidelines)))
         self.alone = tuple(name for name in self.guidelines if name in alone)
 
@@ -174,15 +184,17 @@ class Categories:
             reports = self.renaming.applied(reports)
         for part in self.opinions.blocks(len(records), first_pass):
             whole = part == slice(0, len(records))
-            block = self.opinions.consulted(encoded if whole else encoded[part], to_learn=True)
             groups, said = columns[part], records[part]
-            if reports is None:
-                counts = self.overall.learn(block.posts(groups), said, first_pass=first_pass)
+            made = None if reports is None else reports.on(part)
+            known = said if made is None or not self.opinions.panel else made.added_to(said)
+            block = encoded if whole else encoded[part]
+            block = self.opinions.consulted(block, known.suspect | known.judged)
+            if made is None:
+                posts = self.opinions.posts(None, block, groups)
+                counts = self.overall.learn(posts, said, first_pass=first_pass)
             else:
-                said, counts = self._learn_reports(
-                    block, groups, said, reports.on(part), first_pass
-                )
-            self.opinions.learn(block, groups, said, counts)
+                said, counts = self._learn_reports(block, groups, said, made, first_pass)
+            self.opinions.learn(None, self.overall, block, groups, said, counts, first_pass)
 
     def _learn_reports(
         self,
@@ -195,15 +207,17 @@ class Categories:
         """Returns the records with their weighed reports, and how much each post counted."""
         weights, counts = [np.zeros(0)], [np.zeros(0)]
         for part in _from_each_named_report(reports, len(records)):
-            posts, said, made = encoded[part].posts(columns[part]), records[part], reports.on(part)
+            posts = self.opinions.posts(None, encoded[part], columns[part])
+            said, made = records[part], reports.on(part)
             new = np.full(len(said), first_pass)
             made = self._weighed(made, posts, said, self.overall.would_flag(posts), new, new)
             counts.append(self.overall.learn(posts, made.added_to(said), first_pass=first_pass))
             weights.append(made.weights)
         reports = replace(reports, weights=np.concatenate(weights))
         for name, said in self._by_reason(records, reports):
-            posts = self.opinions.posts(name, encoded, columns)
-            self.reasons[name].learn(posts, said, first_pass=first_pass)
+            engine, posts = self.reasons[name], self.opinions.posts(name, encoded, columns)
+            counted = engine.learn(posts, said, first_pass=first_pass)
+            self.opinions.learn(name, engine, encoded, columns, said, counted, first_pass)
         return reports.added_to(records), np.concatenate(counts)
 
     def correct(
@@ -220,8 +234,12 @@ class Categories:
                 self._require_no_reasons()
             rows, places = self.overall.find_news(texts.keys(), news)
             return sum(
-                self.overall.correct(
-                    _read(reader, texts, columns, rows[part]), news[rows[part]], places[part]
+                self.opinions.correct(
+                    None,
+                    self.overall,
+                    _read(reader, texts, columns, rows[part]),
+                    news[rows[part]],
+                    places[part],
                 )
                 for part in batches(len(rows))
             )
@@ -264,13 +282,16 @@ class Categories:
             reporters=reporters,
         )
 
-    def _engine(self, name: str) -> Engine:
+    def _layout(self, name: str) -> Layout:
         layout = self.overall.layout
-        if name not in self.opinions.labels:
-            # The base scores other kinds of abuse, so this category starts without trusting it.
-            layout = replace(layout, parts={part: float(part == "words") for part in layout.parts})
+        if name in self.opinions.labels:
+            return replace(layout, parts=ON_A_BASE)
+        # The base scores other kinds of abuse, so this category starts without trusting it.
+        return replace(layout, parts={part: float(part == "words") for part in layout.parts})
+
+    def _engine(self, name: str) -> Engine:
         # A given prevalence is that of all abuse.
-        return Engine(layout, replace(self.overall.settings, prior=None))
+        return Engine(self._layout(name), replace(self.overall.settings, prior=None))
 
     def _require_no_reasons(self) -> None:
         if self.by_reason:
@@ -318,7 +339,8 @@ class Categories:
         reports: Reports,
         rows: NDArray[np.intp],
     ) -> int:
-        keys, posts = texts.keys()[rows], _read(reader, texts, columns, rows)
+        keys, encoded = texts.keys()[rows], _read(reader, texts, columns, rows)
+        posts = encoded.posts()
         found, old, flagged = _remembered(self.overall, keys, news)
         reports = self._weighed(
             reports.on(rows), posts, news, flagged, found & (old.reported == 0), found & ~old.judged
@@ -333,8 +355,7 @@ class Categories:
             said = replace(said, reported=said.reported * is_news)
             changed, places = engine.find_news(keys, said)
             if len(changed):
-                groups = posts.groups and posts.groups[changed]
-                engine.correct(Posts(posts.features[changed], groups), said[changed], places)
+                self.opinions.correct(name, engine, encoded[changed], said[changed], places)
                 told[changed] = True
         return int(told.sum())
 
@@ -345,14 +366,14 @@ class Categories:
             "reasons": [[name, engine.state()] for name, engine in self.reasons.items()],
             "alone": list(self.alone),
             "reporters": self.reporters.state(),
+            "panel": self.opinions.panel and self.opinions.panel.state(),
             "tuner": self.opinions.tuner and self.opinions.tuner.state(),
         }
 
     @classmethod
     def restore(cls, overall: Engine, state: State | None, reader: Reader) -> Self:
-        labels = reader.base.labels if reader.base else ()
         if state is None:  # format 1
-            return cls(overall, False, Renaming())
+            return cls(overall, False, Renaming(), reader=reader)
         renaming = Renaming.of(dict(state["renaming"]))
         tuner = None
         if state["tuner"]:
@@ -360,11 +381,15 @@ class Categories:
 
             tuner = Tuner.restore(state["tuner"])
         by_reason = bool(state["by_reason"])
-        categories = cls(overall, by_reason, renaming, labels=labels, tuner=tuner)
+        panel, alone = state.get("panel"), state.get("alone", ())
+        panel = Panel.restore(reader, panel) if panel else None
+        categories = cls(
+            overall, by_reason, renaming, reader=reader, panel=panel, tuner=tuner, alone=alone
+        )
         categories.reporters.restore(state["reporters"])
         for name, own in state["reasons"][: MOST_REASONS + 1]:
             layout = Layout.restore(own["layout"])
-            alike = layout.parts.keys() == overall.layout.parts.keys()
+            alike = layout.parts.keys() == categories._layout(name).parts.keys()
             if not alike or replace(layout, parts=overall.layout.parts) != overall.layout:
                 raise ValueError("a reason's weights are not for its encoder and lexicon")
             categories.reasons[reason_name(name)] = Engine.restore(own, overall.settings.given)
@@ -385,10 +410,12 @@ def _from_each_named_report(reports: Reports, rows: int) -> Iterator[slice]:
     return starmap(slice, pairwise(sorted({0, *starts, rows})))
 
 
-def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.intp]) -> Posts:
-    """Read the texts of late news. Only the words learn from that, so nothing else is needed."""
-    reader = replace(reader, base=None, guidelines=(), keeps_words=False)
-    return reader.read([texts.string(row) for row in rows.tolist()]).posts(columns[rows])
+def _read(reader: Reader, texts: Texts, columns: Membership, rows: NDArray[np.intp]) -> Encoded:
+    """Read the texts of late news, with all their groups. Only the words and a panel learn that."""
+    has_use = reader.transformers and not isinstance(reader.base, BaseScores)
+    reader = replace(reader, base=reader.base if has_use else None, keeps_words=False)
+    encoded = reader.read([texts.string(row) for row in rows.tolist()])
+    return replace(encoded, mentions=encoded.mentions + columns[rows])
 
 
 def _remembered(

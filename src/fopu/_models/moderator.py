@@ -24,7 +24,7 @@ from fopu._core.objective import OwnLoss
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.window.records import Records
 from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
-from fopu._models.categories import BATCH_ROWS, Categories, batches
+from fopu._models.categories import BATCH_ROWS, ON_A_BASE, Categories, batches
 from fopu._models.explaining import word_effects
 from fopu._models.older.moderators import upgraded_moderator
 from fopu._models.picking import picked
@@ -161,7 +161,7 @@ class Moderator(Ruled):
             visible,
             shared_offset=identity_blind,
             text=True,
-            parts=parts if base is None else {"words": 0.0, "base": 1.0},
+            parts=ON_A_BASE if has_base else parts,
             tuned=tuned,
         )
         engine = Engine(layout, settings)
@@ -174,10 +174,9 @@ class Moderator(Ruled):
             engine,
             bool(by_reason),
             Renaming.of(reasons),
-            labels=self._reader.base.labels if self._reader.base else (),
+            reader=self._reader,
             tuner=tuner,
         )
-        self._categories.name_guidelines(self._reader)
         self._follow(Policy())
 
     @property
@@ -434,6 +433,9 @@ class Moderator(Ruled):
         return self._decider.flag(found.beside(quote_score, reasons))
 
     def _warn_if_unsure(self) -> None:
+        if not self.ready:
+            warnings.warn(NOT_READY, FopuWarning, stacklevel=3)
+            return
         for doubt in doubts(self._engine):
             warnings.warn(doubt.message, FopuWarning, stacklevel=3)
 
@@ -459,7 +461,8 @@ class Moderator(Ruled):
         names = reader.lexicon.names if reader.lexicon else ()
         if (layout.width, layout.visible_groups, layout.text) != (reader.width, names, True):
             raise ValueError("its weights are not for its encoder and lexicon")
-        if (layout.has_base, layout.tuned) != (bool(base), is_tuned):
+        has_base = bool(base or (reader.guidelines and layout.has_base))  # or they came later
+        if (layout.has_base, layout.tuned) != (has_base, is_tuned):
             raise ValueError("its score is not made of the parts that it has")
         engine = Engine.restore(state["engine"], given)
         moderator._categories = Categories.restore(engine, categories, reader)

@@ -1,4 +1,4 @@
-"""The parts of a score that come from outside an engine: the base's and the Transformer's."""
+"""The parts of a score that come from outside an engine: the bases' and a fine-tuned model's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fopu._base.arrays import Floats
+from fopu._base.arrays import Bools, Floats
 from fopu._core.engine import Engine
 from fopu._core.membership import Membership
 from fopu._core.posts import Posts
 from fopu._core.window.records import Records
+from fopu._core.window.window import Places
+from fopu._models.panel import Panel
+from fopu._models.panel.head import Evidence
+from fopu._models.panel.panel import BLOCK_ROWS
+from fopu._models.reasons import Renaming
 from fopu._text.reader import Encoded
 
 if TYPE_CHECKING:
@@ -19,43 +24,102 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Opinions:
-    """One Transformer serves every category. The `overall` engine picks the posts that it reads."""
+    """Transformers serve every category. The `overall` engine picks the posts that they read."""
 
     overall: Engine
-    labels: tuple[str | None, ...] = ()  # the category of each of the base's labels
+    renaming: Renaming
+    labels: tuple[str | None, ...] = ()  # the category of each of the reader's labels
+    panel: Panel | None = None
     tuner: "Tuner | None" = None
 
-    def consulted(self, encoded: Encoded, *, to_learn: bool) -> Encoded:
-        """The same posts, with the Transformer's scores of those in doubt."""
+    def consulted(self, encoded: Encoded, needed: Bools | None = None) -> Encoded:
+        """The same posts, with the Transformers' scores of those in doubt.
+
+        `needed` is given with posts that are about to be learned: those that people spoke of.
+        """
+        to_learn = needed is not None
+
+        def lead(posts: Encoded) -> Floats:
+            return self.overall.lead(self.posts(None, posts), to_learn=to_learn)
+
+        if self.panel:
+            encoded = self.panel.consulted(encoded, lead, needed)
         if self.tuner is None or encoded.words is None:
             return encoded
         tuned = np.full(len(encoded), np.nan)
-        asked = self.overall.in_doubt(encoded.posts(), to_learn=to_learn)
+        asked = self.overall.in_doubt(self.posts(None, encoded), to_learn=to_learn)
         tuned[asked] = self.tuner.scores(encoded.words[asked].tolist())
         return replace(encoded, tuned=tuned)
 
     def posts(
         self, category: str | None, encoded: Encoded, columns: Membership | None = None
     ) -> Posts:
-        """The posts as a category's engine takes them, with the base's score for that category."""
+        """The posts as a category's engine takes them, with the bases' score for that category."""
+        opinions = encoded.base if encoded.opinions is None else encoded.opinions
         own = [1 + at for at, label in enumerate(self.labels) if category and label == category]
-        if encoded.base is None or not own:
+        if opinions is None or not (own or self.overall.layout.has_base):
             return encoded.posts(columns)
-        return replace(encoded.posts(columns), base=encoded.base[:, own].max(axis=1))
+        return replace(encoded.posts(columns), base=opinions[:, own or [0]].max(axis=1))
 
     def blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
-        """Runs of posts that the Transformer scores before it learns them. Learn each in turn."""
+        """Runs of posts that the Transformers score before they learn them. Learn each in turn."""
         start = 0
         while start < rows:
             size = self.overall.rows_left_in_block if self.tuner and first_pass else rows
+            size = min(size, BLOCK_ROWS) if self.panel else size
             yield slice(start, min(start + size, rows))
             start += size
 
     def learn(
-        self, encoded: Encoded, columns: Membership, records: Records, counts: Floats
+        self,
+        category: str | None,
+        engine: Engine,
+        encoded: Encoded,
+        columns: Membership,
+        records: Records,
+        counts: Floats,
+        first_pass: bool,
     ) -> None:
-        if self.tuner and encoded.words is not None and encoded.tuned is not None:
+        """From posts that a category's engine has just learned."""
+        members = engine.window.members(encoded.mentions + columns, len(records))
+        if self.panel and first_pass:
+            evidence = _evidence(engine, records, members, counts)
+            for head in self._heads(category):
+                self.panel.learn(head, encoded, evidence, float(counts @ records.suspect))
+        if self.tuner and category is None and encoded.tuned is not None:
+            assert encoded.words is not None
             asked = np.flatnonzero(~np.isnan(encoded.tuned))
-            members = self.overall.window.members(encoded.mentions + columns, len(records))
-            seen = self.overall.assumed.observations(records[asked], members[asked], counts[asked])
-            self.tuner.learn(encoded.words[asked].tolist(), seen, self.overall.settings.seed)
+            seen = engine.assumed.observations(records[asked], members[asked], counts[asked])
+            self.tuner.learn(encoded.words[asked].tolist(), seen, engine.settings.seed)
+
+    def correct(
+        self, category: str | None, engine: Engine, encoded: Encoded, news: Records, places: Places
+    ) -> int:
+        """Give a category's engine late news, as `Engine.correct` does, and its heads too."""
+        rows = np.unique(places, return_index=True)[1]
+        old, _, _ = engine.window.read(places[rows])
+        corrected = engine.correct(Posts(encoded.features, encoded.mentions), news, places)
+        for start in range(0, len(rows), BLOCK_ROWS):
+            part = slice(start, start + BLOCK_ROWS)
+            new, members, counts = engine.window.read(places[rows[part]])
+            evidence = _evidence(engine, new, members, counts, old[part])
+            reports = float(counts @ (new.reported - old[part].reported))
+            for head in self._heads(category):
+                assert self.panel
+                self.panel.correct(head, encoded[rows[part]], evidence, reports)
+        return corrected
+
+    def _heads(self, category: str | None) -> list[str | None]:
+        heads = self.panel.heads if self.panel else []
+        if category is None:
+            return heads[: self.overall.layout.has_base]
+        return [name for name in heads[1:] if self.renaming(name) == category]
+
+
+def _evidence(
+    engine: Engine, records: Records, members: Bools, counts: Floats, old: Records | None = None
+) -> Evidence:
+    """In a raid, only verdicts are believed."""
+    seen = engine.assumed.observations(records, members, counts, old)
+    weights = seen.weights * (records.judged | (not engine.is_raided))
+    return Evidence(seen.before, seen.after, weights, records.judged)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from fopu._base.arrays import State
+from fopu._base.arrays import Floats, State
 from fopu._base.errors import FopuError
-from fopu._text.bases import Base, BaseScores, Function, HubClassifier, Opinion
+from fopu._text.bases import Base, BaseScores, Function, HubClassifier
 from fopu._text.bases.guidelines import (
     ENTAILMENT_MODEL,
     GuidelineChoice,
@@ -43,7 +43,7 @@ class ModelBase:
         self.name, self._model = name, Moderator._restore(state)
         self.labels = self._model.reasons
 
-    def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
+    def log_odds(self, blinded: list[str], written: list[str]) -> Floats:
         categories = self._model._categories
         reader = self._model._reader
         odds = categories.log_odds(
@@ -51,7 +51,7 @@ class ModelBase:
         )
         above = {name: odds[name] - engine.threshold for name, engine in categories.engines.items()}
         any_kind = np.max([above[name] for name in categories.deciding], axis=0)
-        return Opinion(np.column_stack([any_kind, *(above[name] for name in self.labels)]))
+        return np.column_stack([any_kind, *(above[name] for name in self.labels)])
 
     def state(self) -> State:
         return {"kind": "model", "name": self.name, "model": self._model._state()}

@@ -31,7 +31,7 @@ def base_alone(model: Moderator) -> Moderator:
     )
     alone._reader = replace(alone._reader, base=reader.base, guidelines=reader.guidelines)
     alone._categories = Categories(
-        alone._engine, False, model._categories.renaming, labels=base.labels
+        alone._engine, False, model._categories.renaming, reader=alone._reader
     )
     return alone._follow(Policy())
 

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Features, Floats, SparseRows, State
+from fopu._base.arrays import Bools, Features, Floats, SparseRows, State, Vectors
 from fopu._base.errors import FopuError
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
 from fopu._core.posts import Posts
 from fopu._core.window.copies import Sketches, sketch
 from fopu._text import Texts, Tokens, tokenize
-from fopu._text.bases import Base, BaseScores, Guideline, Opinion
+from fopu._text.bases import Base, BaseScores, Guideline, HubClassifier
 from fopu._text.bases.blinding import blinded
 from fopu._text.bases.guidelines import MOST_GUIDELINES
-from fopu._text.bases.kind import combined
 from fopu._text.contacts import Contacts, contacts_in
 from fopu._text.edition_2 import plain_statements
 from fopu._text.encoders import Hashed, Part, restore_part
@@ -53,6 +52,9 @@ class Encoded:
     base: Floats | None = None  # the base's log-odds of any abuse, then of each of its labels
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
     tuned: Floats | None = None  # its scores, once it has been asked
+    strings: NDArray[np.object_] | None = None  # (text, blinded or as written), for a `Panel`
+    readings: Vectors | None = None  # what its Transformers said, once it has been consulted
+    opinions: Floats | None = None  # and its log-odds, laid out as `base` is
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -74,6 +76,8 @@ class Encoded:
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         passages = self.passages and self.passages[rows]
         quotes = self.quotes and self.quotes.among(np.arange(len(self))[rows])
+        optional: list[Any] = [self.spared, self.base, self.words, self.tuned]
+        optional += self.strings, self.readings, self.opinions
         return type(self)(
             self.features[rows],
             passages,
@@ -81,10 +85,7 @@ class Encoded:
             self.keys[rows],
             self.sketches[rows],
             quotes,
-            None if self.spared is None else self.spared[rows],
-            None if self.base is None else self.base[rows],
-            None if self.words is None else self.words[rows],
-            None if self.tuned is None else self.tuned[rows],
+            *(None if column is None else column[rows] for column in optional),
         )
 
 
@@ -141,6 +142,15 @@ class Reader:
         return self.keeps_words or bool(reads)
 
     @property
+    def transformers(self) -> tuple[HubClassifier | Guideline, ...]:
+        """The bases that are too slow to read every post, and so are asked later."""
+        return (
+            (self.base, *self.guidelines)
+            if isinstance(self.base, HubClassifier)
+            else self.guidelines
+        )
+
+    @property
     def labels(self) -> tuple[str, ...]:
         """The kinds of abuse that the base and the guidelines tell apart."""
         bases = [self.base, *self.guidelines]
@@ -194,25 +204,25 @@ class Reader:
 
     def _read(self, texts: Texts, keys: NDArray[np.uint64], given: Any, to_score: bool) -> Encoded:
         scores, encoded = self.base_scores(given, len(texts)), self._encode(texts, keys, to_score)
-        if self.base or self.guidelines:
-            encoded = replace(encoded, base=self._opinions(texts, scores))
+        if isinstance(self.base, BaseScores):
+            assert scores is not None
+            encoded = replace(encoded, base=self.base.log_odds(scores))
+        elif self.base and not isinstance(self.base, HubClassifier):
+            none = np.zeros((0, 1 + len(self.base.labels)))
+            odds = self.base.log_odds(*self._for_bases(texts)) if len(texts) else none
+            encoded = replace(encoded, base=odds)
+        if self.transformers:
+            encoded = replace(encoded, strings=np.array(self._for_bases(texts), object).T)
         if self.keeps_words:
             encoded = replace(encoded, words=np.array(self._strings(texts).to_pylist(), object))
         return encoded
 
-    def _opinions(self, texts: Texts, scores: Floats | None) -> Floats:
-        if not len(texts):
-            return np.zeros((0, 1 + len(self.labels)))
-        hidden = written = texts.strings()
+    def _for_bases(self, texts: Texts) -> tuple[list[str], list[str]]:
+        """Without the names of groups, and with them. A model from before edition 3 hid none."""
+        written = texts.strings()
         if self.lexicon and self.identity_blind and self.edition > 2:
-            hidden = blinded(texts, self.lexicon, self.edition)
-        opinions = [each.opinion(hidden, written) for each in self.guidelines]
-        if isinstance(self.base, BaseScores):
-            assert scores is not None
-            opinions.insert(0, Opinion(self.base.log_odds(scores)))
-        elif self.base:
-            opinions.insert(0, self.base.opinion(hidden, written))
-        return combined(opinions)
+            return blinded(texts, self.lexicon, self.edition), written
+        return written, written
 
     def _encode(self, texts: Texts, keys: NDArray[np.uint64], to_score: bool) -> Encoded:
         tokens = tokenize(texts, self.edition)

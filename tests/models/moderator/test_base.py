@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import fopu
 from fopu import BaseScores, FopuError, Moderator
 from fopu._models.views import base_alone
-from fopu._text.bases import hub
+from fopu._text.bases import network
 
 pytestmark = pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 DETOXIFY = "unitary/toxic-bert"

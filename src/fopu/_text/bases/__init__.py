@@ -8,7 +8,7 @@ from fopu._text.bases.guidelines import Guideline, guidelines_of
 from fopu._text.bases.hub import HubClassifier
 from fopu._text.bases.kind import Opinion, TextBase
 
-Base: TypeAlias = TextBase | BaseScores
+Base: TypeAlias = TextBase | BaseScores | HubClassifier
 
 __all__ = [
     "Base",

@@ -14,7 +14,8 @@ from fopu._text.lexicon import Lexicon
 def blinded(texts: Texts, lexicon: Lexicon, edition: Edition) -> list[str]:
     strings = texts.strings()
     for row in np.flatnonzero(lexicon._find(tokenize(texts, edition), edition).groups):
-        text, pieces, done = strings[row], [], 0
+        text, done = strings[row], 0
+        pieces: list[str] = []
         for start, end in sorted({span[:2] for span in lexicon._spans(text, edition)}):
             term = text[start:end]
             # "Jews" is a plural because "Jew" is a term too. "Trans" is none.

@@ -7,7 +7,7 @@ import numpy as np
 
 from fopu._base.arrays import Floats, State
 from fopu._base.errors import FopuError
-from fopu._text.bases.kind import Opinion, log_odds_of
+from fopu._text.bases.kind import log_odds_of
 
 PROBES = (
     "Thank you, that was a real help.",
@@ -28,8 +28,8 @@ class Function:
         self.labels = tuple(map(str, self._keys)) if len(self._keys) > 1 else ()
         self._probed = self._probabilities(answer, len(PROBES))
 
-    def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
-        return Opinion(log_odds_of(self._probabilities(self.function(blinded), len(blinded))))
+    def log_odds(self, blinded: list[str], written: list[str]) -> Floats:
+        return log_odds_of(self._probabilities(self.function(blinded), len(blinded)))
 
     def is_like(self, state: State) -> bool:
         return list(self.labels) == state["labels"] and np.allclose(

@@ -56,6 +56,10 @@ class Guideline:
     def labels(self) -> tuple[str, ...]:
         return (self.name,)
 
+    @property
+    def network(self) -> Network:
+        return _network(self.model, self.revision)
+
     def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
         """Only a guideline that is about some group needs to know which one a post names."""
         odds, vectors = self._read(blinded, self.description)
@@ -72,9 +76,8 @@ class Guideline:
         return asdict(self)
 
     def _read(self, texts: list[str], description: str) -> Output:
-        reader = _network(self.model, self.revision)
-        logits, vectors = reader.read(texts, description)
-        return Output(logit(shares(logits)[:, reader.entailment]), vectors)
+        logits, vectors = self.network.read(texts, description)
+        return Output(logit(shares(logits)[:, self.network.entailment]), vectors)
 
     def _check_spares_harmless_posts(self) -> None:
         odds: Floats = self._read(list(HARMLESS_PROBES), self.description).logits

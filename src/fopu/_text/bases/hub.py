@@ -49,8 +49,12 @@ class HubClassifier:
     def labels(self) -> tuple[str, ...]:
         return self.abusive if len(self.abusive) > 1 else ()
 
+    @property
+    def network(self) -> Network:
+        return network(self.name, "base", self.revision)
+
     def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
-        reader = network(self.name, "base", self.revision)
+        reader = self.network
         if not set(self.abusive) <= set(reader.labels):
             raise FopuError(f"The base {self.name} lacks labels that this model learned from.")
         logits, vectors = reader.read(blinded)

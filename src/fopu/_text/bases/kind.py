@@ -9,12 +9,14 @@ from fopu._text.bases.column import logit
 
 
 class Opinion(NamedTuple):
-    log_odds: Floats  # a column for abuse of any kind, then one for each label; it flags above 0
-    vectors: Vectors | None = None  # a Transformer's own, which cost nothing more
+    """A Transformer's, of some posts."""
+
+    log_odds: Floats  # as a `TextBase` gives them
+    vectors: Vectors  # its own, which cost nothing more
 
 
 class TextBase(Protocol):
-    """A base that reads the posts itself."""
+    """A base that reads the posts itself, and is no Transformer."""
 
     @property
     def name(self) -> str: ...
@@ -23,17 +25,14 @@ class TextBase(Protocol):
     def labels(self) -> tuple[str, ...]:
         """The kinds of abuse that it tells apart, if there are several."""
 
-    def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
-        """Of some posts, which are given without and with the names of groups."""
+    def log_odds(self, blinded: list[str], written: list[str]) -> Floats:
+        """A column for abuse of any kind, then one for each label. It flags above 0.
+
+        The posts are given without the names of groups, and with them.
+        """
 
     def state(self) -> State:
         """JSON values and arrays, with the base's `kind`."""
-
-
-def combined(opinions: list[Opinion]) -> Floats:
-    """The worst of their log-odds of any abuse, and then those of every label."""
-    worst = np.max([each.log_odds[:, 0] for each in opinions], axis=0)
-    return np.column_stack([worst, *(each.log_odds[:, 1:] for each in opinions)])
 
 
 def shares(logits: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """A Hugging Face sequence classifier in memory, and what it has said of each text so far."""
 
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fopu._base.arrays import Floats, Vectors
 from fopu._base.errors import require
@@ -67,10 +68,29 @@ class Network:
         logits, vectors = np.split(rows, [len(self.labels)], axis=1)
         return Output(logits.astype(np.float64), vectors)
 
-    def _run(self, texts: list[str], hypothesis: str | None) -> Vectors:
+    def gists(self, texts: list[str]) -> Vectors:
+        """The sum of each text's word vectors, which takes microseconds. Each counts once."""
+        found = np.zeros((len(texts), self.width), np.float32)
+        tokens = (
+            self._tokens([text[:_MOST_CHARACTERS] for text in texts])["input_ids"] if texts else ()
+        )
+        for gist, words in zip(found, tokens, strict=True):
+            vectors = self._words[np.unique(np.array(words, np.intp))]
+            gist[: vectors.shape[1]] = vectors.sum(0, np.float32) / np.sqrt(len(vectors) or 1)
+        return found
+
+    @cached_property
+    def _words(self) -> NDArray[np.float16]:
+        table = self._model.get_input_embeddings().weight.detach().float().cpu()[:, : self.width]
+        return np.asarray(self._torch.nn.functional.normalize(table - table.mean(0)).half())
+
+    def _tokens(self, texts: list[str], hypothesis: str | None = None) -> Any:
         pairs = None if hypothesis is None else [hypothesis] * len(texts)
         with self._tokenizing:
-            tokens = self._tokenizer(texts, pairs, truncation=True, max_length=self._longest)
+            return self._tokenizer(texts, pairs, truncation=True, max_length=self._longest)
+
+    def _run(self, texts: list[str], hypothesis: str | None) -> Vectors:
+        tokens = self._tokens(texts, hypothesis)
         found = np.zeros((len(texts), len(self.labels) + self.width), np.float32)
         for rows in batches_by_length(tokens["input_ids"], self._model.device.type):
             batch = {name: [column[row] for row in rows] for name, column in tokens.items()}

@@ -1,0 +1,158 @@
+"""A classifier and guidelines as one opinion of each post."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fopu._base.arrays import Bools, Floats, State, Vectors
+from fopu._models.panel.head import Evidence, Head, Inputs
+from fopu._models.panel.stand_in import ONE_CHECKED_IN, StandIn
+from fopu._text.bases import Guideline, HubClassifier
+from fopu._text.reader import Encoded, Reader
+
+BLOCK_ROWS = 100  # it learns so many posts at a time
+_POSTS_BEFORE_CHECKS = 300  # the stand-in's first guesses say nothing of its later ones
+
+Lead = Callable[[Encoded], Floats]  # how far the whole model puts each post above its threshold
+
+
+class Panel:
+    """The Transformers' `readings` of a post are each one's log-odds and then its vector.
+
+    A base of another kind has scored the posts already, and counts as one more opinion. The head
+    for any abuse reads them all. Each guideline has its own head too, under its name.
+    """
+
+    def __init__(self, reader: Reader, widths: list[int] | None = None) -> None:
+        """Without `widths`, those of the vectors, the networks are loaded to find them."""
+        self._members = reader.transformers
+        self._has_other = reader.base is not None and not isinstance(reader.base, HubClassifier)
+        self._widths = widths or [each.network.width for each in self._members]
+        sizes = [
+            size
+            for member, width in zip(self._members, self._widths, strict=True)
+            for size in (1 + len(member.labels), width)
+        ]
+        spans = [slice(*each) for each in pairwise(np.cumsum([0, *sizes]).tolist())]
+        self._odds, self._vectors = spans[::2], spans[1::2]
+        self._places = {
+            each.name: at for at, each in enumerate(self._members) if isinstance(each, Guideline)
+        }
+        self._heads: dict[str | None, Head] = {None: Head(self._widths + [0] * self._has_other)}
+        self._heads |= {name: Head([self._widths[at]]) for name, at in self._places.items()}
+        self._stand_in, self._guessed = StandIn(self._widths[0], sum(sizes), leads=2), 0
+
+    @property
+    def heads(self) -> list[str | None]:
+        return list(self._heads)
+
+    def among(self, reader: Reader) -> Self:
+        """For other guidelines. Those that stay keep what they have learned."""
+        panel, members = type(self)(reader), self._members
+        places = [members.index(each) if each in members else None for each in panel._members]
+        others = [len(members)] * self._has_other
+        overall = self._heads[None].among(panel._widths + [0] * len(others), places + others)
+        panel._heads[None] = overall
+        panel._heads |= {
+            name: self._heads[name] for name, at in panel._places.items() if places[at] is not None
+        }
+        return panel
+
+    def consulted(self, encoded: Encoded, lead: Lead, needed: Bools | None = None) -> Encoded:
+        """With every opinion. The Transformers read only what leaves the stand-in in doubt.
+
+        While learning they also read the `needed` posts and a random few, and the stand-in learns.
+        """
+        assert encoded.strings is not None
+        gists = self._members[0].network.gists(encoded.strings[:, 0].tolist())
+        guessed = self._with(encoded, self._stand_in.guess(gists))
+        guessed_leads = self._leads(guessed, lead)
+        asked = in_doubt = self._stand_in.in_doubt(guessed_leads)
+        drawn = (encoded.keys >> np.uint64(40)) % np.uint64(ONE_CHECKED_IN) == 0
+        if needed is not None:
+            asked = in_doubt | drawn | needed
+        if not asked.any():
+            return guessed
+        assert guessed.readings is not None
+        readings = guessed.readings.copy()
+        readings[asked] = self._read(encoded.strings[asked])
+        found = self._with(encoded, readings)
+        if needed is not None:
+            if self._guessed >= _POSTS_BEFORE_CHECKS:
+                weights, rows = np.where(in_doubt, 1.0, ONE_CHECKED_IN), in_doubt | drawn
+                leads = self._leads(found, lead)
+                self._stand_in.check(guessed_leads[rows], leads[rows], weights[rows])
+            self._stand_in.learn(gists[asked], readings[asked])
+            self._guessed += len(encoded)
+        return found
+
+    def learn(self, head: str | None, posts: Encoded, evidence: Evidence, reports: float) -> None:
+        """From new posts, as `consulted` gave them."""
+        assert posts.readings is not None
+        inputs = self._inputs(head, posts.readings, posts.base)
+        self._heads[head].observe(inputs, reports)
+        self._heads[head].learn(inputs, evidence)
+
+    def correct(self, head: str | None, posts: Encoded, evidence: Evidence, reports: float) -> None:
+        """From late news of posts, which the Transformers read again."""
+        assert posts.strings is not None
+        self._heads[head].count_reports(reports)
+        inputs = self._inputs(head, self._read(posts.strings), posts.base)
+        self._heads[head].learn(inputs, evidence)
+
+    def _read(self, strings: NDArray[np.object_]) -> Vectors:
+        opinions = (each.opinion(*strings.T.tolist()) for each in self._members)
+        return np.hstack([part for each in opinions for part in each], dtype=np.float32)
+
+    def _with(self, encoded: Encoded, readings: Vectors) -> Encoded:
+        """The opinions of any abuse, and then of each of the reader's labels."""
+        columns = [self._log_odds(None, readings, encoded.base)]
+        if encoded.base is not None:
+            columns.append(encoded.base[:, 1:])
+        for member, odds in zip(self._members, self._odds, strict=True):
+            if isinstance(member, Guideline):
+                columns.append(self._log_odds(member.name, readings, None))
+            else:
+                columns.append(readings[:, odds][:, 1:].astype(np.float64))
+        return replace(encoded, opinions=np.column_stack(columns), readings=readings)
+
+    def _log_odds(self, head: str | None, readings: Vectors, other: Floats | None) -> Floats:
+        return self._heads[head].log_odds(self._inputs(head, readings, other))
+
+    def _inputs(self, head: str | None, readings: Vectors, other: Floats | None) -> Inputs:
+        places = range(len(self._members)) if head is None else [self._places[head]]
+        odds = readings[:, [self._odds[at].start for at in places]].astype(np.float64)
+        if head is None and self._has_other:
+            # Late news comes without a column's scores.
+            odds = np.column_stack([odds, odds.max(axis=1) if other is None else other[:, 0]])
+        return Inputs(odds, np.hstack([readings[:, self._vectors[at]] for at in places]))
+
+    def _leads(self, encoded: Encoded, lead: Lead) -> Floats:
+        """Over the Transformers' own thresholds, which the labels keep, and over the model's."""
+        assert encoded.readings is not None
+        own = encoded.readings[:, [odds.start for odds in self._odds]].max(axis=1)
+        return np.column_stack([own, lead(encoded)])
+
+    def state(self) -> State:
+        return {
+            "widths": self._widths,
+            "heads": [head.state() for head in self._heads.values()],
+            "stand_in": self._stand_in.state(),
+            "guessed": self._guessed,
+        }
+
+    @classmethod
+    def restore(cls, reader: Reader, state: State) -> Self:
+        widths = [int(each) for each in state["widths"]]
+        if not 0 < sum(widths) < len(state["heads"][0]["covariance"]) or min(widths) < 1:
+            raise ValueError("its bases' vectors have the wrong widths")
+        panel = cls(reader, widths)
+        for head, own in zip(panel._heads.values(), state["heads"], strict=True):
+            head.restore(own)
+        panel._stand_in.restore(state["stand_in"])
+        panel._guessed = int(state["guessed"])
+        return panel
