@@ -214,8 +214,9 @@ def test_the_lexicon_sees_what_a_reader_does():
         "[quote]" * 10_000 + "knob" + "[/quote]" * 10_000,
         "<blockquote>" * 10_000 + "knob",
         "</b>knob <a href='" * 10_000,
+        '<b class="' + "a'" * 100_000 + '- -">knob',
     ],
-    ids=["Markdown", "BBCode", "HTML", "unclosed"],
+    ids=["Markdown", "BBCode", "HTML", "unclosed", "attribute"],
 )
 def test_deep_or_broken_markup_is_still_read(post):
     assert "knob" in " ".join(seen(post))

@@ -35,7 +35,7 @@ _DATE_OR_IP = re.compile(
     r"(?:19|20)\d\d\D+\d\d?\D+\d\d?(?: \d\d?)?|(?:\d\d?\D+){2}(?:19|20)\d\d(?: \d\d?)?"
     r"|(?:(?:1\d|20)\d\d\D*){2,}|(?:\d{1,3}\.){3}\d{1,3}"
 )
-_RESERVED = (".example", ".test", ".invalid")
+_RESERVED = ("example", "test", "invalid")
 
 _BLANK, _OTHER, _SPACER, _SMALL, _CAPITAL, _DOT, _AT, _DIGIT = range(8)
 _KINDS = np.full(256, _OTHER, np.uint8)
@@ -76,7 +76,7 @@ def names_in(stretch: str) -> Iterator[tuple[str, float]]:
             yield found["handle"], _WHOLE
             continue
         host, path = found["host"], (found["path"] or "").rstrip("/")
-        if not (found["marked"] or host.endswith(_RESERVED) or _suffixes().publicsuffix(host)):
+        if not (found["marked"] or _is_top_level(host.rpartition(".")[2])):
             continue  # such as "notes.txt"
         asked = [it for it in (found["query"] or "").split("&") if it and not _TRACKER.match(it)]
         whole = f"{host}{path}?{'&'.join(asked)}".rstrip("?")
@@ -91,6 +91,11 @@ def names_in(stretch: str) -> Iterator[tuple[str, float]]:
 def _features(stretch: bytes) -> tuple[tuple[int, float], ...]:
     names = names_in(stretch.decode(errors="ignore"))
     return tuple((zlib.crc32(name.encode()), value) for name, value in names)
+
+
+@lru_cache(1 << 12)
+def _is_top_level(label: str) -> bool:
+    return label in _RESERVED or _suffixes().publicsuffix(f"a.{label}") is not None
 
 
 @cache

@@ -60,6 +60,5 @@ def edits(text: str, shown: Shown) -> Iterator[Edit]:
         elif following and following[0] == Parser.TOKEN_TAG_END and following[1] in _MENTIONS:
             yield start, end, source if shown and is_prose(source) else f" {MENTION} "
         if shown is Shown.SOURCE and opens and not code and " " in source:
-            # A quote names its author, who may go by three words.
-            held = [it for it in options.values() if it.count(" ") > 2 * (tag == "quote")]
+            held = (it.partition(", post:")[0] for it in options.values())  # as Discourse adds
             yield from put_in(end, [aside(text, it, start, end) for it in held if is_prose(it)])

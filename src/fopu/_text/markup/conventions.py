@@ -30,6 +30,7 @@ _MENTION = re.compile(
 _SLACK_MENTION = re.compile(r"<[@#][UWC][A-Z0-9]{6,12}(?:\|[\w.-]*+)?>")
 _POST_CODE = re.compile(r"(?::[uom])?:(?P<code>[a-z0-9]{5,10})(?=\])")
 _CODED_TAG = re.compile(rf"\[/[\w*]++{_POST_CODE.pattern}")
+_BEFORE_AN_ADDRESSEE = re.compile(r"(?:^[ @]*|<)\Z", re.MULTILINE)
 _MOST_WORDS_IN_A_NAME = 2
 _unescape = lru_cache(256)(unescape)
 
@@ -101,10 +102,10 @@ def mentions(text: str) -> Iterator[Edit]:
         start, name = found.start(), found[0]
         if any(word.count("_") >= _MOST_WORDS_IN_A_NAME for word in name.split()):
             yield start, start + 1, f"{MENTION} "
-        elif start and text[start - 1] not in "\n<" and text[max(start - 3, 0) : start].strip(" @"):
-            yield *found.span(), f"{LINK}{name.lower()} "
-        else:
+        elif _BEFORE_AN_ADDRESSEE.search(text, max(start - 8, 0), start):
             yield *found.span(), MENTION
+        else:
+            yield *found.span(), f"{LINK}{name.lower()} "
 
 
 def slack_mentions(text: str) -> Iterator[Edit]:

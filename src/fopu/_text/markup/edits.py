@@ -20,7 +20,7 @@ _REST_OF_WORD = re.compile(r"[^\W_]*")
 _SHOWN_ADDRESS = re.compile(r"(?:<[^<>]*+>)?(?:https?://|www\.)")  # Mastodon wraps it in a span
 _OPENS_TAG = re.compile(r"[<\[]")
 # Three words in a row, unless they are the values of a link's `rel`.
-_PROSE = re.compile(r"(?:(?<![\w-])(?!no(?:fol|op|ref))[^\W\d_][\w'*]*+[,.!?]*+(?: ++|$)){3}")
+_PROSE = re.compile(r"(?:(?<![\w'*-])(?!no(?:fol|op|ref))[^\W\d_][\w'*]*+[,.!?]*+(?: ++|$)){3}")
 _QUOTE_EDGES = str.maketrans(QUOTE_OPENS + QUOTE_CLOSES, "  ")
 _BREAK = "\N{LINE SEPARATOR}"  # it ends a sentence, but not a quoted line
 
