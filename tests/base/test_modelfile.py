@@ -115,3 +115,21 @@ def test_an_integer_too_large_for_arithmetic_is_refused():
 def test_a_key_that_would_not_come_back_is_a_programming_error():
     with pytest.raises(TypeError, match="must be strings"):
         modelfile.dumps({"heads": {0: 1.0}})
+
+
+@pytest.mark.parametrize("kind", ["?", "u2", "f4", "f8"])
+def test_zeros_take_a_bit_each_and_come_back(kind):
+    table = np.zeros((30_001, 3), kind)
+    table[::100, 1] = np.arange(301)
+    table[1, 0] = -0.0
+    content = modelfile.dumps({"table": table})
+    assert len(content) < table.size / 8 + 4000
+    loaded = modelfile.loads(content)["table"]
+    assert (loaded.shape, loaded.tobytes()) == (table.shape, table.tobytes())
+
+
+def test_zeros_cannot_unfold_beyond_the_limit(monkeypatch):
+    content = modelfile.dumps({"table": np.zeros(100_000)})
+    monkeypatch.setattr(modelfile, "MAX_FILE_BYTES", 500_000)
+    with pytest.raises(FopuError, match="damaged"):
+        modelfile.loads(content)

@@ -8,6 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from fopu import FopuError
 from fopu._models.loading import load_moderator
 
 KEY = "a-key-for-everything"
@@ -293,7 +294,13 @@ def test_versions_are_pinned_rolled_back_and_downloaded(page, server, trained, a
 
     with page.expect_download() as download:
         page.get_by_label("Download, version 1", exact=True).click()
-    assert load_moderator(download.value.path()).score(abusive) == trained.score(abusive)
+    copy = load_moderator(download.value.path())
+    assert copy.score(abusive) == pytest.approx(trained.score(abusive))
+    with pytest.raises(FopuError, match="scoring only"):
+        copy.learn([abusive], [True])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the whole model").click()
+    assert load_moderator(download.value.path()).learn([abusive], [True]).summary().rows
 
 
 def test_every_view_fits_a_phone(page):

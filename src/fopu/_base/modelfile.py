@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -18,6 +18,7 @@ from safetensors import SafetensorError
 from fopu._base.arrays import State
 from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
+from fopu._base.sparse import Arrays, with_zeros, without_zeros
 
 FORMAT_VERSION = 3
 MAX_FILE_BYTES = 2 << 30
@@ -27,8 +28,6 @@ MAX_DEPTH = 32
 _MOST_DIGITS = 100
 _LENGTH_BYTES = 8
 _OPENING = b'{"__metadata__":{"fopu":'
-
-_Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 def save(path: str | os.PathLike[str], state: State) -> None:
@@ -52,13 +51,15 @@ def load(path: str | os.PathLike[str]) -> State:
 
 def dumps(state: State) -> bytes:
     """The same state always gives the same bytes."""
-    arrays: _Arrays = {}
-    tree = _take_arrays(state, (), arrays)
+    whole: Arrays = {}
+    tree = _take_arrays(state, (), whole)
+    arrays = without_zeros(whole)
     record = json.dumps(
         {"format": FORMAT_VERSION, "sha256": _checksum(tree, arrays), "state": tree}
     )
     content: bytes = safetensors.numpy.save(arrays, metadata={"fopu": record})
-    if len(content) > MAX_FILE_BYTES or _header_length(content) > MAX_HEADER_BYTES:
+    size = max(len(content), sum(array.nbytes for array in whole.values()))
+    if size > MAX_FILE_BYTES or _header_length(content) > MAX_HEADER_BYTES:
         raise FopuError("The model is too large to save: no model file this size could be loaded.")
     return content
 
@@ -76,7 +77,7 @@ def loads(content: bytes, *, name: str = "The model") -> State:
             raise ValueError("not a tree of the expected shape")
         if record["sha256"] != _checksum(state, arrays):
             raise ValueError("wrong checksum")
-        for path, array in arrays.items():
+        for path, array in with_zeros(arrays, MAX_FILE_BYTES).items():
             _put_array(state, json.loads(path), array)
     except FopuError:
         raise
@@ -118,7 +119,7 @@ def _header_length(content: bytes) -> int:
     return int.from_bytes(content[:_LENGTH_BYTES], "little")
 
 
-def _take_arrays(node: object, path: tuple[str | int, ...], arrays: _Arrays) -> Any:
+def _take_arrays(node: object, path: tuple[str | int, ...], arrays: Arrays) -> Any:
     """A JSON copy of `node`, with null where each array was."""
     if isinstance(node, np.ndarray):
         arrays[json.dumps(path)] = np.asarray(node, node.dtype.newbyteorder("<"), order="C")
@@ -155,7 +156,7 @@ def _is_too_deep(tree: State) -> bool:
     return bool(level)
 
 
-def _checksum(tree: State, arrays: _Arrays) -> str:
+def _checksum(tree: State, arrays: Arrays) -> str:
     digest = hashlib.sha256(json.dumps(tree).encode())
     for path, array in sorted(arrays.items()):
         digest.update(f"{path} {array.dtype.str} {array.shape}".encode())

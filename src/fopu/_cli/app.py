@@ -16,6 +16,7 @@ from fopu._cli import (
     audit,
     connect,
     explain,
+    export,
     inspect,
     rebuild,
     reproduce,
@@ -48,6 +49,7 @@ app.command()(score.score)
 app.command()(teach.teach)
 app.command()(inspect.inspect)
 app.command()(explain.explain)
+app.command()(export.export)
 app.command()(audit.audit)
 app.command()(review.review)
 app.command()(serve.serve)

@@ -23,7 +23,7 @@ from fopu._core.rounds.rounds import Rounds
 from fopu._core.settings import Given, Settings
 from fopu._core.window.copies import Copies
 from fopu._core.window.fading import STALE
-from fopu._core.window.records import Records
+from fopu._core.window.records import NO_ID, Records
 from fopu._core.window.window import Places, Scored, Window
 
 # Assumptions last for a share of the rows since the start or the last drift, within these bounds.
@@ -173,6 +173,29 @@ class Engine:
         """The posts that are worth a Transformer's time."""
         blend = self.assumed.blend if to_learn else self.decision.blend
         return blend.in_doubt(posts.parts(self.learner.scores(posts.features)))
+
+    def forget(self, ids: Keys, texts: Keys) -> bool:
+        """Keep nothing that tells of these posts, and say if there was any.
+
+        Their `texts` find those that were learned without an id.
+        """
+        held = self.window.columns
+        gone = np.where(held.ids == NO_ID, np.isin(held.texts, texts), np.isin(held.ids, ids))
+        if gone.any():
+            self.window.forget(np.flatnonzero(gone))
+            if self.copies:
+                self.copies.forget()
+        return bool(gone.any())
+
+    def keep_only_weights(self) -> None:
+        """Drop every record, and keep the decision. The engine must learn no more."""
+        _ = self.decision  # worked out while there are records
+        self.window = Window(self.layout.columns, tuple(self.window.groups))
+        self.copies = self.copies and Copies()
+        for part in (self.learner, self._guesser):
+            if isinstance(part, AdaGradLearner | Guesser):
+                part.keep_only_weights()
+        self._refresh()
 
     @property
     def _follower(self) -> AdaGradLearner | None:

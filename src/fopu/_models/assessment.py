@@ -1,8 +1,8 @@
 """What a text model says of some posts."""
 
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,26 +14,17 @@ class ReasonScores(NamedTuple):
     flagged: Bools
 
 
-class _Fields(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Assessment:
     score: Floats
     flagged: Bools
     groups: Bools  # (text, group): which of the lexicon's groups each text mentions
     group_names: tuple[str, ...]
-
-
-class Assessment(_Fields):
-    """It unpacks into its four fields. The other two attributes go by name only."""
-
     quote_score: Floats  # of what each text quotes; NaN where it quotes nothing
-    reasons: Mapping[str, ReasonScores] = MappingProxyType({})
-
-    def beside(self, quote_score: Floats, reasons: Mapping[str, ReasonScores]) -> Self:
-        self.quote_score, self.reasons = quote_score, reasons
-        return self
+    reasons: Mapping[str, ReasonScores]
 
 
 def joined(parts: Sequence[Assessment]) -> Assessment:
-    score, flagged, groups = (np.concatenate([part[at] for part in parts]) for at in range(3))
     reasons = {
         name: ReasonScores(
             np.concatenate([part.reasons[name].score for part in parts]),
@@ -41,8 +32,14 @@ def joined(parts: Sequence[Assessment]) -> Assessment:
         )
         for name in parts[0].reasons
     }
-    quote_score = np.concatenate([part.quote_score for part in parts])
-    return Assessment(score, flagged, groups, parts[0].group_names).beside(quote_score, reasons)
+    return Assessment(
+        np.concatenate([part.score for part in parts]),
+        np.concatenate([part.flagged for part in parts]),
+        np.concatenate([part.groups for part in parts]),
+        parts[0].group_names,
+        np.concatenate([part.quote_score for part in parts]),
+        reasons,
+    )
 
 
 class WordEffect(NamedTuple):

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, Self
 
@@ -58,6 +58,7 @@ class Categories:
         self.reasons: dict[str, Engine] = {}
         self._follow(reader, panel, alone)
         self._shown: tuple[Categories, str] | None = None
+        self.last_summary: Summary | None = None  # of a model that now only scores
 
     @property
     def engines(self) -> dict[str | None, Engine]:
@@ -128,8 +129,23 @@ class Categories:
         view.by_reason, view.reasons, view.guidelines, view.alone = False, {}, (), ()
         return view
 
+    def keep_only_weights(self, summary: Summary) -> None:
+        """Drop all that is known of posts and of reporters. The `summary` stands in for it."""
+        for engine in self.engines.values():
+            engine.keep_only_weights()
+        self.reporters = Reporters(self.overall.layout.width)
+        self.last_summary = replace(summary, reporters=[])
+
+    def require_records(self, to: str = "learn") -> None:
+        if self.last_summary:
+            raise FopuError(
+                f"This copy of the model is for scoring only, and lacks the records to {to}. Use "
+                "the whole model, or start a new one from this: --base, or `base=` in Python."
+            )
+
     def admit(self, reasons: Iterable[object]) -> None:
         """Start a category for each new reason. It learns from the next post on."""
+        self.require_records()
         if self.by_reason:
             self._start(filter(None, map(self.renaming, reasons)))
 
@@ -178,6 +194,7 @@ class Categories:
         *,
         first_pass: bool = True,
     ) -> None:
+        self.require_records()
         if reports is None:
             self._require_no_reasons()
         else:
@@ -229,6 +246,7 @@ class Categories:
         reports: Reports | None,
     ) -> int:
         """Take in late news, and count the items that told any engine something."""
+        self.require_records()
         if reports is None:
             if (news.reported > 0).any():
                 self._require_no_reasons()
@@ -368,6 +386,7 @@ class Categories:
             "reporters": self.reporters.state(),
             "panel": self.opinions.panel and self.opinions.panel.state(),
             "tuner": self.opinions.tuner and self.opinions.tuner.state(),
+            "last_summary": self.last_summary and asdict(self.last_summary),
         }
 
     @classmethod
@@ -387,6 +406,8 @@ class Categories:
             overall, by_reason, renaming, reader=reader, panel=panel, tuner=tuner, alone=alone
         )
         categories.reporters.restore(state["reporters"])
+        if summary := state.get("last_summary"):
+            categories.last_summary = Summary.restore(summary)
         for name, own in state["reasons"][: MOST_REASONS + 1]:
             layout = Layout.restore(own["layout"])
             alike = layout.parts.keys() == categories._layout(name).parts.keys()

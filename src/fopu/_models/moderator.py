@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Literal, Self, overload
 
@@ -380,6 +381,8 @@ class Moderator(Ruled):
 
     def summary(self) -> Summary:
         """What the model has seen, how well it estimates that it does, and what to look into."""
+        if last := self._categories.last_summary:
+            return deepcopy(last)
         summary = self._categories.summary()
         summary.notices.extend(self._decider.unmet_targets())
         words_alone = isinstance(self._reader.parts[-1], Hashed) and not self._engine.layout.parts
@@ -396,9 +399,14 @@ class Moderator(Ruled):
         """The salted hash that stands for this reporter in `summary().reporters`."""
         return self._categories.reporters.account_of(cells.identifier(str(reporter)) or "")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write all that scoring and further learning need. `fopu.load` opens it."""
-        modelfile.save(path, self._state())
+    def save(self, path: str | os.PathLike[str], *, scoring_only: bool = False) -> None:
+        """Write all that scoring and further learning need. `fopu.load` opens it.
+
+        With `scoring_only`, the file holds the weights, settings, thresholds and terms, and no
+        record of any post or reporter. It cannot learn.
+        """
+        saved = deepcopy(self)._keep_only_weights() if scoring_only else self
+        modelfile.save(path, saved._state())
 
     def __getstate__(self) -> tuple[bytes, Given]:
         """A pickle holds the model file, so that later releases open it; and what no file can."""
@@ -409,6 +417,13 @@ class Moderator(Ruled):
     def __setstate__(self, pickled: tuple[bytes, Given]) -> None:
         content, given = pickled
         vars(self).update(vars(self._restore(modelfile.loads(content, name="The pickle"), given)))
+
+    def _keep_only_weights(self) -> Self:
+        if self._categories.last_summary:
+            return self
+        policy = self._decider.without_records()
+        self._categories.keep_only_weights(self.summary())
+        return self._follow(policy)
 
     def _has_learned(self, texts: Any) -> Bools:
         return self._engine.window.holds(Texts.of(texts).keys())
@@ -429,8 +444,8 @@ class Moderator(Ruled):
         quote_score = np.full(len(encoded), np.nan)
         if quotes := encoded.quotes:
             quote_score[quotes.rows] = sigmoid(self._log_odds(quotes.encoded))
-        found = Assessment(score, flagged, mentions.members, mentions.names)
-        return self._decider.flag(found.beside(quote_score, reasons))
+        found = Assessment(score, flagged, mentions.members, mentions.names, quote_score, reasons)
+        return self._decider.flag(found)
 
     def _warn_if_unsure(self) -> None:
         if not self.ready:

@@ -33,14 +33,14 @@ NOT_READY = (
 
 
 class ModelBase:
-    """Another fopu model. It is held as it was when it was given, and never learns."""
+    """Another fopu model. It never learns, so only its weights are held."""
 
     def __init__(self, name: str, state: State) -> None:
         from fopu._models.moderator import Moderator
 
         if (state.get("base") or {}).get("kind") in ("scores", "function"):
             raise FopuError(f"The base {name} cannot score a post without help of its own.")
-        self.name, self._model = name, Moderator._restore(state)
+        self.name, self._model = name, Moderator._restore(state)._keep_only_weights()
         self.labels = self._model.reasons
 
     def log_odds(self, blinded: list[str], written: list[str]) -> Floats:

@@ -1,9 +1,13 @@
 """What the rest of the package may see of a `Moderator`, and models that share its weights."""
 
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 
-from fopu._base.arrays import State
+from fopu._base import modelfile
+from fopu._base.arrays import Keys, State
 from fopu._base.errors import FopuError
+from fopu._core.window.records import Records
 from fopu._models.categories import Categories
 from fopu._models.moderator import Moderator
 from fopu._models.policy import Decisions, Policy, Unwritten
@@ -44,6 +48,17 @@ def origins(model: Moderator) -> tuple[str | None, str | None]:
 
 def state_of(model: Moderator) -> State:
     return model._state()
+
+
+def scoring_file(model: Moderator) -> bytes:
+    return modelfile.dumps(deepcopy(model)._keep_only_weights()._state())
+
+
+def forget_posts(model: Moderator, ids: Sequence[str], texts: Keys) -> bool:
+    """Have it no longer know these posts by id, or by the hash of a text. False if it never did."""
+    hashed = Records.of(len(ids), False, ids=ids).ids
+    known = [engine.forget(hashed, texts) for engine in model._categories.engines.values()]
+    return any(known)
 
 
 def of_reason(model: Moderator, reason: str) -> Moderator:

@@ -20,6 +20,7 @@ from fopu._service.settings import MAX_TEXT_CHARACTERS
 
 CONTEXT = ("author", "thread", "parent", "url")
 LONGEST_URL = 2_000
+KNOWN_BY_TEXT = "perspective:"  # starts the id of a post that came with none: a hash of its text
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

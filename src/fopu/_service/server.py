@@ -98,6 +98,8 @@ def prepare(
             "This model starts from a column of scores, which the service's posts do not have. "
             "Train it with --base instead."
         )
+    if model is not None:
+        parts_of(model)[1].require_records("learn, as a service does")
     database.migrate()
     imported = versions.Packed.of(under(model, Policy())) if model is not None else None
     with database.write() as connection:

@@ -36,7 +36,8 @@ def test_it_learns_from_reports_and_knows_how_well(model, future, f1):
 
 
 def test_scores_are_calibrated_and_flags_follow_them(model, future):
-    score, flagged, *_ = model.assess(future.text)
+    found = model.assess(future.text)
+    score, flagged = found.score, found.flagged
     errors = np.bincount((score * 9.999).astype(int), score - future.label)
     assert np.abs(errors).sum() / len(score) < 0.025
     assert (flagged == (score > model.summary().threshold)).all()

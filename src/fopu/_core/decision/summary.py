@@ -1,6 +1,9 @@
 """What a model has found, in plain data. `None` stands for what could not be measured."""
 
 from dataclasses import dataclass, field
+from typing import Self
+
+from fopu._base.arrays import State
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,18 @@ class Summary:
     weights: dict[str, float] = field(default_factory=dict)
     reasons: dict[str, "Summary"] = field(default_factory=dict)
     reporters: list[ReporterSummary] = field(default_factory=list)
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        """From what `dataclasses.asdict` gave."""
+        parts: State = {
+            "groups": [GroupSummary(**each) for each in state["groups"]],
+            "notices": [Notice(**each) for each in state["notices"]],
+            "ranges": Ranges(**{name: it and tuple(it) for name, it in state["ranges"].items()}),
+            "reasons": {name: cls.restore(each) for name, each in state["reasons"].items()},
+            "reporters": [ReporterSummary(**each) for each in state["reporters"]],
+        }
+        return cls(**state | parts)
 
     def _repr_html_(self) -> str:
         from fopu._core.decision.summary_tables import summary_html

@@ -50,6 +50,10 @@ class Guesser:
             guesses[start:, group] = self._models[group].follow(rows[start:], seen).scores > 0
         return guesses
 
+    def keep_only_weights(self) -> None:
+        for model in self._models:
+            model.keep_only_weights()
+
     def _add_model(self) -> None:
         self._models.append(AdaGradLearner(self._width, DEFAULT_RATES["adagrad"], 0.0, None))
 

@@ -101,6 +101,11 @@ class AdaGradLearner:
         self._table[:, LAG] = self._clock[[ROWS, LEVEL]] = 0
         surges.trust(self._surge)
 
+    def keep_only_weights(self) -> None:
+        """The sums that set the steps would show which features came together in a post."""
+        self._table[:, WEIGHT] = self._averages(self._table)
+        self._table[:, [LAG, SQUARES, SEEN]] = 0
+
     def _pace(self, features: Features, report_rate: float = 0.0) -> Pace:
         if self._rate > _LARGEST_RATE:
             raise diverged("adagrad", self._rate)

@@ -43,6 +43,10 @@ class Copies:
         """How much each of the next posts counts, from 0 to 1."""
         return _weigh(sketches, self._sketches, self._histories, self._slots, self._counters)
 
+    def forget(self) -> None:
+        """A sketch shows some of its post's words, and nothing says which post that was."""
+        self._sketches[:] = self._slots[:] = 0
+
     def state(self) -> State:
         return {name.removeprefix("_"): array for name, array in vars(self).items()}
 

@@ -108,6 +108,11 @@ class Decider:
             self._lines = now, lines
         return lines
 
+    def without_records(self) -> Policy:
+        """The policy less its precedents, with each threshold as the score that it comes to."""
+        lines = self.lines() if self.policy.thresholds else {}
+        return Policy({name: it.fixed() for name, it in lines.items()}, self.policy.terms)
+
     def unmet_targets(self) -> Iterator[Notice]:
         """Why nothing is flagged or hidden under a precision target, where that is so."""
         for name, own in self.thresholds().items():
@@ -127,7 +132,7 @@ class Decider:
             for name, it in found.reasons.items()
         }
         flagged = np.logical_or.reduce(list(flags.values()))
-        return found._replace(flagged=flagged).beside(found.quote_score, reasons)
+        return replace(found, flagged=flagged, reasons=reasons)
 
     def decide(
         self,

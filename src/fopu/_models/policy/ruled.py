@@ -69,6 +69,8 @@ class Ruled(ABC):
         `ReviewBudget`. None is the trained threshold for `review`, and hides nothing for `hide`.
         With no `reason`, they are for every reason that has none of its own.
         """
+        if not all(isinstance(aim, float | None) for aim in (review, hide)):
+            self._categories.require_records("work out a threshold that is not a score")
         if reason is not None:
             self._categories.category_of(reason)
             if not self._categories.by_reason:

@@ -47,6 +47,11 @@ class Lines(NamedTuple):
     review: float
     hide: float | None
 
+    def fixed(self) -> "Thresholds":
+        """A line at 1 is one that no post passes, and no threshold may be 1."""
+        review = min(self.review, math.nextafter(1, 0))
+        return Thresholds(review, None if self.hide == 1 else self.hide)
+
 
 @dataclass(frozen=True)
 class Thresholds:

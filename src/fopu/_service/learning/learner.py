@@ -7,16 +7,18 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
+from fopu._base import modelfile
 from fopu._base.errors import DivergenceError
 from fopu._models.moderator import Moderator
+from fopu._models.views import forget_posts, state_of
 from fopu._service.learning import lessons, relearning
 from fopu._service.learning.rescoring import Rescoring
 from fopu._service.learning.shelf import Shelf
 from fopu._service.learning.triage import Triage
 from fopu._service.learning.trials import Trials
 from fopu._service.settings import Settings
-from fopu._service.storage import expiry, incidents, versions
-from fopu._service.storage.database import Database, Row
+from fopu._service.storage import erasure, expiry, incidents, versions
+from fopu._service.storage.database import Database, Row, in_chunks
 from fopu._service.storage.schema import progress
 
 logger = logging.getLogger("fopu")
@@ -102,6 +104,28 @@ class Learner:
             dropped = expiry.expire(connection, cutoff)
         self.erased |= bool(dropped)
         return dropped
+
+    def erase(self, carry_on: Callable[[], bool] = lambda: True) -> None:
+        """Take what is left of the deleted posts out of every version, and then the database."""
+        with self._database.read() as connection:
+            deleted, numbers = erasure.waiting(connection), versions.kept_numbers(connection)
+        if not deleted.ids:
+            return
+        forget_posts(self.model, *deleted)
+        for number in numbers:
+            if not carry_on():
+                return
+            with self._database.read() as connection:
+                self._require_head(connection)
+                content = versions.content(connection, number)
+            if forget_posts(model := versions.unpack(content), *deleted):
+                content = modelfile.dumps(state_of(model))
+                with self.write() as connection:
+                    versions.rewrite(connection, number, content)
+        for some in in_chunks(deleted.ids):
+            with self.write() as connection:
+                erasure.finish(connection, some)
+        self.erased = True
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:

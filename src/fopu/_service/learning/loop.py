@@ -21,6 +21,7 @@ logger = logging.getLogger("fopu")
 _PAUSE_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
 _HEARTBEAT_SECONDS = 10.0
+_ERASURE_SECONDS = 30 * MINUTE  # each erasure reads every version, and may write each again
 _AUDIT_SECONDS = 2.0
 _AUDIT_SHARE_OF_TIME = 0.1
 
@@ -75,7 +76,7 @@ class _Duties:
         self._stop, self._database, self._confirm = stop, database, confirm
         self._learner = Learner(database, settings)
         self._expiry_interval = min(MINUTE, settings.retention)
-        self._next_heartbeat = self._next_expiry = 0.0
+        self._next_heartbeat = self._next_expiry = self._next_erasure = 0.0
         self._next_audit = time.monotonic() + _AUDIT_SECONDS
         self._unaudited, self._uncompacted = True, False
         # A neural model could rescore all day, and a large index takes seconds to compact.
@@ -143,6 +144,9 @@ class _Duties:
             while learner.expire() and self._carry_on():
                 self._stop.wait(_PAUSE_SECONDS)  # let events in between
             self._next_expiry = time.monotonic() + self._expiry_interval
+        if time.monotonic() >= self._next_erasure:
+            learner.erase(self._between_lessons)
+            self._next_erasure = time.monotonic() + _ERASURE_SECONDS
         self._uncompacted |= learner.erased
         if self._uncompacted and self._compacting.is_left:
             with self._compacting.spent():

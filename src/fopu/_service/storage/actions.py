@@ -29,6 +29,7 @@ Kind = Literal[
 ]
 
 ON_POSTS = ("verdict", "withdrawal")
+ABOUT_POSTS = (*ON_POSTS, "precedent_removed")
 
 # No moderator's name has brackets.
 PLATFORM, COMMAND_LINE = "(platform)", "(command line)"

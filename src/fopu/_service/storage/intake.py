@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from fopu._service.events import CONTEXT, Delete, Edit, Event, Post
 from fopu._service.storage import revisions, search
 from fopu._service.storage.schema import events, orders, posts
-from fopu._service.storage.standing import Kind, no_later
+from fopu._service.storage.standing import Kind, event_row, no_later
+from fopu._text import Texts
 
 _VERDICTS = Kind.UPHOLD.value, Kind.DISMISS.value
 _BLANK = dict.fromkeys(("text", *revisions.INHERITED))
@@ -16,14 +17,15 @@ _BLANK = dict.fromkeys(("text", *revisions.INHERITED))
 
 def add(
     connection: sa.Connection, batch: Sequence[Event], now: float, mark_of: Callable[[str], str]
-) -> tuple[set[int], set[str]]:
-    """Gives the places of what was new, and the ids of new posts whose verdict came first.
+) -> tuple[set[int], set[str], set[str]]:
+    """Gives the places of what was new; the ids of new posts whose verdict came first; and those
+    of posts whose author was deleted.
 
     `mark_of` gives the id under which an author's deletion is logged.
     """
     sent = {place: it for place, it in enumerate(batch) if isinstance(it, (Post, Edit))}
     if not sent:
-        return set(), set()
+        return set(), set(), set()
     ids = [each.id for each in sent.values()]
     stored = sa.select(posts.c.id, posts.c.text.is_(None)).where(posts.c.id.in_(ids))
     known: dict[str, bool] = dict(connection.execute(stored).all())
@@ -33,7 +35,8 @@ def add(
     deleted = {post for post, kind in history if kind == Kind.DELETE}
     deleted.update(post for post, is_blank in known.items() if is_blank)
     deleted.update(it.id for it in batch if isinstance(it, Delete))
-    deleted |= (disowned := _of_deleted_authors(connection, written.values(), now, mark_of))
+    disowned = _of_deleted_authors(connection, written.values(), now, mark_of) - deleted
+    deleted |= disowned
     judged = {post for post, kind in history if kind in _VERDICTS} - known.keys()
     edited = {post for post, kind in history if kind == Kind.REPLACE}
 
@@ -49,23 +52,26 @@ def add(
         connection.execute(posts.insert(), list(rows.values()))
     if placed_late:
         _fill_context(connection, placed_late)
-    if disowned & edited:
-        blank(connection, edits_of(connection, disowned & edited))
     edits = {
         place
         for place, it in sent.items()
         if isinstance(it, Edit) and it.id not in deleted and revisions.add(connection, it, now)
     }
-    return edits.union(rows), judged
+    return edits.union(rows), judged, disowned
 
 
 def edits_of(connection: sa.Connection, ids: Collection[str]) -> Sequence[str]:
     return connection.scalars(sa.select(posts.c.id).where(posts.c.original.in_(ids))).all()
 
 
-def blank(connection: sa.Connection, ids: Collection[str]) -> None:
+def blank(connection: sa.Connection, ids: Collection[str], now: float) -> None:
     """Erase what these posts say, and who wrote them where."""
     search.forget(connection, posts.c.id.in_(ids))
+    stored = connection.execute(sa.select(posts.c.id, posts.c.text).where(posts.c.id.in_(ids)))
+    if texts := {post: text.decode() for post, text in stored if text is not None}:
+        hashes = zip(texts, Texts.of(texts.values()).keys().tolist(), strict=True)
+        rows = [event_row(post, Kind.BLANK, now) | {"token": str(key)} for post, key in hashes]
+        connection.execute(events.insert(), rows)
     connection.execute(posts.update().where(posts.c.id.in_(ids)).values(_BLANK))
     connection.execute(orders.delete().where(orders.c.post_id.in_(ids)))
 

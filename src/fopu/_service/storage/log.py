@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from fopu._models.reasons import reason_name
 from fopu._service.events import Delete, DeleteAuthor, Event, Post, Report, Verdict
 from fopu._service.settings import DAY
-from fopu._service.storage import actions, intake, orders, queues, revisions, rules, schema
+from fopu._service.storage import actions, erasure, intake, orders, queues, revisions, rules, schema
 from fopu._service.storage.database import Database, in_chunks
 from fopu._service.storage.retraction import ask_to_relearn
 from fopu._service.storage.schema import events, posts, progress
@@ -57,13 +57,19 @@ class EventLog:
 
         Their `seat` can take them back without touching anyone else's.
         """
+        ids = [None if isinstance(event, DeleteAuthor) else event.id for event in batch]
+        if gone := erasure.erased(connection, filter(None, ids), self._salt):
+            rest = [event for event, post in zip(batch, ids, strict=True) if post not in gone]
+            receipts = iter(self.append(connection, rest, capped=capped, actor=actor, seat=seat))
+            return [Receipt.DUPLICATE if post in gone else next(receipts) for post in ids]
         now = time.time()
         departed = {
             place: self._delete_author(connection, event.author, now)
             for place, event in enumerate(batch)
             if isinstance(event, DeleteAuthor)
         }
-        stored, prejudged = intake.add(connection, batch, now, self._mark_of)
+        stored, prejudged, disowned = intake.add(connection, batch, now, self._mark_of)
+        self._delete(connection, disowned)
         if actor is None:
             batch = revisions.addressed(connection, batch, now)
         judged = standings(connection, {it.id for it in batch if isinstance(it, Verdict)})
@@ -74,7 +80,7 @@ class EventLog:
             connection.execute(events.insert(), list(fresh.values()))
         news = [batch[place] for place in fresh]
         if deleted := {event.id for event in news if isinstance(event, Delete)}:
-            intake.blank(connection, deleted)
+            intake.blank(connection, deleted, now)
             self._delete(connection, intake.edits_of(connection, deleted))
         if verdicts := [event for event in news if isinstance(event, Verdict)]:
             connection.execute(schema.actions.insert(), [_entry(it, actor) for it in verdicts])

@@ -40,8 +40,8 @@ class Rulebook:
         state = connection.execute(sa.select(progress)).one()
         if state.rules_serial != self._serial:
             thresholds = as_thresholds(categories(connection), state.posts_per_day)
-            self.policy = replace(self.policy, thresholds=thresholds, terms=term_lists(connection))
-            self._serial = state.rules_serial
+            self.policy = Policy(thresholds, term_lists(connection))
+            self._serial, self._last_precedent = state.rules_serial, 0
         changes = sa.select(precedents).where(precedents.c.key > self._last_precedent)
         if not self._last_precedent:
             changes = changes.limit(2 * MOST_PRECEDENTS)
@@ -56,7 +56,7 @@ class Rulebook:
 
 
 def announce_change(connection: sa.Connection) -> None:
-    """Have every replica read the thresholds, the terms and the moderators' keys again."""
+    """Have every replica read all the rules and the moderators' keys again."""
     connection.execute(progress.update().values(rules_serial=progress.c.rules_serial + 1))
 
 

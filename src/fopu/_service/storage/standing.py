@@ -22,6 +22,8 @@ class Kind(StrEnum):
     REPLACE = "replace"  # by an edit
     DELETE = "delete"
     DELETE_AUTHOR = "delete_author"
+    BLANK = "blank"  # its token is the hash by which a model knows the text that was erased
+    ERASED = "erased"  # all that is left of a deleted post in the end
 
 
 @dataclass(slots=True)

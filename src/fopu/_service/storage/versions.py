@@ -1,4 +1,4 @@
-"""Versions of the model. None ever changes; old ones are thinned out.
+"""Versions of the model. No version's scores ever change; old ones are thinned out.
 
 The newest is the *head*, which learning goes on from. The one that is *served* is the pinned
 one, or else the newest that the guard let through.
@@ -16,6 +16,7 @@ from fopu._base import modelfile
 from fopu._base.errors import FopuError
 from fopu._models import loading
 from fopu._models.moderator import Moderator
+from fopu._models.views import scoring_file
 from fopu._service.settings import DAY, HOUR
 from fopu._service.storage.schema import audits, incidents, model_files, progress, versions
 
@@ -96,13 +97,20 @@ def add(
 
 def adopt(connection: sa.Connection, model: Packed) -> bool:
     """Start over from the operator's model, unless this is a restart with the same one."""
-    same = sa.select(versions).where(
-        versions.c.origin == "imported", versions.c.digest == model.digest
-    )
-    if connection.execute(same).first():
+    if connection.scalar(sa.select(versions).filter_by(origin="imported", digest=model.digest)):
+        return False
+    # A newer format, or the erasure of a post, changes a model's file and none of its scores.
+    imports = [content(connection, it.number) for it in kept(connection) if it.origin == "imported"]
+    if imports and scoring_file(unpack(model.content)) in map(scoring_file, map(unpack, imports)):
         return False
     add(connection, model, "imported")
     return True
+
+
+def rewrite(connection: sa.Connection, number: int, file: bytes) -> None:
+    digest = hashlib.sha256(file).hexdigest()
+    connection.execute(versions.update().filter_by(number=number).values(digest=digest))
+    connection.execute(model_files.update().filter_by(version=number).values(content=file))
 
 
 def roll_back(connection: sa.Connection, number: int) -> Version:

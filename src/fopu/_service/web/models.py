@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
-from fopu._models.views import policy_of, under
+from fopu._models.policy import Policy
+from fopu._models.views import policy_of, scoring_file, under
 from fopu._service.storage import actions, versions
 from fopu._service.storage.schema import progress
 from fopu._service.web.access import ThisCaller
@@ -32,7 +33,7 @@ class ModelVersion(BaseModel):
     created: datetime
     origin: versions.Origin
     parent: int | None = Field(description="The version that it was learned or copied from.")
-    digest: str = Field(description="SHA-256 of its file, without rules.")
+    digest: str = Field(description="SHA-256 of its whole file, without rules.")
     held: str | None = Field(description="Why the guard kept it from being served.")
     summary: dict[str, Any] = Field(description="The model's own estimates, as `fopu inspect`.")
     trial: Trial | None = Field(description="What it does to real posts, as the guard measured.")
@@ -68,11 +69,19 @@ def list_models(replica: ThisReplica) -> Models:
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def download(number: Number, replica: ThisReplica, rules: bool = True) -> Response:
-    """Download a version as a model file, with today's thresholds, terms and precedents."""
+def download(
+    number: Number, replica: ThisReplica, rules: bool = True, scoring_only: bool = False
+) -> Response:
+    """Download a version as a model file, with today's thresholds, terms and precedents.
+
+    With `scoring_only` it has no precedents and no other record of any post, and cannot learn.
+    """
     with replica.database.read() as connection:
         content = versions.content(connection, number)
-    if rules and (policy := policy_of(replica.scorer.model)):
+    policy = policy_of(replica.scorer.model) if rules else Policy()
+    if scoring_only:
+        content = scoring_file(under(versions.unpack(content), policy))
+    elif policy:
         content = versions.Packed.of(under(versions.unpack(content), policy)).content
     disposition = {"Content-Disposition": f'attachment; filename="model-{number}.fopu"'}
     return Response(content, media_type="application/octet-stream", headers=disposition)

@@ -18,7 +18,6 @@ from fopu._service.web.replica import ThisReplica
 
 router = APIRouter(prefix="/v1", tags=["Team"], responses=STORAGE_DOWN)
 
-_ABOUT_POSTS = (*actions.ON_POSTS, "precedent_removed")
 _Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x20()][^\x00-\x1f()]{0,59}$")]
 
 
@@ -121,7 +120,7 @@ def list_actions(
         listing = listing.where(log.c.key < before)
     with replica.database.read() as connection:
         rows = connection.execute(listing.order_by(log.c.key.desc()).limit(PAGE + 1)).all()
-        ids = [row.subject for row in rows if row.kind in _ABOUT_POSTS]
+        ids = [row.subject for row in rows if row.kind in actions.ABOUT_POSTS]
         stored = sa.select(posts.c.id, posts.c.text).where(posts.c.id.in_(ids))
         texts = dict(connection.execute(stored.where(posts.c.text.is_not(None))).all())
     starts = dict(zip(texts, excerpts(list(texts.values())), strict=True))
@@ -129,7 +128,7 @@ def list_actions(
         actions=[
             Action(
                 **row._asdict(),
-                excerpt=starts.get(row.subject) if row.kind in _ABOUT_POSTS else None,
+                excerpt=starts.get(row.subject) if row.kind in actions.ABOUT_POSTS else None,
             )
             for row in rows[:PAGE]
         ],

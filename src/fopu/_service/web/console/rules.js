@@ -106,7 +106,7 @@ export function rules(root, _, { me }) {
     heading(
       "h1",
       "Rules",
-      "These overrule the model within a second, and are part of a downloaded model.",
+      "These overrule the model within a second. A downloaded model holds the terms.",
     ),
     h("div.columns.even", Object.entries(LISTS).map(terms)),
     decided,

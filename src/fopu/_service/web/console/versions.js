@@ -63,7 +63,7 @@ export function versions(root, _, { me }) {
       heading(
         "h1",
         "Versions",
-        "A version never changes. The newest that passes the guard is served, unless one is pinned.",
+        "A version's scores never change. The newest that passes the guard is served, unless one is pinned.",
         me.admin && h("button", { onclick: rebuild, disabled: rebuilding }, label),
       ),
       relearning &&
@@ -72,6 +72,15 @@ export function versions(root, _, { me }) {
         "section.card.versions",
         table(columns.filter(Boolean), versions, (each) => each.held),
       ),
+      me.admin &&
+        h(
+          "div.row",
+          h(
+            "p.small.soft",
+            "A download only scores, and holds no record of any post. The whole model can learn on, and shows which posts it has seen.",
+          ),
+          button("quiet", "Download the whole model", () => download(served, true), `version ${served}`),
+        ),
       h(
         "p.small.soft",
         "Posts flagged and reported posts caught are measured on posts that the version never learned. * Too few of those have come, so this counts learned posts too, which flatters it. Older versions are thinned out to one an hour, then one a day.",
@@ -86,9 +95,10 @@ export function versions(root, _, { me }) {
 const precision = (summary) =>
   (summary.ranges?.precision ?? [summary.precision]).map((share) => percent(share, 0)).join(" to ");
 
-async function download(number) {
-  const file = await (await request("GET", `v1/models/${number}/file`)).blob();
+async function download(number, whole = false) {
+  const path = `v1/models/${number}/file?scoring_only=${!whole}`;
+  const file = await (await request("GET", path)).blob();
   const href = URL.createObjectURL(file);
-  h("a", { href, download: `model-${number}.fopu` }).click();
+  h("a", { href, download: `model-${number}${whole ? "-whole" : ""}.fopu` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from fopu._models.views import parts_of
-from fopu._service.events import Event, Post, Report, Verdict
+from fopu._service.events import KNOWN_BY_TEXT, Event, Post, Report, Verdict
 from fopu._service.web.attributes import OVERALL, reading
 from fopu._service.web.keys import Right
 from fopu._service.web.perspective.lenient import LenientRoute
@@ -114,7 +114,7 @@ def suggest_score(
 
 def post_id(text: str) -> str:
     """The two calls share no id, so a comment is known by its text."""
-    return f"perspective:{hashlib.sha256(text.encode()).hexdigest()}"
+    return KNOWN_BY_TEXT + hashlib.sha256(text.encode()).hexdigest()
 
 
 def _comment_text(body: AnalyzeCommentRequest | SuggestCommentScoreRequest) -> str:

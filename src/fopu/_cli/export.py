@@ -1,0 +1,27 @@
+"""`fopu export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fopu._base.errors import FopuError
+from fopu._cli.printing import tell
+from fopu._cli.startup import limit_blas_threads
+
+
+def export(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from fopu train.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the copy.")
+    ],
+) -> None:
+    """Copy a model for scoring only, with no record of any post."""
+    limit_blas_threads()
+    from fopu._models.loading import load_moderator
+
+    moderator = load_moderator(model)
+    if output.exists() and output.samefile(model):
+        raise FopuError(f"The copy cannot learn, so it must not replace {model}. Change -o.")
+    moderator.save(output, scoring_only=True)
+    tell(f"Wrote {output}, of {output.stat().st_size / 1e6:.1f} MB. It scores, and cannot learn.")
