@@ -7,6 +7,8 @@ the tree, the format version and a checksum of both are JSON under the metadata 
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +86,17 @@ def loads(content: bytes, *, name: str = "The model") -> State:
     except (SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise _damaged(name) from error
     return state
+
+
+@contextmanager
+def restoring(source: str) -> Iterator[None]:
+    """Name the file in whatever goes wrong while a model is built from its state."""
+    try:
+        yield
+    except FopuError as error:
+        raise FopuError(f"Cannot open {source}: {error}") from error
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise FopuError(f"{source} is damaged: {type(error).__name__}: {error}") from error
 
 
 def _check_opening(content: bytes, name: str) -> None:

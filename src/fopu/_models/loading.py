@@ -41,7 +41,7 @@ def load_moderator(path: str | os.PathLike[str]) -> Moderator:
 
 
 def restore(state: State, source: str, given: Given | None = None) -> "Moderator | FOPUClassifier":
-    try:
+    with modelfile.restoring(source):
         if state["kind"] == "classifier":
             from fopu._models.classifier import FOPUClassifier
 
@@ -49,7 +49,3 @@ def restore(state: State, source: str, given: Given | None = None) -> "Moderator
         if state["kind"] == "moderator":
             return Moderator._restore(state, given)
         raise ValueError("it holds an unknown kind of model")
-    except FopuError as error:
-        raise FopuError(f"Cannot open {source}: {error}") from error
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        raise FopuError(f"{source} is damaged: {type(error).__name__}: {error}") from error

@@ -16,7 +16,7 @@ from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.decision.aims import Threshold
 from fopu._core.decision.notices import alarms, doubts
-from fopu._core.decision.summary import Notice, Summary
+from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
 from fopu._core.layout import Layout
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
@@ -33,15 +33,14 @@ from fopu._models.policy import Policy
 from fopu._models.policy.ruled import Ruled
 from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
-from fopu._models.starting import NOT_READY, BaseChoice, base_of, restored_base, rewritten
+from fopu._models.starting import NOT_READY, BaseChoice, base_of, rewritten, with_cure
+from fopu._models.storing import ModelBase, packed, unpacked
 from fopu._text import Texts
 from fopu._text.bases.guidelines import GuidelineChoice, guidelines_of
-from fopu._text.encoders import EncoderChoice, Hashed, encoder_parts
+from fopu._text.encoders import EncoderChoice, encoder_parts
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup
 from fopu._text.reader import Encoded, Reader, Terms
-
-_FEW_REPORTS_FOR_WORDS = 300
 
 
 @public
@@ -101,7 +100,7 @@ class Moderator(Ruled):
     def __init__(
         self,
         *,
-        base: "BaseChoice | None" = None,
+        base: "BaseChoice | Moderator | None" = None,
         base_labels: Sequence[str] = (),
         guidelines: GuidelineChoice | None = None,
         entailment_model: str | None = None,
@@ -142,12 +141,13 @@ class Moderator(Ruled):
         terms: Terms = "in_context" if settings.fairness._adaptive_strength else "plain"
         if base is None and base_labels:
             raise FopuError("Labels can be chosen only of a base.")
+        start = ModelBase("a fopu model", base._state()) if isinstance(base, Moderator) else base
         self._reader = Reader(
             encoder_parts(encoder),
             lexicon,
             "blind" if identity_blind else terms,
             markup,
-            base=None if base is None else base_of(base, base_labels),
+            base=None if start is None else base_of(start, base_labels),
             keeps_words=fine_tune is not None,
             guidelines=guidelines_of(guidelines, entailment_model),
         )
@@ -385,15 +385,9 @@ class Moderator(Ruled):
             return deepcopy(last)
         summary = self._categories.summary()
         summary.notices.extend(self._decider.unmet_targets())
-        words_alone = isinstance(self._reader.parts[-1], Hashed) and not self._engine.layout.parts
-        if words_alone and summary.reports < _FEW_REPORTS_FOR_WORDS:
-            advice = (
-                f"With under {_FEW_REPORTS_FOR_WORDS} reports, words alone teach little. "
-                "Start from a base, or use an encoder that knows what texts mean: 'hashed+minilm' "
-                "for English, or 'hashed+multilingual'."
-            )
-            return replace(summary, notices=[*summary.notices, Notice("try_minilm", advice)])
-        return summary
+        if self._engine.layout.parts or self.guidelines:
+            return summary
+        return replace(summary, notices=[with_cure(each, self.ready) for each in summary.notices])
 
     def account_of(self, reporter: str | int) -> str:
         """The salted hash that stands for this reporter in `summary().reporters`."""
@@ -455,31 +449,14 @@ class Moderator(Ruled):
             warnings.warn(doubt.message, FopuWarning, stacklevel=3)
 
     def _state(self) -> State:
-        return {
-            "kind": "moderator",
-            "reader": self._reader.state(),
-            "base": self._reader.base and self._reader.base.state(),
-            "engine": self._engine.state(),
-            "categories": self._categories.state(),
-            "policy": policy.state() if (policy := self._decider.policy) else None,
+        policy = self._decider.policy
+        return packed(self._reader, self._categories) | {
+            "policy": policy.state() if policy else None
         }
 
     @classmethod
     def _restore(cls, state: State, given: Given | None = None) -> Self:
-        moderator, given, state = cls.__new__(cls), given or {}, upgraded_moderator(state)
-        base = restored_base(state.get("base"), given.get("base"))
-        categories = state.get("categories")
-        is_tuned = bool(categories and categories["tuner"])
-        reader = Reader.restore(state["reader"], base, is_tuned, given.get("encoder"))
-        moderator._reader = reader
-        layout = Layout.restore(state["engine"]["layout"])
-        names = reader.lexicon.names if reader.lexicon else ()
-        if (layout.width, layout.visible_groups, layout.text) != (reader.width, names, True):
-            raise ValueError("its weights are not for its encoder and lexicon")
-        has_base = bool(base or (reader.guidelines and layout.has_base))  # or they came later
-        if (layout.has_base, layout.tuned) != (has_base, is_tuned):
-            raise ValueError("its score is not made of the parts that it has")
-        engine = Engine.restore(state["engine"], given)
-        moderator._categories = Categories.restore(engine, categories, reader)
+        moderator, state = cls.__new__(cls), upgraded_moderator(state)
+        moderator._reader, moderator._categories = unpacked(state, given or {})
         policy = state.get("policy")
         return moderator._follow(Policy.restore(policy) if policy else Policy())

@@ -1,15 +1,16 @@
-"""The base that a model starts from: what users may give as one, and how it is found again."""
+"""What users may give a model to start from, and what it says while it has nothing."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from fopu._base.arrays import Floats, State
+from fopu._base import modelfile
 from fopu._base.errors import FopuError
+from fopu._core.decision.summary import Notice
+from fopu._models.categories import Categories
+from fopu._models.storing import ModelBase
 from fopu._text.bases import Base, BaseScores, Function, HubClassifier
 from fopu._text.bases.guidelines import (
     ENTAILMENT_MODEL,
@@ -19,12 +20,9 @@ from fopu._text.bases.guidelines import (
 )
 from fopu._text.reader import Reader
 
-if TYPE_CHECKING:
-    from fopu._models.categories import Categories
-    from fopu._models.moderator import Moderator
+BaseChoice: TypeAlias = BaseScores | str | os.PathLike[str] | Callable[..., Any]
 
-BaseChoice: TypeAlias = "Moderator | BaseScores | str | os.PathLike[str] | Callable[..., Any]"
-
+_CURE = "A base works from the first post: start with --base unitary/toxic-bert."
 NOT_READY = (
     "The model is not ready: it has no base and too few reports, so a low score does not mean "
     "that a post is safe. Start it with --base unitary/toxic-bert or --guidelines FILE, or give it "
@@ -32,46 +30,17 @@ NOT_READY = (
 )
 
 
-class ModelBase:
-    """Another fopu model. It never learns, so only its weights are held."""
-
-    def __init__(self, name: str, state: State) -> None:
-        from fopu._models.moderator import Moderator
-
-        if (state.get("base") or {}).get("kind") in ("scores", "function"):
-            raise FopuError(f"The base {name} cannot score a post without help of its own.")
-        self.name, self._model = name, Moderator._restore(state)._keep_only_weights()
-        self.labels = self._model.reasons
-
-    def log_odds(self, blinded: list[str], written: list[str]) -> Floats:
-        categories = self._model._categories
-        reader = self._model._reader
-        odds = categories.log_odds(
-            reader.read_visible(written if reader.identity_blind else blinded)
-        )
-        above = {name: odds[name] - engine.threshold for name, engine in categories.engines.items()}
-        any_kind = np.max([above[name] for name in categories.deciding], axis=0)
-        return np.column_stack([any_kind, *(above[name] for name in self.labels)])
-
-    def state(self) -> State:
-        return {"kind": "model", "name": self.name, "model": self._model._state()}
-
-
-def base_of(choice: BaseChoice, labels: Sequence[str] = ()) -> Base:
-    from fopu._models.loading import load_moderator
-    from fopu._models.moderator import Moderator
-
-    name = "a fopu model"
+def base_of(choice: BaseChoice | ModelBase, labels: Sequence[str] = ()) -> Base:
     if isinstance(choice, str | os.PathLike):
         path = Path(choice)
         if not (path.is_file() or path.suffix == ".fopu"):
             return HubClassifier.of(str(choice), [labels] if isinstance(labels, str) else labels)
-        name, choice = path.name, load_moderator(path)
+        state = modelfile.load(path)
+        with modelfile.restoring(str(path)):
+            choice = ModelBase(path.name, state)
     if labels:
         raise FopuError("Labels can be chosen only of a Hugging Face classifier.")
-    if isinstance(choice, Moderator):
-        return ModelBase(name, choice._state())
-    if isinstance(choice, BaseScores):
+    if isinstance(choice, ModelBase | BaseScores):
         return choice
     if not callable(choice):
         raise FopuError(
@@ -81,8 +50,15 @@ def base_of(choice: BaseChoice, labels: Sequence[str] = ()) -> Base:
     return Function(choice)
 
 
+def with_cure(notice: Notice, ready: bool) -> Notice:
+    """For a model with no base: a notice that it lacks reports also says what to do."""
+    if notice.kind not in ("few_reports", "no_signal"):
+        return notice
+    return replace(notice, message=f"{notice.message} {_CURE}" if ready else NOT_READY)
+
+
 def rewritten(
-    reader: Reader, categories: "Categories", choice: GuidelineChoice, model: str | None
+    reader: Reader, categories: Categories, choice: GuidelineChoice, model: str | None
 ) -> Reader:
     """The reader with other guidelines, which the categories then follow."""
     rules = read_rules(choice) if isinstance(choice, str | os.PathLike) else choice
@@ -97,26 +73,3 @@ def rewritten(
     reader = replace(reader, guidelines=wanted)
     categories.relabel(reader, stale)
     return reader
-
-
-def restored_base(state: State | None, function: Callable[..., Any] | None) -> Base | None:
-    """`function` is the user's, for a model whose base was one."""
-    if function and (state is None or state["kind"] != "function"):
-        raise FopuError("Its base is not a function, so leave `base=` out.")
-    if state is None:
-        return None
-    name = str(state["name"])
-    if state["kind"] == "function":
-        if function is None:
-            raise FopuError(
-                f"Its base is the Python function {name}, which no file can hold. Open it in "
-                "Python, with fopu.load(path, base=the_function)."
-            )
-        if not (given := Function(function)).is_like(state):
-            raise FopuError(f"It learned from {name}, and {given.name} gives other scores.")
-        return given
-    if state["kind"] == "model":
-        return ModelBase(name, state["model"])
-    if state["kind"] == "scores":
-        return BaseScores(name, state["scale"])
-    return HubClassifier.restore(state)

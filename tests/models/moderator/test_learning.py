@@ -109,7 +109,9 @@ def test_a_log_of_verdicts_teaches_as_much_as_reports(past, f1, said):
 def test_without_evidence_it_says_so_and_flags_little(past, future, share, doubt):
     noise = np.random.default_rng(0).random(6000) < share
     model = Moderator().learn(past.text[:6000], noise)
-    assert doubt in kinds(model)
+    (notice,) = model.summary().notices
+    assert notice.kind == doubt
+    assert "--base unitary/toxic-bert" in notice.message
     assert model.summary().f1 is None
     with pytest.warns(FopuWarning, match="too few|do not clearly predict"):
         assert model.flag(future.text).mean() < 0.02

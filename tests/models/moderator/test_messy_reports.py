@@ -24,7 +24,7 @@ def notices(model):
 def test_it_copes_and_says_what_it_saw(past, f1, rates, least_f1, seen):
     model = Moderator().learn(past.text, drawn(past, *rates))
     assert f1(model) > least_f1
-    assert {each for each in notices(model) if each[0] != "try_minilm"} == seen
+    assert set(notices(model)) == seen
 
 
 def test_an_under_reported_group_is_noticed(posts):
