@@ -49,8 +49,8 @@ def test_a_leap_of_the_clock_erases_nothing_for_a_day(in_process, stream, set_cl
     assert service.get("/v1/precedents")["precedents"] == []
 
 
-def test_a_comment_is_stored_before_analyze_answers_or_is_refused(in_process):
-    service = in_process()
+def test_a_comment_is_stored_before_analyze_answers_or_is_refused(in_process, trained):
+    service = in_process(trained)
 
     def analyze(n, **more):
         body = {"comment": {"text": f"hello {n}"}, "requestedAttributes": {"TOXICITY": {}}, **more}

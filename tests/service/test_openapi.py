@@ -4,13 +4,16 @@ import sys
 KEY = "a-key-for-everything"
 
 
-def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(serve, stream, tmp_path):
-    server = serve("--wait", 0, FOPU_API_KEY=KEY)
+def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(
+    serve, model_file, stream, tmp_path
+):
+    server = serve(model_file, "--wait", 0, FOPU_API_KEY=KEY)
     server.send(stream.events(0, 150))
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
         *("--header", f"Authorization: Bearer {KEY}", "--checks", checks),
+        *("--exclude-path-regex", "^/v1/guidelines"),  # they load a network
         *("--phases", "examples,coverage,fuzzing", "--max-examples", "15", "--seed", "0"),
         *("--suppress-health-check", "all", "--request-timeout", "180", "--no-color"),
     ]

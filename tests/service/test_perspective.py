@@ -129,8 +129,8 @@ def test_feedback_is_learned_beyond_the_reporter_cap(in_process):
     assert (summary.rows, summary.reports) == (3, 2)
 
 
-def test_it_warns_when_nothing_is_stored(in_process):
-    service = in_process()
+def test_it_warns_when_nothing_is_stored(in_process, trained):
+    service = in_process(trained)
 
     def warned():
         return any(
@@ -259,8 +259,8 @@ def test_a_suggestion_is_a_verdict_on_its_category(in_process, by_reason):
     ]
 
 
-def test_one_score_stands_for_the_usual_six_only_when_told_to(in_process, abusive, caplog):
-    strict, lenient = in_process(), in_process(one_score=True)
+def test_one_score_stands_for_the_usual_six_only_when_told_to(in_process, trained, abusive, caplog):
+    strict, lenient = in_process(trained), in_process(trained, one_score=True)
     six = asking(*USUAL_SIX, text=abusive)
     score = lenient.score(abusive)["results"][0]["score"]
     assert values(lenient.post(ANALYZE, six)) == dict.fromkeys(USUAL_SIX, score)
@@ -311,9 +311,9 @@ def test_a_body_that_is_no_json_is_a_bad_request(service, body):
     assert service.http.post(ANALYZE, content=body).json()["error"]["code"] == 400
 
 
-def test_a_listed_origin_reaches_perspectives_routes_and_no_others(in_process):
+def test_a_listed_origin_reaches_perspectives_routes_and_no_others(in_process, trained):
     listed = "https://news.example"
-    http = in_process(origins=(listed,), environment={"FOPU_API_KEY": KEY}).http
+    http = in_process(trained, origins=(listed,), environment={"FOPU_API_KEY": KEY}).http
 
     def sent(origin, path=f"{ANALYZE}?key={KEY}", method="POST", **more):
         headers = {"Origin": origin, "Sec-Fetch-Site": "cross-site", **more}

@@ -37,6 +37,8 @@ class Start:
 
     base: choices.Base = None
     base_label: choices.BaseLabels = None
+    guidelines: choices.Guidelines = None
+    entailment_model: choices.EntailmentModel = None
     fine_tune: choices.FineTune = None
     by_reason: Annotated[
         bool, typer.Option("--by-reason", help="With no model: keep a category for each reason.")
@@ -49,12 +51,16 @@ class Start:
             return None
         if beside_a_model:
             raise FopuError(
-                "A model file has its own base and reasons. Give it, or --base, --fine-tune and "
-                "--by-reason."
+                "A model file has its own base and reasons. Give it, or --base, --guidelines, "
+                "--fine-tune and --by-reason. Guidelines can be added to it in the console."
             )
-        labels = self.base_label or ()
         return Moderator(
-            base=self.base, base_labels=labels, fine_tune=self.fine_tune, by_reason=self.by_reason
+            base=self.base,
+            base_labels=self.base_label or (),
+            guidelines=self.guidelines,
+            entailment_model=self.entailment_model,
+            fine_tune=self.fine_tune,
+            by_reason=self.by_reason,
         )
 
 

@@ -73,6 +73,8 @@ class Categories:
     def ready(self) -> bool:
         if self.has_base or self.guidelines or not self.overall.decision.estimates.doubt:
             return True
+        if self.last_summary:
+            return self.last_summary.reports >= FEWEST_REPORTS
         records = self.overall.window.columns.records()
         return bool((records.suspect & (records.verdicts != 0)).sum() >= FEWEST_REPORTS)
 
@@ -133,6 +135,8 @@ class Categories:
         """Drop all that is known of posts and of reporters. The `summary` stands in for it."""
         for engine in self.engines.values():
             engine.keep_only_weights()
+        if self.opinions.panel:
+            self.opinions.panel.keep_only_weights()
         self.reporters = Reporters(self.overall.layout.width)
         self.last_summary = replace(summary, reporters=[])
 

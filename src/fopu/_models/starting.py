@@ -62,8 +62,9 @@ def rewritten(
 ) -> Reader:
     """The reader with other guidelines, which the categories then follow."""
     rules = read_rules(choice) if isinstance(choice, str | os.PathLike) else choice
-    model = model or next((each.model for each in reader.guidelines), ENTAILMENT_MODEL)
-    wanted = guidelines_of(rules, model) if rules else ()
+    revisions = {each.model: each.revision for each in reader.guidelines}
+    model = model or next(iter(revisions), ENTAILMENT_MODEL)
+    wanted = guidelines_of(rules, model, revisions.get(model)) if rules else ()
     if not wanted and categories.has_base and reader.base is None:
         raise FopuError("This model starts from its guidelines alone, so it needs at least one.")
     changed = set(wanted) ^ set(reader.guidelines)

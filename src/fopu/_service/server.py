@@ -11,18 +11,21 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from urllib.parse import quote
 
+import sqlalchemy as sa
 import uvicorn
 
 from fopu._base.errors import FopuError
 from fopu._models.moderator import Moderator
 from fopu._models.policy import Policy, Thresholds
+from fopu._models.starting import NOT_READY
 from fopu._models.views import origins, parts_of, policy_of, under
 from fopu._service.learning.supervisor import learner_process
 from fopu._service.logs import start_logging
 from fopu._service.settings import Settings, uncached
-from fopu._service.storage import actions, rules, versions
+from fopu._service.storage import actions, guidelines, rules, versions
 from fopu._service.storage.connecting import connect
 from fopu._service.storage.database import Database
+from fopu._service.storage.schema import progress
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.protocol import Limited
@@ -74,6 +77,8 @@ def serve(
             _favour_short_requests()
             address = _address(host, listener)
             logger.info("Serving version %d at %s", replica.scorer.version, address)
+            if not replica.scorer.ready:
+                logger.warning(NOT_READY)
             if not keys.are_set:
                 # Not logged, since logs are passed around. Browsers send no fragment to a server.
                 print(f"Open the console: {address}/#key={quote(made_key)}", flush=True)
@@ -114,19 +119,26 @@ def prepare(
         if not (head := versions.head_number(connection)):
             versions.add(connection, versions.Packed.of(blank or Moderator()), "blank")
         elif blank:
-            _check_same_start(versions.unpack(versions.content(connection, head)), blank)
+            _start_again(connection, versions.unpack(versions.content(connection, head)), blank)
+        if blank and blank.guidelines:
+            guidelines.follow_flags(connection, blank)
         if thresholds:
             rules.follow_flags(connection, thresholds)
 
 
-def _check_same_start(learned: Moderator, blank: Moderator) -> None:
+def _start_again(connection: sa.Connection, learned: Moderator, blank: Moderator) -> None:
+    """A model that knows nothing has nothing to lose, so the new one learns its posts again."""
     reasons_lost = parts_of(blank)[1].by_reason and not parts_of(learned)[1].by_reason
-    if origins(learned) != origins(blank) or reasons_lost:
+    if origins(learned) == origins(blank) and not reasons_lost:
+        return
+    if learned.ready:
         raise FopuError(
             "This service's model did not start from that --base, --fine-tune and --by-reason. To "
             "go on with it, leave them out. To start over, give a model file or another --data "
             "folder."
         )
+    versions.add(connection, versions.Packed.of(blank), "blank")
+    connection.execute(progress.update().values(rebuild_wanted=True))
 
 
 def _listen(host: str, port: int) -> socket.socket:

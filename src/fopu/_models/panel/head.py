@@ -44,7 +44,8 @@ class Head:
         share = _VECTOR_SPREAD / np.sqrt(np.count_nonzero(widths))
         spreads = [_CONSTANT_SPREAD, *[_WEIGHT_SPREAD] * (1 + len(widths)), *[share] * vectors]
         self._prior = np.square(spreads, dtype=np.float32)
-        self._weights, self._covariance = np.zeros_like(self._prior), np.diag(self._prior)
+        self._weights = np.zeros_like(self._prior)
+        self.reset_covariance()
         self._moments = np.zeros((3, vectors))  # the count, sum and sum of squares of each entry
         self._totals = np.zeros(4)  # reports, the abuse that the bases expect, pull up, pull down
 
@@ -92,6 +93,9 @@ class Head:
         moves *= np.sqrt(curvatures, dtype=np.float32)[:, None]
         self._covariance -= moves.T @ moves
         self._covariance += len(rows) / _POSTS_TO_FORGET * (np.diag(self._prior) - self._covariance)
+
+    def reset_covariance(self) -> None:
+        self._covariance = np.diag(self._prior)
 
     def among(self, widths: Sequence[int], places: Sequence[int | None]) -> Self:
         """For other bases, keeping what it knows of each one that had a place before."""

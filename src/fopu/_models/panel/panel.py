@@ -104,6 +104,11 @@ class Panel:
         inputs = self._inputs(head, self._read(posts.strings), posts.base)
         self._heads[head].learn(inputs, evidence)
 
+    def keep_only_weights(self) -> None:
+        """The covariances tell which posts were learned, and only learning needs them."""
+        for part in (*self._heads.values(), self._stand_in):
+            part.reset_covariance()
+
     def _read(self, strings: NDArray[np.object_]) -> Vectors:
         opinions = (each.opinion(*strings.T.tolist()) for each in self._members)
         return np.hstack([part for each in opinions for part in each], dtype=np.float32)

@@ -24,10 +24,12 @@ class StandIn:
 
     def __init__(self, inputs: int, outputs: int, leads: int) -> None:
         self._weights = np.zeros((inputs + 1, outputs), np.float32)
-        self._covariance = np.eye(inputs + 1, dtype=np.float32) / _RIDGE
-        self._flags = np.zeros(
-            (leads, _FLAGS_KEPT, 2)
-        )  # the guessed lead, and the posts it stands for
+        # Of each flagged post: the guessed lead, and how many posts it stands for.
+        self._flags = np.zeros((leads, _FLAGS_KEPT, 2))
+        self.reset_covariance()
+
+    def reset_covariance(self) -> None:
+        self._covariance = np.eye(len(self._weights), dtype=np.float32) / _RIDGE
 
     def guess(self, gists: Vectors) -> Vectors:
         return np.asarray(_with_constant(gists) @ self._weights)

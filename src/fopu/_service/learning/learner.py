@@ -8,16 +8,16 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from fopu._base import modelfile
-from fopu._base.errors import DivergenceError
+from fopu._base.errors import DivergenceError, FopuError
 from fopu._models.moderator import Moderator
-from fopu._models.views import forget_posts, state_of
-from fopu._service.learning import lessons, relearning
+from fopu._models.views import forget_posts, parts_of, state_of
+from fopu._service.learning import guard, lessons, relearning
 from fopu._service.learning.rescoring import Rescoring
 from fopu._service.learning.shelf import Shelf
 from fopu._service.learning.triage import Triage
 from fopu._service.learning.trials import Trials
 from fopu._service.settings import Settings
-from fopu._service.storage import erasure, expiry, incidents, versions
+from fopu._service.storage import erasure, expiry, guidelines, incidents, versions
 from fopu._service.storage.database import Database, Row, in_chunks
 from fopu._service.storage.schema import progress
 
@@ -84,6 +84,21 @@ class Learner:
     def checkpoint(self) -> None:
         with self._publishing(self.model, "learned", self._head):
             pass
+
+    def change_guidelines(self, changes: guidelines.Changes) -> None:
+        """Make a version with them. The guard judges what was learned, and not the change."""
+        if self.unsaved:
+            self.checkpoint()
+        before = parts_of(self.model)[0].guidelines
+        try:
+            guidelines.make(self.model, changes)
+        except FopuError as error:
+            logger.error("The guidelines stay as they were. %s", error)
+        if parts_of(self.model)[0].guidelines != before:
+            with self._publishing(self.model, "guided", self._head, guard.Trial(self._head.held)):
+                pass
+        with self.write() as connection:
+            guidelines.settle(connection, changes)
 
     def rebuild(self, carry_on: Callable[[], bool] = lambda: True) -> None:
         """Teach the first model every post that remains, each as it stands now."""
@@ -152,6 +167,9 @@ class Learner:
                 base = versions.ancestor_before(connection, self._head, asked.relearn_since)
             parent = base or versions.get(connection, self._head.root)
             model = versions.unpack(versions.content(connection, parent.number))
+        if model.guidelines != self.model.guidelines:
+            entailment_model = guidelines.entailment_model(self.model)
+            model.set_guidelines(self.model.guidelines, entailment_model=entailment_model)
         for lesson in relearning.lessons_after(database, base, asked.post_cursor):
             if not carry_on():
                 return
@@ -165,10 +183,14 @@ class Learner:
 
     @contextmanager
     def _publishing(
-        self, model: Moderator, origin: versions.Origin, parent: versions.Version
+        self,
+        model: Moderator,
+        origin: versions.Origin,
+        parent: versions.Version,
+        trial: guard.Trial | None = None,
     ) -> Iterator[tuple[sa.Connection, int]]:
         """Make `model` the head. Gives the transaction that does so, and the version's number."""
-        packed, trial = versions.Packed.of(model), self.trials.of_new(model)
+        packed, trial = versions.Packed.of(model), trial or self.trials.of_new(model)
         with self.write() as connection:
             head = versions.add(connection, packed, origin, parent, *trial)
             yield connection, head.number

@@ -8,7 +8,7 @@ from threading import Event
 
 import sqlalchemy as sa
 
-from fopu._service.learning import auditing, sampling, triage, watch
+from fopu._service.learning import auditing, picking, sampling, triage, watch
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.learning.lessons import POSTS_PER_LESSON
 from fopu._service.settings import MINUTE, Settings
@@ -90,6 +90,9 @@ class _Duties:
             handled = learner.step()
             self._unaudited |= handled > 0
             self._make_version()
+            if self._state().picks_wanted:
+                learner.step()  # the verdict that came just before the wish
+                picking.pick_anew(self._database, learner.model)
             self._tidy()
             self._oversee()
             if handled < POSTS_PER_LESSON and not self._do_chores():
@@ -127,7 +130,9 @@ class _Duties:
     def _make_version(self) -> None:
         learner, state = self._learner, self._state()
         taken_back = state.relearn_by is not None
-        if state.rebuild_wanted:
+        if state.guidelines_wanted:
+            learner.change_guidelines(state.guidelines_wanted)
+        elif state.rebuild_wanted:
             learner.rebuild(self._between_lessons)
         elif taken_back and (learner.checkpoint_due or state.relearn_by <= time.time()):
             learner.relearn(self._between_lessons)

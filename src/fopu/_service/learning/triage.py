@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from fopu._base.arrays import Floats
 from fopu._models.moderator import Moderator
 from fopu._models.policy import Decisions
-from fopu._models.views import decisions
+from fopu._models.views import decisions, parts_of
 from fopu._service.learning.items import Item, read_items
 from fopu._service.learning.shelf import Shelf
 from fopu._service.settings import DAY, HOUR
@@ -20,7 +20,7 @@ from fopu._service.storage.quotes import StoredPosts
 from fopu._service.storage.schema import outcomes, posts, progress
 from fopu._service.storage.standing import with_events
 
-_AT_ONCE = 1_000
+_AT_ONCE, _AT_ONCE_FOR_A_NETWORK = 1_000, 100
 _POSTS_FOR_THE_PACE = 50_000
 _NOTABLE_CHANGE = 0.05
 
@@ -38,7 +38,11 @@ class Triage:
             if not keys:
                 return 0
             items = read_items(connection, posts.c.key.between(keys[0], keys[-1]), bare=True)
-        rows = list(map(_on_arrival, self.judge(*self._shelf.served(), items))) if items else []
+        version, model = self._shelf.served()
+        if parts_of(model)[0].asks_a_network:  # the learner's other duties must not wait for long
+            keys = keys[:_AT_ONCE_FOR_A_NETWORK]
+            items = [item for item in items if item.key <= keys[-1]]
+        rows = list(map(_on_arrival, self.judge(version, model, items))) if items else []
         with self._database.write() as connection:
             advance = (
                 progress.update().filter_by(scored_cursor=cursor).values(scored_cursor=keys[-1])

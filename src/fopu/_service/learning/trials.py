@@ -24,7 +24,7 @@ logger = logging.getLogger("fopu")
 
 _POSTS_COMPARED = 5_000
 _ENOUGH_POSTS, _ENOUGH_REPORTS = 500, 30
-_CHOSEN_BY_AN_ADMIN = ("blank", "imported", "rollback")
+_CHOSEN_BY_AN_ADMIN = ("blank", "imported", "rollback", "guided")
 
 
 class Trials:

@@ -12,6 +12,7 @@ Kind = Literal[
     "withdrawal",
     "sample",
     "thresholds",
+    "guidelines",
     "term_added",
     "term_removed",
     "precedent_removed",

@@ -25,6 +25,7 @@ class Queue(StrEnum):
     REPORTED = "reported"
     HIDDEN = "hidden"
     SAMPLE = "sample"
+    TEACH = "teach"
 
 
 # A verdict on copies together would spoil these as samples.
@@ -107,6 +108,8 @@ def _places(row: Row, said: Standing) -> Iterator[tuple[Queue, float]]:
     shuffled = zlib.crc32(str(row.post).encode())  # so that any part of the queue is a fair sample
     if row.chance is not None:
         yield Queue.SAMPLE, shuffled
+    if row.picked:
+        yield Queue.TEACH, row.picked
     if said.reported:
         yield Queue.REPORTED, -row.post
     elif said.hidden:

@@ -84,6 +84,7 @@ outcomes = Table(
     Column("chance", Double),  # of being put in the review queue, if it was
     Column("hidden", Boolean, nullable=False, server_default=false()),
     Column("round", Integer),  # numbers the draws for the sample
+    Column("picked", Integer),  # its place in the queue for teaching; 0 once that is replaced
     Column("version", Integer),
     Column("overruled", Text),  # the cause, if a rule turned the model's flag when the post came
     # The rest follows the served version and the rules.
@@ -263,6 +264,8 @@ progress = Table(
     Column("scored_cursor", BigInteger, nullable=False, server_default="0"),
     Column("indexed_cursor", BigInteger, nullable=False, server_default="0"),
     Column("sample_wanted", Boolean, nullable=False, server_default=false()),
+    Column("picks_wanted", Boolean, nullable=False, server_default=false()),
+    Column("guidelines_wanted", JSON),
     Column("relearn_since", Double),  # something that came then has been taken back
     Column("relearn_by", Double),
     Column("thresholds", JSON),

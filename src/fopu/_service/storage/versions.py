@@ -20,7 +20,7 @@ from fopu._models.views import scoring_file
 from fopu._service.settings import DAY, HOUR
 from fopu._service.storage.schema import audits, incidents, model_files, progress, versions
 
-Origin = Literal["blank", "imported", "learned", "rollback", "rebuilt", "relearned"]
+Origin = Literal["blank", "imported", "learned", "rollback", "rebuilt", "relearned", "guided"]
 
 _NEWEST_KEPT = 5
 # Beyond those, the first version of each of the last 6 hours and 14 days in which there was one.

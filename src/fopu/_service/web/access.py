@@ -27,7 +27,7 @@ _MODERATORS_READ = {
     f"/v1/{name}"
     for name in (
         *("me", "status", "audit", "models", "actions", "connectors", "orders"),
-        *("thresholds", "terms", "precedents", "reporters"),
+        *("thresholds", "guidelines", "terms", "precedents", "reporters"),
     )
 }
 # These hold no data. Each call inside a batch carries its own key, and is checked by itself.

@@ -15,6 +15,7 @@ from fopu._service.storage.database import StorageError
 from fopu._service.storage.versions import NoSuchVersionError
 from fopu._service.web import (
     connectors,
+    guidelines,
     incidents,
     models,
     moderations,
@@ -88,7 +89,7 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.include_router(native.router, responses=_REFUSED)
     app.include_router(comments.router)
     app.include_router(moderations.router)
-    for part in (reviews, posts, incidents, reporters, thresholds, rules, team):
+    for part in (reviews, posts, incidents, reporters, thresholds, rules, guidelines, team):
         app.include_router(part.router, responses=_REFUSED)
     for part in (models, oversight, connectors, orders, probes):
         app.include_router(part.router, responses=_REFUSED)

@@ -1,14 +1,17 @@
-"""OpenAI's moderation route, for programs that let its URL be changed. It never learns."""
+"""OpenAI's moderation route, for programs that let its URL be changed."""
 
 import secrets
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
-from fopu._service.events import Text
+from fopu._service.events import Post, Text
 from fopu._service.settings import MAX_BATCH, MAX_TEXT_CHARACTERS
 from fopu._service.web.attributes import OVERALL, Attributes, Reading, reading
+from fopu._service.web.keys import Right
+from fopu._service.web.perspective.comments import post_id
 from fopu._service.web.refusal import Refusal
 from fopu._service.web.replica import ThisReplica
 from fopu._service.web.scorer import Scored
@@ -77,14 +80,25 @@ class OpenAIError(BaseModel):
 router = APIRouter(
     prefix="/v1",
     tags=["OpenAI"],
-    responses={"4XX": {"model": OpenAIError, "description": "Refused, in OpenAI's shape."}},
+    responses={
+        "4XX": {"model": OpenAIError, "description": "Refused, in OpenAI's shape."},
+        503: {"model": OpenAIError, "description": "The model is not ready, or is behind."},
+    },
 )
 
 
 @router.post("/moderations")
-async def moderate(body: ModerationRequest, replica: ThisReplica) -> Moderations:
-    """Score texts, in the shape of OpenAI's moderation API. Nothing is stored."""
-    version, results = await replica.score(_texts(body))
+async def moderate(body: ModerationRequest, replica: ThisReplica, request: Request) -> Moderations:
+    """Score texts, in the shape of OpenAI's moderation API. A model that is ready stores nothing.
+
+    One that is not answers 503, and keeps the texts to be taught on if the key may send events.
+    """
+    texts = _texts(body)
+    if not replica.scorer.ready and Right.EVENTS in request.scope["rights"]:
+        posts = [Post(type="post", id=post_id(text), text=text) for text in texts]
+        await run_in_threadpool(replica.record, posts)
+    replica.require_ready()
+    version, results = await replica.score(texts)
     answering = _answering(replica.attributes, list(results[0].reasons))
     return Moderations(
         id=f"modr-{secrets.token_hex(16)}",

@@ -1,6 +1,5 @@
 """The routes that a platform calls: score, explain and send events."""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter
@@ -11,13 +10,16 @@ from fopu._models.policy import Cause, Outcome
 from fopu._service.events import Event, Reason, Text
 from fopu._service.settings import MAX_BATCH
 from fopu._service.storage.log import Receipt
-from fopu._service.web.refusal import STORAGE_DOWN, Refusal
+from fopu._service.web.refusal import STORAGE_DOWN, Problem, Refusal, Responses
 from fopu._service.web.replica import ThisReplica
 
 router = APIRouter(prefix="/v1")
 
 _MOST_WORDS_EXPLAINED = 500
 _MOST_FIELDS_NAMED = 50
+_READY = "False while the model has no base and too few reports. A low score then means nothing."
+_WORK_OF_EXPLAINING = 4_000
+_BEHIND: Responses = {503: {"model": Problem, "description": "The model is behind. Try again."}}
 
 
 class Texts(BaseModel):
@@ -47,6 +49,7 @@ class Score(BaseModel):
 
 class Scores(BaseModel):
     model_version: int
+    ready: bool = Field(description=_READY)
     results: list[Score] = Field(description="One for each text, in order.")
 
 
@@ -66,6 +69,7 @@ class Word(BaseModel):
 
 class Explanation(Score):
     model_version: int
+    ready: bool = Field(description=_READY)
     words: list[Word] = Field(
         description=f"The {_MOST_WORDS_EXPLAINED} that matter most, in order."
     )
@@ -100,22 +104,27 @@ class EventReceipts(Receipts):
     )
 
 
-@router.post("/score", tags=["Scoring"], response_model=Scores)
+@router.post("/score", tags=["Scoring"], response_model=Scores, responses=_BEHIND)
 async def score(body: Texts, replica: ThisReplica) -> dict[str, Any]:
     """Score texts. Nothing is stored, and this works while the database is down."""
+    ready = replica.scorer.ready
     version, results = await replica.score(body.texts)
-    return {"model_version": version, "results": [result._asdict() for result in results]}
+    return {"model_version": version, "ready": ready, "results": [it._asdict() for it in results]}
 
 
-@router.post("/explain", tags=["Scoring"])
+@router.post("/explain", tags=["Scoring"], responses=_BEHIND)
 async def explain(body: OneText, replica: ThisReplica) -> Explanation:
     """Score a text, and say which words moved the score."""
     scorer = replica.scorer
     if body.reason is not None and body.reason not in scorer.model.reasons:
         raise Refusal(422, "reason: The served model has no such category.")
     (result,) = await scorer.score([body.text], replica.stored)
-    words = await asyncio.to_thread(strongest_words, scorer.model, body.text, body.reason)
-    return Explanation(**result._asdict(), model_version=scorer.version, words=words)
+    words = await scorer.backlog.run(
+        lambda: strongest_words(scorer.model, body.text, body.reason), _WORK_OF_EXPLAINING
+    )
+    return Explanation(
+        **result._asdict(), model_version=scorer.version, ready=scorer.ready, words=words
+    )
 
 
 def strongest_words(model: Moderator, text: str, reason: str | None) -> list[Word]:

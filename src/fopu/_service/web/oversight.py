@@ -24,6 +24,7 @@ _HISTORY_POINTS = 60
 
 class Status(BaseModel):
     model_version: int
+    ready: bool = Field(description="The served model has a base, guidelines or enough reports.")
     learning: bool
     posts_waiting: int = Field(description="Received, and not yet learned.")
     wait_seconds: float
@@ -111,6 +112,7 @@ def status(replica: ThisReplica) -> Status:
         pass  # the replica's own warnings say so, within a moment
     return Status(
         model_version=replica.scorer.version,
+        ready=replica.scorer.ready,
         learning=replica.learning,
         posts_waiting=replica.posts_waiting,
         wait_seconds=replica.settings.wait,

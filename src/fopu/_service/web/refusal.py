@@ -51,7 +51,7 @@ class Refusal(Exception):
 
     def _as_openai_error(self) -> dict[str, Any]:
         code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(self.status)
-        kind = "invalid_request_error"
+        kind = "server_error" if self.status >= 500 else "invalid_request_error"
         return {"error": {"message": self.message, "type": kind, "param": None, "code": code}}
 
     def _as_google_error(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from fastapi import Depends, Request
 
 from fopu._base.errors import FopuError
+from fopu._models.starting import NOT_READY
 from fopu._models.views import policy_of
 from fopu._service.events import Event, Post
 from fopu._service.settings import Settings
@@ -24,7 +25,9 @@ from fopu._service.storage.quotes import StoredPosts
 from fopu._service.storage.rules import Rulebook
 from fopu._service.storage.schema import moderators, posts, progress
 from fopu._service.web.attributes import Attributes
+from fopu._service.web.backlog import Backlog
 from fopu._service.web.metrics import Metrics
+from fopu._service.web.refusal import Refusal
 from fopu._service.web.scorer import Scored, Scorer
 
 logger = logging.getLogger("fopu")
@@ -45,6 +48,7 @@ class Replica:
         self.attributes = Attributes(settings)
         self.log = EventLog(database, settings.reporter_cap)
         self.moderators: dict[str, tuple[str, bool]] = {}  # name and admin, by the key's digest
+        self._backlog = Backlog()
         self._rulebook, self._rules_serial = Rulebook(), -1
         with database.read() as connection:
             number = versions.served_number(connection)
@@ -65,6 +69,11 @@ class Replica:
     @property
     def starved(self) -> bool:
         return self._unstored >= _UNSTORED_BEFORE_WARNING
+
+    def require_ready(self) -> None:
+        """Another API has no way to say so, and its clients would take a low score for safe."""
+        if not self.scorer.ready:
+            raise Refusal(503, NOT_READY, {"Retry-After": "60"})
 
     async def score(self, texts: Sequence[str]) -> tuple[int, list[Scored]]:
         scorer = self.scorer
@@ -199,7 +208,7 @@ class Replica:
     def _load(self, number: int) -> Scorer:
         with self.database.read() as connection:
             content = versions.content(connection, number)
-        return Scorer(number, versions.unpack(content))
+        return Scorer(number, versions.unpack(content), self._backlog)
 
 
 async def _this_replica(request: Request) -> Replica:

@@ -37,6 +37,7 @@ class Overview(BaseModel):
     unfiltered: dict[Queue, int]
     groups: list[str] = Field(description="This and `reasons` are what there is to filter by.")
     reasons: list[str]
+    picking: bool = Field(description="The learner is yet to fill the queue `teach`.")
 
 
 class Cases(Overview):
@@ -95,7 +96,7 @@ def list_cases(
     reporter: Word = None,
     after: Annotated[str | None, Query(pattern=_CURSOR)] = None,
 ) -> Cases:
-    """Posts with no verdict: flagged and unreported, reported, hidden, or in the audit's sample."""
+    """Posts with no verdict: flagged and unreported, reported, hidden, sampled or picked."""
     chosen = Filter(group, reason, reporter)
     members = queues.members(queue, chosen)
     if after:
@@ -153,6 +154,14 @@ def draw_sample(replica: ThisReplica, caller: ThisCaller) -> Cases:
     return list_cases(replica)
 
 
+@router.post("/pick", status_code=202)
+def pick_posts(replica: ThisReplica) -> Overview:
+    """Have the learner fill the queue `teach` with the 10 posts whose verdicts would teach most."""
+    with replica.writing() as connection:
+        connection.execute(progress.update().values(picks_wanted=True))
+        return _overview(connection, Filter())
+
+
 @router.post("/verdict")
 def give_verdict(ruling: Ruling, replica: ThisReplica, caller: ThisCaller) -> Receipts:
     """Rule on a post. This is a `verdict` event, dated now, that needs no key for events."""
@@ -196,7 +205,8 @@ def _overview(connection: sa.Connection, chosen: Filter) -> Overview:
     groups, reasons = (queues.tag_names(connection, kind) for kind in ("group", "reason"))
     sizes = queues.sizes(connection, chosen)
     every = sizes if chosen == Filter() else queues.sizes(connection, Filter())
-    return Overview(open=sizes, unfiltered=every, groups=groups, reasons=reasons)
+    picking = connection.execute(sa.select(progress.c.picks_wanted)).scalar_one()
+    return Overview(open=sizes, unfiltered=every, groups=groups, reasons=reasons, picking=picking)
 
 
 def _require_free(connection: sa.Connection, ruling: Ruling, moderator: str) -> None:

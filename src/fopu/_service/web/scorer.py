@@ -21,6 +21,7 @@ from fopu._models.policy import (
 )
 from fopu._models.views import decisions, parts_of, under
 from fopu._service.storage.quotes import StoredPosts
+from fopu._service.web.backlog import Backlog, work_of
 
 # Up to about a millisecond of work is cheaper done in place than handed to a thread.
 _QUICK_SECONDS = 0.002
@@ -41,10 +42,11 @@ class Scored(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, version: int, model: Moderator) -> None:
+    def __init__(self, version: int, model: Moderator, backlog: Backlog) -> None:
         self.version, self.model = version, model
         example = Precedents().amended([Precedent("", True, *fingerprints(_SAMPLE))])
         under(model, Policy(terms=TermLists(["text"]), precedents=example)).decide(_SAMPLE)
+        self.ready, self.backlog = model.ready, backlog
         slow = parts_of(model)[0].asks_a_network
         self._quick = not slow and min(self._cost() for _ in range(3)) < _QUICK_SECONDS
 
@@ -59,7 +61,7 @@ class Scorer:
         if self._quick and len(texts) <= 20 and sum(map(len, texts)) <= _QUICK_CHARACTERS:
             results = self._score(texts)
         else:
-            results = await asyncio.to_thread(self._score, texts)
+            results = await self.backlog.run(lambda: self._score(texts), work_of(texts))
         # Only an abusive quote that the request itself does not explain waits for the database.
         if doubted := [row for row, each in enumerate(results) if each.cause == "quote"]:
             again = await asyncio.to_thread(

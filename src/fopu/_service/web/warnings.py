@@ -28,7 +28,7 @@ _ADVICE = {
     "top_scores": _REVIEW_A_SAMPLE,
     "rare_reports": _REVIEW_A_SAMPLE,
     "hidden": "Judge some of the Hidden queue. It is in random order.",
-    "few_reports": "Send every report as an event. Verdicts teach the model too.",
+    "few_reports": "Send every report. Teach under Review, or write a guideline under Rules.",
     "no_signal": "Check that each report carries the id of the post that it is about.",
     "flags_most": "Raise the review threshold under Thresholds, or roll back under Versions.",
     "flags_nothing": "Lower the review threshold under Thresholds.",

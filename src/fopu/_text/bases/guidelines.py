@@ -89,8 +89,10 @@ class Guideline:
             )
 
 
-def guidelines_of(choice: GuidelineChoice | None, model: str | None) -> tuple[Guideline, ...]:
-    """From sentences by name, or from a TOML file of them."""
+def guidelines_of(
+    choice: GuidelineChoice | None, model: str | None, revision: str | None = None
+) -> tuple[Guideline, ...]:
+    """From sentences by name, or from a TOML file of them. By default, on the latest revision."""
     if choice is None:
         if model is not None:
             raise FopuError("An entailment model is for guidelines, and there are none.")
@@ -104,9 +106,8 @@ def guidelines_of(choice: GuidelineChoice | None, model: str | None) -> tuple[Gu
         try:
             if not isinstance(rule, str):
                 raise FopuError(f"It must be a sentence, as in {_EXAMPLE}")
-            found.append(
-                Guideline.of(str(name), rule, source, found[0].revision if found else None)
-            )
+            found.append(Guideline.of(str(name), rule, source, revision))
+            revision = found[0].revision
         except FopuError as error:
             raise FopuError(f"The guideline {name!r}: {error}") from error
     return tuple(found)

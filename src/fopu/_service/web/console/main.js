@@ -75,9 +75,10 @@ async function open() {
   }
 }
 
-function showStatus({ learning, model_version, posts_waiting, warnings }) {
-  const activity = learning ? "Learning" : "Not learning";
-  showPulse(`${activity} · version ${model_version} · ${count(posts_waiting)} waiting`, learning);
+function showStatus({ ready, learning, model_version, posts_waiting, warnings }) {
+  const activity = learning ? (ready ? "Learning" : "Not ready") : "Not learning";
+  const text = `${activity} · version ${model_version} · ${count(posts_waiting)} waiting`;
+  showPulse(text, learning && ready);
   const open = warnings.filter((each) => each.incident).length;
   Object.assign(alarms, { textContent: open, hidden: !open });
 }

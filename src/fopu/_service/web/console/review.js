@@ -25,7 +25,13 @@ const QUEUES = {
     lead: "The posts whose verdicts narrow the audit most. Scores are not shown, so that they cannot sway you.",
     none: "Draw 100 recent posts. Even a part of them narrows the ranges.",
   },
+  teach: {
+    name: "Teach",
+    lead: "The posts that the model is least sure of, ten at a time. Their verdicts teach it most.",
+    none: "Have the model pick among the latest posts. A hundred verdicts take a few minutes.",
+  },
 };
+const UNSWAYED = ["sample", "teach"]; // their cards show no scores
 const MOST_SKIPPED = 1000;
 
 export function review(root, signal, { me, asked }) {
@@ -125,6 +131,7 @@ export function review(root, signal, { me, asked }) {
     }
     current = undefined;
     await show();
+    if (wish.queue === "teach" && !overview.unfiltered.teach) await pick();
   }
 
   async function undo() {
@@ -152,6 +159,9 @@ export function review(root, signal, { me, asked }) {
       await post("v1/reviews/sample");
       await show();
     });
+  async function pick() {
+    overview.picking = (await post("v1/reviews/pick")).picking;
+  }
   const actions = {
     u: () => current && act(() => rule(true)),
     d: () => current && act(() => rule(false)),
@@ -172,7 +182,8 @@ export function review(root, signal, { me, asked }) {
 
   /** The reason to uphold it for: the one that is filtered by, or else the one that flagged it. */
   function reasonChoice() {
-    const isFlagged = wish.queue !== "sample" && !current.reported && current.cause === "score";
+    const isFlagged =
+      !UNSWAYED.includes(wish.queue) && !current.reported && current.cause === "score";
     const options = [
       ["", current.reported ? "As reported" : "Any reason"],
       ...named(reasons(), spoken),
@@ -218,12 +229,16 @@ export function review(root, signal, { me, asked }) {
         "It was erased or edited, someone else has taken or judged it, or it is no longer flagged.",
         keyed("button.primary", "s", "Next post"),
       );
+    const teaching = wish.queue === "teach";
+    if (teaching && overview.picking)
+      return empty("Picking…", "The model is taking in the verdicts so far.");
     const left = overview.open[wish.queue];
     if (left)
       return empty(
         "Nothing new for you",
         `You skipped the ${count(left, "post")} left, or others are reviewing them.`,
         skipped.length > 0 && button("primary", "Go back to the skipped", () => change({})),
+        teaching && button("", "Pick others", () => act(pick)),
       );
     const others = overview.unfiltered[wish.queue];
     if (others)
@@ -238,7 +253,8 @@ export function review(root, signal, { me, asked }) {
         button("primary", "Show them all", () => change({ group: "", reason: "", reporter: "" })),
       );
     const drawing = wish.queue === "sample" && button("primary", "Draw a sample", drawSample);
-    return empty("Nothing to review", QUEUES[wish.queue].none, drawing);
+    const picking = teaching && button("primary", "Pick posts", () => act(pick));
+    return empty("Nothing to review", QUEUES[wish.queue].none, drawing, picking);
   }
 
   /** Copies have one score, and are listed as one. */
@@ -257,7 +273,7 @@ export function review(root, signal, { me, asked }) {
         label(each),
         h("span.push"),
         copies.length > 0 && pill(`${count(copies.length + 1)} copies`, "warn"),
-        wish.queue !== "sample" && clues(each),
+        !UNSWAYED.includes(wish.queue) && clues(each),
         each.held_by
           ? pill(`With ${each.held_by}`)
           : button("quiet", "Open", () => act(() => show(each.id)), `Open post ${each.id}`),
@@ -287,7 +303,7 @@ export function review(root, signal, { me, asked }) {
       drawn = current && {
         post: current,
         reason,
-        card: card(current, wish.queue === "sample", control),
+        card: card(current, UNSWAYED.includes(wish.queue), control),
       };
     }
     put(

@@ -1,6 +1,7 @@
 import { get, post, request } from "./api.js";
 import { button, form, h, heading, onChange, pill, put } from "./dom.js";
 import { moment } from "./format.js";
+import { guidelines } from "./guidelines.js";
 import { excerpt } from "./posts.js";
 
 const LISTS = {
@@ -17,6 +18,7 @@ const LISTS = {
 export function rules(root, _, { me }) {
   const chips = { review: h("ul.row.chips"), harmless: h("ul.row.chips") };
   const decided = h("section.card.stack");
+  const written = guidelines(me);
   let pages = 1;
 
   const showTerms = onChange((terms) => {
@@ -106,10 +108,12 @@ export function rules(root, _, { me }) {
     heading(
       "h1",
       "Rules",
-      "These overrule the model within a second. A downloaded model holds the terms.",
+      "Guidelines tell the model what to flag. Terms and verdicts overrule it within a second. A downloaded model holds the terms.",
     ),
+    written.card,
     h("div.columns.even", Object.entries(LISTS).map(terms)),
     decided,
   );
-  return { refresh: () => Promise.all([get("v1/terms").then(showTerms), loadPrecedents()]) };
+  const loadTerms = () => get("v1/terms").then(showTerms);
+  return { refresh: () => Promise.all([written.refresh(), loadTerms(), loadPrecedents()]) };
 }

@@ -38,6 +38,12 @@ const SENTENCES = {
   sample: () => "Drew an audit sample",
   thresholds: (_, { after }) =>
     `Set thresholds: ${(after.length ? after : [{}]).map(category).join("; ")}`,
+  guidelines: (_, { rules }) =>
+    Object.entries(rules)
+      .map(([name, rule]) =>
+        rule ? `Set the guideline ${name} to “${rule}”` : `Removed the guideline ${name}`,
+      )
+      .join("; ") || "Changed the entailment model",
   term_added: (term, { list }) => `Added “${term}” to the ${list} terms`,
   term_removed: (term, { list }) => `Removed “${term}” from the ${list} terms`,
   precedent_removed: (_, __, post) => ["Stopped ", post, " from deciding its copies"],

@@ -1,5 +1,5 @@
 import { post } from "./api.js";
-import { h, heading, onChange, pill, put } from "./dom.js";
+import { empty, h, heading, onChange, pill, put } from "./dom.js";
 import { capital, percent, signed, spoken } from "./format.js";
 import { cause, marked, OUTCOMES, telling, tone } from "./posts.js";
 
@@ -24,9 +24,10 @@ export function trial(root) {
     if (text === draft.value) show({ text, found });
   }
 
-  const show = onChange(({ text, found }) =>
-    put(result, found && [outcome(found), why(text, telling(found.words))]),
-  );
+  const show = onChange(({ text, found }) => {
+    if (found && !found.ready && found.cause === "score") put(result, unready());
+    else put(result, found && [outcome(found), why(text, telling(found.words))]);
+  });
 
   draft.addEventListener("input", () => {
     show({});
@@ -51,6 +52,13 @@ export function trial(root) {
   draft.focus();
   return { refresh: explain }; // the version, a threshold or a rule may have changed
 }
+
+const unready = () =>
+  empty(
+    "The model is not ready",
+    "It has no base and too few reports, so a low score would not mean that this text is safe.",
+    h("a", { href: "#rules" }, "Write a guideline"),
+  );
 
 const outcome = (found) =>
   h(

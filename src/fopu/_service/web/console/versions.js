@@ -7,6 +7,7 @@ const ORIGINS = {
   imported: () => "Imported",
   learned: () => "Learned",
   rollback: (parent) => `Rollback to ${parent}`,
+  guided: () => "New guidelines",
   rebuilt: () => "Rebuilt",
   relearned: (parent) => `Relearned from ${parent}`,
 };

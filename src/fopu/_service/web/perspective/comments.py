@@ -35,7 +35,10 @@ router = APIRouter(
     route_class=LenientRoute,
     responses={
         "4XX": {"model": GoogleError, "description": "Refused, in Google's shape."},
-        503: {"model": GoogleError, "description": "The database is full or unreachable."},
+        503: {
+            "model": GoogleError,
+            "description": "Not ready, behind, or the database is down.",
+        },
     },
 )
 
@@ -70,6 +73,7 @@ async def analyze(
         # Not in the threads that score, which a frozen database would use up.
         await run_in_threadpool(replica.record_together, post)
 
+    replica.require_ready()
     places = [(begin, end) for _, begin, end in spans] or [(0, _utf16_length(text))]
     pieces = list(zip(places, parts or [whole], strict=True))
     scores = {

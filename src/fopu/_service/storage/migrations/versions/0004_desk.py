@@ -19,6 +19,7 @@ def upgrade() -> None:
     add_search()
     add_served_scores()
     add_orders()
+    add_teaching()
     convert_lessons(op.get_bind())
     teach_hidden_posts(op.get_bind())
     op.drop_column("outcomes", "learned")
@@ -88,6 +89,13 @@ def add_orders() -> None:
     )
     op.create_index("orders_by_post", "orders", ["post_id"])
     sparse_index("orders_due", "orders", "due")
+
+
+def add_teaching() -> None:
+    op.add_column("outcomes", sa.Column("picked", sa.Integer))
+    op.add_column("progress", sa.Column("guidelines_wanted", sa.JSON))
+    wanted = sa.Column("picks_wanted", sa.Boolean, nullable=False, server_default=sa.false())
+    op.add_column("progress", wanted)
 
 
 def convert_lessons(connection: sa.Connection) -> None:
