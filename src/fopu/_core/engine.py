@@ -295,22 +295,21 @@ class Engine:
         if changed or window.rows >= self._next_refresh:
             window.thin()
             self._refresh()
-        self._next_look = min(self._next_refresh, window.rows + changes.REPORTING_POSTS)
+        self._next_look = min(self._next_refresh, window.rows + changes.POSTS_BETWEEN_LOOKS)
 
     def _follow_changes(self) -> bool:
         if changes.has_drifted(self.window, self.assumed):
-            self.window.note_drift(changes.DRIFT_POSTS)
+            self.window.note_drift(changes.RECENT_POSTS)
             if isinstance(self.learner, Restartable):
                 self.learner.restart()
             return True
-        spans = [changes.REPORTING_POSTS]
-        if self.window.rows >= self._next_refresh:
-            spans.append(changes.SLOW_REPORTING_POSTS)
-        for posts in () if self.settings.given_rate(1.0) else spans:
-            if (ratio := changes.change_in_reporting(self.window, self.assumed, posts)) != 1:
-                self.window.note_reporting(posts, ratio)
-                return True
-        return False
+        if self.settings.given_rate(1.0):
+            return False
+        thorough = self.window.rows >= self._next_refresh
+        posts = changes.POSTS_OF_A_SLIGHT_CHANGE if thorough else changes.RECENT_POSTS
+        if change := changes.change_in_reporting(self.window, self.assumed, posts):
+            self.window.note_reporting(*change)
+        return bool(change)
 
     def _refresh(self) -> None:
         window = self.window

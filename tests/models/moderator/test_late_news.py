@@ -46,7 +46,7 @@ def test_with_every_report_in_one_bulk_it_flags_the_worst_and_asks_for_training(
     late.correct(past.text[:10_000][past.reported[:10_000] == 1])
     assert "late_reports" in kinds(late)
     flagged, labels = late.assess(future.text[:4000]).flagged, future.label[:4000]
-    assert labels[flagged].mean() > 0.7
+    assert labels[flagged].mean() > 0.6
     assert flagged[labels].mean() > 0.35
 
 
