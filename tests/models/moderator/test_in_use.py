@@ -99,7 +99,7 @@ def test_once_it_notices_a_new_topic_it_is_no_worse_than_a_model_started_then(mo
     new["text"] += " " + words[rng.integers(0, 50, 8000) + 50 * new.label]
     new["reported"] = new.label & (rng.random(8000) < 0.5)
     veteran = copy.deepcopy(model)
-    with pytest.warns(FopuWarning, match="The stream changed"):
+    with pytest.warns(FopuWarning, match="What gets reported changed"):
         veteran.learn(new.text[:1500], new.reported[:1500])
     seen, unseen = new[1500:5000], new[5000:]
     veteran, fresh = (each.learn(seen.text, seen.reported) for each in (veteran, Moderator()))

@@ -113,7 +113,7 @@ def test_without_evidence_it_says_so_and_flags_little(past, future, share, doubt
     assert notice.kind == doubt
     assert "--base unitary/toxic-bert" in notice.message
     assert model.summary().f1 is None
-    with pytest.warns(FopuWarning, match="too few|do not clearly predict"):
+    with pytest.warns(FopuWarning, match="too few|cannot yet tell"):
         assert model.flag(future.text).mean() < 0.02
 
 

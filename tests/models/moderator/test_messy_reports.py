@@ -16,7 +16,7 @@ def notices(model):
 @pytest.mark.parametrize(
     ("rates", "least_f1", "seen"),
     [
-        ((0.1, 0.0), 0.65, {("rare_reports", None)}),
+        ((0.1, 0.0), 0.65, set()),
         ((1.0, 0.0), 0.78, set()),
         ((0.5, 0.02), 0.72, {("false_reports", None)}),
     ],
@@ -27,9 +27,12 @@ def test_it_copes_and_says_what_it_saw(past, f1, rates, least_f1, seen):
     assert set(notices(model)) == seen
 
 
-def test_an_under_reported_group_is_noticed(posts):
+def test_an_under_reported_group_gets_a_report_rate_of_its_own(posts):
     model = Moderator().learn(posts.text, drawn(posts, np.where(posts.group, 0.2, 0.5)))
-    assert ("uneven_reports", "sexuality") in notices(model)
+    summary = model.summary()
+    (group,) = (each for each in summary.groups if each.name == "sexuality")
+    assert group.report_rate == pytest.approx(0.2, abs=0.08)
+    assert summary.report_rate > 0.4
 
 
 def test_a_brigade_is_named_and_not_learned(past, future):
@@ -59,7 +62,7 @@ def test_a_new_topic_is_reported_and_learned(shared_data, f1):
     new, unseen = new[:15_000], new[15_000:]
     model = Moderator().learn(old.text, drawn(old, 0.5))
     assert notices(model) == set()
-    with pytest.warns(FopuWarning, match="The stream changed"):
+    with pytest.warns(FopuWarning, match="What gets reported changed"):
         model.learn(new.text, drawn(new, 0.5))
     assert f1(model, unseen) > f1(Moderator().learn(new.text, drawn(new, 0.5)), unseen) - 0.03
 

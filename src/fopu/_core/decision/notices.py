@@ -1,9 +1,7 @@
-"""What a model's user should take a second look at."""
+"""What a model's user should act on. Each notice says what happened, and what to do."""
 
 from collections.abc import Iterator
 from itertools import starmap
-
-import numpy as np
 
 from fopu._core.decision.aims import PrecisionTarget
 from fopu._core.decision.estimates import Estimates, ceiling_is_hidden
@@ -17,22 +15,21 @@ from fopu._core.window.fading import STALE
 
 _ROWS_REMEMBERED = 100_000  # for which a drift or a flood stays on show
 _ROWS_AFTER_A_RAID = 5000
-_RARE_REPORTS = 0.2
 _NOTABLE_FALSE_SHARE = 0.15
-_NOTABLE_RATE_RATIO = 1.4
 
 _FEW = "The model has too few reports to judge itself by"
 _DOUBTS = {
-    "few_reports": f"{_FEW}. It flags at most a short list of the likeliest rows: review them.",
+    "few_reports": f"{_FEW}, so it flags at most a short list of the likeliest. Judge those.",
     "no_signal": (
-        "The model's scores do not clearly predict which rows get reported, so it flags few or "
-        "none. It needs more reports, or verdicts."
+        "The model cannot yet tell what gets reported, so it flags little or nothing. Check that "
+        "it was given the right columns, and give it more reports or verdicts."
     ),
     "late_reports": (
-        "Most reports came in bulk, after their posts had been learned as unreported. The model "
-        "gains more from them if it is trained again on the amended posts."
+        "Most reports came in bulk, after their posts had been learned as unreported. Train "
+        "again on the posts with their reports, to learn more from them."
     ),
 }
+_FOLLOWS_ITS_BASE = f"{_FEW}, and so follows its base. Judge its flags to teach it more."
 _RAID = (
     "A crowd has been reporting posts that nothing in them explains. While that lasts the model "
     "learns from verdicts alone. Dismiss those reports, or uphold any that are right."
@@ -42,7 +39,7 @@ _RAID = (
 def doubts(engine: Engine) -> Iterator[Notice]:
     if doubt := engine.decision.estimates.doubt:
         defers = engine.layout.has_base and doubt == "few_reports"
-        yield Notice(doubt, f"{_FEW}, and so follows its base." if defers else _DOUBTS[doubt])
+        yield Notice(doubt, _FOLLOWS_ITS_BASE if defers else _DOUBTS[doubt])
 
 
 def alarms(engine: Engine, estimates: Estimates) -> Iterator[Notice]:
@@ -63,14 +60,14 @@ def alarms(engine: Engine, estimates: Estimates) -> Iterator[Notice]:
     yield from starmap(brigade_notice, brigades.items())
     if window.drift_row and window.rows - window.drift_row < _ROWS_REMEMBERED:
         message = (
-            f"The stream changed shortly before row {window.drift_row:,}: what gets reported is "
-            "no longer what the model knew. It is relearning, and its estimates start from there."
+            f"What gets reported changed shortly before row {window.drift_row:,}, and the model is "
+            "relearning. Check its flags, and audit it again on what came after."
         )
         yield Notice("drift", message)
     if engine.copies and (flood := engine.copies.recent_flood(_ROWS_REMEMBERED)):
         message = (
             f"A flood: one text came {flood.copies:,} times, word for word or nearly, until "
-            f"{flood.posts_since:,} posts ago. Together its copies count as little more than one."
+            f"{flood.posts_since:,} posts ago. It did not sway the model. Look for who sent it."
         )
         yield Notice("flood", message)
 
@@ -106,7 +103,11 @@ def remarks(summary: Summary, engine: Engine, tally: Tally) -> Iterator[Notice]:
     if tally.staleness > STALE and not engine.decision.estimates.doubt:
         yield Notice("late_reports", _DOUBTS["late_reports"])
     if (summary.flag_rate or 0) > 0.5:
-        yield Notice("flags_most", f"The model flags most rows ({summary.flag_rate:.0%}).")
+        message = (
+            f"The model flags most of what it sees ({summary.flag_rate:.0%}). Unless most of it is "
+            "abuse, check the reports, or set a flag budget."
+        )
+        yield Notice("flags_most", message)
     if isinstance(target := engine.settings.threshold, PrecisionTarget):
         yield from unmet(target, engine, "flagged")
     rate, false_rate, prevalence = (
@@ -117,22 +118,11 @@ def remarks(summary: Summary, engine: Engine, tally: Tally) -> Iterator[Notice]:
     if rate is None or false_rate is None or prevalence is None:
         return
     if summary.precision is None and not isinstance(target, PrecisionTarget):
-        yield Notice("flags_nothing", "The model flags almost nothing: its threshold is too high.")
-    if rate < _RARE_REPORTS:
-        message = f"Only about 1 positive in {1 / rate:.0f} gets reported, so estimates are rough."
-        yield Notice("rare_reports", message)
+        yield Notice("flags_nothing", "The model flags almost nothing. Lower its threshold.")
     false_reports = false_rate * (1 - prevalence)
     if (share := false_reports / (false_reports + rate * prevalence)) > _NOTABLE_FALSE_SHARE:
         message = (
-            f"About {share:.0%} of reports fall on rows that look harmless. The model treats them "
-            "as false; verdicts on some of them would settle it."
+            f"About {share:.0%} of reports look mistaken, and the model discounts them. Uphold or "
+            "dismiss some reports, to show whether it is right."
         )
         yield Notice("false_reports", message)
-    for group in summary.groups:
-        beyond_chance = max(np.log(_NOTABLE_RATE_RATIO), 3 / np.sqrt(group.reports + 1))
-        if group.report_rate and abs(np.log(group.report_rate / rate)) > beyond_chance:
-            message = (
-                f"Positives in the group {group.name!r} get reported about {group.report_rate:.0%} "
-                f"of the time, against {rate:.0%} overall. The model allows for that."
-            )
-            yield Notice("uneven_reports", message, group.name)

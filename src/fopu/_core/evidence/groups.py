@@ -85,6 +85,6 @@ def _log_odds(observed: Observed, curve: Curve) -> float:
 def brigade_notice(name: str, false_rate: float) -> Notice:
     message = (
         f"Reports on the group {name!r} look like a brigade: about {false_rate:.0%} of its "
-        "harmless posts get reported. fopu discounts them; dismiss them to settle it."
+        "harmless posts get reported. The model discounts those reports. Dismiss them."
     )
     return Notice("brigade", message, name)

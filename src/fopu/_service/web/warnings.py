@@ -23,10 +23,8 @@ _ADVICE = {
     "pinned": "Unpin it under Versions when you are ready.",
     "gap": "Filter the queues by this group, and judge its posts.",
     "false_reports": "Judge the Reported queue, and see under Reporters whose reports are false.",
-    "uneven_reports": _REVIEW_A_SAMPLE,
     "blind_spot": _REVIEW_A_SAMPLE,
     "top_scores": _REVIEW_A_SAMPLE,
-    "rare_reports": _REVIEW_A_SAMPLE,
     "hidden": "Judge some of the Hidden queue. It is in random order.",
     "few_reports": "Send every report. Teach under Review, or write a guideline under Rules.",
     "no_signal": "Check that each report carries the id of the post that it is about.",
@@ -44,7 +42,6 @@ _SIGNS_OF_A_BRIGADE = {
     "reporters",
     "flags_most",
     "late_reports",
-    "uneven_reports",
 }
 
 
