@@ -29,7 +29,6 @@ from fopu._cli import (
 from fopu._cli.demo.command import demo
 from fopu._cli.printing import tell
 from fopu._cli.signals import SIGNALLED, exit_on_signals
-from fopu._cli.tabular import TakesFeatures
 
 BAD_INPUT = 2
 
@@ -44,7 +43,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(demo)
-app.command(cls=TakesFeatures)(train.train)
+app.command(cls=train.Command)(train.train)
 app.command()(score.score)
 app.command()(teach.teach)
 app.command()(inspect.inspect)

@@ -9,6 +9,7 @@ import typer
 
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._cli import options, tabular
+from fopu._cli.brief_help import BriefHelp, HelpAll
 from fopu._cli.choices import ModelChoices
 from fopu._cli.grouping import with_groups
 from fopu._cli.options import option
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
     from fopu._files.jobs.columns import Columns
     from fopu._files.tables import Source
     from fopu._models.moderator import Moderator
+
+
+class Command(BriefHelp, tabular.TakesFeatures):
+    """How `train` shows and reads its options."""
 
 
 @with_groups
@@ -57,15 +62,14 @@ def train(
     passes: Annotated[int, option("passes", "N", "Times to go through the rows.", min=1)] = 1,
     file_format: options.FileFormat,
     cluster: options.Cluster = None,
+    _: HelpAll = False,
 ) -> None:
     """Train a model on posts and reports.
 
-    It needs a column of texts and one that says which were reported; an unreported post may still
-    be abusive. For example: fopu train comments.csv -o model.fopu
-
-    Or give the reports as a second table: fopu train posts.csv --reports flags.csv -o model.fopu
-
-    Or learn from a table's columns: fopu train claims.csv --features age amount -o model.fopu
+    \b
+    fopu train comments.csv -o model.fopu                      columns: text, reported
+    fopu train posts.csv --reports flags.csv -o model.fopu     reports in a second file
+    fopu train claims.csv --features age amount -o model.fopu  a table's columns
     """
     limit_blas_threads()
     from fopu._base.atomic import atomic_path

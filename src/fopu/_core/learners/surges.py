@@ -73,7 +73,7 @@ def note_dismissal(surge: Floats) -> int:
 
 @kernel
 def _outcome(surge: Floats) -> int:
-    if surge[_FORESEEN] == _LIMIT and surge[_RANDOM] > _LIMIT / 2:
+    if surge[_FORESEEN] == _LIMIT and max(surge[_FAST], surge[_RANDOM]) > _LIMIT / 2:
         trust(surge)
         return IS_REAL
     alarm = min(surge[_FAST], surge[_RANDOM])
