@@ -232,8 +232,8 @@ def follow(
             if reports < 0:
                 _settle(note_dismissal(surge), table, clock)
             elif reports > 0 and not judged:
-                # Reports aimed at a group are easy to foresee, and no more real for that.
-                foresight = np.nan if watch.named[row] else lead
+                # Reports on known abuse, or aimed at a group, are foreseen without being new.
+                foresight = np.nan if watch.named[row] or positive > 0.5 else lead
                 _settle(note_report(surge, ratio, foresight, reports * weights[row]), table, clock)
         raided[row] = surge[IS_ON] > 0
         if not late:

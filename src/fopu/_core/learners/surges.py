@@ -49,6 +49,7 @@ def note_post(surge: Floats, ratio: float, lead: float, usual_reports: float) ->
 
 @kernel
 def note_report(surge: Floats, ratio: float, lead: float, weight: float) -> int:
+    """A `lead` of NaN says nothing of whether the surge is real."""
     if surge[TRUSTED] > 0:
         surge[TRUSTED] = max(surge[TRUSTED] - weight, 0)
         return GOES_ON
@@ -56,7 +57,7 @@ def note_report(surge: Floats, ratio: float, lead: float, weight: float) -> int:
     surprise = np.log(1 - _RANDOM_SHARE + _RANDOM_SHARE / ratio)
     surge[_FAST] = min(surge[_FAST] + weight * np.log(2), _LIMIT)  # against twice the usual pace
     surge[_RANDOM] = min(max(surge[_RANDOM] + weight * surprise, 0), _LIMIT)
-    if surprise > 0 and not np.isnan(lead):
+    if not np.isnan(lead):
         lead -= surge[_MEAN_LEAD]
         # Late reports come with no posts between them, so they too keep the spread up to date.
         surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_MEAN
