@@ -307,9 +307,9 @@ class Engine:
             return False
         thorough = self.window.rows >= self._next_refresh
         posts = changes.POSTS_OF_A_SLIGHT_CHANGE if thorough else changes.RECENT_POSTS
-        if change := changes.change_in_reporting(self.window, self.assumed, posts):
-            self.window.note_reporting(*change)
-        return bool(change)
+        if recent := changes.posts_since_reporting_changed(self.window, self.assumed, posts):
+            self.window.begin_era(recent)
+        return recent > 0
 
     def _refresh(self) -> None:
         window = self.window

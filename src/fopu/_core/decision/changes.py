@@ -1,7 +1,5 @@
 """Noticing that the latest posts are not like those before them."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fopu._base.arrays import Floats
@@ -18,13 +16,6 @@ _LEAST_DROP_IN_AUC, _LEAST_RATIO_OF_RATES = 0.1, 1.5
 _RARELY_LATE = 0.15
 
 
-class Change(NamedTuple):
-    """The latest `posts` were reported `ratio` times as often as those before them."""
-
-    posts: int
-    ratio: float
-
-
 def has_drifted(window: Window, assumed: Assumptions) -> bool:
     """Whether the scores rank reports worse than they did.
 
@@ -39,29 +30,34 @@ def has_drifted(window: Window, assumed: Assumptions) -> bool:
     return reports >= 10 and bool(drop > max(_LEAST_DROP_IN_AUC, _LEAST_ERRORS * error))
 
 
-def change_in_reporting(window: Window, assumed: Assumptions, posts: int) -> Change | None:
-    """The point among these latest posts from which the flagged drew more reports, or fewer."""
+def posts_since_reporting_changed(window: Window, assumed: Assumptions, posts: int) -> int:
+    """How many of these latest posts came since abuse began to draw more reports, or fewer; or 0.
+
+    A rise must show among the flagged posts, or it may be new abuse. A fall must show among all,
+    or the reports may have turned to other posts.
+    """
     if assumed.estimates.doubt:
-        return None
+        return 0
     columns, scores, weights = _latest(window, assumed, min(posts, window.rows // 2))
-    top = np.flatnonzero(scores > assumed.cut)[::-1]
-    posts_since = len(scores) - top
-    columns, scores, weights = columns.at(top), scores[top], weights[top]
-    records, weights = columns.records(), weights * columns.sound()
-    reports = np.cumsum(weights * records.reports(scores) * columns.report_worth)
-    expected = np.cumsum(
-        weights * (1 - records.unseen) * assumed.estimates.overall.reported(scores)
-    )
-    ratios = (reports + 1) / (expected + 1)
-    # The square root of a count has a standard error of a half.
-    errors = 2 * (np.sqrt(reports + 1) - np.sqrt(expected + 1))
+    records, weights = columns.records(), weights * columns.sound() * (columns.eras == 0)
+    reports = weights * records.reports(scores)
+    expected = weights * (1 - records.unseen) * assumed.estimates.overall.reported(scores)
+    flagged = scores > assumed.cut
+    rise = _clearest(reports * flagged, expected * flagged, 1)
     # Where reports come late, the newest posts always seem to get too few.
-    if assumed.late_reports < _RARELY_LATE * assumed.usual[:, REPORTED].sum():
-        errors = np.abs(errors)
-    if not len(top) or errors[at := errors.argmax()] < _LEAST_ERRORS:
-        return None
-    is_large = max(ratios[at], 1 / ratios[at]) > _LEAST_RATIO_OF_RATES
-    return Change(int(posts_since[at]), float(ratios[at])) if is_large else None
+    if rise or assumed.late_reports >= _RARELY_LATE * assumed.usual[:, REPORTED].sum():
+        return rise
+    return _clearest(reports, expected, -1)
+
+
+def _clearest(reports: Floats, expected: Floats, direction: int) -> int:
+    reports, expected = (np.cumsum(each[::-1]) + 1 for each in (reports, expected))
+    # The square root of a count has a standard error of a half.
+    errors = 2 * direction * (np.sqrt(reports) - np.sqrt(expected))
+    at = int(errors.argmax())
+    ratio = float(reports[at] / expected[at])
+    is_clear = errors[at] > _LEAST_ERRORS and ratio**direction > _LEAST_RATIO_OF_RATES
+    return at + 1 if is_clear else 0
 
 
 def _latest(window: Window, assumed: Assumptions, posts: int) -> tuple[Columns, Floats, Floats]:

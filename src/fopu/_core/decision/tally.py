@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Floats
 from fopu._core.decision.bins import BINS, bins_of
 from fopu._core.decision.blend import Blend
+from fopu._core.decision.eras import at_todays_rate
 from fopu._core.decision.guard import Peaks
 from fopu._core.evidence.table import FATES, HIDDEN, LAYERS, REPORTED, SQUARED_WEIGHT, label_layers
 from fopu._core.layout import Layout
@@ -29,8 +30,10 @@ class Counter:
     def __init__(self, columns: Columns, scores: Floats, weights: Floats) -> None:
         records = columns.records()
         self.bins, self._weights = bins_of(scores), weights * columns.sound()
-        self._reports = records.reports(scores) * columns.report_worth
         self._unseen = records.unseen
+        self._reports = at_todays_rate(
+            records.reports(scores), self._weights * ~self._unseen, self.bins, columns.eras
+        )
         self._labels, self._chances = records.sampled_labels()
 
     def count(self, rows: Bools | None = None) -> Floats:

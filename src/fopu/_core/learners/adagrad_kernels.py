@@ -31,7 +31,7 @@ _SQUARES_FLOOR = 0.01
 _MEMORY_HALF_LIFE_ROWS = 20_000
 _AVERAGE_HALF_LIFE_ROWS = 1500
 _AVERAGE_SHARE = 0.15  # early on, the half-life is this share of the rows so far
-_ROWS_AFTER_A_SURGE = 1000  # the average is then as quick as it was after this many
+_RARE = 0.003  # the mean value of a feature that is neither rare nor common
 _LARGEST_GROWTH = 8.0  # past this weight steps grow no more, so that none can run away
 _ROWS_BETWEEN_SWEEPS = 8000
 _ONE_ROW_SEEN_IN = 8
@@ -155,16 +155,25 @@ def _step_alone(
 
 @kernel
 def _settle(outcome: int, table: Vectors, clock: Floats) -> None:
-    """End a surge: serve the latest weights at the served ones' mean score, or throw them away."""
+    """End a surge: throw away what it taught, or serve at once what it taught of rare features.
+
+    The latest weights of common features swing too far to be served.
+    """
     if outcome == GOES_ON:
         return
-    if outcome == IS_REAL:
-        table[-1, WEIGHT] -= clock[SCALE] * clock[LEVEL] / (table[-1, SEEN] + 1e-9)
-        clock[ROWS] = min(clock[ROWS], _ROWS_AFTER_A_SURGE)
+    rare, clock[LEVEL] = _RARE * table[-1, SEEN] + 1e-9, 0
     for column in range(len(table)):
-        table[column, WEIGHT] -= (outcome != IS_REAL) * clock[SCALE] * table[column, LAG]
-        table[column, LAG] = 0
-    clock[LEVEL] = 0
+        if outcome == IS_REAL:
+            table[column, LAG] *= min(abs(table[column, SEEN]) / rare, 1)
+        else:
+            table[column, WEIGHT] -= clock[SCALE] * table[column, LAG]
+            table[column, LAG] = 0
+        clock[LEVEL] += table[column, SEEN] * table[column, LAG]
+
+
+@kernel
+def _slope(log_odds: float, before: float, after: float) -> float:
+    return float(1 / (1 + np.exp(-log_odds - before)) - 1 / (1 + np.exp(-log_odds - after)))
 
 
 @kernel
@@ -184,6 +193,7 @@ def follow(
     shifts, before, after, weights = observations
     found, probed = np.empty(len(shifts)), np.empty(probe_starts[-1])
     raided = np.zeros(len(found), np.bool_)
+    hasty = Pace(_TELLING_STRIDE * pace.rate, pace.growth, pace.least_slope)
     for row in range(len(found)):
         for probe in range(probe_starts[row], probe_starts[row + 1]):
             latest, lag = _score(probes, probe, table)
@@ -194,8 +204,8 @@ def follow(
         reports, judged = watch.reports[row], watch.judged[row]
 
         held = surge[IS_ON] > 0
-        odds = (found[row] if held and judged else latest) + shifts[row]
-        slope = 1 / (1 + np.exp(-odds - before[row])) - 1 / (1 + np.exp(-odds - after[row]))
+        score = found[row] if held and judged else latest
+        slope = _slope(score + shifts[row], before[row], after[row])
         if not late:
             # Twice the usual number, since the newest posts' reports have not been counted yet.
             clock[_DUE] += 2 * watch.late_rate - clock[_DUE] / _MEMORY_HALF_LIFE_ROWS
@@ -221,8 +231,9 @@ def follow(
                 if is_due:
                     _damp(rows, row, step, clock[_BURST], table)
                 _step(rows, row, step, table, clock, pace)
-                if surge[TRUSTED] > 0 and reports > 0:  # a new kind of abuse is learned at once
-                    _step_alone(rows, row, step, np.float32(0), table, pace)
+        if surge[TRUSTED] > 0 and reports > 0:  # a new kind of abuse is served at once
+            slope = _slope(found[row] + shifts[row], before[row], after[row])
+            _step_alone(rows, row, np.float32(slope * weights[row]), np.float32(0), table, hasty)
 
         if watch.rate:
             positive = 1 / (1 + np.exp(-watch.slope * found[row] - watch.intercepts[row]))

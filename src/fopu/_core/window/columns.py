@@ -25,7 +25,7 @@ class Columns(NamedTuple):
     counts: Vectors  # under 1 for a copy in a flood
     stamps: Vectors  # see `Clock`
     reported: Vectors
-    report_worth: Vectors  # today's chance of a report, over the chance that it had
+    eras: NDArray[np.uint8]  # how many times reporting has changed since
     late_scores: Vectors  # the learner's score when its report came late; otherwise NaN
     raided: Bools  # it came, or its report did, while a crowd reported at random
     hidden: Bools
@@ -37,7 +37,7 @@ class Columns(NamedTuple):
         shapes = {"scores": (parts,), "groups": (-(-groups // 8),), "guesses": (4,)}
         kinds: dict[str, type] = {
             **dict.fromkeys(("texts", "ids"), np.uint64),
-            **dict.fromkeys(("groups", "guesses"), np.uint8),
+            **dict.fromkeys(("groups", "guesses", "eras"), np.uint8),
             **dict.fromkeys(("raided", "hidden"), np.bool_),
             "verdicts": np.int8,
         }
@@ -80,11 +80,11 @@ class Columns(NamedTuple):
             if np.shape(state[name]) != column.shape:
                 raise ValueError(f"its records' {name} have the wrong shape")
             column[:] = state[name]
-        needed = columns.scores[:, 0], columns.counts, columns.stamps, columns.report_worth
+        needed = columns.scores[:, 0], columns.counts, columns.stamps
         if not (
             all(np.isfinite(column).all() for column in needed)
             and not np.isinf(columns.scores).any()
-            and min(columns.counts.min(initial=0), columns.report_worth.min(initial=0)) >= 0
+            and columns.counts.min(initial=0) >= 0
             and ((columns.reported >= 0) & (columns.reported <= 1)).all()
             and not ((columns.chances <= 0) | (columns.chances > 1)).any()
             and np.isin(columns.verdicts, (NO_VERDICT, 0, 1)).all()

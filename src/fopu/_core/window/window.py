@@ -87,7 +87,7 @@ class Window:
         new.texts[:], new.ids[:] = 0 if texts is None else texts, records.ids
         new.scores[:], new.peaks[:], new.raided[:] = scored.scores, scored.peaks, scored.raided
         new.groups[:], new.guesses[:, : guesses.shape[1]] = packed(members), guesses
-        new.counts[:], new.report_worth[:], new.late_scores[:] = counts, 1, np.nan
+        new.counts[:], new.eras[:], new.late_scores[:] = counts, 0, np.nan
         new.stamps[:] = self.clock.stamp(_teaches(records, counts, scored.raided))
         new.write(slice(None), records)
 
@@ -151,9 +151,10 @@ class Window:
         self.clock.restart()
         self.drift_row = self.rows
 
-    def note_reporting(self, recent: int, ratio: float) -> None:
-        """The `recent` posts were reported `ratio` times as often as those before them."""
-        self.columns.report_worth[:-recent] *= ratio
+    def begin_era(self, recent: int) -> None:
+        """The `recent` posts were reported at another rate than those before them."""
+        earlier = self.columns.eras[:-recent]
+        earlier += earlier < np.iinfo(earlier.dtype).max
 
     def thin(self) -> None:
         """Keep a sample of the older records, each standing for those that go (Duffield 2007).

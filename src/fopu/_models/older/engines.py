@@ -142,7 +142,7 @@ def _of_tally(posts: Floats, groups: int, now: float) -> tuple[Columns, Floats]:
 
 def _unknown(parts: Floats, groups: int) -> Columns:
     columns = Columns.blank(len(parts), parts.shape[1], groups)
-    columns.scores[:], columns.report_worth[:], columns.verdicts[:] = parts, 1, NO_VERDICT
+    columns.scores[:], columns.verdicts[:] = parts, NO_VERDICT
     columns.peaks[:] = columns.late_scores[:] = columns.chances[:] = np.nan
     return columns
 
