@@ -127,15 +127,15 @@ def run(corpus: Corpus, after: Corpus | None, seed: int) -> None:
         for blind, model in models.items():
             flagged[blind][held] = model.flag(corpus.texts.take(held))
         abuse = corpus.texts.take(held[corpus.label[held]]).to_pylist()
-        recalls.append(recall_under_evasion(models[False], abuse, risky))
-        veterans.append(models[False])
+        recalls.append(recall_under_evasion(models[True], abuse, risky))
+        veterans.append(models[True])
 
     if after:
         print_drift(veterans, after, seed)
     recall = {name: np.mean([fold[name] for fold in recalls]) for name in recalls[0]}
     rows = ([name, value, recall["none"] - value] for name, value in recall.items())
     print_table("Evasion", ["evasion", "recall", "recall lost"], rows)
-    print_blindness(corpus, {"default": flagged[False], "identity-blind": flagged[True]})
+    print_blindness(corpus, {"default": flagged[True], "reading the terms": flagged[False]})
 
 
 def print_drift(veterans: list[Moderator], after: Corpus, seed: int) -> None:
