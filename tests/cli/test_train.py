@@ -169,6 +169,23 @@ def test_a_late_report_corrects_the_model_once(run_cli, train, posts):
     assert fopu.load("model.fopu").score(text) > before
 
 
+def test_a_late_verdict_is_no_report(run_cli, train, posts):
+    unreported = posts["text"][posts["reported"].to_pylist().index(0)].as_py()
+    write_table("late.csv", pa.table({"text": [unreported], "verdict": ["dismissed"]}))
+    train("posts.csv")
+    train("late.csv", "--late", "--resume", "model.fopu", output="later.fopu")
+    before, after = (fopu.load(name).summary() for name in ("model.fopu", "later.fopu"))
+    assert (after.reports, after.verdicts) == (before.reports, 1)
+
+
+def test_help_fits_a_screen_and_help_all_has_the_rest(run_cli):
+    brief, full = (run_cli("train", option).out for option in ("--help", "--help-all"))
+    assert len(brief.splitlines()) <= 40
+    assert "--base" in brief
+    assert "--risk" not in brief
+    assert "--risk" in full
+
+
 def test_more_passes_learn_more_but_count_each_row_once(train, posts):
     assert train("posts.csv") != train("posts.csv", "--passes", "2")
     assert fopu.load("model.fopu").summary().rows == len(posts)

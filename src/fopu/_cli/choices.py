@@ -87,10 +87,10 @@ class ModelChoices:
         ),
     ] = None
     flag_budget: Annotated[
-        float | None, option("flag-budget", "SHARE", "Or flag this share of rows, such as 0.02.")
+        float | None, option("flag-budget", "SHARE", "Flag this share of rows, such as 0.02.")
     ] = None
     precision: Annotated[
-        float | None, option("precision", "P", "Or aim for this precision, such as 0.9.")
+        float | None, option("precision", "P", "Or promise this precision, such as 0.9.")
     ] = None
     encoder: Annotated[
         str | None,

@@ -113,7 +113,7 @@ def train(
         if late:
             _correct(moderator, source, columns)
         else:
-            columns = replace(columns, base=base_column(moderator, source), all_reported=False)
+            columns = replace(columns, base=base_column(moderator, source))
             if columns.reported is None:
                 tell("There is no column 'reported', so no post counts as reported.")
             inputs = [*files, *(reports.files or ()), *(review or ()), *filter(None, [resume])]

@@ -316,7 +316,7 @@ class Moderator(Ruled):
             review_chances=review_chances,
         )
         if reported is None:
-            news = replace(news, reported=1.0 - (news.judged | news.hidden))
+            news = news.reports_by_default()
         columns = Membership.of_columns(groups, len(texts))
         return self._categories.correct(self._reader, texts, columns, news, reports)
 

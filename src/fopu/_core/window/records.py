@@ -105,6 +105,10 @@ class Records:
             chances=np.where(np.isnan(news.chances), self.chances, news.chances),
         )
 
+    def reports_by_default(self) -> Self:
+        """Late news that tells of no verdict and no hiding is a report."""
+        return replace(self, reported=1.0 - (self.judged | self.hidden))
+
     def blanked(self, posts: Bools) -> Self:
         """With these posts' records saying nothing at all, as those of hidden posts do."""
         verdicts = np.where(posts, np.nan, self.verdicts)

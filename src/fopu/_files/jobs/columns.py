@@ -29,7 +29,6 @@ class Columns:
     hidden: str | None = None
     id: str | None = None
     base: str | None = None
-    all_reported: bool = True  # or else none, where there is no column to say
 
     @classmethod
     def find(
@@ -82,7 +81,7 @@ class Columns:
 
     def is_reported(self, batch: Batch) -> Bools:
         if self.reported is None:
-            return np.full(len(batch), self.all_reported)
+            return np.zeros(len(batch), np.bool_)
         return self.reported.read(batch)
 
     def records(self, batch: Batch) -> Records:

@@ -127,6 +127,8 @@ def correct(
     for batch in source.batches(columns.names):
         texts, groups = Texts.of(batch.texts(columns.text)), columns.membership(batch)
         news, reports = columns.records(batch), columns.reports(batch)
+        if columns.reported is None:
+            news = news.reports_by_default()
         corrected += categories.correct(reader, texts, groups, news, reports)
         rows += len(batch)
         advance(len(batch))
