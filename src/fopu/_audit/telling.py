@@ -46,11 +46,12 @@ def told(audit: AuditData, suspects: dict[str, Suspect]) -> AuditData:
         ),
         key=urgency,
     )
-    headline, *summary = [
+    sentences = [
         *(each.finding for each in audit.breaks),
         _headline(audit, findings, suspects),
         *(_summary(audit, findings, it) for it in words.QUESTIONS if findings),
     ]
+    headline, *summary = sentences
     worst_first = list(dict.fromkeys(each.group for each in findings))
     return replace(
         audit, headline=headline, summary=summary, basis=_basis(audit), worst_first=worst_first

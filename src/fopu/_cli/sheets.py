@@ -25,7 +25,7 @@ def checked_reviews(
     reviews, rows = read_reviews(sheets, trusted=trusted), 0
     reviews.check_order(source, texts_are_read)
     for batch in source.batches(columns.label_names) if sheets else ():
-        reviews.note_signs(rows, 1.0 * columns.is_reported(batch))
+        reviews.note_signs(rows, columns.is_reported(batch).astype(float))
         rows += len(batch)
     reviews.check_complete(rows)
     reviews.check_answers()

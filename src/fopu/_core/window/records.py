@@ -133,7 +133,7 @@ class Records:
         moderator's own report, so a log of removals serves where nobody else reports.
         """
         reports, removed = self._standing_reports(), self.removed
-        credit = removal_credit(scores, 1.0 * (reports > 0), 1.0 * removed)
+        credit = removal_credit(scores, np.sign(reports), removed.astype(np.float64))
         return np.asarray(reports + credit * removed)
 
     def _standing_reports(self) -> Floats:

@@ -78,7 +78,7 @@ class ByGroup:
             """Gaps in standard errors, so that a small group's offset does not chase noise."""
             gaps = strength * cells.gaps(offsets) / cells.errors
             strayed = _HOLD_THE_SHARE * (cells.flagged(offsets).sum() - flags) / (flags + 1)
-            return np.r_[gaps.ravel(), strayed * max(strength, 1), offsets[:-1]]
+            return np.hstack([gaps.ravel(), strayed * max(strength, 1), offsets[:-1]])
 
         return np.asarray(least_squares(costs, start, max_nfev=50).x)
 
