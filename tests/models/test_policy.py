@@ -47,7 +47,7 @@ def test_nothing_is_hidden_until_someone_says_so(model):
     assert list(model.decide(TEXTS).outcome) == [
         ("allow", "review")[it] for it in model.flag(TEXTS).tolist()
     ]
-    model.set_thresholds(hide=PrecisionTarget(0.95))
+    model.set_thresholds(hide=FlagBudget(0.03))
     outcomes = model.decide(TEXTS).outcome
     assert ((outcomes != "allow") == model.flag(TEXTS)).all()
     assert TRUTH[outcomes == "hide"].mean() > 0.88 > TRUTH[outcomes == "review"].mean()

@@ -142,21 +142,17 @@ class Engine:
         decision, own = self.decision, self.learner.scores(posts.features)
         scores = decision.blend.scores(posts.parts(own))
         named = posts.groups.members if posts.groups else np.zeros((len(own), 0), np.bool_)
-        if posts.passages and len(posts.passages.features):
-            apart = self.learner.scores(posts.passages.features)
-            peaks = decision.blend.with_own(
-                scores, own, decision.guard.peaks(posts.passages, apart)
-            )
-            peaks -= decision.guard.margins(named.any(axis=1))
-            # Raising a score that stays below the cut would flag nothing, and spoil calibration.
-            scores = np.where(peaks > np.maximum(scores, decision.cut), peaks, scores)
-        seen, guessed = decision.offsets[: self.visible], decision.offsets[self.visible :]
-        if named.any():
-            scores = scores - _mean_offsets(named, seen)
-        if self._guesser and guessed.any():
+        is_named, offsets = named.any(axis=1), np.zeros(len(own))
+        if is_named.any():
+            offsets += _mean_offsets(named, decision.offsets[: self.visible])
+        if self._guesser and (guessed := decision.offsets[self.visible :]).any():
             guesses = self._guesser.guess(posts.features)
-            scores = scores - _mean_offsets(guesses, guessed[: guesses.shape[1]])
-        return decision.calibrated(scores)
+            offsets += _mean_offsets(guesses, guessed[: guesses.shape[1]])
+        if not (posts.passages and len(posts.passages.features)):
+            return decision.calibrated(scores - offsets)
+        guard, apart = decision.guard, self.learner.scores(posts.passages.features)
+        peaks = decision.blend.with_own(scores, own, guard.peaks(posts.passages, apart))
+        return decision.calibrated(guard.raised(scores, peaks, is_named, offsets, decision.cut))
 
     def would_flag(self, posts: Posts) -> Bools:
         """A quick guess at the flags, by the present assumptions and without groups' offsets."""

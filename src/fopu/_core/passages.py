@@ -27,20 +27,28 @@ class Passages:
         starts, entries = gathered(self.starts, rows)
         return type(self)(self.features[entries], starts, self.chosen[rows])
 
-    def highest(self, scores: Floats) -> Floats:
-        """The highest of each row's passage `scores`."""
-        return _highest(self.starts, scores)
+    def highest(self, scores: Floats, short: int, per_size: float, per_count: float) -> Floats:
+        """The highest of each row's passage `scores`, less what chance alone adds to it.
 
-    def luck(self) -> Floats:
-        """What chance alone adds to the highest of a row's many scores."""
-        return np.asarray(np.log(np.maximum(np.diff(self.starts), 1)))
+        That is so much for the log of its size over that of a `short` row, and of its passages.
+        """
+        return _highest(self.starts, self.features.starts, scores, short, per_size, per_count)
 
 
 @kernel
-def _highest(starts: NDArray[np.int64], scores: Floats) -> Floats:
+def _highest(
+    starts: NDArray[np.int64],
+    feature_starts: NDArray[np.int64],
+    scores: Floats,
+    short: int,
+    per_size: float,
+    per_count: float,
+) -> Floats:
     peaks = np.empty(len(starts) - 1)
     for row in range(len(peaks)):
-        peaks[row] = -np.inf
-        for passage in range(starts[row], starts[row + 1]):
-            peaks[row] = max(peaks[row], scores[passage])
+        first, stop, peak = starts[row], starts[row + 1], -np.inf
+        for passage in range(first, stop):
+            peak = max(peak, scores[passage])
+        size = max((feature_starts[stop] - feature_starts[first]) / short, 1)
+        peaks[row] = peak - per_size * np.log(size) - per_count * np.log(max(stop - first, 1))
     return peaks

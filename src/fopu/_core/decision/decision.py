@@ -75,7 +75,7 @@ def fit(window: Window, settings: Settings, layout: Layout) -> Decision:
         sides_of(tally, estimates, visible),
         shared=visible if layout.shared_offset else 0,
     )
-    guard = Guard() if estimates.doubt else Guard.fit(tally.peaks, cut)
+    guard = Guard() if estimates.doubt else Guard.fit(tally.peaks, cut, settings.threshold)
     return Decision(blend, estimates, cut, offsets[: visible + len(tally.guessed)], guard)
 
 

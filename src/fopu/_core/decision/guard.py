@@ -1,8 +1,8 @@
 """The guard against padding: friendly sentences around an insult dilute its score.
 
-So a text scores at least what its worst sentence does, less a margin. A fixed margin will not do:
+So a text is flagged if its worst sentence would be, less a margin. A fixed margin will not do:
 where no single sentence makes a text positive, one in every long text would pass it by chance. The
-margin is the least at which the guard adds only a few flags to an honest stream.
+margin is the least at which the guard adds only a share of flags to an honest stream.
 """
 
 from typing import NamedTuple, Self
@@ -10,11 +10,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fopu._base.arrays import Bools, Floats
+from fopu._core.decision.aims import Threshold
 from fopu._core.decision.bins import BINS, EDGES, above, bins_of
 from fopu._core.passages import Passages
 
-SHARE_OF_FLAGGED, _SHARE_OF_UNFLAGGED = 0.05, 0.006  # the most that the guard may add
-_LEAST_MARGIN = 0.5
+# The most that the guard may add to the flags; and less where the user asked for a certain figure.
+_SHARE_OF_FLAGGED, SHARE_UNDER_AN_AIM = 0.15, 0.05
+_SHARE_OF_UNFLAGGED = 0.018
+_SHORT_POST = 1200  # features, or about 85 words. Only past this does chance have room to work.
 OFF = 1e6
 
 
@@ -28,24 +31,43 @@ class Peaks(NamedTuple):
 
 class Guard(NamedTuple):
     margin: float = OFF
-    luck_weight: float = 1.0  # without this it would mostly flag long posts
-    named_margin: float = 0.0  # more, for a post that names a group
+    # More margin: for each e-fold of a post's size and of its sentences, and for naming a group.
+    size_margin: float = 2.0
+    count_margin: float = 0.0
+    named_margin: float = 0.0
+    # How much of a sentence's lead over the cut its post gets. One sentence is reason to look at a
+    # post, and seldom to hide it.
+    trust: float = 0.25
 
     @classmethod
-    def fit(cls, peaks: Peaks, cut: float) -> Self:
+    def fit(cls, peaks: Peaks, cut: float, aim: Threshold) -> Self:
         """Off, until the sample can show how often it would misfire."""
         flagged = peaks.scores > cut
         unflagged = np.bincount(bins_of(peaks.raised), peaks.weights * ~flagged, BINS)
-        allowed = min(
-            SHARE_OF_FLAGGED * peaks.weights[flagged].sum(), _SHARE_OF_UNFLAGGED * unflagged.sum()
-        )
+        share = _SHARE_OF_FLAGGED if isinstance(aim, str) else SHARE_UNDER_AN_AIM
+        allowed = min(share * peaks.weights[flagged].sum(), _SHARE_OF_UNFLAGGED * unflagged.sum())
         if allowed < 1:
             return cls()
-        return cls(max(float(EDGES[np.argmax(above(unflagged) <= allowed)]) - cut, _LEAST_MARGIN))
+        return cls(max(float(EDGES[np.argmax(above(unflagged) <= allowed)]) - cut, 0.0))
 
     def peaks(self, passages: Passages, scores: Floats) -> Floats:
-        """The score of each row's worst sentence, from the `scores` of all."""
-        return np.maximum(passages.highest(scores) - self.luck_weight * passages.luck(), -OFF)
+        """The score of each row's worst sentence, less luck, from the `scores` of all."""
+        peaks = passages.highest(scores, _SHORT_POST, self.size_margin, self.count_margin)
+        return np.maximum(peaks, -OFF)
 
-    def margins(self, named: Bools) -> Floats:
-        return np.asarray(self.margin + self.named_margin * named)
+    def raised(
+        self, scores: Floats, peaks: Floats, named: Bools, offsets: Floats, cut: float
+    ) -> Floats:
+        """The posts' scores less their `offsets`, raised where the guard says so."""
+        peaks = peaks - (self.margin + self.named_margin * named)
+        # Raising a score that stays below the cut would flag nothing, and spoil calibration.
+        if not (above_cut := peaks > cut).any():
+            return scores - offsets
+        peaks -= offsets + (1 - self.trust) * np.maximum(peaks - offsets - cut, 0)
+        return np.where(above_cut, np.maximum(peaks, scores - offsets), scores - offsets)
+
+    def share_raised(self, peaks: Peaks, cut: float) -> Floats:
+        """(bin, 1): how many of the posts with each score the guard would flag."""
+        bins = bins_of(peaks.scores)
+        raised = np.bincount(bins, peaks.weights * (peaks.raised - self.margin > cut), BINS)
+        return np.asarray(raised / (np.bincount(bins, peaks.weights, BINS) + 1e-12))[:, None]

@@ -75,9 +75,11 @@ def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
 
 
 def _flagged(tally: Tally, decision: Decision, visible: int) -> Floats:
-    """The part of everyone's counts that is flagged, with each group's offset."""
+    """The part of everyone's counts that is flagged, with the guard and each group's offset."""
     everyone, usual = tally.flaggable(tally.everyone), share_above(decision.cut)
-    flagged = everyone * usual
+    flagged = everyone * (
+        usual + (1 - usual) * decision.guard.share_raised(tally.peaks, decision.cut)
+    )
     moved = [*tally.groups[:visible], *(rightly + wrongly for rightly, wrongly in tally.guessed)]
     for counts, offset in zip(moved, decision.offsets, strict=False):
         flagged += tally.flaggable(counts) * (share_above(decision.cut + offset) - usual)

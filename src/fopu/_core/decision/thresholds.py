@@ -6,7 +6,7 @@ from fopu._base.arrays import Floats
 from fopu._core.decision.aims import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.decision.bins import EDGES, above, cut_of_top, separation
 from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
-from fopu._core.decision.guard import SHARE_OF_FLAGGED
+from fopu._core.decision.guard import SHARE_UNDER_AN_AIM
 from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sums_at
 from fopu._core.decision.tally import Tally
 from fopu._core.settings import Settings
@@ -25,7 +25,7 @@ _OFFSETS = np.sinh(np.linspace(-2.8, 2.8, 81))  # fine near 0, and wide enough f
 def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: bool) -> float:
     """The cut that the fitted curve expects to meet `aim`, whatever the gaps."""
     if isinstance(aim, FlagBudget):
-        share = aim.share / (1 + SHARE_OF_FLAGGED * bool(len(tally.peaks.scores)))
+        share = aim.share / (1 + SHARE_UNDER_AN_AIM * bool(len(tally.peaks.scores)))
         return cut_of_top(tally.latest(_FLAGS_TO_PLACE_A_BUDGET / aim.share), share)
     curve = estimates.overall
     everyone = classes_above(tally.flaggable(tally.posts), curve)

@@ -59,7 +59,13 @@ def upgraded_engine(state: State, *, has_base: bool = False, tuned: bool = False
 
 def _decision(old: State, blend: State) -> State:
     margin, mention = old["passage_margin"], old["mention_margin"]
-    guard = Guard(OFF if margin is None else margin, float(mention is None), mention or 0.0)
+    guard = Guard(
+        margin=OFF if margin is None else margin,
+        size_margin=0.0,
+        count_margin=float(mention is None),
+        named_margin=mention or 0.0,
+        trust=1.0,
+    )
     return {"blend": blend, "estimates": old, "cuts": old["cuts"], "guard": guard}
 
 
@@ -86,7 +92,6 @@ def _window(old: State, has_base: bool, tuned: bool) -> State:
     posts = tally[:, 0].clip(0)
     if old["ledger"]:
         columns, scores = _of_ledger(old["ledger"], len(names), has_base, tuned)
-        _mark_peaks(columns, scores, monitor)
     else:
         columns, scores = _of_tally(posts[0], len(names), now)
     cells = bins_of(scores) * FATES + columns.records().fate
@@ -169,16 +174,6 @@ def _mark_groups(
     if guesses:
         bits = packed(np.column_stack(guesses))
         columns.guesses[:, : bits.shape[1]] = bits
-
-
-def _mark_peaks(columns: Columns, scores: Floats, monitor: State) -> None:
-    """Only the peaks of unflagged posts place the guard's margin."""
-    counts = np.asarray(monitor["peaks"])[0]
-    if counts.any():
-        sampled = np.arange(0, len(scores), 8)
-        spots = np.arange(len(sampled)) * _GOLDEN % 1
-        peaks = CENTRES[np.searchsorted(np.cumsum(counts)[:-1] / counts.sum(), spots)]
-        columns.peaks[sampled] = peaks
 
 
 def _from_format_1(engine: State) -> State:
