@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
     cut: float | Floats = 0.0  # the score above which a row is flagged
     lift: float = 0.0  # what the likelihood adds to each score
     counts: float | Floats = 1.0  # how much each row counts in the likelihood
+    fitted_rate: float | None = None  # the report rate, if it is being fitted with the likelihood
 
 
 class ObjectiveState(NamedTuple):
@@ -98,7 +99,8 @@ class Objective:
             term, rates = fairness_terms(fairness, margins, cells, state.rates)
             state = state._replace(rates=rates)
         else:
-            term, steering = steer(fairness._adaptive_strength, margins, cells, state.steering)
+            strength, rate = fairness._adaptive_strength, evidence.fitted_rate
+            term, steering = steer(strength, margins, cells, state.steering, rate)
             state = state._replace(steering=steering)
         return value + term.value, gradient + term.gradient, state
 

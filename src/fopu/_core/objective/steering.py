@@ -17,7 +17,7 @@ from fopu._core.objective.risks import Term
 _HALF_LIFE_ROWS = 5000
 _GAIN = 4.0  # at strength 1; much more, and the gaps overshoot
 _LARGEST_PRESSURE = 4.0
-_HALF_TRUSTED_ROWS = 20.0
+_HALF_TRUSTED_ROWS, _HALF_TRUSTED_REPORTS = 20.0, 10.0
 
 
 class Steering(NamedTuple):
@@ -31,7 +31,9 @@ class Steering(NamedTuple):
         return cls(np.zeros((2, 2, groups)), np.zeros((2, 2, groups)))
 
 
-def steer(strength: float, margins: Floats, cells: Cells, past: Steering) -> tuple[Term, Steering]:
+def steer(
+    strength: float, margins: Floats, cells: Cells, past: Steering, fitted_rate: float | None = None
+) -> tuple[Term, Steering]:
     """The term for this round, and the next sums. A row is flagged above margin 0."""
     rows = len(margins)
     pairs = zip(past, Steering.start(cells.groups - past.mass.shape[2]), strict=True)
@@ -40,7 +42,9 @@ def steer(strength: float, margins: Floats, cells: Cells, past: Steering) -> tup
     sizes = np.maximum(mass, 1.0)
     smaller = sizes.min(axis=1, keepdims=True)
     gaps = (np.clip(flagged / sizes, 0, 1) * SIDE).sum(axis=1, keepdims=True)
-    multipliers = strength * _GAIN * gaps * (smaller - 1) / (smaller + _HALF_TRUSTED_ROWS)
+    # A fitted rate can be far too low, so that a few reports stand for many rows. Then count those.
+    half_trusted = _HALF_TRUSTED_REPORTS / fitted_rate if fitted_rate else _HALF_TRUSTED_ROWS
+    multipliers = strength * _GAIN * gaps * (smaller - 1) / (smaller + half_trusted)
     multipliers = multipliers.clip(-_LARGEST_PRESSURE, _LARGEST_PRESSURE)
     # Each side is pressed in proportion to the other's size, so the flag rate stays where it is.
     pressure = cells.spread(multipliers * SIDE * sizes[:, ::-1] / sizes.sum(axis=1, keepdims=True))

@@ -111,6 +111,7 @@ class Rounds:
             cut=-lift if settings.fairness.literal else assumed.cut,
             lift=lift,
             counts=counts,
+            fitted_rate=assumed.rate if settings.fits_the_rate else None,
         )
 
     def state(self) -> State:

@@ -445,26 +445,28 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return X
 
     def _matrix(self, X: Any, base_odds: Floats | None = None) -> Any:
-        """The base's log-odds if there is one, and then a number for each cell."""
-        if hasattr(self, "_columns"):  # as release 8b750e8 pickled a model with a base
-            columns = self._columns and self._columns.transform(X)
-        elif self._encoding:
-            columns = self._encoding.codes(X.toarray() if sparse.issparse(X) else X)
-        elif sparse.issparse(X):
-            columns = X
-        elif hasattr(self, "base_"):
-            columns = None  # such as a list of texts
-        else:
-            columns = check_array(X, dtype=_FLOATS, ensure_all_finite="allow-nan")
+        """The base's columns if there is one, and then a number for each cell."""
         if not hasattr(self, "base_"):
-            return columns
+            if (codes := self._codes(X)) is not None:
+                return codes
+            return check_array(X, dtype=_FLOATS, ensure_all_finite="allow-nan")
         if base_odds is None:
             base_odds = stacking.log_odds(self.base_, self._for_base(X))
-        return stacking.stacked(base_odds, columns)
+        if hasattr(self, "_columns"):  # as release 8b750e8 pickled it
+            return stacking.stacked(
+                base_odds[:, None], self._columns and self._columns.transform(X)
+            )
+        return stacking.stacked(stacking.as_columns(base_odds), self._codes(X))
+
+    def _codes(self, X: Any) -> Any:
+        """None for what needs no encoding or has no columns, such as a list of texts."""
+        if self._encoding:
+            return self._encoding.codes(X.toarray() if sparse.issparse(X) else X)
+        return X if sparse.issparse(X) else None
 
     def _features(self, matrix: Any) -> Any:
         if self._encoding:
-            own = int(hasattr(self, "base_"))
+            own = stacking.COLUMNS * hasattr(self, "base_")
             return np.hstack([matrix[:, :own], self._encoding.features(matrix[:, own:])])
         if sparse.issparse(matrix) or not (gaps := np.isnan(matrix)).any():
             return matrix

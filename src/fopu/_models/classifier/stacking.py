@@ -1,4 +1,4 @@
-"""Another scikit-learn classifier as the base: its log-odds become one more column.
+"""Another scikit-learn classifier as the base: its scores become two more columns.
 
 The other columns stay beside it, since a gap can only be closed through what tells the groups
 apart. Only scikit-learn's own classes are fitted here, so that a pickle names none of ours.
@@ -17,6 +17,7 @@ from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError
 from fopu._models.classifier.encoding import Category, Encoding, has_strings, is_frame
 
+COLUMNS = 2
 _FOLDS = 5
 _LEAST_PROBABILITY = 1e-4  # trees and neighbours can say 0
 
@@ -61,10 +62,19 @@ def needs_numbers(base: Any, X: Any) -> bool:
     return any(isinstance(it, Category) or (it.has_gaps and not takes.allow_nan) for it in columns)
 
 
-def stacked(base_odds: Floats, columns: Any) -> Any:
+def as_columns(base_odds: Floats) -> Floats:
+    """The log-odds of a report, and its chance.
+
+    The first level off at the report rate, where those of being positive go on rising. With the
+    chance beside them, a linear learner can follow that.
+    """
+    return np.column_stack([base_odds, special.expit(base_odds)])
+
+
+def stacked(own: Floats, columns: Any) -> Any:
     if sparse.issparse(columns):
-        return sparse.hstack([base_odds[:, None], columns], format="csr")
-    return np.column_stack([base_odds, *([] if columns is None else [columns])])
+        return sparse.hstack([own, columns], format="csr")
+    return own if columns is None else np.hstack([own, columns])
 
 
 def _seeded(base: Any, seed: int) -> Any:
