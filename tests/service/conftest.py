@@ -8,9 +8,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from random import Random
 from urllib.parse import urlencode
@@ -23,9 +24,10 @@ from fastapi.testclient import TestClient
 
 from fopu._cli.demo.stream import filled, synthetic_stream
 from fopu._models.moderator import Moderator
+from fopu._service.learning import watch
 from fopu._service.learning.learner import Learner
 from fopu._service.learning.loop import oversee
-from fopu._service.server import prepare
+from fopu._service.server import prepare, web_server
 from fopu._service.settings import Settings
 from fopu._service.storage import search
 from fopu._service.storage.connecting import connect
@@ -33,7 +35,7 @@ from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.replica import Replica
 
-PATIENCE = 180  # seconds; only a failing test waits this long
+PATIENCE = 90  # seconds; only a failing test waits this long
 
 
 def wait_until(condition, what="the condition"):
@@ -167,23 +169,38 @@ class Client:
 
 
 class InProcess(Client):
-    def __init__(self, folder, model=None, environment=None, **settings):
-        self.settings = Settings(folder, **{"wait": 0, **settings})
-        self.database = connect(self.settings)
-        prepare(self.database, model)
-        self.replica = Replica(self.settings, self.database)
-        keys = Keys(environment or {})
-        self.key = None if keys.are_set else keys.make(folder)
-        self.http = TestClient(create_app(self.replica, keys), base_url="http://localhost")
+    def __init__(self, stack, settings, environment):
+        self._stack, self.settings = stack, settings
+        self.database = stack.enter_context(closing(connect(settings)))
+        self.replica = Replica(settings, self.database)
+        self._keys = Keys(environment or {})
+        self.key = None if self._keys.are_set else self._keys.make(settings.data)
+        self.http = TestClient(create_app(self.replica, self._keys), base_url="http://localhost")
         if self.key:
             self.http.headers["Authorization"] = f"Bearer {self.key}"
         self.learner = None
 
+    def listen(self):
+        """Answer on a port too, as `fopu serve` does, and give the URL."""
+        listener = self._stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = web_server(self.replica, self._keys)
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        self._stack.callback(thread.join)
+        self._stack.callback(setattr, server, "should_exit", True)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        return self.url
+
     def learn(self):
-        """Learn all that is due, and give the learner's summary."""
+        """Learn all that is due."""
         self.learner = self.learner or Learner(self.database, self.settings)
         while self.learner.step():
             pass
+
+    def summary(self):
+        """The learner's, once it has learned all that is due."""
+        self.learn()
         return self.learner.model.summary()
 
     def do_chores(self):
@@ -201,6 +218,16 @@ class InProcess(Client):
         """Learn, audit, look for incidents and try the versions. Gives the warnings."""
         self.learn()
         oversee(self.database, self.learner)
+        return self.warnings()
+
+    def watch(self):
+        """The same without the audit, which is slow."""
+        self.learn()
+        watch.look(self.database, self.learner.shelf, self.learner.model)
+        self.learner.trials.follow_up(self.learner.write)
+        return self.warnings()
+
+    def warnings(self):
         self.replica.refresh()
         return [it for it in self.get("/v1/status")["warnings"] if it["kind"] != "no_learner"]
 
@@ -215,15 +242,37 @@ class InProcess(Client):
             return [tuple(row) for row in connection.exec_driver_sql(sql)]
 
 
+@pytest.fixture(scope="session")
+def first_start(tmp_path_factory, trained):
+    """Prepare a service's database. For the usual models, SQLite's is copied."""
+
+    def start(settings, model):
+        with closing(connect(settings)) as database:
+            prepare(database, model)
+
+    usual = {model: Settings(tmp_path_factory.mktemp("first")) for model in (None, trained)}
+    for model, settings in usual.items():
+        start(settings, model)
+
+    def start_or_copy(settings, model):
+        if model in usual and not settings.database and not any(settings.data.iterdir()):
+            shutil.copytree(usual[model].data, settings.data, dirs_exist_ok=True)
+        else:
+            start(settings, model)
+
+    return start_or_copy
+
+
 @pytest.fixture(scope="module")
-def in_process(tmp_path_factory):
+def in_process(tmp_path_factory, first_start):
     with ExitStack() as stack:
 
-        def make(model=None, folder=None, **settings):
-            service = InProcess(folder or tmp_path_factory.mktemp("service"), model, **settings)
-            stack.callback(shutil.rmtree, service.settings.data, ignore_errors=True)
-            stack.callback(service.database.close)
-            return service
+        def make(model=None, folder=None, environment=None, **options):
+            folder = folder or tmp_path_factory.mktemp("service")
+            settings = Settings(folder, **{"wait": 0, **options})
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            first_start(settings, model)
+            return InProcess(stack, settings, environment)
 
         yield make
 
@@ -346,6 +395,17 @@ def postgresql(need):
         server.start()
         yield server
         server.stop()
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    from playwright.sync_api import expect, sync_playwright
+
+    quiet = "gpu", "quic", "background-networking", "component-update", "sync"
+    arguments = ["--no-first-run", *(f"--disable-{each}" for each in quiet)]
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -228,7 +228,7 @@ def test_a_reviewed_sample_reaches_the_audit_and_the_learner(in_process, trained
     drawn = {int(id) for (id,) in service.query(DRAWN)}
     found = next(n for n in np.flatnonzero(~stream.reported).tolist() if n not in drawn)
     service.send([{"type": "verdict", "id": found, "upheld": True}])
-    assert service.learn().verdicts >= 25  # a text that repeats is corrected once
+    assert service.summary().verdicts >= 25  # a text that repeats is corrected once
     auditing.refresh(service.database)
     (audit,) = service.get("/v1/audit")["history"]
     assert (audit["rows"], audit["labelled"]) == (2000, 30)

@@ -6,35 +6,19 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fopu import FopuError
 from fopu._models.loading import load_moderator
 
 KEY = "a-key-for-everything"
 HOSTILE = '<img src="x" onerror="window.hacked=1"><script>window.hacked=1</script>'
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-PATIENCE = 180_000
-
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+PATIENCE = 90_000
 
 
 @pytest.fixture(scope="module")
 def server(serve_for_module, model_file, stream, trained):
-    server = serve_for_module(model_file, "--wait", 0, "--checkpoint-every", 1, FOPU_API_KEY=KEY)
+    server = serve_for_module(model_file, "--wait", 0, "--checkpoint-every", 2, FOPU_API_KEY=KEY)
     hostile = {"type": "post", "id": HOSTILE, "text": HOSTILE, "hidden": True}
     hostile |= {"author": HOSTILE, "thread": HOSTILE, "url": "javascript:window.hacked=1"}
     grouped = {"type": "post", "id": "grouped", "text": "hello", "group": HOSTILE}

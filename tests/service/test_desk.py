@@ -92,9 +92,9 @@ def test_an_edit_is_judged_afresh_and_news_stays_with_its_text(service, abusive)
 
 
 def test_a_draft_is_neither_queued_nor_learned(shared, abusive):
-    rows = shared.learn().rows
+    rows = shared.summary().rows
     shared.send([post("draft", abusive), edit("draft", KIND)])
-    assert shared.learn().rows == rows + 1
+    assert shared.summary().rows == rows + 1
     assert "draft" not in shared.queue("unreported")
 
 

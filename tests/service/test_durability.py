@@ -1,14 +1,17 @@
-"""Kills, full disks and stops, on real processes."""
+"""Crashes, kills, full disks and stops."""
 
 import hashlib
+import json
 import random
 import resource
 import threading
 import time
+from contextlib import closing, suppress
 
 import httpx
 import psutil
 import pytest
+import sqlalchemy as sa
 
 from fopu import load
 from fopu._models.moderator import Moderator
@@ -17,8 +20,10 @@ from fopu._service.settings import Settings
 from fopu._service.storage import versions
 from fopu._service.storage.connecting import connect
 
-KILLS = 20
+from .connectors.servers import Loopback
+
 BATCH = 40
+SECRET = {"FOPU_WEBHOOK_SECRET": "whsec_" + "c2VjcmV0" * 5}
 
 
 def is_gone(process):
@@ -45,12 +50,11 @@ class Platform:
             except httpx.TransportError:
                 return
             self.sent += BATCH
-            time.sleep(0.03)
 
     def _moderate(self, server):
         post, term = str(self.sent), f"term{self.sent}x"
-        server.post("/v1/reviews/verdict", {"id": post, "upheld": bool(self.sent % 3)})
-        self.verdicts[post] = bool(self.sent % 3)
+        self.verdicts[post] = upheld = bool(self.sent % 3)
+        server.post("/v1/reviews/verdict", {"id": post, "upheld": upheld, "seat": "a", "act": True})
         server.post("/v1/terms", {"list": "review", "terms": [term]})
         self.terms.add(term)
 
@@ -59,46 +63,70 @@ class Platform:
         server.send(self._stream.reports(self.sent - 2 * BATCH, self.sent))
 
 
-def test_after_twenty_kills_the_model_equals_that_of_an_unbroken_run(
+def test_after_crashes_at_any_statement_the_model_equals_that_of_an_unbroken_run(
+    in_process, stream
+):
+    service, platform, rng = in_process(), Platform(stream), random.Random(0)
+    statements_left, crashes = -1, 0
+
+    @sa.event.listens_for(service.database._engine, "after_cursor_execute")
+    def crash_in_time(*_):
+        nonlocal statements_left, crashes
+        if (statements_left := statements_left - 1) == 0:
+            crashes, service.learner = crashes + 1, None
+            raise InterruptedError
+
+    while crashes < 20:
+        platform.send(service, 1)
+        statements_left = rng.randrange(1, 100)
+        with suppress(InterruptedError):
+            service.checkpoint() if rng.random() < 0.5 else service.learn()
+        statements_left = -1
+    platform.finish(service)
+    service.checkpoint()
+    assert_learned_once(service.database, platform, stream)
+
+
+def test_kills_lose_no_event_and_repeat_no_verdict_and_a_stop_saves_all(
     serve, stream, tmp_path, wait_until
 ):
-    rng, platform, database = random.Random(0), Platform(stream), connect(Settings(tmp_path))
+    platform = Platform(stream)
 
-    def progress(measure):
+    def start():
+        return serve("--wait", 0, "--webhook", hook.url, data=tmp_path, **SECRET)
+
+    def has_caught_up():
         with database.read() as connection:
-            return connection.exec_driver_sql(f"SELECT max(number) FROM {measure}").scalar() or 0
+            learned = connection.exec_driver_sql("SELECT post_cursor FROM progress").scalar()
+            return learned >= platform.sent and lessons.plan_next(connection, wait=0) is None
 
-    for kill in range(KILLS):
-        # Half of the servers are always making versions, and half leave lessons unsaved.
-        interval, measure = (0, "versions") if kill % 4 < 2 else ("1h", "lessons")
-        if kill % 2 == 0:
-            server = serve("--wait", 0, "--checkpoint-every", interval, data=tmp_path)
-        server.await_log(rf"(?s)(is learning.*){{{kill % 2 + 1}}}")
-        before = progress(measure)
-        platform.send(server, 2)  # the first may be one that was stored but not acknowledged
-        wait_until(lambda: progress(measure) > before)  # noqa: B023
-        sending = threading.Thread(target=platform.send, args=(server, 8))
-        sending.start()
-        time.sleep(rng.uniform(0, 0.5))
-        if kill % 2 == 0:
-            server.learner().kill()  # its server must start another
-        else:
-            server.kill()
-        sending.join()
+    with closing(Loopback()) as hook, closing(connect(Settings(tmp_path))) as database:
+        server = start()
+        for turn, victim in enumerate([server.learner(), server], 1):
+            server.await_log(rf"(?s)(is learning.*){{{turn}}}")  # it starts another learner
+            platform.send(server, 3)
+            wait_until(has_caught_up)
+            sending = threading.Thread(target=platform.send, args=(server, 8))
+            sending.start()
+            time.sleep(0.3)
+            victim.kill()
+            sending.join()
 
-    server = serve("--wait", 0, data=tmp_path)
-    platform.finish(server)
+        server = start()
+        platform.finish(server)
+        wait_until(has_caught_up)
+        wait_until(lambda: {it["state"] for it in server.get("/v1/orders")["orders"]} == {"done"})
+        told = {it.headers["webhook-id"]: json.loads(it.body)["data"]["id"] for it in hook.requests}
+        assert sorted(told.values()) == sorted(platform.verdicts)
+        (tmp_path / "served.fopu").write_bytes(server.http.get("/v1/models/1/file").content)
+        rules = load(tmp_path / "served.fopu")
+        assert (rules.precedents, set(rules.terms["review"])) == (platform.verdicts, platform.terms)
+        learner = server.learner()
+        assert (server.stop(), is_gone(learner), "Traceback" in server.log) == (0, True, False)
+        assert_learned_once(database, platform, stream)
 
-    def caught_up():
-        with database.read() as connection:
-            return lessons.plan_next(connection, wait=0) is None
 
-    wait_until(caught_up)
-    (tmp_path / "served.fopu").write_bytes(server.http.get("/v1/models/1/file").content)
-    rules = load(tmp_path / "served.fopu")
-    assert (rules.precedents, set(rules.terms["review"])) == (platform.verdicts, platform.terms)
-    assert server.stop() == 0
-
+def assert_learned_once(database, platform, stream):
     unbroken, learned, reported = Moderator(), [], []
     with database.read() as connection:
         head = versions.get(connection, versions.head_number(connection))
@@ -111,31 +139,9 @@ def test_after_twenty_kills_the_model_equals_that_of_an_unbroken_run(
             reported += [
                 int(ids[i.key]) for i in lesson.learn + lesson.correct if i.standing.reported
             ]
-    database.close()
     assert learned == list(range(platform.sent))
     assert sorted(set(reported)) == [report["id"] for report in stream.reports(0, platform.sent)]
     assert hashlib.sha256(stored).hexdigest() == versions.Packed.of(unbroken).digest
-
-
-def test_a_stop_saves_what_was_learned_and_a_killed_server_leaves_no_learner(
-    serve, model_file, trained, stream, tmp_path, wait_until
-):
-    server = serve(model_file, "--wait", 0, data=tmp_path)
-    server.send(stream.events(0, 100))
-    wait_until(lambda: server.get("/v1/reviews")["open"]["reported"])
-    learner = server.learner()
-    assert server.stop() == 0
-    assert is_gone(learner)
-    assert "Traceback" not in server.log
-
-    server = serve(model_file, "--wait", 0, data=tmp_path)
-    assert server.get("/v1/status")["summary"]["rows"] == trained.summary().rows + 100
-    assert server.post("/v1/models/rebuild")["rebuilding"]
-    wait_until(lambda: not server.get("/v1/models")["rebuilding"])
-    assert server.get("/v1/models")["versions"][0]["origin"] == "rebuilt"
-    learner = server.learner()
-    server.process.kill()
-    wait_until(lambda: is_gone(learner))
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
@@ -162,8 +168,15 @@ def test_scoring_outlasts_a_full_disk_and_a_lost_file(serve, stream, tmp_path, w
     assert set(server.send(stream.posts(0, 300))) == {"accepted"}
     assert server.get("/healthz")["status"] == "ok"
     server.await_rows(300)
+    assert server.post("/v1/models/rebuild")["rebuilding"]
+    wait_until(lambda: server.get("/v1/models")["versions"][0]["origin"] == "rebuilt")
 
     (tmp_path / "fopu.sqlite").unlink()
     assert_only_events_are_refused(stream.posts(300, 301))
-    assert stream.texts[0] not in server.log
+    server.http.post(f"/v1alpha1/comments:analyze?key={server.key}", json={})
+    assert (server.log.count(server.key), stream.texts[0] in server.log) == (1, False)  # the link
     assert "Traceback" not in server.log
+
+    learner = server.learner()
+    server.process.kill()
+    wait_until(lambda: is_gone(learner))  # no learner is left behind

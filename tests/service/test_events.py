@@ -44,7 +44,7 @@ def test_an_event_sent_twice_counts_once(service):
     assert service.send([*events, report("a")]) == ["accepted"] * 5 + ["duplicate"]
     assert service.send(events) == ["duplicate"] * 5
     assert service.post("/v1/events", post("a", "edited")) == {"results": ["duplicate"]}
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.rows, summary.reports) == (1, 1)
 
 
@@ -77,23 +77,23 @@ def test_order_and_repeats_do_not_change_how_a_post_stands(shared_service, data,
 def test_a_post_waits_for_its_reports(in_process):
     service = in_process(wait=3600)
     service.send([post("a"), report("a")])
-    assert service.learn().rows == 0
+    assert service.summary().rows == 0
     service.replica.refresh()
     assert service.get("/v1/status")["posts_waiting"] == 1
 
     service.learner = Learner(service.database, replace(service.settings, wait=0))
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.rows, summary.reports) == (1, 1)
 
 
 def test_a_late_report_corrects_the_model_once(in_process, trained, database_url):
     service, text = in_process(trained, database=database_url), "zorblat the quenk"
     service.send([post("a", text)])
-    rows = service.learn().rows
+    rows = service.summary().rows
     before = service.learner.model.score(text)
 
     service.send([report("a")])
-    assert service.learn().rows == rows
+    assert service.summary().rows == rows
     corrected = service.learner.model.score(text)
     assert corrected > before
 
@@ -107,7 +107,7 @@ def test_one_reporter_is_capped(service):
     receipts = service.send([report(0), report(1)]) + service.send([report(n) for n in (2, 3, 4)])
     assert receipts == ["accepted"] * 3 + ["capped"] * 2
     assert service.send([report(3), report(4, "bob")]) == ["duplicate", "accepted"]
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.rows, summary.reports) == (6, 4)
 
 
@@ -115,19 +115,19 @@ def test_automated_reports_and_verdicts_teach_nothing(in_process):
     service = in_process()
     echoes = [report("a", automated=True), verdict("a", True, automated=True)]
     assert service.send([post("a"), *echoes]) == ["accepted", "ignored", "ignored"]
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.reports, summary.verdicts) == (0, 0)
 
 
 def test_a_hidden_post_is_neither_clean_nor_reported(service):
     service.send([post("a", "one", hidden=True), post("b", "two"), post("c", "three", hidden=True)])
     assert service.send([post("b", "two", hidden=True)]) == ["accepted"]
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.rows, summary.hidden, summary.reports) == (3, 3, 0)
     assert service.get("/v1/reviews?queue=hidden")["open"]["hidden"] == 3
 
     service.send([verdict("a", True), verdict("b", False)])
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.rows, summary.verdicts, summary.reports) == (3, 2, 0)
 
 
@@ -137,7 +137,7 @@ def test_news_finds_its_post_by_id(in_process):
     service.learn()
     for news in (report("a"), verdict("a", True)):
         service.send([news])
-        assert service.learn().reports == 1
+        assert service.summary().reports == 1
 
 
 @pytest.mark.parametrize("batched", [False, True])
@@ -178,7 +178,7 @@ def test_the_cap_goes_by_when_reports_were_made(service, order):
 def test_a_backfilled_post_does_not_wait_again(in_process):
     service = in_process(wait=3600)
     service.send([post("old", at="2020-01-01T00:00:00Z"), post("new")])
-    assert service.learn().rows == 1
+    assert service.summary().rows == 1
 
 
 def test_each_reason_is_learned_and_scored_and_free_text_cannot_stop_that(in_process, stream):
@@ -198,7 +198,7 @@ def test_each_reason_is_learned_and_scored_and_free_text_cannot_stop_that(in_pro
     }
 
     service.send([report(n, f"writer {n}", reason=f"because {n}") for n in range(40)])
-    assert len(service.learn().reasons) == 17  # the most, and "other"
+    assert len(service.summary().reasons) == 17  # the most, and "other"
 
 
 def test_one_account_cannot_get_a_phrase_flagged(in_process, trained, stream):
@@ -224,7 +224,7 @@ def test_any_text_is_stored_as_it_came(service):
 def test_a_flood_of_group_names_does_not_stop_the_learner(in_process):
     service = in_process()
     service.send([post(n, f"post {n}", group=f"team {n}") for n in range(400)])
-    summary = service.learn()
+    summary = service.summary()
     assert summary.rows == 400
     assert "team 0" in {group.name for group in summary.groups}
 

@@ -1,6 +1,7 @@
-"""Brigades and floods, from the alarm to the recovery."""
+"""Brigades, raids and floods, from the alarm to the recovery."""
 
 import copy
+from random import Random
 
 import pytest
 
@@ -28,11 +29,11 @@ def test_a_brigade_raises_one_warning_and_one_step_undoes_it(
     service = in_process(trained, database=database_url)
     service.send(stream.events(0, 1500))
     service.checkpoint()
-    assert about_religion(service.oversee()) == []
+    assert about_religion(service.watch()) == []
     calm = score_of(service, PROBE)
 
     service.send(stream.raided(1500, 3000, accounts=accounts))
-    (warning,) = about_religion(service.oversee())
+    (warning,) = about_religion(service.watch())
     assert (warning["kind"], "dismiss them all" in warning["advice"]) == ("brigade", True)
     service.checkpoint()
     service.learner.rebuild()
@@ -76,21 +77,58 @@ def test_a_brigade_raises_one_warning_and_one_step_undoes_it(
 
 
 def test_a_step_on_an_incident_leaves_out_what_came_since_it_was_shown(in_process, trained, stream):
-    service, raid = in_process(trained), stream.brigade(size=90)
+    """No post has had its wait, so the alarm comes before anything is learned."""
+    service, raid = in_process(trained, wait=3600), stream.brigade(size=90)
     service.send(stream.events(0, 1500))
-    service.checkpoint()
     service.send(raid[:120])
-    (warning,) = about_religion(service.oversee())
+    (warning,) = about_religion(service.watch())
     path = f"/v1/incidents/{warning['incident']}"
     shown = service.get(path)
     service.send(raid[120:])
-    service.oversee()
+    service.watch()
     grown = service.get(path)["posts"]
     service.post(f"{path}/resolve", {"action": "dismiss", "shown": shown["members"]})
     assert service.query("SELECT count(verdict) FROM outcomes") == [(shown["posts"],)]
     rest = service.get("/v1/incidents")["incidents"][0]
     assert (rest["state"], rest["posts"]) == ("open", grown - shown["posts"])
     assert rest["posts"] > 20
+
+
+def test_a_raid_moves_no_flag_and_one_step_clears_its_reports(in_process, trained, stream):
+    service, chance, later = in_process(trained), Random(0), stream.texts[3000:4000]
+    harmless = [n for n in range(1000, 1600) if not stream.abusive[n] and chance.random() < 0.5]
+    reports = {n: {"type": "report", "id": n, "reporter": f"raider-{n}"} for n in harmless}
+    for n in range(1600):
+        reports[n] = [*stream.events(n, n + 1), *filter(None, [reports.get(n)])]
+    service.send([event for n in range(1600) for event in reports[n]])
+    service.checkpoint()
+    (warning,) = service.oversee()
+    assert (warning["kind"], service.get("/v1/models")["served"]) == ("raid", 2)
+    assert (
+        service.replica.scorer.model.assess(later).flagged.sum() < 1.2 * trained.flag(later).sum()
+    )
+
+    path = f"/v1/incidents/{warning['incident']}"
+    service.post(f"{path}/resolve", {"action": "dismiss"})
+    dismissed = service.query("SELECT id FROM posts JOIN outcomes ON post = key WHERE NOT verdict")
+    theirs = {int(id) for (id,) in dismissed} & set(harmless)
+    assert len(theirs) > 0.9 * max(len(harmless), len(dismissed))
+    service.relearn()
+    assert service.get(path)["state"] == "settled"
+    assert service.watch() == []
+
+
+def test_a_wave_of_new_abuse_is_served_and_is_no_incident(in_process, trained, stream):
+    service, chance = in_process(trained), Random(0)
+    words = ["".join(chance.choices("abcdefghijklmnop", k=6)) for _ in range(60)]
+    spam = [" ".join(chance.choices(words, k=8)) for _ in range(250)]
+    for n, text in enumerate(spam[:200]):
+        report = [{"type": "report", "id": f"s{n}", "reporter": f"reader-{n}"}] * (n % 2)
+        spam[n] = [{"type": "post", "id": f"s{n}", "text": text}, *report]
+    service.send([it for n in range(200) for it in (*spam[n], *stream.events(4 * n, 4 * n + 4))])
+    service.checkpoint()
+    assert not {"raid", "brigade", "held"} & {each["kind"] for each in service.watch()}
+    assert service.replica.scorer.model.assess(spam[200:]).flagged.mean() > 0.7
 
 
 def test_reporters_are_listed_with_their_records(in_process, stream):
@@ -118,7 +156,7 @@ def test_a_flood_is_judged_in_one_step_or_let_be(in_process, trained, stream, ac
 
     service.send([*stream.events(1000, 1600), *flood(0)])
     service.checkpoint()
-    (warning,) = (each for each in service.oversee() if each["kind"] == "flood")
+    (warning,) = (each for each in service.watch() if each["kind"] == "flood")
     path = f"/v1/incidents/{warning['incident']}"
     assert service.get(path)["posts"] == 100
     service.post(f"{path}/resolve", {"action": action, "spare": ["copy-0"]})
@@ -129,7 +167,7 @@ def test_a_flood_is_judged_in_one_step_or_let_be(in_process, trained, stream, ac
         assert service.get("/v1/status")["summary"]["verdicts"] == 99
 
     service.send(list(flood(300)))
-    assert "flood" not in {each["kind"] for each in service.oversee()}
+    assert "flood" not in {each["kind"] for each in service.watch()}
 
 
 def test_the_guard_tries_a_version_on_posts_that_it_has_not_learned(in_process, trained, stream):
@@ -147,7 +185,7 @@ def test_the_guard_tries_a_version_on_posts_that_it_has_not_learned(in_process, 
     assert (first["held"], first["trial"]["unseen"]) == (None, False)
 
     service.send(stream.events(600, 2000))
-    service.oversee()
+    service.watch()
     second, imported = service.get("/v1/models")["versions"]
     later = stream.reported[600:2000]
     assert second["trial"] == {

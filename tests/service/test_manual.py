@@ -19,11 +19,11 @@ def shape(value):
     return [shape(each) for each in value] if isinstance(value, list) else type(value)
 
 
-def test_the_examples_answer_as_shown(serve, model_file, need, capsys, monkeypatch):
+def test_the_examples_answer_as_shown(in_process, trained, need, capsys, monkeypatch):
     need(shutil.which("curl"), "needs curl")
     monkeypatch.setenv("no_proxy", "*")
-    server = serve(model_file)
-    examples = EXAMPLE.findall(PAGE.replace("http://127.0.0.1:8080", server.url))
+    url = in_process(trained).listen()
+    examples = EXAMPLE.findall(PAGE.replace("http://127.0.0.1:8080", url))
     assert len(examples) == 4
     for language, code, shown in examples:
         if language == "sh":

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import httpx
 import psutil
 import pytest
 
@@ -29,7 +30,7 @@ def test_a_post_from_the_future_holds_nothing_up(in_process, stream, set_clock):
     service.send([*stream.posts(0, 1), {"type": "verdict", "id": 0, "upheld": True}])
     set_clock(0)
     service.send([*stream.posts(1, 10), {"type": "verdict", "id": 0, "upheld": False}])
-    assert service.learn().rows == 10
+    assert service.summary().rows == 10
     assert service.query("SELECT verdict FROM outcomes WHERE post = 1") == [(0,)]
     assert "clock" in kinds(service)
 
@@ -94,11 +95,12 @@ def test_a_frozen_postgresql_is_given_up_on(postgresql, tmp_path):
     database.close()
 
 
-def test_a_huge_header_is_refused_before_it_is_read(serve):
-    server = serve()
-    with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as client:
+def test_a_huge_header_is_refused_before_it_is_read(in_process):
+    url = httpx.URL(in_process().listen())
+    with socket.create_connection((url.host, url.port)) as client:
         client.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Filler: " + b"a" * 2**20)
         assert client.recv(100).startswith(b"HTTP/1.1 431")
-    assert server.http.get("/healthz", headers={"X-Filler": "a" * 60_000}).is_success
-    for _ in range(3):  # a body is no header, and each request has its own allowance
-        assert server.post("/v1/score", {"texts": ["a " * 45_000] * 3})
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
+        assert http.get("/healthz", headers={"X-Filler": "a" * 60_000}).is_success
+        for _ in range(3):  # a body is no header, and each request has its own allowance
+            assert http.post("/v1/score", json={"texts": ["a " * 45_000]}).is_success

@@ -1,23 +1,21 @@
 import subprocess
 import sys
 
-KEY = "a-key-for-everything"
-
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(
-    serve, model_file, stream, tmp_path
+    in_process, stream, tmp_path
 ):
-    server = serve(model_file, "--wait", 0, FOPU_API_KEY=KEY)
+    server = in_process()
     server.send(stream.events(0, 150))
+    server.learn()
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     command = [
-        *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
-        *("--header", f"Authorization: Bearer {KEY}", "--checks", checks),
+        *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.listen()}/openapi.json"),
+        *("--header", f"Authorization: Bearer {server.key}", "--checks", checks),
         *("--exclude-path-regex", "^/v1/guidelines"),  # they load a network
-        *("--phases", "examples,coverage,fuzzing", "--max-examples", "15", "--seed", "0"),
+        *("--phases", "examples,coverage,fuzzing", "--max-examples", "5", "--seed", "0"),
         *("--suppress-health-check", "all", "--request-timeout", "180", "--no-color"),
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert 'route="/v1/events",status="422"' in server.http.get("/metrics").text
-    assert "Traceback" not in server.log

@@ -16,7 +16,7 @@ def service(in_process, trained, stream, database_url):
     """No post has had its wait, so none is learned."""
     service = in_process(trained, database=database_url, wait=3600)
     service.send(stream.events(0, 1500))
-    assert service.learn().rows == trained.summary().rows
+    assert service.summary().rows == trained.summary().rows
     return service
 
 

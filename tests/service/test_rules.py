@@ -6,6 +6,7 @@ import pytest
 
 from fopu import FlagBudget, load
 from fopu._cli.thresholds import asked_thresholds
+from fopu._service.learning.triage import note_pace
 from fopu._service.server import prepare
 from fopu._service.web.replica import Replica
 
@@ -101,8 +102,9 @@ def test_a_term_that_cannot_work_is_refused_and_changes_nothing(in_process, term
 
 def test_a_preview_says_what_new_thresholds_then_do(service, stream, trained):
     service.send(stream.events(0, 1500))
-    service.oversee()
-    wanted = {"categories": [{"review": aim("share", 0.2), "hide": aim("precision", 0.95)}]}
+    service.learn()
+    note_pace(service.database)
+    wanted = {"categories": [{"review": aim("share", 0.2), "hide": aim("precision", 0.7)}]}
     preview = service.post("/v1/thresholds/preview", wanted)
     assert service.get("/v1/thresholds")["scores"][0]["hide"] is None
 
@@ -123,6 +125,21 @@ def test_a_preview_says_what_new_thresholds_then_do(service, stream, trained):
     budget = {"categories": [{"review": aim("reviews_per_day", 0.05 * preview["posts_per_day"])}]}
     reviews = service.post("/v1/thresholds/preview", budget)["shifts"][0]["after"]["review"]
     assert reviews == pytest.approx(0.05 * 1500, rel=0.35)
+
+
+def test_a_precision_that_cannot_be_promised_hides_nothing_and_says_so(
+    in_process, trained, abusive
+):
+    service = in_process(trained)
+    wanted = {"categories": [{"hide": aim("precision", 0.999)}]}
+    (why,) = service.post("/v1/thresholds/preview", wanted)["unmet"]
+    assert why.startswith("Nothing is hidden")
+    service.put("/v1/thresholds", wanted)
+    judge(service, "a", RUDE, False)
+    (warning,) = (each for each in service.warnings() if each["kind"] == "hides_nothing")
+    assert (warning["message"], service.decide(abusive)[0]) == (why, "review")
+    service.put("/v1/thresholds", {"categories": []})
+    assert "hides_nothing" not in {each["kind"] for each in service.warnings()}
 
 
 def test_the_audit_shows_the_models_own_flags_apart_from_rules(in_process, trained, stream):

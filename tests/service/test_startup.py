@@ -108,7 +108,7 @@ def opened(in_process, tmp_path):
 def test_every_released_database_still_opens_and_learns(opened, revision):
     service = opened(revision)
     assert service.send([{"type": "report", "id": "reported", "reporter": "ann"}]) == ["duplicate"]
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.rows, summary.reports, summary.hidden) == (4, 1, 1)
     assert [case["id"] for case in service.get("/v1/reviews?queue=hidden")["cases"]] == ["hidden"]
     assert service.get("/v1/audit")["history"][0]["rows"] == 2
@@ -123,8 +123,11 @@ def test_a_stored_team_and_its_rules_still_stand(opened):
     assert service.decide("A synthetic post.")[:2] == ("allow", "verdict")
 
 
-def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(in_process, tmp_path, stream):
-    stored = Path(__file__).parents[1] / "models" / "release" / "19fd98a"
+@pytest.mark.parametrize("release", ["19fd98a", "8b750e8"])
+def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(
+    in_process, tmp_path, stream, release
+):
+    stored = Path(__file__).parents[1] / "models" / "release" / release
     listed = json.loads((stored / "scores.json").read_text("utf-8"))
     expected = listed["service-data.tar.gz"]
     with tarfile.open(stored / "service-data.tar.gz") as archive:
@@ -134,7 +137,7 @@ def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(in_process, 
     assert answer["model_version"] == expected["model_version"]
     assert [each["score"] for each in answer["results"]] == pytest.approx(expected["scores"])
     assert service.query("SELECT count(*) FROM posts") == [(expected["posts"],)]
-    rows = service.learn().rows
+    rows = service.summary().rows
     service.send(stream.events(5000, 5400))
     service.checkpoint()
     assert service.get("/v1/status")["summary"]["rows"] == rows + 400

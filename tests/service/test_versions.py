@@ -51,7 +51,7 @@ def test_learning_goes_on_from_a_rollback(service, stream, trained, abusive):
         service.learner.checkpoint()
     service.learner = None
     service.send(stream.events(500, 600))
-    assert service.learn().rows == trained.summary().rows + 100
+    assert service.summary().rows == trained.summary().rows + 100
 
 
 def test_a_version_that_is_not_there_is_refused(service):

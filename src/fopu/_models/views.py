@@ -7,6 +7,7 @@ from dataclasses import replace
 from fopu._base import modelfile
 from fopu._base.arrays import Keys, State
 from fopu._base.errors import FopuError
+from fopu._core.decision.summary import Notice
 from fopu._core.window.records import Records
 from fopu._models.categories import Categories
 from fopu._models.moderator import Moderator
@@ -81,5 +82,10 @@ def policy_of(model: Moderator) -> Policy:
 def under(model: Moderator, policy: Policy) -> Moderator:
     """The model with other thresholds and rules. It shares the weights."""
     view = Moderator.__new__(Moderator)
-    vars(view).update(vars(model))
-    return view._follow(policy)
+    vars(view).update(vars(model), _decider=model._decider.under(policy))
+    return view
+
+
+def unmet_targets(model: Moderator) -> list[Notice]:
+    """Why a precision target among its thresholds flags or hides nothing."""
+    return list(model._decider.unmet_targets())

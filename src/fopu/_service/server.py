@@ -54,19 +54,7 @@ def serve(
         prepare(database, model, blank, thresholds)
         made_key = "" if keys.are_set else keys.make(settings.data)
         replica = Replica(settings, database)
-        server = uvicorn.Server(
-            uvicorn.Config(
-                create_app(replica, keys),
-                http=Limited,
-                log_config=None,
-                access_log=False,  # Perspective's clients put their key in the URL
-                server_header=False,
-                lifespan="off",
-                ws="none",
-                timeout_keep_alive=75,
-                timeout_graceful_shutdown=20,
-            )
-        )
+        server = web_server(replica, keys)
         delivering = webhook.delivering(database) if webhook else nullcontext()
         with (
             _stopped_by_signals(server),
@@ -86,6 +74,22 @@ def serve(
                 on_start(replica)
             server.run([listener])
     logger.info("Stopped.")
+
+
+def web_server(replica: Replica, keys: Keys) -> uvicorn.Server:
+    return uvicorn.Server(
+        uvicorn.Config(
+            create_app(replica, keys),
+            http=Limited,
+            log_config=None,
+            access_log=False,  # Perspective's clients put their key in the URL
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=20,
+        )
+    )
 
 
 def prepare(

@@ -3,20 +3,16 @@
 from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from .servers import Answer, Loopback
 
 HOSTILE = '<img src="x" onerror="window.hacked=1">'
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
-PATIENCE = 180_000
 
 
 @pytest.fixture(scope="module")
-def page(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
+def page(browser):
+    return browser.new_page()
 
 
 def test_the_console_shows_each_connectors_state_and_lag(page, front):
@@ -29,11 +25,11 @@ def test_the_console_shows_each_connectors_state_and_lag(page, front):
     page.goto(f"{front.url}/#key={front.service.key}")
     page.get_by_role("link", name="Connectors").click()
     cards = page.locator(".connector")
-    expect(cards).to_contain_text([f"{HOSTILE}Silent", "Following"], timeout=PATIENCE)
+    expect(cards).to_contain_text([f"{HOSTILE}Silent", "Following"])
     expect(cards.last).to_contain_text("Behind by2 hrPosts1,200")
     assert page.evaluate("[window.hacked, document.documentElement.scrollWidth]") == [None, 375]
     page.get_by_role("button", name="Forget").click()
-    expect(cards).to_have_count(1, timeout=PATIENCE)
+    expect(cards).to_have_count(1)
 
 
 def test_only_a_listed_sites_page_gets_a_score(page, front, in_process):

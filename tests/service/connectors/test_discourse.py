@@ -73,7 +73,7 @@ def test_a_blank_service_is_useful_once_the_history_is_read(
             discourse.flag(post, 100 + n % 2, at=at + 60)
     follow()
     service.checkpoint()
-    summary = service.learn()
+    summary = service.summary()
     assert (summary.rows, summary.reports) == (2000, stream.reported[:2000].sum())
     assert service.score(abusive)["results"][0]["flagged"]
     assert front.health()["state"] == "following"

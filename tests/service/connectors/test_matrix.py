@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fopu import FopuError
 from fopu._service.connectors.matrix import client
@@ -16,7 +16,6 @@ from fopu._service.connectors.remote import Remote, RemoteError
 
 from .servers import Answer
 from .synapse import PYTHON, Synapse
-from .test_browser import PATIENCE, QUIET
 
 
 @pytest.fixture(scope="module")
@@ -171,7 +170,7 @@ def test_verdicts_from_the_desk_are_carried_out_once(users, room, follow, front,
 
 
 def test_a_moderator_clears_the_room_by_keyboard_and_on_a_phone(
-    synapse, users, room, serve, spawn, model_file, trained, stream, chromium, wait_until
+    synapse, users, room, serve, spawn, model_file, trained, stream, browser, wait_until
 ):
     texts = [*stream.texts[:10], *islice(compress(stream.texts, stream.abusive), 8)]
     worst = [texts[n] for n in trained.score(texts).argsort()[::-1][:3]]
@@ -184,21 +183,19 @@ def test_a_moderator_clears_the_room_by_keyboard_and_on_a_phone(
     spawn("matrix", *arguments, MATRIX_ACCESS_TOKEN=users.fopu.token)
     wait_until(lambda: len(server.get("/v1/reviews?queue=unreported")["cases"]) > 3)
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": 375, "height": 667}, has_touch=True)
-        page.goto(server.link)
-        page.get_by_role("link", name="Review").tap(timeout=PATIENCE)
-        uphold, places = page.get_by_role("button", name="Uphold"), []
-        for text, act in zip(
-            worst, [partial(page.keyboard.press, "u"), uphold.tap, uphold.tap], strict=True
-        ):
-            expect(page.locator(".post.own")).to_have_text(text, timeout=PATIENCE)
-            expect(page.locator(".verdicts")).to_contain_text("cannot be undone")
-            expect(uphold).to_be_in_viewport(ratio=1)
-            places.append(uphold.bounding_box())
-            act()
-        expect(page.locator(".last")).to_contain_text("removed from the room", timeout=PATIENCE)
+    page = browser.new_page(viewport={"width": 375, "height": 667}, has_touch=True)
+    page.goto(server.link)
+    page.get_by_role("link", name="Review").tap()
+    uphold, places = page.get_by_role("button", name="Uphold"), []
+    acts = [partial(page.keyboard.press, "u"), uphold.tap, uphold.tap]
+    for text, act in zip(worst, acts, strict=True):
+        expect(page.locator(".post.own")).to_have_text(text)
+        expect(page.locator(".verdicts")).to_contain_text("cannot be undone")
+        expect(uphold).to_be_in_viewport(ratio=1)
+        places.append(uphold.bounding_box())
+        act()
+    expect(page.locator(".last")).to_contain_text("removed from the room")
+    page.close()
     assert places == [places[0]] * 3
     gone = [text for text, post in posts.items() if not users.reader.see(post)["content"]]
     assert sorted(gone) == sorted(worst)
@@ -256,7 +253,8 @@ def test_post_report_learn_flag_redact(
     wait_until(lambda: front.health()["state"] == "following")
     with front.lock:
         service.checkpoint()
-    assert (service.learn().rows, service.learn().reports) == (80, 16)
+    summary = service.summary()
+    assert (summary.rows, summary.reports) == (80, 16)
     assert service.score("you are a stupid moron")["results"][0]["flagged"]
     assert own_reports(users, room) == []
 

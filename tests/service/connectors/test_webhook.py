@@ -78,15 +78,6 @@ def test_a_verdict_is_signed_retried_in_order_and_sent_nowhere_else(
     assert "orders" in {warning["kind"] for warning in service.get("/v1/status")["warnings"]}
 
 
-def test_a_verdict_outlasts_a_kill(serve, platform, tmp_path, wait_until):
-    server = serve("--webhook", platform.url, data=tmp_path, **ENVIRONMENT)
-    server.post("/v1/reviews/verdict", {"id": "a", "upheld": False, "act": True})
-    server.kill()
-    server = serve("--webhook", platform.url, data=tmp_path, **ENVIRONMENT)
-    wait_until(lambda: server.get("/v1/orders")["orders"][0]["state"] == "done")
-    assert told(platform) == [("post.dismissed", "a")]
-
-
 @pytest.mark.parametrize(
     ("url", "secret", "message"),
     [("file:///hook", SECRET, "must look like"), ("http://127.0.0.1", "hunter2", "needs a secret")],

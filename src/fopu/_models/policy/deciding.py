@@ -91,6 +91,13 @@ class Decider:
         self.policy, self._categories = policy, categories
         self._lines: tuple[list[Any], dict[str | None, Lines]] = [], {}
 
+    def under(self, policy: Policy) -> "Decider":
+        """A precision target is slow to work out, so its line is kept while the thresholds are."""
+        decider = Decider(policy, self._categories)
+        if policy.thresholds == self.policy.thresholds:
+            decider._lines = self._lines
+        return decider
+
     def thresholds(self) -> dict[str | None, Thresholds]:
         """Those of each category that decides: every reason, or else None."""
         own = self.policy.thresholds

@@ -1,8 +1,7 @@
-"""Find a brigade's posts and accounts.
+"""Gather the posts and accounts of a brigade or a raid. The core's tests say whether there is one.
 
-The model and the audit can tell that a group's reports are off, but not which, and less so once
-the model has learned them. So find the moment when reports turned to the group, and ask the version
-from before it which of the posts reported since are harmless.
+A raid's reports are marked in the model's window. A brigade may have been learned by the time that
+it is seen, so its posts are judged by the version from before the reports turned to its group.
 """
 
 from collections import Counter
@@ -14,6 +13,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from fopu._base.arrays import Bools
+from fopu._models import crowds
+from fopu._models.moderator import Moderator
 from fopu._service.learning.items import Item, read_items
 from fopu._service.learning.shelf import Shelf
 from fopu._service.storage import versions
@@ -26,7 +27,6 @@ FEWEST_POSTS = 15
 _EVENTS_READ = 20_000
 _POSTS_SCORED = 3_000
 _EVIDENCE_OF_A_TURN = 12.0  # in log-likelihood; chance alone gives about 5
-_MORE_OFTEN_HARMLESS = 0.25  # than other reported posts
 _REPEATED = 3  # an account with this many of a brigade's reports is taken to be part of it
 
 
@@ -39,56 +39,85 @@ class Finding(NamedTuple):
 
 
 class Brigades:
-    def __init__(self, database: Database, shelf: Shelf) -> None:
-        self._database, self._shelf = database, shelf
+    """A raid is the brigade whose group is None."""
+
+    def __init__(self, database: Database, shelf: Shelf, learning: Moderator) -> None:
+        self._database, self._shelf, self._learning = database, shelf, learning
         with database.read() as connection:
             self._reported = _recently_reported(connection)
 
     def new(
-        self, suspected: Collection[str], handled: dict[str | None, float]
+        self, alarmed: Collection[str | None], handled: dict[str | None, float]
     ) -> Iterator[Finding]:
-        """`suspected` groups need no further proof. Reports before `handled` have been seen to."""
+        """`alarmed` groups need no further test. Reports before `handled` have been seen to."""
         sizes = Counter(name for post in self._reported for name in post.groups)
+        sizes[None] = len(self._reported) if None in alarmed else 0
         for group in (name for name, size in sizes.items() if size >= FEWEST_POSTS):
-            inside = np.array([group in post.groups for post in self._reported])
+            inside = self._inside(group)
             at, evidence = _turn(inside)
-            if evidence < _EVIDENCE_OF_A_TURN:
-                if group not in suspected:
-                    continue
-                at = 0
-            since = self._reported[at].received
-            later = [it for it in self._reported[at:] if it.received > handled.get(group, 0)]
-            own = [post for post in later if group in post.groups]
-            if len(own) < FEWEST_POSTS:
+            turned = evidence >= _EVIDENCE_OF_A_TURN
+            run = slice(at if turned else 0, None)
+            seen_to = handled.get(group, 0)
+            own = [it for it in compress(self._reported[run], inside[run]) if it.received > seen_to]
+            if len(own) < FEWEST_POSTS or not (turned or group in alarmed):
                 continue
-            baseline = self._version_before(since)
-            harmless = self._harmless(own, baseline)
-            others = [post for post in later if group not in post.groups][-len(own) :]
-            usual = (len(self._harmless(others, baseline)) + 1) / (len(others) + 3)
-            unusual = len(harmless) / min(len(own), _POSTS_SCORED) > usual + _MORE_OFTEN_HARMLESS
-            finding = _finding(group, own[0].received, harmless, baseline)
-            if (unusual or group in suspected) and len(finding.posts) >= FEWEST_POSTS:
-                yield finding
+            baseline = self._version_before(self._reported[run][0].received) if group else None
+            if group in alarmed or (baseline and self._is_brigaded(group, own, baseline)):
+                finding = self._finding(group, own[0].received, own, baseline)
+                if len(finding.posts) >= FEWEST_POSTS:
+                    yield finding
 
     def again(self, known: Incident) -> Finding:
         """An open incident as it stands now."""
-        assert known.baseline is not None
-        group, since = known.group_name, known.since
-        own = [post for post in self._reported if group in post.groups and post.received >= since]
-        return _finding(group, since, self._harmless(own, known.baseline), known.baseline)
+        inside = compress(self._reported, self._inside(known.group_name))
+        own = [post for post in inside if post.received >= known.since]
+        return self._finding(known.group_name, known.since, own, known.baseline)
+
+    def _inside(self, group: str | None) -> Bools:
+        if group is None:
+            return crowds.raided(self._learning, [post.id for post in self._reported])
+        return np.array([group in post.groups for post in self._reported], np.bool_)
 
     def _version_before(self, moment: float) -> int:
+        """Or the first after it that knows anything, since history may have come all at once."""
         with self._database.read() as connection:
-            kept = versions.kept(connection)
-        return next((it for it in kept if it.created < moment and not it.held), kept[-1]).number
+            passed = [it for it in versions.kept(connection) if not it.held]
+        before = [it for it in passed if it.created < moment]
+        candidates = [it.number for it in (*before[:1], *passed[::-1][len(before) :])]
+        knowing = (it for it in candidates if crowds.can_judge(self._shelf.version(it)))
+        return next(knowing, candidates[0])
 
-    def _harmless(self, reported: Sequence[Row], baseline: int) -> list[Item]:
+    def _is_brigaded(self, group: str, reported: Sequence[Row], baseline: int) -> bool:
+        """Test the group's posts from the first of these on, learned or still waiting."""
+        later = outcomes.c.post >= min(post.key for post in reported)
+        listing = sa.select(outcomes.c.post, outcomes.c.groups).where(later)
+        with self._database.read() as connection:
+            rows = connection.execute(listing.order_by(outcomes.c.post.desc()).limit(_EVENTS_READ))
+            keys = [key for key, groups in rows if group in groups][:_POSTS_SCORED]
+            items = read_items(connection, posts.c.key.in_(keys))
+        seen = [it for it in items if not it.standing.hidden and it.standing.verdict is None]
+        texts, reports = [it.text for it in seen], [it.standing.reported for it in seen]
+        return crowds.is_brigaded(self._shelf.version(baseline), texts, reports)
+
+    def _finding(
+        self, group: str | None, since: float, reported: Sequence[Row], baseline: int | None
+    ) -> Finding:
+        """Where a few accounts made most of the reports, the others are taken to be honest."""
+        items = self._harmless(reported, baseline)
+        accounts = Counter(account for item in items for account in item.standing.reports)
+        few = {account: count for account, count in accounts.items() if count >= _REPEATED}
+        theirs = [item for item in items if not few.keys().isdisjoint(item.standing.reports)]
+        if 2 * len(theirs) > len(items):
+            return Finding(group, since, [item.key for item in theirs], few, baseline)
+        return Finding(group, since, [item.key for item in items], dict(accounts), baseline)
+
+    def _harmless(self, reported: Sequence[Row], baseline: int | None) -> list[Item]:
+        """A raid teaches nothing. If it proves to be real abuse, its posts leave as it is learned."""
         keys = [post.key for post in reported[-_POSTS_SCORED:]]
         with self._database.read() as connection:
             items = read_items(connection, posts.c.key.in_(keys))
-        if not items:
-            return []
-        flagged = self._shelf.version(baseline).assess([item.text for item in items]).flagged
+        judge = self._shelf.version(baseline) if baseline else self._learning
+        flagged = judge.assess([item.text for item in items]).flagged
         return [item for item in compress(items, ~flagged) if item.standing.verdict is None]
 
 
@@ -104,7 +133,7 @@ def _recently_reported(connection: sa.Connection) -> Sequence[Row]:
         .subquery()
     )
     return connection.execute(
-        sa.select(posts.c.key, outcomes.c.groups, first.c.received)
+        sa.select(posts.c.key, posts.c.id, outcomes.c.groups, first.c.received)
         .join_from(first, posts, posts.c.id == first.c.post_id)
         .join(outcomes, outcomes.c.post == posts.c.key)
         .where(outcomes.c.verdict.is_not(False))
@@ -126,13 +155,3 @@ def _turn(inside: Bools) -> tuple[int, float]:
     evidence = fit(hits, size) + fit(all_hits - hits, all_size - size) - fit(all_hits, all_size)
     evidence[(size <= 0) | (hits * all_size <= all_hits * size)] = 0
     return int(edges[evidence.max(axis=1).argmax()]), float(evidence.max())
-
-
-def _finding(group: str | None, since: float, items: list[Item], baseline: int) -> Finding:
-    """Where a few accounts made most of the reports, the others are taken to be honest."""
-    accounts = Counter(account for item in items for account in item.standing.reports)
-    few = {account: count for account, count in accounts.items() if count >= _REPEATED}
-    theirs = [item for item in items if not few.keys().isdisjoint(item.standing.reports)]
-    if 2 * len(theirs) > len(items):
-        return Finding(group, since, [item.key for item in theirs], few, baseline)
-    return Finding(group, since, [item.key for item in items], dict(accounts), baseline)

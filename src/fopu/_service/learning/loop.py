@@ -173,6 +173,6 @@ class _Duties:
 def oversee(database: Database, learner: Learner) -> None:
     lexicon = learner.model.lexicon
     auditing.refresh(database, lexicon.names if lexicon else ())
-    watch.look(database, learner.shelf)
+    watch.look(database, learner.shelf, learner.model)
     learner.trials.follow_up(learner.write)
     triage.note_pace(database)

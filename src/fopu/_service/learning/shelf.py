@@ -21,12 +21,14 @@ class Shelf:
             return versions.unpack(content)
 
         self.version = load
+        self._served: dict[int, Moderator] = {}  # the last, whose thresholds are worked out
 
     def served(self) -> tuple[int, Moderator]:
         """Its number, and the model with every rule."""
         with self._database.read() as connection:
             number, policy = versions.served_number(connection), self._rulebook.catch_up(connection)
-        return number, under(self.version(number), policy)
+        self._served = {number: under(self._served.get(number) or self.version(number), policy)}
+        return number, self._served[number]
 
     def at_thresholds(self, model: Moderator) -> Moderator:
         """As it would flag if it were served."""

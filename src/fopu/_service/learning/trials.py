@@ -40,15 +40,15 @@ class Trials:
     def follow_up(self, write: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
         """Try a version again once there is new evidence, against the last version that passed."""
         with self._database.read() as connection:
-            kept, brigades = versions.kept(connection)[::-1], _open_brigades(connection)
-            undone = [it for it in incidents.recent(connection, kind="brigade") if it.handled]
+            kept, crowds = versions.kept(connection)[::-1], _open_crowds(connection)
+            undone = [it for it in incidents.of_reports(connection) if it.handled]
         standing, fallen = kept[0].number, set()
         for version in kept:
             held, trial = version.held, version.trial or {}
             # A brigade is found only after it has begun, and so after some versions have passed.
             due = not held and any(
                 each.since < version.created and each.key not in trial.get("brigades", ())
-                for each in brigades
+                for each in crowds
             )
             if not (due or trial.get("unseen")):
                 with self._database.read() as connection:
@@ -86,14 +86,15 @@ class Trials:
         began = time.time()
         with self._database.read() as connection:
             unseen = _enough_after(connection, cursor)
-            brigades = _open_brigades(connection)
-            keys = [key for each in brigades for key in each.posts][-_POSTS_COMPARED:]
-            brigaded = read_items(connection, posts.c.key.in_(keys))
-            items = _posts(connection, cursor, unseen, set(keys))
+            crowds = _open_crowds(connection)
+            # The model fends off a raid by itself, and what it learns during one is real abuse.
+            keys = [key for it in crowds if it.kind == "brigade" for key in it.posts]
+            brigaded = read_items(connection, posts.c.key.in_(keys[-_POSTS_COMPARED:]))
+            items = _posts(connection, cursor, unseen, {key for it in crowds for key in it.posts})
         new, old = (self._shelf.at_thresholds(it) for it in (model, self._shelf.version(against)))
         objection, figures = guard.examine(new, old, items)
         objection = objection or guard.believes_a_brigade(new, brigaded)
-        terms = {"unseen": unseen, "against": against, "brigades": [it.key for it in brigades]}
+        terms = {"unseen": unseen, "against": against, "brigades": [it.key for it in crowds]}
         return guard.Trial(objection, figures and figures | terms | {"at": began})
 
 
@@ -105,8 +106,8 @@ def _enough_after(connection: sa.Connection, cursor: int) -> bool:
     return enough or len(reported) == _POSTS_COMPARED
 
 
-def _open_brigades(connection: sa.Connection) -> list[incidents.Incident]:
-    return incidents.recent(connection, kind="brigade", state="open")
+def _open_crowds(connection: sa.Connection) -> list[incidents.Incident]:
+    return incidents.of_reports(connection, state="open")
 
 
 def _posts(connection: sa.Connection, cursor: int, unseen: bool, suspect: set[int]) -> list[Item]:
@@ -116,7 +117,7 @@ def _posts(connection: sa.Connection, cursor: int, unseen: bool, suspect: set[in
     if not unseen:
         first = cursor - _POSTS_COMPARED + len(items) + 1
         items += read_items(connection, posts.c.key.between(first, cursor))[::-1]
-    # A version gets no credit for flagging what a brigade reported.
+    # A version gets no credit for flagging what a crowd reported.
     return [
         item._replace(standing=replace(item.standing, reports={})) if item.key in suspect else item
         for item in items

@@ -1,48 +1,45 @@
-"""Open an incident for each brigade and flood, keep it up to date, and end it."""
+"""Open an incident for each brigade, raid and flood, keep it up to date, and end it."""
 
 import logging
 import time
-from typing import Any
 
 import sqlalchemy as sa
 
+from fopu._models import crowds
+from fopu._models.moderator import Moderator
 from fopu._service.learning.brigades import FEWEST_POSTS, Brigades, Finding
 from fopu._service.learning.floods import Floods
 from fopu._service.learning.shelf import Shelf
 from fopu._service.settings import DAY
-from fopu._service.storage import incidents, schema, versions
+from fopu._service.storage import incidents, schema, window
 from fopu._service.storage.database import Database
 from fopu._service.storage.incidents import Incident, Kind
 from fopu._service.storage.retraction import ask_to_relearn
-from fopu._service.storage.schema import audits, outcomes
+from fopu._service.storage.schema import outcomes
 
 logger = logging.getLogger("fopu")
 
 _QUIET_SECONDS = 7 * DAY  # for which a flood that moderators let pass raises no new alarm
 
 
-def look(database: Database, shelf: Shelf) -> None:
+def look(database: Database, shelf: Shelf, learning: Moderator) -> None:
     with database.read() as connection:
-        known, suspected = incidents.recent(connection), _suspected_groups(connection)
-    finders: dict[Kind, Any] = {"brigade": Brigades(database, shelf), "flood": Floods(database)}
+        known, audit = incidents.recent(connection), window.latest_audit(connection)
+    brigades, floods = Brigades(database, shelf, learning), Floods(database)
     handled: dict[str | None, float] = {}
     for each in reversed(known):
         if each.state == "open":
-            _update(database, each, finders[each.kind].again(each))
+            _update(database, each, (floods if each.kind == "flood" else brigades).again(each))
         elif each.kind == "flood" and time.time() - (each.handled or 0) < _QUIET_SECONDS:
-            finders["flood"].again(each)
-        handled[each.group_name] = each.handled or float("inf")
-    for finding in finders["brigade"].new(suspected, handled):
-        _open(database, "brigade", finding)
-    for finding in finders["flood"].new():
+            floods.again(each)
+        if each.kind != "flood":
+            handled[each.group_name] = each.handled or float("inf")
+    audited = {it["group"] for it in audit.get("notices", ()) if it["kind"] == "brigade"}
+    alarmed = {it and it.removesuffix(" (column)") for it in crowds.alarmed_groups(learning)}
+    for finding in brigades.new(alarmed | audited, handled):
+        _open(database, "brigade" if finding.group else "raid", finding)
+    for finding in floods.new():
         _open(database, "flood", finding)
-
-
-def _suspected_groups(connection: sa.Connection) -> set[str]:
-    head = versions.get(connection, versions.head_number(connection))
-    audit = connection.scalar(sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1))
-    notices = [*head.summary["notices"], *(audit["notices"] if audit else ())]
-    return {it["group"].removesuffix(" (column)") for it in notices if it["kind"] == "brigade"}
 
 
 def _open(database: Database, kind: Kind, finding: Finding) -> None:

@@ -1,4 +1,4 @@
-"""Brigades and floods. The learner finds them, and moderators deal with them."""
+"""Brigades, raids and floods. The learner finds them, and moderators deal with them."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from fopu._service.storage import versions
 from fopu._service.storage.schema import incidents
 
-Kind = Literal["brigade", "flood"]
+Kind = Literal["brigade", "raid", "flood"]
 State = Literal["open", "recovering", "settled"]
 
 _MOST_LISTED = 100
@@ -29,8 +29,8 @@ class Incident:
     recovered: int | None  # the first version that is rid of it
 
     def misled(self, version: int, created: float) -> bool:
-        """Whether that version came between its start and the recovery from it."""
-        return created > self.since and version < (self.recovered or 0)
+        """Whether that version came between its start and the recovery. A raid teaches none."""
+        return self.kind != "raid" and created > self.since and version < (self.recovered or 0)
 
 
 def recent(
@@ -52,6 +52,11 @@ def recent(
         replace(it, state="recovering") if it.misled(served.number, served.created) else it
         for it in found
     ]
+
+
+def of_reports(connection: sa.Connection, **equal: object) -> list[Incident]:
+    """The brigades and the raids."""
+    return recent(connection, incidents.c.kind != "flood", **equal)
 
 
 def unsettled(connection: sa.Connection) -> list[Incident]:

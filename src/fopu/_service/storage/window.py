@@ -1,9 +1,8 @@
 """The recent posts as arrays, as the audit and the review sample want them."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Floats
 from fopu._core.window.records import Records
 from fopu._service.storage import incidents
-from fopu._service.storage.schema import outcomes, progress, versions
+from fopu._service.storage.schema import audits, outcomes, progress, versions
 
 POSTS = 20_000
 _LARGEST_GROUPS = 24
@@ -37,19 +36,18 @@ class Window:
     def read(cls, connection: sa.Connection) -> Self:
         due = outcomes.c.post <= sa.select(progress.c.post_cursor).scalar_subquery()
         recent = outcomes.select().where(due).order_by(outcomes.c.post.desc()).limit(POSTS)
-        found, brigades = (
-            connection.execute(recent).all(),
-            incidents.recent(connection, kind="brigade"),
-        )
-        misled = {number for each in brigades for number in _misled_versions(connection, each)}
+        found, crowds = connection.execute(recent).all(), incidents.of_reports(connection)
+        made = connection.execute(sa.select(versions.c.number, versions.c.created)).all()
+        brigades = [each for each in crowds if each.recovered]
+        misled = {it.number for it in made if any(each.misled(*it) for each in brigades)}
         rows = [row for row in found if row.version not in misled]
         reported = np.array([row.reported for row in rows], np.bool_)
         keys = np.array([row.post for row in rows], np.int64)
         hidden = np.array([row.hidden for row in rows], np.bool_)
         chances = np.array([row.chance for row in rows], np.float64)
         verdicts = np.array([row.verdict for row in rows], np.float64)
-        # A dismissed brigade says nothing of how the community's readers report.
-        reported &= ~((verdicts == 0) & np.isin(keys, [key for it in brigades for key in it.posts]))
+        # A dismissed crowd says nothing of how the community's readers report.
+        reported &= ~((verdicts == 0) & np.isin(keys, [key for it in crowds for key in it.posts]))
         # An unreported post that a moderator came across is no random sample of anything.
         labels = np.where(reported | hidden | ~np.isnan(chances), verdicts, np.nan)
         sizes = Counter(name for row in rows for name in row.groups)
@@ -75,7 +73,7 @@ class Window:
         return len(self.keys)
 
 
-def _misled_versions(connection: sa.Connection, brigade: incidents.Incident) -> Sequence[int]:
-    """Those made between its start and the recovery from it."""
-    between = versions.c.created > brigade.since, versions.c.number < (brigade.recovered or 0)
-    return connection.scalars(sa.select(versions.c.number).where(*between)).all()
+def latest_audit(connection: sa.Connection) -> dict[str, Any]:
+    """Empty until there is one."""
+    newest = sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1)
+    return connection.scalar(newest) or {}

@@ -1,5 +1,6 @@
 """Put the routes together behind the gate."""
 
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from fopu._service.settings import MAX_BATCH, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
 from fopu._service.storage.database import StorageError
@@ -75,7 +77,12 @@ class _App(FastAPI):
         return description
 
 
-def create_app(replica: Replica, keys: Keys) -> FastAPI:
+def create_app(replica: Replica, keys: Keys) -> ASGIApp:
+    return Origins(Gate(_routes(), keys, replica), replica.settings.origins)
+
+
+@cache
+def _routes() -> FastAPI:
     app = _App(
         title="fopu",
         version=version("fopu"),
@@ -85,13 +92,11 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.replica = replica
     app.include_router(native.router, responses=_REFUSED)
     app.include_router(comments.router)
     app.include_router(moderations.router)
-    for part in (reviews, posts, incidents, reporters, thresholds, rules, guidelines, team):
-        app.include_router(part.router, responses=_REFUSED)
-    for part in (models, oversight, connectors, orders, probes):
+    desk = reviews, posts, incidents, reporters, thresholds, rules, guidelines, team
+    for part in (*desk, models, oversight, connectors, orders, probes):
         app.include_router(part.router, responses=_REFUSED)
     for router in (discovery.router, batch.router, pages):
         app.include_router(router)
@@ -99,8 +104,6 @@ def create_app(replica: Replica, keys: Keys) -> FastAPI:
     app.mount("/docs", StaticFiles(packages=[("fastapi_offline", "static")]))  # Swagger UI
     for kind in (Refusal, RequestValidationError, HTTPException, StorageError, NoSuchVersionError):
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(Gate, keys=keys, replica=replica)
-    app.add_middleware(Origins, listed=replica.settings.origins)
     return app
 
 

@@ -69,13 +69,12 @@ class Gate:
         try:
             headers = dict(scope["headers"])
             self._check_site(scope, headers)
-            scope["caller"] = caller = self._admit(scope, headers)
-            scope["rights"] = caller.rights
-            scope["body"] = await _read_body(receive, headers)
+            scope.update(gate=self, replica=self._replica, caller=self._admit(scope, headers))
+            body = await _read_body(receive, headers)
         except Refusal as refusal:
             await refusal.response(scope["path"])(scope, receive, send_safely)
         else:
-            await self._app(scope, _replaying(scope["body"], receive), send_safely)
+            await self._app(scope, _replaying(body, receive), send_safely)
         finally:
             route = getattr(scope.get("route"), "path", None)
             known = route or (scope["path"] if access.is_listed(scope["path"]) else "other")

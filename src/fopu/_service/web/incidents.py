@@ -1,4 +1,4 @@
-"""The routes that show a brigade or a flood, and deal with it in one step."""
+"""The routes that show a brigade, a raid or a flood, and deal with it in one step."""
 
 import time
 from dataclasses import asdict, replace

@@ -139,5 +139,7 @@ def _own_warnings(replica: Replica) -> Iterator[Notice]:
         yield Notice(kind="no_learner", message="No learner is running. Events wait for one.")
     for message in replica.attributes.warnings(replica.scorer.model.reasons):
         yield Notice(kind="attribute", message=message)
+    for unmet in replica.scorer.unmet_targets:
+        yield Notice(kind=unmet.kind, message=unmet.message)
     if replica.starved:
         yield Notice(kind="nothing_stored", message=NOTHING_TO_LEARN_FROM)

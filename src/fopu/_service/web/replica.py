@@ -212,7 +212,7 @@ class Replica:
 
 
 async def _this_replica(request: Request) -> Replica:
-    replica: Replica = request.app.state.replica
+    replica: Replica = request.scope["replica"]
     return replica
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
+from fopu._core.decision.summary import Notice
 from fopu._models.moderator import Moderator
 from fopu._models.policy import (
     Cause,
@@ -19,7 +20,7 @@ from fopu._models.policy import (
     TermLists,
     fingerprints,
 )
-from fopu._models.views import decisions, parts_of, under
+from fopu._models.views import decisions, parts_of, policy_of, under, unmet_targets
 from fopu._service.storage.quotes import StoredPosts
 from fopu._service.web.backlog import Backlog, work_of
 
@@ -44,6 +45,7 @@ class Scored(NamedTuple):
 class Scorer:
     def __init__(self, version: int, model: Moderator, backlog: Backlog) -> None:
         self.version, self.model = version, model
+        self.unmet_targets: list[Notice] = []
         example = Precedents().amended([Precedent("", True, *fingerprints(_SAMPLE))])
         under(model, Policy(terms=TermLists(["text"]), precedents=example)).decide(_SAMPLE)
         self.ready, self.backlog = model.ready, backlog
@@ -55,6 +57,8 @@ class Scorer:
         scorer = copy.copy(self)
         scorer.model = under(self.model, policy)
         _ = scorer.model.thresholds  # worked out now, so that no caller has to wait for it
+        if policy.thresholds != policy_of(self.model).thresholds:
+            scorer.unmet_targets = unmet_targets(scorer.model)
         return scorer
 
     async def score(self, texts: Sequence[str], stored: StoredPosts) -> list[Scored]:

@@ -24,7 +24,6 @@ _Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x20()][^\x00-\x1f()]
 class Me(BaseModel):
     name: str
     admin: bool
-    keys_required: bool = Field(default=True, description="Always true.")
 
 
 class Named(BaseModel):

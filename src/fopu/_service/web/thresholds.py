@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from fopu._models.policy import Lines, Outcome, Policy
-from fopu._models.views import parts_of, under
+from fopu._models.views import parts_of, under, unmet_targets
 from fopu._service.storage import rules
 from fopu._service.storage.database import Row
 from fopu._service.storage.schema import outcomes, progress
@@ -52,6 +52,7 @@ class InForce(BaseModel):
     reasons: list[str] = Field(description="Those that can have thresholds of their own.")
     scores: list[Scores] = Field(description="What they come to for the served version.")
     posts_per_day: float | None = Field(description="Over the last week. Budgets go by it.")
+    unmet: list[str] = Field(description="Why a precision flags or hides nothing, where it does.")
 
 
 class Shift(BaseModel):
@@ -136,11 +137,15 @@ def _require_known(replica: Replica, categories: list[Category]) -> None:
 def _in_force(replica: Replica, categories: list[Category]) -> tuple[InForce, _Lines]:
     with replica.database.read() as connection:
         pace = connection.scalar(sa.select(progress.c.posts_per_day))
-    lines = under(replica.scorer.model, Policy(as_thresholds(categories, pace))).thresholds
-    scores = [Scores(reason=reason, **each._asdict()) for reason, each in lines.items()]
-    return InForce(
-        categories=categories, reasons=_reasons(replica), scores=scores, posts_per_day=pace
-    ), lines
+    model = under(replica.scorer.model, Policy(as_thresholds(categories, pace)))
+    in_force = InForce(
+        categories=categories,
+        reasons=_reasons(replica),
+        scores=[Scores(reason=reason, **it._asdict()) for reason, it in model.thresholds.items()],
+        posts_per_day=pace,
+        unmet=[notice.message for notice in unmet_targets(model)],
+    )
+    return in_force, model.thresholds
 
 
 def _outcome(row: Row, lines: _Lines) -> Outcome:

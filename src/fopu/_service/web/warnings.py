@@ -12,7 +12,8 @@ from fopu._service.settings import DAY
 from fopu._service.storage import incidents, orders, versions
 from fopu._service.storage.expiry import GRACE_SECONDS
 from fopu._service.storage.incidents import Incident
-from fopu._service.storage.schema import audits, progress
+from fopu._service.storage.schema import progress
+from fopu._service.storage.window import latest_audit
 
 _REVIEW_A_SAMPLE = "Draw an audit sample under Review, and judge it."
 _ADVICE = {
@@ -30,11 +31,12 @@ _ADVICE = {
     "no_signal": "Check that each report carries the id of the post that it is about.",
     "flags_most": "Raise the review threshold under Thresholds, or roll back under Versions.",
     "flags_nothing": "Lower the review threshold under Thresholds.",
+    "hides_nothing": f"{_REVIEW_A_SAMPLE} Or hide above a score, under Thresholds.",
     "late_reports": "Rebuild under Versions, and consider a longer --wait.",
     "drift": "Nothing, unless the Reported queue shows a brigade.",
     "reporters": "See them under Reporters, and mute those that are hostile.",
 }
-# Warnings that a brigade sets off as side effects, besides those that name its group.
+# Warnings that a brigade or a raid sets off, besides those about the groups that it touches.
 _SIGNS_OF_A_BRIGADE = {
     "held",
     "false_reports",
@@ -56,19 +58,19 @@ class Notice(BaseModel):
 
 def standing(connection: sa.Connection, head: versions.Version) -> list[Notice]:
     state = connection.execute(sa.select(progress)).one()
-    audit = connection.scalar(sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1))
+    audit = latest_audit(connection)
     causes = [_of_incident(each) for each in incidents.unsettled(connection)]
     notices = [*_of_clock(state), *_of_versions(head, state.pinned), *_of_figures(head, audit)]
     if stuck := orders.gone_wrong(connection):
         message = f"{stuck:,} verdict{'s' * (stuck > 1)} did not take effect on the platform."
         notices.append(Notice(kind="orders", message=message))
-    brigades, rest = [each for each in causes if each.kind == "brigade"], {}
+    brigades, rest = [each for each in causes if each.kind != "flood"], {}
     for notice in notices:
         kind, group = notice.kind.replace(" ", "_"), (notice.group or "").removesuffix(" (column)")
-        cause = next((it for it in brigades if it.group == group), None)
+        cause = next((it for it in brigades if group and it.group in (group, None)), None)
         if cause is None and brigades and kind in _SIGNS_OF_A_BRIGADE:
             cause = brigades[0]
-        if kind in ("brigade", "flood"):
+        if kind in ("brigade", "raid", "flood"):
             continue  # it is an incident for as long as there is something to do about it
         if (kind, group) not in rest:
             rest[kind, group] = None if cause else notice.model_copy(update={"kind": kind})
@@ -83,10 +85,11 @@ def advised(notices: Iterable[Notice]) -> list[Notice]:
 
 def _of_incident(incident: Incident) -> Notice:
     posts, accounts = f"{len(incident.posts):,}", f"{len(incident.accounts):,}"
-    if incident.kind == "brigade":
+    if incident.kind != "flood":
+        where = f" in the group {incident.group_name!r}" if incident.group_name else ""
         message = (
-            f"A brigade: {posts} posts in the group {incident.group_name!r} that look harmless "
-            f"were reported, by {accounts} account{'s' * (accounts != '1')}."
+            f"A {incident.kind}: {posts} posts{where} that look harmless were reported, by "
+            f"{accounts} account{'s' * (accounts != '1')}."
         )
         advice = (
             "Look at the posts. Then dismiss them all, or mute the accounts. Until then, the "
@@ -129,10 +132,10 @@ def _of_versions(head: versions.Version, pinned: int | None) -> Iterator[Notice]
         yield Notice(kind="pinned", message=message)
 
 
-def _of_figures(head: versions.Version, audit: dict[str, Any] | None) -> Iterator[Notice]:
-    for notice in [*head.summary["notices"], *(audit["notices"] if audit else [])]:
+def _of_figures(head: versions.Version, audit: dict[str, Any]) -> Iterator[Notice]:
+    for notice in [*head.summary["notices"], *audit.get("notices", ())]:
         yield Notice(**notice)
-    for name, group in (audit["groups"] if audit else {}).items():
+    for name, group in audit.get("groups", {}).items():
         gaps = [it for it in group.get("answers", {}).values() if it["verdict"] == "gap"]
         if worse := " ".join(it["finding"] for it in gaps if it["gap"]["estimate"] > 0):
             yield Notice(kind="gap", message=f"The group {name!r} fares worse. {worse}", group=name)

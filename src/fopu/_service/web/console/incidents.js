@@ -18,11 +18,12 @@ const DONE = {
 const LEADS = {
   brigade:
     "These posts were reported, yet the version from before the reports finds them harmless. The likeliest to be real abuse come first: untick those.",
+  raid: "These posts were reported in a rush that nothing in them explains. The model learns nothing from those reports. The likeliest to be real abuse come first: untick those.",
   flood:
     "These posts are one text, word for word or nearly. A verdict on them also decides further copies.",
 };
 
-const title = ({ kind, group }) => (kind === "flood" ? "A flood" : `A brigade on “${group}”`);
+const title = ({ kind, group }) => (group ? `A brigade on “${group}”` : `A ${kind}`);
 
 export const incidents = (root, _, { asked }) =>
   asked.number ? one(root, asked.number) : all(root);
@@ -41,12 +42,12 @@ function all(root) {
       root,
       h(
         "div.stack.narrow",
-        heading("h1", "Incidents", "Brigades of false reports, and floods of one text."),
+        heading("h1", "Incidents", "Brigades and raids of false reports, and floods of one text."),
         incidents.length
           ? h("ul.card.listing", incidents.map(row))
           : empty(
               "All quiet",
-              "A brigade or a flood shows here, and as a warning in the overview.",
+              "A brigade, a raid or a flood shows here, and as a warning in the overview.",
             ),
       ),
     ),

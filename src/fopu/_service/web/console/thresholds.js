@@ -12,6 +12,7 @@ const AIMS = {
 const ROLES = { review: ["Send to review", "As trained"], hide: ["Hide", "Nothing"] };
 const PREVIEW_MILLISECONDS = 300;
 
+const above = (score) => (score === null || score >= 1 ? "nothing" : `above ${percent(score, 1)}`);
 const scale = (kind) => (kind === "reviews_per_day" ? 1 : 100);
 
 export function thresholds(root, _, { me }) {
@@ -127,6 +128,7 @@ export function thresholds(root, _, { me }) {
     dismissed_hidden: wrong,
     model_version,
     unscored,
+    unmet,
   }) {
     const [everyone] = shifts;
     const share = (shift, when, outcome) => percent(shift[when][outcome] / (shift.posts || 1), 1);
@@ -142,7 +144,7 @@ export function thresholds(root, _, { me }) {
       ["Hidden", move("hide"), "number"],
     ];
     const line = ({ reason, review, hide }) =>
-      `${reason ? `${capital(spoken(reason))}: review` : "Review"} above ${percent(review, 1)}, hide ${hide === null ? "nothing" : `above ${percent(hide, 1)}`}. `;
+      `${reason ? `${capital(spoken(reason))}: review` : "Review"} ${above(review)}, hide ${above(hide)}. `;
     const daily = (outcome) => count(Math.round((pace * everyone.after[outcome]) / everyone.posts));
     return h(
       "section.card.stack",
@@ -164,7 +166,8 @@ export function thresholds(root, _, { me }) {
               : h("span.soft", "An admin can save it."),
           ),
       ),
-      scores.some(({ review, hide }) => hide === review) &&
+      unmet.map((why) => h("p.refused", why)),
+      scores.some(({ review, hide }) => hide === review && hide < 1) &&
         h("p.refused", "Everything that is flagged would be hidden, and nothing left to review."),
       wrong > 0 &&
         h("p.refused", `It would hide ${count(wrong, "post")} that moderators found fine.`),
@@ -178,7 +181,7 @@ export function thresholds(root, _, { me }) {
   }
 
   const lead =
-    "Where a post goes to review, and where it is hidden. A precision is an estimate: judge some of the Hidden queue to check it.";
+    "Where a post goes to review, and where it is hidden. A precision takes effect only as far as reports and reviews can promise it.";
   put(root, heading("h1", "Thresholds", lead), editor, effects);
   async function refresh({ model_version }) {
     if (!draft) await start(await get("v1/thresholds"));

@@ -56,7 +56,7 @@ def _split_headers(message: bytes) -> tuple[dict[bytes, bytes], bytes]:
 
 
 async def _forward(request: Request, call: bytes) -> tuple[int, bytes]:
-    """Run one call through the whole application, so that its key and rate are checked."""
+    """Run one call through the gate, so that its key and rate are checked."""
     if not (found := _CALL.match(call)):
         raise Refusal(400, "Each part of a batch must be a POST to /v1alpha1/.")
     own_headers, body = _split_headers(found[3])
@@ -78,5 +78,5 @@ async def _forward(request: Request, call: bytes) -> tuple[int, bytes]:
     async def send(message: Message) -> None:
         sent.append(message)
 
-    await request.app(scope, receive, send)
+    await request.scope["gate"](scope, receive, send)
     return sent[0]["status"], b"".join(message["body"] for message in sent[1:])

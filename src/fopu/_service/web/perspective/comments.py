@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from itertools import accumulate
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
 from fopu._models.views import parts_of
 from fopu._service.events import KNOWN_BY_TEXT, Event, Post, Report, Verdict
+from fopu._service.web.access import ThisCaller
 from fopu._service.web.attributes import OVERALL, reading
 from fopu._service.web.keys import Right
 from fopu._service.web.perspective.lenient import LenientRoute
@@ -49,7 +50,7 @@ _SENTENCE = re.compile(r".+?(?:[.!?]\s+|[\u3002\uff01\uff1f\n\u2028]\s*|\Z)", re
 
 @router.post("/comments:analyze", response_model_exclude_none=True)
 async def analyze(
-    body: AnalyzeCommentRequest, replica: ThisReplica, request: Request, response: Response
+    body: AnalyzeCommentRequest, replica: ThisReplica, caller: ThisCaller, response: Response
 ) -> AnalyzeCommentResponse:
     """Score a comment. Unless `doNotStore` is set, a key that may send events also stores it."""
     text = _comment_text(body)
@@ -63,7 +64,7 @@ async def analyze(
     for name in categories:
         _check_score_type(wanted[name].score_type, name)
 
-    if body.do_not_store or Right.EVENTS not in request.scope["rights"]:
+    if body.do_not_store or Right.EVENTS not in caller.rights:
         replica.note_unstored()
     else:
         # What the client withholds cannot be reported, so its lack of reports must not be learned.
