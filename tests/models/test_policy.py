@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fopu import FlagBudget, FopuError, Moderator, PrecisionTarget, ReviewBudget
+from fopu import FlagBudget, FopuError, Moderator, ReviewBudget
 from fopu._cli.demo.stream import synthetic_stream
 from fopu._files.tables import write_table
 from fopu._models.older.precedents import upgraded_policy

@@ -94,6 +94,14 @@ def test_a_step_on_an_incident_leaves_out_what_came_since_it_was_shown(in_proces
     assert rest["posts"] > 20
 
 
+def test_a_brigade_that_reports_nearly_all_of_a_groups_posts_is_found(in_process, trained, stream):
+    service = in_process(trained)
+    service.send(stream.events(3000, 9000))
+    service.checkpoint()
+    service.send(stream.raided(2000, 3000))
+    assert [each["kind"] for each in about_religion(service.watch())] == ["brigade"]
+
+
 def test_a_raid_moves_no_flag_and_one_step_clears_its_reports(in_process, trained, stream):
     service, chance, later = in_process(trained), Random(0), stream.texts[3000:4000]
     harmless = [n for n in range(1000, 1600) if not stream.abusive[n] and chance.random() < 0.5]
@@ -115,7 +123,7 @@ def test_a_raid_moves_no_flag_and_one_step_clears_its_reports(in_process, traine
     assert len(theirs) > 0.9 * max(len(harmless), len(dismissed))
     service.relearn()
     assert service.get(path)["state"] == "settled"
-    assert service.watch() == []
+    assert service.oversee() == []
 
 
 def test_a_wave_of_new_abuse_is_served_and_is_no_incident(in_process, trained, stream):

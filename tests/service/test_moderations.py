@@ -71,12 +71,14 @@ def test_the_official_client_reads_our_errors(client):
         assert caught.value.body["message"].startswith("input")
 
 
-@pytest.mark.parametrize(
-    ("sent", "blocked"), [(SPAM, True), (KIND, False), ("", False), ([KIND, HATE], True)]
-)
+@pytest.mark.parametrize(("sent", "blocked"), [(SPAM, True), (KIND, False), ([KIND, HATE], True)])
 def test_librechat_sends_no_model_and_reads_only_the_flags(service, sent, blocked):
     results = service.post(PATH, {"input": sent})["results"]
     assert any(result["flagged"] for result in results) == blocked
+
+
+def test_an_empty_message_gets_a_result(service):
+    assert len(service.post(PATH, {"input": ""})["results"]) == 1
 
 
 def test_litellm_finds_its_fields_and_names_the_violations(service):

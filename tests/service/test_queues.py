@@ -152,7 +152,8 @@ def test_a_moderators_key_reviews_and_no_more_and_everything_is_logged(in_proces
         if status(key, method, path.replace("{number}", "9")) != 403
     }
     assert {path for method, path in allowed if method != "GET"} == {
-        *(f"/v1/reviews/{name}" for name in ("next", "release", "sample", "verdict", "withdraw")),
+        *(f"/v1/reviews/{name}" for name in ("next", "release", "sample", "pick")),
+        *("/v1/reviews/verdict", "/v1/reviews/withdraw"),
         *(f"/v1/incidents/{{number}}/{name}" for name in ("resolve", "reopen")),
         *("/v1/explain", "/v1/thresholds/preview", "/v1/reporters/mute", "/v1/posts/search"),
     }

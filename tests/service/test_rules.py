@@ -104,7 +104,7 @@ def test_a_preview_says_what_new_thresholds_then_do(service, stream, trained):
     service.send(stream.events(0, 1500))
     service.learn()
     note_pace(service.database)
-    wanted = {"categories": [{"review": aim("share", 0.2), "hide": aim("precision", 0.7)}]}
+    wanted = {"categories": [{"review": aim("share", 0.2), "hide": aim("share", 0.03)}]}
     preview = service.post("/v1/thresholds/preview", wanted)
     assert service.get("/v1/thresholds")["scores"][0]["hide"] is None
 

@@ -123,6 +123,17 @@ def test_a_stored_team_and_its_rules_still_stand(opened):
     assert service.decide("A synthetic post.")[:2] == ("allow", "verdict")
 
 
+def rows_of(folder):
+    """All that people sent or set, and every version."""
+    wanted = {"posts", "events", "versions", "model_files", "terms", "moderators", "actions"}
+    with closing(sqlite3.connect(folder / "fopu.sqlite")) as connection:
+        tables = wanted.intersection(
+            it for (it,) in connection.execute("SELECT name FROM sqlite_master")
+        )
+        connection.row_factory = sqlite3.Row
+        return {it: list(map(dict, connection.execute(f"SELECT * FROM {it}"))) for it in tables}
+
+
 @pytest.mark.parametrize("release", ["19fd98a", "8b750e8"])
 def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(
     in_process, tmp_path, stream, release
@@ -132,11 +143,17 @@ def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(
     expected = listed["service-data.tar.gz"]
     with tarfile.open(stored / "service-data.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
+    before = rows_of(tmp_path / "fopu-data")
     service = in_process(folder=tmp_path / "fopu-data", retention=math.inf)
+    after = rows_of(tmp_path / "fopu-data")
+    for table, rows in before.items():
+        kept = [
+            {name: new[name] for name in old} for old, new in zip(rows, after[table], strict=True)
+        ]
+        assert kept == rows, table
     answer = service.post("/v1/score", {"texts": listed["texts"]})
     assert answer["model_version"] == expected["model_version"]
     assert [each["score"] for each in answer["results"]] == pytest.approx(expected["scores"])
-    assert service.query("SELECT count(*) FROM posts") == [(expected["posts"],)]
     rows = service.summary().rows
     service.send(stream.events(5000, 5400))
     service.checkpoint()

@@ -40,5 +40,8 @@ def is_brigaded(model: Moderator, texts: Sequence[str], reported: Sequence[bool]
     fates = np.where(reported, REPORTED, UNREPORTED)
     np.add.at(counts[0], (fates, bins_of(np.log(scores / (1 - scores)))), 1)
     posts = Observed(counts, CENTRES)
-    usual = model._engine.decision.estimates.overall._replace(slope=1.0, intercept=0.0)
+    overall = model._engine.decision.estimates.overall
+    # A crowd may report more thoroughly than readers do, and no curve rises above its rate.
+    rate = max(overall.rate, sum(reported) / (len(texts) + 1))
+    usual = overall._replace(slope=1.0, intercept=0.0, rate=rate)
     return group_curve(posts, posts, usual, calibrated=True).brigaded

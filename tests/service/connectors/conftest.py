@@ -39,7 +39,7 @@ class Front(Loopback):
         else:
             for text, result in zip(sent["texts"], body["results"], strict=True):
                 if text in self.outcomes:
-                    result.update(outcome=self.outcomes[text], flagged=True)
+                    result["outcome"] = self.outcomes[text]
         return answer._replace(body=body)
 
     def news(self):

@@ -32,14 +32,14 @@ def test_the_console_shows_each_connectors_state_and_lag(page, front):
     expect(cards).to_have_count(1)
 
 
-def test_only_a_listed_sites_page_gets_a_score(page, front, in_process):
+def test_only_a_listed_sites_page_gets_a_score(page, front, in_process, trained):
     call = """(url) => fetch(url, {
         method: "POST",
         headers: {"Content-Type": "application/json"},
         body: '{comment: {text: "hi"}, requestedAttributes: {TOXICITY: {}}}',
     }).then((answer) => answer.status, () => "blocked")"""
     with closing(Loopback()) as listed, closing(Loopback()) as other:
-        front.service = in_process(origins=(listed.url,))
+        front.service = in_process(trained, origins=(listed.url,))
         for site, expected in [(listed, 200), (other, "blocked")]:
             site.fault = lambda request: Answer(200, b"A site", [("Content-Type", "text/html")])
             page.goto(site.url)

@@ -391,7 +391,7 @@ def test_removal_takes_both_the_setting_and_the_outcome(discourse, follow, front
 def test_a_copy_of_a_judged_post_that_looks_harmless_is_only_flagged(discourse, follow, front):
     hiding = {"categories": [{"hide": {"kind": "score", "value": 0.9}}]}
     front.service.http.put("/v1/thresholds", json=hiding).raise_for_status()
-    judged = discourse.post("Thanks, everyone")
+    judged = discourse.post("Thanks, everyone, and see you all at the meeting on Friday")
     discourse.flag(judged, 9)
     discourse.decide(judged, AGREED)
     connector = follow(mode="remove")

@@ -36,7 +36,7 @@ class _ReasonScore(BaseModel):
 
 class Assessed(BaseModel):
     score: float
-    flagged: bool
+    model_score: float
     outcome: str
     cause: str
     detail: str | None
@@ -44,11 +44,8 @@ class Assessed(BaseModel):
 
     @property
     def is_removable(self) -> bool:
-        """The model must flag it too, since a copy of a removed post may be harmless.
-
-        Moderators remove all of a spammer's posts, even one that only says "hi".
-        """
-        return self.outcome == "hide" and self.flagged
+        """A copy of a removed post may be harmless: moderators remove all of a spammer's posts."""
+        return self.outcome == "hide" and (self.cause != "verdict" or self.model_score > 0.5)
 
     @property
     def why(self) -> str:

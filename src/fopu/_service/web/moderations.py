@@ -3,12 +3,13 @@
 import secrets
 from typing import Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
 from fopu._service.events import Post, Text
 from fopu._service.settings import MAX_BATCH, MAX_TEXT_CHARACTERS
+from fopu._service.web.access import ThisCaller
 from fopu._service.web.attributes import OVERALL, Attributes, Reading, reading
 from fopu._service.web.keys import Right
 from fopu._service.web.perspective.comments import post_id
@@ -88,13 +89,15 @@ router = APIRouter(
 
 
 @router.post("/moderations")
-async def moderate(body: ModerationRequest, replica: ThisReplica, request: Request) -> Moderations:
+async def moderate(
+    body: ModerationRequest, replica: ThisReplica, caller: ThisCaller
+) -> Moderations:
     """Score texts, in the shape of OpenAI's moderation API. A model that is ready stores nothing.
 
     One that is not answers 503, and keeps the texts to be taught on if the key may send events.
     """
     texts = _texts(body)
-    if not replica.scorer.ready and Right.EVENTS in request.scope["rights"]:
+    if not replica.scorer.ready and Right.EVENTS in caller.rights:
         posts = [Post(type="post", id=post_id(text), text=text) for text in texts]
         await run_in_threadpool(replica.record, posts)
     replica.require_ready()
