@@ -129,10 +129,16 @@ class Engine:
             rows = rows[old.amended(news[rows]).differ_from(old)]
             old, members, counts = self.window.read(places[rows])
             new, members = old.amended(news[rows]), members | told[rows]
-            stepped = self._step_late(posts.features[rows], places[rows], old, new, members, counts)
-            self.window.amend(places[rows], new, members, *stepped)
+            features = posts.features[rows]
+            own, raided = self._step_late(features, places[rows], old, new, members, counts)
+            self.window.amend(places[rows], new, members, posts.parts(own, rows), raided)
             corrected += len(rows)
         return corrected
+
+    def note_picked(self, texts: Keys, *, in_stream: bool = True) -> None:
+        """As `Window.note_picked`."""
+        if self.window.note_picked(texts, in_stream).judged.any():
+            self.__dict__.pop("decision", None)
 
     def log_odds(self, posts: Posts) -> Floats:
         """Calibrated log-odds of being positive, less the offsets of the groups seen and guessed.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fopu._base.arrays import Features, Floats, Keys
 from fopu._core.membership import Membership
@@ -22,7 +23,7 @@ class Posts:
     base: Floats | None = None  # the log-odds from the base; from several, (post, part)
     tuned: Floats | None = None  # a Transformer's score, or NaN where it was not asked
 
-    def parts(self, own: Floats, rows: slice = slice(None)) -> Floats:
+    def parts(self, own: Floats, rows: slice | NDArray[np.intp] = slice(None)) -> Floats:
         """(post, part): the learner's `own` scores of these rows, then those from outside it."""
         outside = (part[rows] for part in (self.base, self.tuned) if part is not None)
         return np.column_stack([own, *outside])

@@ -83,6 +83,10 @@ class Categories:
         found, old, _ = _remembered(self.overall, keys, Records.of(len(keys), False))
         return found & old.judged
 
+    def note_picked(self, keys: NDArray[np.uint64], *, in_stream: bool = True) -> None:
+        for engine in self.engines.values():
+            engine.note_picked(keys, in_stream=in_stream)
+
     @property
     def deciding(self) -> dict[str | None, Engine]:
         """The categories whose flags make a post's flag.

@@ -373,8 +373,8 @@ class Moderator(Ruled):
     def pick(self, texts: Any, n: int = 20, *, base_scores: Any = None) -> NDArray[np.intp]:
         """The positions of the `n` texts whose verdicts would teach most, the most useful first.
 
-        Give the verdicts to `correct` for posts that were learned, and otherwise to `learn`. They
-        are no random sample, so give no `review_chances` with them.
+        Learn the posts first, and give the verdicts to `correct`. They are no random sample, so the
+        model notes which posts it picked, and claims nothing of itself from them.
         """
         texts = Texts.of(texts)
         return picked(self._reader, self._categories, texts, n, base_scores)

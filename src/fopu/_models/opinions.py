@@ -98,7 +98,8 @@ class Opinions:
         """Give a category's engine late news, as `Engine.correct` does, and its heads too."""
         rows = np.unique(places, return_index=True)[1]
         old, _, _ = engine.window.read(places[rows])
-        corrected = engine.correct(Posts(encoded.features, encoded.mentions), news, places)
+        encoded = self.panel.read(encoded) if self.panel else encoded
+        corrected = engine.correct(self.posts(category, encoded), news, places)
         for start in range(0, len(rows), BLOCK_ROWS):
             part = slice(start, start + BLOCK_ROWS)
             new, members, counts = engine.window.read(places[rows[part]])

@@ -36,7 +36,9 @@ def picked(
     # A model that knows nothing scores all posts alike. Their hashes then give a random order.
     order = np.lexsort([keys, np.concatenate(distances)])
     is_open = sketch.any(axis=1) & ~categories.are_judged(keys)
-    return np.fromiter(islice(_distinct(order[is_open[order]], sketch), count), np.intp)
+    rows = np.fromiter(islice(_distinct(order[is_open[order]], sketch), count), np.intp)
+    categories.note_picked(keys[rows])
+    return rows
 
 
 def _distinct(order: NDArray[np.intp], sketches: NDArray[np.uint16]) -> Iterator[int]:

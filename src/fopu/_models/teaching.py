@@ -7,6 +7,8 @@ import numpy as np
 
 from fopu._models.moderator import Moderator
 from fopu._models.reports import Reports
+from fopu._models.views import parts_of
+from fopu._text import Texts
 
 
 class Answer(NamedTuple):
@@ -18,12 +20,15 @@ class Answer(NamedTuple):
 
 def teach(model: Moderator, answers: Sequence[Answer]) -> None:
     """A verdict corrects a post that the model has learned. Any other post is learned with it."""
-    is_known = model._has_learned([each.text for each in answers])
+    categories, keys = parts_of(model)[1], Texts.of([each.text for each in answers]).keys()
+    is_known = categories.overall.window.holds(keys)
     if known := [each for each, yes in zip(answers, is_known, strict=True) if yes]:
+        categories.note_picked(keys[is_known])
         model.correct(**_arguments(model, known))
     if new := [each for each, yes in zip(answers, is_known, strict=True) if not yes]:
         scores = None if new[0].base_score is None else [each.base_score for each in new]
         model.learn(**_arguments(model, new), base_scores=scores)
+        categories.note_picked(keys[~is_known], in_stream=False)
 
 
 def _arguments(model: Moderator, answers: Sequence[Answer]) -> dict[str, Any]:

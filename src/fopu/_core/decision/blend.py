@@ -44,21 +44,23 @@ class Blend(NamedTuple):
 
     @classmethod
     def fit(cls, window: Window, settings: Settings, layout: Layout) -> Self:
-        """Until there are enough reports, the weights are the first ones."""
+        """Until there are enough reports or verdicts, the weights are the first ones."""
         start = cls.start(layout)
         if not layout.parts:
             return start
         columns = window.columns
         weights, records = window.weights(columns) * columns.sound(), columns.records()
         reports = records.reports(start.scores(columns.scores))
-        if weights @ (reports + (records.unseen & records.suspect)) < FEWEST_REPORTS:
+        taught = window.taught()
+        evidence = weights @ (reports + (records.unseen & records.suspect))
+        if evidence + taught @ (records.suspect & (reports == 0)) < FEWEST_REPORTS:
             return start
         share = float(weights @ reports + 1) / float(weights @ ~records.unseen + 10)
         stride, telling = -(-len(weights) // _MOST_POSTS), records.suspect | records.judged
         rows = telling | (np.arange(len(weights)) % stride == 0)
-        labels, _ = records.sampled_labels()
+        labels = np.where(records.taught, records.verdicts, records.sampled_labels()[0])
         said = Records(records.ids, reports, records.hidden, labels, records.chances)[rows]
-        weights = (weights * np.where(telling, 1, stride))[rows]
+        weights = (np.maximum(weights, taught) * np.where(telling, 1, stride))[rows]
         sample = _Sample(said, weights, settings.given_rate(share), FALSE_SHARE * share)
 
         # A learner's score is its log-odds less the log of the prevalence, about twice `share`.

@@ -68,6 +68,7 @@ class Tally:
     guessed: list[tuple[Floats, Floats]]  # the posts rightly guessed to be in a group, and wrongly
     recent: Floats  # by bin: the latest posts
     late: Floats  # by bin: the reports that came late, as the learner scored them by then
+    taught: Floats  # (verdict, bin): the posts that the model picked, dismissed and upheld
     peaks: Peaks
     staleness: float  # see `Clock`
     has_samples: bool  # the reported rows are a separate sample of positives
@@ -92,12 +93,14 @@ class Tally:
         latest = columns.at(slice(-_RECENT_POSTS, None))
         recent = latest.counts * ~(has_samples & (latest.reported > 0))
         (late, late_scores), (sampled, raised) = map(rescored, (columns.late_scores, columns.peaks))
+        taught = window.taught() * (columns.verdicts == np.arange(2)[:, None])
         return cls(
             counter.count(),
             [counter.count(inside) for inside in members],
             guessed,
             np.bincount(bins_of(_levelled(scores[-_RECENT_POSTS:])), recent, BINS),
             np.bincount(bins_of(late_scores), (weights * ~columns.raided)[late], BINS),
+            np.array([np.bincount(counter.bins, each, BINS) for each in taught]),
             Peaks(scores[sampled], raised, weights[sampled]),
             window.clock.staleness,
             has_samples,

@@ -9,12 +9,14 @@ from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
 from fopu._core.decision.guard import SHARE_UNDER_AN_AIM
 from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sums_at
 from fopu._core.decision.tally import Tally
+from fopu._core.evidence.table import REPORTED
 from fopu._core.settings import Settings
 
 # The short list is this many times the share of posts that is reported, within these bounds.
 _FLAGS_PER_REPORT, _SHORTEST_LIST, _LONGEST_LIST = 3.0, 0.005, 0.05
 _CAUTION = 1.8  # the price of straying from that list, per standard error of the scores' AUC
 _WORKING_AUC = 0.7
+_FEWEST_TAUGHT = 5  # upheld verdicts on picked posts
 _FLAGS_TO_PLACE_A_BUDGET, _FLAGS_TO_PLACE_THE_LIST = 100, 20
 _NEARLY_AS_GOOD = 0.8
 _TRUSTED_POSITIVES = 30.0
@@ -100,7 +102,9 @@ def _short_list(tally: Tally) -> tuple[float, Floats]:
 
 
 def _cut_in_doubt(tally: Tally, estimates: Estimates) -> float | None:
-    """The short list, if the scores predict reports at all."""
+    """The cut that fits the verdicts on picked posts, or the short list if the scores work."""
+    if (upheld := tally.taught[1].sum()) >= max(_FEWEST_TAUGHT, tally.posts[:, REPORTED].sum()):
+        return cut_of_top(tally.taught.sum(0), upheld / tally.taught.sum())
     if estimates.doubt == "late_reports":
         # No unreported post has been scored since, so go by the typical reported one.
         auc, _ = separation(np.column_stack([tally.posts.sum(1), tally.late]))

@@ -30,7 +30,7 @@ class Columns(NamedTuple):
     raided: Bools  # it came, or its report did, while a crowd reported at random
     hidden: Bools
     verdicts: NDArray[np.int8]
-    chances: Vectors  # of being drawn for review; otherwise NaN
+    chances: Vectors  # of being drawn for review; otherwise PICKED or NaN
 
     @classmethod
     def blank(cls, posts: int, parts: int, groups: int) -> Self:
@@ -86,7 +86,7 @@ class Columns(NamedTuple):
             and not np.isinf(columns.scores).any()
             and columns.counts.min(initial=0) >= 0
             and ((columns.reported >= 0) & (columns.reported <= 1)).all()
-            and not ((columns.chances <= 0) | (columns.chances > 1)).any()
+            and not ((columns.chances < 0) | (columns.chances > 1)).any()
             and np.isin(columns.verdicts, (NO_VERDICT, 0, 1)).all()
         ):
             raise ValueError("its records are out of range")

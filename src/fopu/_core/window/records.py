@@ -16,6 +16,7 @@ from fopu._core.evidence.table import HIDDEN
 from fopu._core.objective import LabelWeights, from_reports, with_reviews
 
 NO_ID = 0
+PICKED = 0.0  # in place of a chance: the model picked the post, so it stands for no others
 CERTAIN = 40.0  # a log-ratio that no score outweighs
 # A review drawn less often than this would weigh enough to throw a step.
 _LEAST_CHANCE = 0.05
@@ -73,6 +74,15 @@ class Records:
     @property
     def judged(self) -> Bools:
         return ~np.isnan(self.verdicts)
+
+    @property
+    def drawn(self) -> Bools:
+        return self.chances > 0
+
+    @property
+    def taught(self) -> Bools:
+        """Judged because the model picked it. That shows what a score means, and nothing more."""
+        return np.asarray(self.judged & (self.chances == PICKED))
 
     @property
     def unseen(self) -> Bools:
@@ -137,15 +147,15 @@ class Records:
         return np.asarray(reports + credit * removed)
 
     def _standing_reports(self) -> Floats:
-        return np.where((self.verdicts == 0) & np.isnan(self.chances), 0.0, self.reported)
+        return np.where((self.verdicts == 0) & ~self.drawn, 0.0, self.reported)
 
     def sampled_labels(self) -> tuple[Floats, Floats]:
         """The verdicts that tell us about posts that were not reviewed, and their chances.
 
         Those are the verdicts on a random draw, and on hidden posts, which readers did not select.
         """
-        fair = self.unseen | ~np.isnan(self.chances)
-        return np.where(fair, self.verdicts, np.nan), np.nan_to_num(self.chances, nan=1.0)
+        fair = (self.unseen & ~self.taught) | self.drawn
+        return np.where(fair, self.verdicts, np.nan), np.where(self.drawn, self.chances, 1.0)
 
     def log_ratios(self, rate: Floats, false_rate: Floats) -> Floats:
         """How much likelier each record is for a positive post than for a clean one."""

@@ -11,7 +11,7 @@ from fopu._base.arrays import Bools, Floats, Keys, State, restored
 from fopu._core.membership import Membership, check_group_count
 from fopu._core.window.columns import NO_VERDICT, Columns, member_of, packed, unpacked
 from fopu._core.window.fading import Clock
-from fopu._core.window.records import NO_ID, Records
+from fopu._core.window.records import NO_ID, PICKED, Records
 
 RECENT = 1 << 18  # posts, all of which are kept
 _OLDER = 1 << 14  # the size of the sample of those before them
@@ -59,6 +59,11 @@ class Window:
             np.exp2(columns.stamps - self.clock.now, dtype=np.float64) * columns.counts
         )
 
+    def taught(self) -> Floats:
+        """How much each record counts as a verdict on a picked post."""
+        held = self.columns
+        return self.weights(held._replace(counts=held.records().taught.astype(np.float32)))
+
     def totals(self) -> Floats:
         """Of all posts that there have been, then of each group's."""
         return self._departed + self._count(self.columns)
@@ -100,17 +105,31 @@ class Window:
     def amend(
         self, places: Places, new: Records, members: Bools, scores: Floats, raided: Bools
     ) -> None:
-        """Take in late news of distinct posts, which the learner now gives these `scores`."""
+        """Take in late news of distinct posts, whose first parts now give these `scores`."""
         (old, _, counts), held = self.read(places), self._held
         reported = new.suspect & ~old.suspect
         held.write(places, new)
         held.groups[places] = packed(members)
-        held.late_scores[places[reported]] = scores[reported]
+        held.late_scores[places[reported]] = scores[reported, 0]
         held.raided[places] |= raided & reported
+        parts = held.scores[:, : scores.shape[1]]
         # A brigade's posts scored high only because its reports were believed.
         dismissed = new.verdicts < old.reported
-        np.minimum.at(held.scores[:, 0], places[dismissed], scores[dismissed])
+        np.minimum.at(parts, places[dismissed], scores[dismissed])
+        # A picked post's verdict is a test of the model that picked it, not of an earlier one.
+        tested = new.taught & ~(old.judged | old.suspect)
+        parts[places[tested]] = scores[tested]
         self.clock.reports += int((_teaches(new, counts, raided) & reported).sum())
+
+    def note_picked(self, texts: Keys, in_stream: bool) -> Records:
+        """Verdicts on these texts will teach, but be no evidence of how well the model does.
+
+        Posts that were learned only for their verdicts are not `in_stream`, and count as none.
+        """
+        held, places = self._held, _places(self.columns.texts, texts)
+        held.chances[places] = np.nan_to_num(held.chances[places], nan=PICKED)
+        held.counts[places] *= in_stream
+        return held.at(places).records()
 
     def holds(self, texts: Keys) -> Bools:
         return np.isin(texts, self._held.texts[_places(self.columns.texts, texts)])

@@ -69,7 +69,8 @@ class Panel:
         """
         assert encoded.strings is not None
         gists = self._members[0].network.gists(encoded.strings[:, 0].tolist())
-        guessed = self._with(encoded, self._stand_in.guess(gists))
+        guesses = self._stand_in.guess(gists)
+        guessed = self._with(encoded, guesses)
         guessed_leads = self._leads(guessed, lead)
         asked = in_doubt = self._stand_in.in_doubt(guessed_leads)
         drawn = (encoded.keys >> np.uint64(40)) % np.uint64(ONE_CHECKED_IN) == 0
@@ -77,18 +78,24 @@ class Panel:
             asked = in_doubt | drawn | needed
         if not asked.any():
             return guessed
-        assert guessed.readings is not None
-        readings = guessed.readings.copy()
+        readings = guesses.copy()
         readings[asked] = self._read(encoded.strings[asked])
         found = self._with(encoded, readings)
-        if needed is not None:
-            if self._guessed >= _POSTS_BEFORE_CHECKS:
-                weights, rows = np.where(in_doubt, 1.0, ONE_CHECKED_IN), in_doubt | drawn
-                leads = self._leads(found, lead)
-                self._stand_in.check(guessed_leads[rows], leads[rows], weights[rows])
-            self._stand_in.learn(gists[asked], readings[asked])
-            self._guessed += len(encoded)
-        return found
+        if needed is None:
+            return found
+        if self._guessed >= _POSTS_BEFORE_CHECKS:
+            weights, rows = np.where(in_doubt, 1.0, ONE_CHECKED_IN), in_doubt | drawn
+            self._stand_in.check(guessed_leads[rows], self._leads(found, lead)[rows], weights[rows])
+        self._stand_in.learn(gists[asked], readings[asked])
+        self._guessed += len(encoded)
+        # A post's record gets the scores that a user would have got, whatever is known of it since.
+        served = self._with(encoded, np.where(in_doubt[:, None], readings, guesses))
+        return replace(served, readings=readings)
+
+    def read(self, encoded: Encoded) -> Encoded:
+        """With every opinion, and no guesses."""
+        assert encoded.strings is not None
+        return self._with(encoded, self._read(encoded.strings))
 
     def learn(self, head: str | None, posts: Encoded, evidence: Evidence, reports: float) -> None:
         """From new posts, as `consulted` gave them."""
@@ -98,11 +105,10 @@ class Panel:
         self._heads[head].learn(inputs, evidence)
 
     def correct(self, head: str | None, posts: Encoded, evidence: Evidence, reports: float) -> None:
-        """From late news of posts, which the Transformers read again."""
-        assert posts.strings is not None
+        """From late news of posts, as `read` gave them."""
+        assert posts.readings is not None
         self._heads[head].count_reports(reports)
-        inputs = self._inputs(head, self._read(posts.strings), posts.base)
-        self._heads[head].learn(inputs, evidence)
+        self._heads[head].learn(self._inputs(head, posts.readings, posts.base), evidence)
 
     def keep_only_weights(self) -> None:
         """The covariances tell which posts were learned, and only learning needs them."""

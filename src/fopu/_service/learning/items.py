@@ -13,6 +13,7 @@ from fopu._models.reports import Reports
 from fopu._models.views import parts_of
 from fopu._service.storage.schema import outcomes, posts
 from fopu._service.storage.standing import Standing, standings
+from fopu._text import Texts
 
 # The model holds a limited number of groups, and a client may send any number of names.
 _MOST_GROUPS = 100
@@ -25,6 +26,7 @@ class Item(NamedTuple):
     group: str | None
     standing: Standing
     chance: float | None = None  # of being drawn for review, if it was
+    picked: int | None = None  # not None if it was ever in the queue for teaching
 
 
 def read_items(
@@ -32,14 +34,14 @@ def read_items(
 ) -> list[Item]:
     """The chosen posts that still have their text, oldest first. `bare` leaves their events out."""
     rows = connection.execute(
-        sa.select(*posts.c["key", "id", "text", "group_name"], outcomes.c.chance)
+        sa.select(*posts.c["key", "id", "text", "group_name"], *outcomes.c["chance", "picked"])
         .outerjoin(outcomes, outcomes.c.post == posts.c.key)
         .where(posts.c.text.is_not(None), *chosen)
         .order_by(posts.c.key)
     ).all()
     now = standings(connection, [] if bare else [row.id for row in rows])
     return [
-        Item(row.key, row.id, row.text.decode(), row.group_name, now[row.id], row.chance)
+        Item(row.key, row.id, row.text.decode(), row.group_name, now[row.id], *row[-2:])
         for row in rows
     ]
 
@@ -56,6 +58,11 @@ def arguments(model: Moderator, items: Sequence[Item]) -> dict[str, Any]:
         "review_chances": [item.chance for item in items],
         "groups": _groups(model, items),
     }
+
+
+def note_picked(model: Moderator, items: Sequence[Item]) -> None:
+    if picked := [item.text for item in items if item.picked is not None]:
+        parts_of(model)[1].note_picked(Texts.of(picked).keys())
 
 
 def _reports(model: Moderator, items: Sequence[Item]) -> Reports:

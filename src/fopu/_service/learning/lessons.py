@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from fopu._base.errors import FopuWarning
 from fopu._models.moderator import Moderator
-from fopu._service.learning.items import Item, arguments, read_items
+from fopu._service.learning.items import Item, arguments, note_picked, read_items
 from fopu._service.storage import queues
 from fopu._service.storage.schema import events, lessons, posts, progress
 from fopu._service.storage.standing import Kind, Standing
@@ -35,9 +35,11 @@ class Lesson:
         # The model's alarms are in its summary too, from where the console shows them.
         with warnings.catch_warnings(action="ignore", category=FopuWarning):
             if self.correct:
+                note_picked(model, self.correct)
                 model.correct(**arguments(model, self.correct))
             if self.learn:
                 model.learn(**arguments(model, self.learn))
+                note_picked(model, self.learn)
 
 
 @dataclass
