@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from fopu import Moderator
 from fopu._text import Texts
+from fopu._text.contacts import _COLUMNS as COLUMNS
 from fopu._text.contacts import contacts_in
 from fopu._text.markup import visible
 
@@ -13,7 +14,7 @@ from fopu._text.markup import visible
 def features(post):
     """Those of the whole contact, and those that it shares with others."""
     found = contacts_in(visible(Texts.of(post), "auto").own)
-    return set(found.keys[found.values > 1].tolist()), set(found.keys[found.values < 1].tolist())
+    return set(found.keys[found.values == 1].tolist()), set(found.keys[found.values < 1].tolist())
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ def features(post):
 )
 def test_a_contact_is_the_same_however_it_is_written(posts):
     first, *others = (features(post)[0] for post in posts)
-    assert len(first) == 1
+    assert len(first) == COLUMNS
     assert others == [first] * len(others)
 
 
@@ -45,7 +46,7 @@ def test_a_contact_is_the_same_however_it_is_written(posts):
 )
 def test_two_links_share_only_their_domain_host_and_folder(one, other, shared):
     (whole, parts), (other_whole, other_parts) = features(one), features(other)
-    assert (len(whole | other_whole), len(parts & other_parts)) == (2, shared)
+    assert (len(whole | other_whole), len(parts & other_parts)) == (2 * COLUMNS, shared)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_a_few_reports_catch_reworded_spam_and_spare_the_host(forum, spam, usual
     posts = list(zip(forum["text"].to_pylist(), forum["reported"].to_pylist(), strict=True))
     for number in range(0, len(posts), 40):
         posts[number] = f"{posts[number][0]} {usual.format(number)}", posts[number][1]
-    pitches = "Earn cash at", "Free coins:", "My mentor is", "Cheap likes", "You won, see"
+    pitches = "Earn cash at", "Free coins:", "My mentor is"
     for number, pitch in enumerate(pitches):
         posts.insert(2500 + 300 * number, (f"{pitch} {spam}", True))
     model = Moderator().learn(*zip(*posts, strict=True))

@@ -19,7 +19,9 @@ from fopu._text.tokens import LINK
 
 # A few reports are enough to learn a whole address. What it shares with other links is worth far
 # less, or those reports would condemn every link to a large host.
-_WHOLE, _SHARED = 2.0, 0.2
+_WHOLE, _SHARED = 1.0, 0.2
+# A whole contact has this many. A single large value would magnify the word that shares its column.
+_COLUMNS = 8
 _MOST_IN_A_POST = 16
 _LONGEST = 400
 _FEWEST_DIGITS = 7
@@ -90,7 +92,11 @@ def names_in(stretch: str) -> Iterator[tuple[str, float]]:
 @lru_cache(1 << 14)
 def _features(stretch: bytes) -> tuple[tuple[int, float], ...]:
     names = names_in(stretch.decode(errors="ignore"))
-    return tuple((zlib.crc32(name.encode()), value) for name, value in names)
+    return tuple(
+        (zlib.crc32(name.encode()) | copy << 32, value)
+        for name, value in names
+        for copy in range(_COLUMNS if value == _WHOLE else 1)
+    )
 
 
 @lru_cache(1 << 12)
