@@ -12,13 +12,15 @@ from fopu._core.decision.tally import Tally
 from fopu._core.evidence.table import REPORTED
 from fopu._core.settings import Settings
 
-# The short list is this many times the share of posts that is reported, within these bounds.
+# The short list is this many times the share of posts that is reported, within these bounds, and
+# never less than that share.
 _FLAGS_PER_REPORT, _SHORTEST_LIST, _LONGEST_LIST = 3.0, 0.005, 0.05
 _CAUTION = 1.8  # the price of straying from that list, per standard error of the scores' AUC
 _WORKING_AUC = 0.7
 _FEWEST_TAUGHT = 5  # upheld verdicts on picked posts
 _FLAGS_TO_PLACE_A_BUDGET, _FLAGS_TO_PLACE_THE_LIST = 100, 20
 _NEARLY_AS_GOOD = 0.8
+_AS_GOOD = 0.001  # a difference in log correlation that no user could tell
 _TRUSTED_POSITIVES = 30.0
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.sinh(np.linspace(-2.8, 2.8, 81))  # fine near 0, and wide enough for a biased base
@@ -90,14 +92,21 @@ def fair_cuts(
         merit = np.log(_f1(sums_at(everyone, cuts), everyone[0, 0]))
     else:
         merit = _merit(tally, everyone, cuts)
-    best = int(np.argmax(merit + gains.max(axis=2).sum(axis=0)))
-    chosen = offsets[gains[:, best].argmax(axis=1)]
-    return float(cuts[best] - chosen @ [group.share_moved for group in groups]), chosen
+    weights = _near_best(merit + gains.max(axis=2).sum(axis=0))
+    chosen = (_near_best(gains, np.gradient(_OFFSETS)) @ offsets @ weights).round(6)
+    return float(cuts @ weights - chosen @ [group.share_moved for group in groups]), chosen
+
+
+def _near_best(merits: Floats, widths: Floats | float = 1.0) -> Floats:
+    """Weights for a mean of the best choices: along a flat ridge, noise would pick the very best."""
+    weights = widths * np.exp((merits - merits.max(axis=-1, keepdims=True)) / _AS_GOOD)
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 def _short_list(tally: Tally) -> tuple[float, Floats]:
     """The share of posts to flag until the evidence says more, and the posts to find it among."""
-    share = max(_FLAGS_PER_REPORT * tally.reported_share, _SHORTEST_LIST)
+    reported = tally.reported_share
+    share = max(min(_FLAGS_PER_REPORT * reported, _LONGEST_LIST), _SHORTEST_LIST, reported)
     return share, tally.latest(_FLAGS_TO_PLACE_THE_LIST / share)
 
 
