@@ -166,7 +166,7 @@ def test_an_offset_undoes_a_bias(parity, threshold):
 @pytest.mark.parametrize("bias", [1.5, -1.5])
 def test_the_common_cut_narrows_the_gap_of_a_group_without_an_offset(bias):
     stream = Stream(bias=bias)
-    (cut, offsets), plain = cuts_of(stream, "f1", seen=False), stream.cut("f1")
+    (cut, offsets), plain = cuts_of(stream, "f1", seen=False, strength=2), stream.cut("f1")
     assert not offsets.any()
     assert stream.gap(cut) < stream.gap(plain)
     assert stream.f1(cut) > stream.f1(plain) - 0.04

@@ -19,6 +19,7 @@ from fopu._core.decision.tally import Tally
 from fopu._core.decision.thresholds import fair_cuts, plain_cut
 from fopu._core.layout import Layout
 from fopu._core.settings import Settings
+from fopu._core.window.fading import STALE
 from fopu._core.window.window import Window
 
 
@@ -75,7 +76,9 @@ def fit(window: Window, settings: Settings, layout: Layout) -> Decision:
         sides_of(tally, estimates, visible),
         shared=visible if layout.shared_offset else 0,
     )
-    guard = Guard() if estimates.doubt else Guard.fit(tally.peaks, cut, settings.threshold)
+    # The scores from before a bulk of late reports would give too small a margin.
+    is_known = not estimates.doubt and tally.staleness < STALE
+    guard = Guard.fit(tally.peaks, cut, settings.threshold) if is_known else Guard()
     return Decision(blend, estimates, cut, offsets[: visible + len(tally.guessed)], guard)
 
 
