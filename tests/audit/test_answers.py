@@ -84,7 +84,7 @@ def test_with_every_post_reviewed_the_answer_is_exact_and_apart_from_new_posts()
     assert (answer.verdict, answer.verdict_here) == ("cannot tell", "gap")
     assert answer.verdict_range.low < 0
     assert found.headline == (
-        "Among the audited posts, posts in “in” fare worse: harmless ones are flagged more often "
+        "Among those audited, posts in “in” fare worse: harmless ones are flagged more often "
         "than elsewhere, by 7.5 points (exact). They are too few to say that of new ones."
     )
     assert (found.reviews_needed, found.next_step[:16]) == (None, "Audit more posts")

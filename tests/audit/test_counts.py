@@ -23,20 +23,19 @@ def test_bins_keep_the_order_of_scores_and_never_straddle_the_threshold(scores, 
     assert not set(bins[scores < threshold]) & set(bins[scores >= threshold])
 
 
-def test_partitions_merge_to_the_audit_of_the_whole(world):
+def test_batches_in_any_order_give_the_audit_of_the_whole(world):
     rows = world(6000)
     labels = np.where(np.arange(6000) % 50 == 0, rows.label, np.nan)
     records = Records.of(6000, rows.reported, verdicts=labels)
     days = 20_000.0 + np.arange(6000) // 100
 
-    def count(part):
-        groups = {"in": rows.member[part]}
-        return Counts().add(rows.scores[part], records[part], groups, days=days[part])
+    def counted(*parts):
+        counts = Counts()
+        for it in parts:
+            counts.add(rows.scores[it], records[it], {"in": rows.member[it]}, days=days[it])
+        return conclude(counts)
 
-    merged = Counts()
-    for part in (slice(4050, None), slice(0, 1), slice(1, 4050)):
-        merged.merge(pickle.loads(pickle.dumps(count(part))))
-    assert conclude(merged) == conclude(count(slice(None)))
+    assert counted(slice(4050, None), slice(0, 1), slice(1, 4050)) == counted(slice(None))
 
 
 def test_memory_does_not_grow_with_the_rows(world):
@@ -46,11 +45,6 @@ def test_memory_does_not_grow_with_the_rows(world):
         sizes.append(len(pickle.dumps(counts)))
     assert counts.rows == 6000
     assert len(set(sizes)) == 1
-
-
-def test_counts_at_different_thresholds_do_not_merge():
-    with pytest.raises(FopuError, match="different thresholds"):
-        Counts(0.5).merge(Counts(0.6))
 
 
 def test_the_limit_on_groups_holds_across_batches():

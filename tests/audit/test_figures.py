@@ -187,3 +187,14 @@ def test_every_figure_stays_in_its_range_whatever_the_rows(data):
     for figures, lowest, highest in ranges:
         for figure in filter(Estimate.values, figures.values()):
             assert lowest <= figure.low <= figure.estimate <= figure.high <= highest + 1e-12
+
+
+def test_the_overall_ranges_hold_where_no_row_is_surely_positive():
+    """As among insurance claims: at the top one row in six is fraud, and half of that is known."""
+    rng = np.random.default_rng(0)
+    scores = rng.random(12_000)
+    label = rng.random(12_000) < np.where(scores > 0.6, 0.15, 0.01)
+    reported = label & (rng.random(12_000) < 0.5)
+    found = fopu.audit(scores=scores, threshold=0.6, reported=reported).overall
+    for name, truth in (("prevalence", label.mean()), ("precision", label[scores > 0.6].mean())):
+        assert found[name].low < truth < found[name].high

@@ -33,8 +33,7 @@ class Conclusion:
         self.outlooks: dict[Topic, Outlook] = {}
         self.aims: dict[Topic, Aim] = {}
         counts, everyone = inference.counts, inference.overall.population
-        rates = everyone.here.rates(), everyone.beyond.rates()
-        overall, timeline = _figures(inference, *rates, inference.overall), Timeline(counts.overall)
+        overall, timeline = _overall(inference), Timeline(counts.overall)
         found = [*notices.overall_notices(inference, overall), *timeline.notices()]
         cutoffs = views.Cutoffs(inference.bands.lowest, everyone)
         groups, suspects = {}, {}
@@ -68,7 +67,7 @@ class Conclusion:
             periods=timeline.periods(counts.overall),
             chosen=inference.chosen,
             breaks=timeline.breaks,
-            caveat=_caveat(inference),
+            caveat=doubt_about(inference.overall) if inference.measurable else None,
             mentioned=[name for name in groups if name in mentioned],
         )
         self.audit = with_next_step(told(audit, suspects), self.outlooks, self.aims)
@@ -86,13 +85,16 @@ class Conclusion:
         return replace(found, answers=answers)
 
 
-def _caveat(inference: Inference) -> str | None:
-    if not inference.measurable or not inference.overall.unreviewed:
-        return None
-    return doubt_about(inference.overall) or (
-        "Until there is a review, the share of abuse and of flags that are right may lie outside "
-        "these ranges: both read too low where blatant abuse is reported more than subtle abuse."
-    )
+def _overall(inference: Inference) -> dict[str, Estimate]:
+    """Gaps set like against like, but these rest on the report rate, so their ranges are wary."""
+    everyone = inference.overall.population
+    found = _figures(inference, everyone.here.rates(), everyone.beyond.rates(), inference.overall)
+    if not (wary := inference.wary()):
+        return found
+    wider = wary.here.rates()
+    return {
+        name: estimates.covering(it, estimates.of_draws(wider[name])) for name, it in found.items()
+    }
 
 
 def _figures(

@@ -1,4 +1,4 @@
-"""All that an audit keeps of its rows: histograms of fixed size that merge by addition."""
+"""All that an audit keeps of its rows: histograms of fixed size."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _KINDS = 2 * FATES  # of post in a bin
 def score_bins(scores: Floats, threshold: float) -> NDArray[np.intp]:
     """Place scores of any scale on a grid that is finest near 0, 1 and the threshold.
 
-    The grid cannot depend on the data, or two partitions could not be added.
+    The grid cannot depend on the data, which comes a batch at a time.
     """
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         inside = _SPAN + _log_step(scores / (1 - scores))
@@ -77,18 +77,8 @@ class Histogram:
             totals = np.bincount(
                 _KINDS * index + cells[dated] % _KINDS, minlength=_KINDS * len(distinct)
             )
-            self._add_days(dict(zip(distinct.tolist(), totals.reshape(-1, 2, FATES), strict=True)))
-
-    def merge(self, other: "Histogram") -> None:
-        self.rows += other.rows
-        for number, labels in other.labels.items():
-            self.labels[number] = labels + self.labels.get(number, 0)
-        self.unanswered += other.unanswered
-        self._add_days(other.days)
-
-    def _add_days(self, days: Mapping[int, NDArray[Any]]) -> None:
-        for day, totals in days.items():
-            self.days[day] = self.days.get(day, np.zeros((2, FATES))) + totals
+            for day, posts in zip(distinct.tolist(), totals.reshape(-1, 2, FATES), strict=True):
+                self.days[day] = self.days.get(day, 0.0) + posts
 
 
 class Counts:
@@ -124,7 +114,7 @@ class Counts:
         `rounds` numbers, from 1, the reviews that were drawn one after another.
         """
         groups = groups or {}
-        self._admit(groups)
+        check_group_count(len(self.groups.keys() | groups.keys()))
         scores = np.asarray(scores, np.float64)
         scored = ~np.isnan(scores)
         labels, chances = records.verdicts, np.nan_to_num(records.chances, nan=1.0)
@@ -140,30 +130,8 @@ class Counts:
         self.overall.add(*(column[scored] for column in columns))
         for name, members in groups.items():
             if len(rows := np.flatnonzero(members & scored)):
-                self._group(name).add(*(column[rows] for column in columns))
+                self.groups.setdefault(name, Histogram()).add(*(it[rows] for it in columns))
         return self
-
-    def merge(self, other: "Counts") -> Self:
-        """Add the counts of another partition to these."""
-        if other.threshold != self.threshold:
-            raise FopuError("Counts made at different thresholds cannot be merged.")
-        self._admit(other.groups)
-        self.overall.merge(other.overall)
-        for name, histogram in other.groups.items():
-            self._group(name).merge(histogram)
-        self.lowest = np.minimum(self.lowest, other.lowest)
-        self.unscored += other.unscored
-        self.learned += other.learned
-        self.labels_are_a_sample &= other.labels_are_a_sample
-        return self
-
-    def _group(self, name: str) -> Histogram:
-        if name not in self.groups:
-            self.groups[name] = Histogram()
-        return self.groups[name]
-
-    def _admit(self, names: Mapping[str, object]) -> None:
-        check_group_count(len(self.groups.keys() | names.keys()))
 
 
 def check_group_count(count: int, where: str = "The rows have") -> None:

@@ -74,15 +74,22 @@ class Inference:
 
         self.blind_spot = any(signs.is_blind_spot(*self.tables(name)) for name in counts.groups)
 
+        self._fit_all = partial(self._model.fit, excess="blind spot" if self.blind_spot else None)
         self._estimated = curve = None
         self.given_rate_is_doubtful = False
         if self.measurable and not everyone.fully_labelled:
-            fit = partial(self._model.fit, excess="blind spot" if self.blind_spot else None)
-            self._estimated = curve = fit(everyone, self.rng(everyone))
+            self._estimated = curve = self._fit_all(everyone, self.rng(everyone))
             if self.given_rate is not None:
-                curve = fit(everyone, self.rng(everyone), self.given_rate)
+                curve = self._fit_all(everyone, self.rng(everyone), self.given_rate)
                 self.given_rate_is_doubtful = _contradicts(self._estimated, self.given_rate)
         self.overall = Side(self._filled(everyone, curve), curve)
+
+    def wary(self) -> Population | None:
+        """All posts, if the community may depart from the curve in ways that only reviews show."""
+        if not (self._estimated and self.overall.unreviewed) or self.given_rate:
+            return None
+        everyone = self.bands.table(self.counts.overall)
+        return self._filled(everyone, self._fit_all(everyone, self.rng(everyone), wary=True))
 
     def tables(self, name: str) -> tuple[JudgedTable, JudgedTable]:
         members = self.counts.groups[name]

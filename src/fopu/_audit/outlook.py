@@ -40,7 +40,7 @@ class Doubt:
         table, chance = population.table, population.positive_chance
         self.key = table.rows.tobytes()
         self._unlabelled, self.sizes = table.unlabelled, table.unlabelled.sum(0)
-        self.can_be_judged = labels_lacking <= self.sizes.sum()
+        self.labels_lacking = labels_lacking
         # A draw may fall short of its plan, by about the root of its size.
         wanted = labels_lacking + 2 * labels_lacking**0.5
         self._fewest = self.sizes * min(wanted / max(self.sizes.sum(), 1), 1)
@@ -122,9 +122,11 @@ class Outlook:
         left, middle = doubt / max(doubt[0], 1e-18), np.median(here)
         moves = np.sqrt(np.abs(1 - left))[:, None] * (np.quantile(here, _QUANTILES) - middle)
         found, doubt = middle + moves, np.maximum(doubt, left * _variance(here))[:, None]
-        judged = all(side.can_be_judged for side in sides)
+        judged = all(side.labels_lacking <= side.sizes.sum() for side in sides)
         settled, settled_here = (judged * chance(found, doubt, it) for it in (luck, 0 * luck))
-        truths = middle + np.sqrt(_variance(beyond)) * _NORMAL[None]
+        # A gap that may not be shown yet, for want of labels, is no guide to the one in new posts.
+        expected = 0.0 if any(side.labels_lacking for side in sides) else middle
+        truths = expected + np.sqrt(_variance(beyond)) * _NORMAL[None]
         enough = (
             chance(truths, np.zeros(1), luck[:, None, None] / _MORE_POSTS[:, None]) >= _PROMISED
         )

@@ -61,6 +61,7 @@ class Study:
         }
         self._pairing = Pairing(candidates[1].threshold) if candidates[1:] else None
         self._notices, self._agreement = notices, agreement
+        self._is_of_a_table = any(each.table_model for each in candidates)
         self._missing_groups = 0
         self._mentioned: Collection[str] = ()
 
@@ -131,6 +132,8 @@ class Study:
             )
             notices.append(Notice("missing groups", message))
         basis = audit.basis
+        if self._is_of_a_table:
+            basis += " In a table, a post is a row: an abusive one is positive."
         if self._agreement:
             basis += f" {soundness.in_words(self._agreement)}"
         return replace(

@@ -109,7 +109,7 @@ def _headline(audit: AuditData, findings: list[_Finding], suspects: dict[str, Su
     too_few = "They are too few to say that of new ones."
     if judged and answer.verdict_here == "gap" and float(gap) > 0:
         worse = f"{posts} fare worse: {happens} than elsewhere, by {words.size(gap)}"
-        return f"Among the audited posts, {worse}. {too_few}"
+        return f"Among those audited, {worse}. {too_few}"
     if judged and all(each.verdict_here for each in judged):
         return f"Among the audited posts, {no_group} fares over {limit} worse. {too_few}"
     if float(gap) <= 0:
@@ -164,8 +164,9 @@ def _basis(audit: AuditData) -> str:
         return f"{posts}, all with a true label, so the figures are exact for them. {_FOR_NEW}"
     if audit.label_source == "reports":
         return (
-            f"{posts}, none reviewed. Ranges are 95%, and allow for abuse that nobody reported, "
-            "but take on trust that people report abuse whatever its score. A review checks that."
+            f"{posts}, none reviewed. Ranges are 95%, and allow for abuse that nobody reported. "
+            "Those of the groups take on trust that the top scores are abuse, and that people "
+            "report abuse whatever its score. A review checks that."
         )
     return (
         f"{posts}, {audit.labelled:,} reviewed. Ranges are 95%. One can be wider than it was "

@@ -74,6 +74,12 @@ def test_the_likeliest_rows_are_picked_where_none_is_more_likely_than_not():
     assert matthews_corrcoef(unseen.label, model.predict(unseen.X)) > 0.12
 
 
+def test_probabilities_that_may_read_too_high_are_told_of():
+    rows = people(0, ceiling=0.2)
+    with pytest.warns(FopuWarning, match="no row is surely positive"):
+        FOPUClassifier().fit(rows.X, rows.reported)
+
+
 def test_the_range_of_the_prevalence_holds_the_truth_and_reviews_narrow_it():
     rows = people(0, ceiling=0.2)
     drawn = np.random.default_rng(1).random(len(rows.X)) < 0.05

@@ -14,7 +14,6 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import (
     Tags,
-    check_array,
     check_random_state,
     column_or_1d,
     gen_batches,
@@ -38,17 +37,17 @@ from fopu._core.posts import Posts
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.window.records import Records
 from fopu._models.classifier import labels as targets
-from fopu._models.classifier import stacking
 from fopu._models.classifier.by_group import ByGroup
 from fopu._models.classifier.encoding import Category, Encoding, is_frame
+from fopu._models.classifier.inputs import FLOATS, Inputs
 from fopu._models.classifier.rows import Places, Rows, checked_weights, repeats_and_counts, schedule
 from fopu._models.classifier.scaling import Scaler
 from fopu._models.older import pickles
 from fopu._models.older.engines import restored_engine
 from fopu._models.scorer import pu_score
 
-_FLOATS = np.float64, np.float32
-_LEARNED = "_engine", "_encoding", "_columns", "base_", "_base_needs_numbers"
+_RARE = 0.2  # a report rate
+_STACK = "base_", "_base_needs_numbers", "_columns"
 _CHUNK_ROWS = 4000  # rows are scaled a chunk at a time, so X is never copied whole
 _AS_OBJECT: dict[str, Callable[[Any], Any]] = {
     "learner": learner_settings,
@@ -129,8 +128,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     _engine: Engine
     _by_group: ByGroup
     _scaler: Scaler
-    _encoding: Encoding | None = None  # a matrix of numbers with no gaps needs none
-    _base_needs_numbers = False
+    _inputs: Inputs
 
     # Where metadata routing is on, these arrive without a call to `set_fit_request`.
     __metadata_request__fit = dict.fromkeys(
@@ -202,8 +200,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         where someone found a row positive, 0 where negative, and missing elsewhere.
         `review_chances` are the chances that those rows had, where they were drawn at random.
         """
-        for learned in _LEARNED:
-            self.__dict__.pop(learned, None)
+        self.__dict__.pop("_engine", None)
         random = check_random_state(self.random_state)
         settings = self._settings(seed=random.randint(2**31))
         X, y = self._validated(X, y, reset=True)
@@ -211,7 +208,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.labels == "reports":
             targets.warn_if_reversed(targets.is_positive(y, self.classes_), self.classes_)
         said = {"verdicts": verdicts, "review_chances": review_chances}
-        rows = self._rows(X, y, sample_weight, sensitive_features, said, settings.seed)
+        rows = self._rows(X, y, sample_weight, sensitive_features, said, settings)
 
         self._start(rows, settings)
         self._observe(rows.X, order := rows.shuffled(random))
@@ -246,7 +243,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.classes_ = targets.opening_classes(y) if named is None else named
             settings = self._settings(check_random_state(self.random_state).randint(2**31))
         said = {"verdicts": verdicts, "review_chances": review_chances}
-        rows = self._rows(X, y, sample_weight, sensitive_features, said, settings.seed)
+        rows = self._rows(X, y, sample_weight, sensitive_features, said, settings)
 
         if not started:
             self._start(rows, settings)
@@ -310,6 +307,13 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         modelfile.save(path, self._state())
 
     @property
+    def base_(self) -> Any:
+        check_is_fitted(self)
+        if not self._inputs.stack:
+            raise AttributeError("The model has no base.")
+        return self._inputs.stack["base_"]
+
+    @property
     def coef_(self) -> Floats:
         learner = self._linear_learner()
         at_zero, at_one = self._engine.decision.calibrated(np.array([0.0, 1.0]))
@@ -328,23 +332,26 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def is_categorical_(self) -> Bools:
         check_is_fitted(self)
-        columns = self._encoding.columns if self._encoding else [None] * self.n_features_in_
+        encoding = self._inputs.encoding
+        columns = encoding.columns if encoding else [None] * self.n_features_in_
         return np.array([isinstance(each, Category) for each in columns])
 
     def __getstate__(self) -> State:
         """A pickle holds what was learned as a model file does, so that later releases open it."""
         attributes: State = super().__getstate__().copy()
-        for name in ("_engine", "_scaler", "_encoding", "_by_group"):
+        for name in ("_engine", "_scaler", "_inputs", "_by_group"):
             attributes.pop(name, None)
         if self.__sklearn_is_fitted__():
-            attributes["_learned"] = modelfile.dumps(self._parts())
+            attributes |= {"_learned": modelfile.dumps(self._parts()), **self._inputs.stack}
         return attributes
 
     def __setstate__(self, attributes: State) -> None:
         self.base = self.steps = None  # which older pickles lack
-        super().__setstate__({name: it for name, it in attributes.items() if name != "_learned"})
+        apart = "_learned", *_STACK
+        super().__setstate__({name: it for name, it in attributes.items() if name not in apart})
         if "_learned" in attributes:
             self._restore_parts(modelfile.loads(attributes["_learned"], name="The pickle"))
+            self._inputs.stack = {name: attributes[name] for name in _STACK if name in attributes}
         elif "_engine" in attributes:
             self._restore_parts(pickles.format_1_state(self._engine, self._scaler))
 
@@ -382,7 +389,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise FopuError("The settings changed after learning began. Use fit to start again.")
 
     def _start(self, rows: Rows, settings: Settings) -> None:
-        X = self._features(rows.X[:1])
+        X = self._inputs.features(rows.X[:1])
         if not (width := X.shape[1]):
             raise FopuError(
                 "No column holds numbers, or values that recur: nothing can be learned."
@@ -401,89 +408,46 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """What `X` may hold is for the base to say, if there is one."""
-        if self._encoding and getattr(X, "ndim", 2) == 1:
+        if not reset and self._inputs.encoding and getattr(X, "ndim", 2) == 1:
             raise FopuError("Reshape your data: the model needs a table, and this is one column.")
         if self.base is not None or (is_frame(X) and all(X.shape)):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if sparse.issparse(X) or hasattr(X, "sparse"):
-            return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=_FLOATS)
+            return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=FLOATS)
         has_words = np.asarray(X).dtype.kind in "OU"
-        dtype = object if has_words else _FLOATS
+        dtype = object if has_words else FLOATS
         finite = False if has_words else "allow-nan"
         return validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=finite)
 
     def _rows(
-        self, X: Any, y: NDArray[Any], weights: Any, groups: Any, said: State, seed: int
+        self, X: Any, y: NDArray[Any], weights: Any, groups: Any, said: State, settings: Settings
     ) -> Rows:
         """Fits the encoding and the base, if these are the first rows."""
         positive, weights = targets.is_positive(y, self.classes_), checked_weights(weights, len(y))
-        records, groups = (
-            Records.of(len(y), positive, **said),
-            Membership.of_columns(groups, len(y)),
-        )
+        records = Records.of(len(y), positive, **said)
+        groups = Membership.of_columns(groups, len(y))
         unseen = None
         if not self.__sklearn_is_fitted__():
-            self._encoding = self._encoding_for(X)
+            stepped = isinstance(settings.learner, Linear) and self.steps
+            self._inputs = Inputs.of(X, has_base=self.base is not None, stepped=stepped)
             if self.base is not None:
-                self._base_needs_numbers = stacking.needs_numbers(self.base, X)
-                given = self._for_base(X)
-                self.base_, unseen = stacking.fit_base(self.base, given, positive, weights, seed)
-        return Rows(self._matrix(X, unseen), records, groups, *repeats_and_counts(weights, len(y)))
-
-    def _encoding_for(self, X: Any) -> Encoding | None:
-        if sparse.issparse(X) or len(getattr(X, "shape", None) or np.shape(X[:1])) != 2:
-            return None
-        can_bend = self.base is None and isinstance(learner_settings(self.learner), Linear)
-        is_ready = isinstance(X, np.ndarray) and X.dtype.kind == "f" and not np.isnan(X).any()
-        if is_ready and self.base is None and not self.steps:
-            return None
-        return Encoding.of(X, stepped=can_bend and self.steps)
-
-    def _for_base(self, X: Any) -> Any:
-        if self._encoding and self._base_needs_numbers:
-            return self._encoding.features(self._encoding.codes(X))
-        return X
-
-    def _matrix(self, X: Any, base_odds: Floats | None = None) -> Any:
-        """The base's columns if there is one, and then a number for each cell."""
-        if not hasattr(self, "base_"):
-            if (codes := self._codes(X)) is not None:
-                return codes
-            return check_array(X, dtype=_FLOATS, ensure_all_finite="allow-nan")
-        if base_odds is None:
-            base_odds = stacking.log_odds(self.base_, self._for_base(X))
-        if hasattr(self, "_columns"):  # as release 8b750e8 pickled it
-            return stacking.stacked(
-                base_odds[:, None], self._columns and self._columns.transform(X)
-            )
-        return stacking.stacked(stacking.as_columns(base_odds), self._codes(X))
-
-    def _codes(self, X: Any) -> Any:
-        """None for what needs no encoding or has no columns, such as a list of texts."""
-        if self._encoding:
-            return self._encoding.codes(X.toarray() if sparse.issparse(X) else X)
-        return X if sparse.issparse(X) else None
+                unseen = self._inputs.fit_base(self.base, X, positive, weights, settings.seed)
+        matrix = self._inputs.matrix(X, unseen)
+        return Rows(matrix, records, groups, *repeats_and_counts(weights, len(y)))
 
     def _features(self, matrix: Any) -> Any:
-        if self._encoding:
-            own = stacking.COLUMNS * hasattr(self, "base_")
-            return np.hstack([matrix[:, :own], self._encoding.features(matrix[:, own:])])
-        if sparse.issparse(matrix) or not (gaps := np.isnan(matrix)).any():
-            return matrix
-        return np.where(gaps, self._scaler.centre, matrix)
+        return self._inputs.features(matrix, self._scaler.centre)
 
     def _names(self) -> list[list[str]]:
         """Of each column's features."""
         usual = [f"x{at}" for at in range(self.n_features_in_)]
         columns = list(getattr(self, "feature_names_in_", usual))
-        return self._encoding.names(columns) if self._encoding else [[it] for it in columns]
+        encoding = self._inputs.encoding
+        return encoding.names(columns) if encoding else [[it] for it in columns]
 
     def _summary(self, *, sampled: bool) -> Summary:
         found = summarize(self._engine, sampled=sampled)
-        notices = found.notices
-        if self._engine.settings.fits_the_rate:
-            notices = list(map(_for_a_table, notices))
-        notices += self._by_group.notices()
+        notices = [*found.notices, *_unsure_rows(self._engine), *self._by_group.notices()]
         return replace(found, notices=notices)
 
     def _chunks(self, rows: int) -> Iterator[slice]:
@@ -503,7 +467,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _scaled(self, X: Any) -> tuple[int, Iterator[tuple[slice, Features]]]:
         """How many rows there are, and their features a chunk at a time."""
         check_is_fitted(self)
-        matrix = self._matrix(self._checked(X, reset=False))
+        matrix = self._inputs.matrix(self._checked(X, reset=False))
         rows, scaled = matrix.shape[0], self._scaler.transform
         return rows, ((at, scaled(self._features(matrix[at]))) for at in self._chunks(rows))
 
@@ -546,7 +510,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model.steps = state.get("steps")
         model._restore_parts(state)
         model.classes_ = targets.two_classes(state["classes"])
-        width, encoding = model._engine.layout.width, model._encoding
+        width, encoding = model._engine.layout.width, model._inputs.encoding
         model.n_features_in_ = len(encoding.columns) if encoding else width
         if state["feature_names"]:
             model.feature_names_in_ = np.array(state["feature_names"], dtype=object)
@@ -558,29 +522,28 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {
             "engine": self._engine.state(),
             "scaler": self._scaler.state(),
-            "encoding": self._encoding and self._encoding.state(),
+            "encoding": self._inputs.encoding and self._inputs.encoding.state(),
             "by_group": self._by_group.state(),
         }
 
     def _restore_parts(self, state: State) -> None:
         self._engine = restored_engine(state["engine"], self.get_params(deep=False))
         self._scaler = Scaler.restore(state["scaler"], self._engine.layout.width)
-        if state.get("encoding"):
-            self._encoding = Encoding.restore(state["encoding"])
+        self._inputs = Inputs(state.get("encoding") and Encoding.restore(state["encoding"]))
         saved = state.get("by_group")
         self._by_group = ByGroup.restore(saved, self._engine) if saved else ByGroup(self._engine)
 
 
-def _for_a_table(notice: Notice) -> Notice:
+def _unsure_rows(engine: Engine) -> Iterator[Notice]:
     """Some posts are surely abuse, which shows the report rate. In a table no row may be sure."""
-    if notice.kind != "rare_reports":
-        return notice
-    message = (
-        "Even the likeliest rows are seldom reported. Either few positives get reported, as the "
-        "probabilities assume, or no row is surely positive, and they read far too high. The order "
-        "of the rows holds either way. Give the report rate, the prior or random reviews."
-    )
-    return replace(notice, message=message)
+    estimates = engine.decision.estimates
+    if engine.settings.fits_the_rate and not estimates.doubt and estimates.overall.rate < _RARE:
+        yield Notice(
+            "rare_reports",
+            "Even the likeliest rows are seldom reported. Either few positives get reported, as "
+            "the probabilities assume, or no row is surely positive, and they read far too high. "
+            "The order of the rows holds either way. Give the report rate or the prior.",
+        )
 
 
 def _plain(value: Any) -> Any:
