@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from fopu._base.errors import FopuError, FopuWarning
     from fopu._core.decision.aims import FlagBudget, PrecisionTarget
     from fopu._core.learners import Linear
+    from fopu._core.learners.networks.settings import LSTM, MLP
     from fopu._core.objective import Fairness
-    from fopu._core.rounds.networks import LSTM, MLP
     from fopu._models.classifier import FOPUClassifier
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
@@ -67,7 +67,7 @@ _HOMES = {
     "_base.errors": ("FopuError", "FopuWarning"),
     "_text.lexicon": ("Lexicon",),
     "_core.learners": ("Linear",),
-    "_core.rounds.networks": ("LSTM", "MLP"),
+    "_core.learners.networks.settings": ("LSTM", "MLP"),
     "_models.loading": ("load",),
     "_models.moderator": ("Moderator",),
     "_core.objective": ("Fairness",),

@@ -21,6 +21,7 @@ from fopu._core.evidence.table import Table
 
 # For a group under this share of the posts, the curve of all posts stands for that of the rest.
 _NEGLIGIBLE_SHARE = 0.02
+_SIDES_KEPT = 16  # of a few megabytes each
 # Where reports show nothing, a review starts from this chance of abuse, by flag and fate.
 _FIRST_GUESS = np.array([[0.05, 0.5, 0.5], [0.5, 0.5, 0.5]])
 
@@ -98,7 +99,7 @@ class Inference:
     def sides(self, name: str) -> tuple[Side, Side]:
         """A group, and all other posts."""
         group, others = self.tables(name)
-        if len(self._fitted) > 2:
+        if len(self._fitted) > _SIDES_KEPT:
             self._fitted.clear()
         return self._side(group, others), self._side(others, group)
 
@@ -131,7 +132,7 @@ class Inference:
         return np.random.default_rng([self.terms.seed, zlib.crc32(table.rows.tobytes())])
 
     def _side(self, table: JudgedTable, rest: JudgedTable) -> Side:
-        """Remembered, because in a column of two values each group is the other's remainder."""
+        """Remembered, since a comparison asks twice, and of two groups each is the other's rest."""
         if (key := _key(table)) not in self._fitted:
             self._fitted[key] = self._fit(table, rest)
         return self._fitted[key]

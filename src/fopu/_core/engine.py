@@ -19,7 +19,7 @@ from fopu._core.learners.base import Restartable
 from fopu._core.learners.guesses import Guesser
 from fopu._core.learners.linear_adagrad import AdaGradLearner
 from fopu._core.posts import Posts
-from fopu._core.rounds.rounds import Rounds
+from fopu._core.rounds import Rounds
 from fopu._core.settings import Given, Settings
 from fopu._core.window.copies import Copies
 from fopu._core.window.fading import STALE

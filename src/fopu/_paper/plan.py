@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fopu._base.errors import FopuError
 from fopu._core.learners import LearnerSettings, Linear
-from fopu._core.rounds.networks import LSTM, MLP
+from fopu._core.learners.networks.settings import LSTM, MLP
 from fopu._paper.user_code import UserFunction
 
 SETTINGS = ("offline", "online")

@@ -12,6 +12,8 @@ import numpy as np
 from fopu._base.arrays import Floats, State, Vectors
 from fopu._core.engine import Engine
 from fopu._core.learners import Learner, Linear
+from fopu._core.learners.linear_descent import DescentLearner
+from fopu._core.learners.networks.settings import MLP
 from fopu._core.membership import Membership
 from fopu._core.objective import (
     Evidence,
@@ -22,8 +24,6 @@ from fopu._core.objective import (
     from_reports,
 )
 from fopu._core.posts import Posts
-from fopu._core.rounds.descent import DescentLearner
-from fopu._core.rounds.networks import MLP
 from fopu._core.settings import Settings
 from fopu._core.window.records import Records
 from fopu._paper.features import sample_rows

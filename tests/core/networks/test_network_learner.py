@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from fopu._base import modelfile
 from fopu._base.arrays import SparseRows
 from fopu._base.errors import DivergenceError, FopuError
+from fopu._core.learners.networks.architecture import Architecture
+from fopu._core.learners.networks.hedge import reweigh
+from fopu._core.learners.networks.settings import LSTM, MLP
 from fopu._core.objective import Evidence, Objective, ObjectiveState, from_labels
-from fopu._core.rounds.architecture import Architecture
-from fopu._core.rounds.hedge import reweigh
-from fopu._core.rounds.networks import LSTM, MLP
 
 WIDTH = 12
 

@@ -29,7 +29,7 @@ def learner_settings(learner: str | LearnerSettings | State) -> LearnerSettings:
     kind = options.pop("kind")
     if kind == Linear.kind:
         return Linear(**options)
-    from fopu._core.rounds.networks import LSTM, MLP
+    from fopu._core.learners.networks.settings import LSTM, MLP
 
     for network in (MLP, LSTM):
         if kind == network.kind:

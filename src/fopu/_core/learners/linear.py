@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from fopu._base.errors import FopuError
 from fopu._base.public import public
 from fopu._core.learners.linear_adagrad import AdaGradLearner
-from fopu._core.rounds.descent import DescentLearner
+from fopu._core.learners.linear_descent import DescentLearner
 
 LinearLearner = AdaGradLearner | DescentLearner
 

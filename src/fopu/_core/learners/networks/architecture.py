@@ -6,7 +6,7 @@ A flat vector makes a step a few array operations, which can be checked before t
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -15,7 +15,9 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from fopu._base.arrays import Bools, Features, SparseRows, Vectors
-from fopu._core.rounds.networks import Network
+
+if TYPE_CHECKING:
+    from fopu._core.learners.networks.settings import Network
 
 InputKind: TypeAlias = Literal["vectors", "sparse", "tokens"]
 Weights: TypeAlias = dict[str, Tensor]
@@ -43,7 +45,7 @@ class _Block(NamedTuple):
 class Architecture:
     """Which weights a network has for one kind of input, and its heads' scores under them."""
 
-    def __init__(self, settings: Network, width: int, reads: InputKind) -> None:
+    def __init__(self, settings: "Network", width: int, reads: InputKind) -> None:
         self.reads = reads
         self._settings = settings
         self._recurrent = settings.kind == "lstm" and reads == "tokens"

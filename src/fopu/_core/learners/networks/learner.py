@@ -1,14 +1,18 @@
 """A network's weights, and their update by Hedge backpropagation."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 
 from fopu._base.arrays import Features, Floats, State, Vectors, restored
 from fopu._base.errors import FopuError
 from fopu._core.learners.base import Criterion, diverged
-from fopu._core.rounds.architecture import Architecture, InputKind, input_kind
-from fopu._core.rounds.hedge import reweigh
-from fopu._core.rounds.networks import Network
+from fopu._core.learners.networks.architecture import Architecture, InputKind, input_kind
+from fopu._core.learners.networks.hedge import reweigh
+
+if TYPE_CHECKING:
+    from fopu._core.learners.networks.settings import Network
 
 _DEFAULT_RATES = {"adam": 0.01, "ogd": 1.0}
 _ADAM_KEPT = (0.9, 0.999)
@@ -19,7 +23,7 @@ _ROWS_PER_PASS = {"vectors": 1024, "sparse": 1024, "tokens": 256}
 class NetworkLearner:
     """The first round shows what kind of input there is, so the weights are made then."""
 
-    def __init__(self, settings: Network, width: int, seed: int) -> None:
+    def __init__(self, settings: "Network", width: int, seed: int) -> None:
         self.settings = settings
         self._width, self._seed = width, seed
         self._rate = settings.rate or _DEFAULT_RATES[settings.optimizer]

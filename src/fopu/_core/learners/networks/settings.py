@@ -41,7 +41,7 @@ class Network:
 
     def build(self, width: int, seed: int) -> Learner:
         require("torch", "networks")
-        from fopu._core.rounds.network_learner import NetworkLearner
+        from fopu._core.learners.networks.learner import NetworkLearner
 
         return NetworkLearner(self, width, seed)
 

@@ -1,0 +1,1 @@
+"""The paper's MLP and LSTM. Only `settings` can be imported without PyTorch."""
