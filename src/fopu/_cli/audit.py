@@ -13,7 +13,6 @@ from fopu._cli.grouping import with_groups
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.repeating import same_options
 from fopu._cli.reports import ReportsRequest
-from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -65,7 +64,6 @@ def audit(
 
     Give two models, the old one first, to learn whether the new one is better.
     """
-    limit_blas_threads()
     from fopu._audit import rendering
     from fopu._audit.results import ComparisonData
     from fopu._audit.rule import Terms

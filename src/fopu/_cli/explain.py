@@ -10,7 +10,6 @@ import typer
 from fopu._base.errors import FopuError
 from fopu._cli import tabular
 from fopu._cli.printing import say, tell
-from fopu._cli.startup import limit_blas_threads
 
 _LONGEST_INPUT = 1_000_000
 _LONGEST_WORD = 30
@@ -34,7 +33,6 @@ def explain(
     ] = None,
 ) -> None:
     """Show which words, or which cells of a row, raised or lowered a score."""
-    limit_blas_threads()
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
     from fopu._models.starting import NOT_READY

@@ -7,7 +7,6 @@ import typer
 
 from fopu._base.errors import FopuError
 from fopu._cli.printing import tell
-from fopu._cli.startup import limit_blas_threads
 
 
 def export(
@@ -17,7 +16,6 @@ def export(
     ],
 ) -> None:
     """Copy a model for scoring only, with no record of any post."""
-    limit_blas_threads()
     from fopu._models.loading import load_moderator
 
     moderator = load_moderator(model)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fopu._cli.printing import say
-from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
     from fopu._models.moderator import Moderator
@@ -19,7 +18,6 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
 ) -> None:
     """Show a model's settings and what it has found."""
-    limit_blas_threads()
     from fopu._cli.describing import describe
     from fopu._cli.settings import learning_flags, moderator_flags
     from fopu._models.loading import load

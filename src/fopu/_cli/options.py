@@ -21,47 +21,39 @@ Files = Annotated[
         "Also a folder, a pattern, a URL, or - for standard input.",
     ),
 ]
-TextColumn = Annotated[
-    str, typer.Option("--text", metavar="COL", help="The column of posts: a name or a position.")
-]
+TextColumn = Annotated[str, option("text", "COL", "The column of posts: a name or a position.")]
 ReportedColumn = Annotated[
     str,
-    typer.Option(
-        "--reported",
-        metavar="COL",
-        help="The column that says what was reported: 1/0, yes/no, a count, or blank for no.",
+    option(
+        "reported",
+        "COL",
+        "The column that says what was reported: 1/0, yes/no, a count, or blank for no.",
     ),
 ]
 HiddenColumn = Annotated[
     str | None,
-    typer.Option(
-        "--hidden",
-        metavar="COL",
-        help="The column that says what was taken down before people could report it.",
+    option(
+        "hidden", "COL", "The column that says what was taken down before people could report it."
     ),
 ]
 Positive = Annotated[
     list[str] | None,
-    typer.Option(
-        "--positive", metavar="VALUE", help="The value that means reported. May be repeated."
-    ),
+    option("positive", "VALUE", "The value that means reported. May be repeated."),
 ]
 GroupColumns = Annotated[
     list[str] | None,
-    typer.Option(
-        "--group-column", metavar="COL", help="A column whose values are groups. May be repeated."
-    ),
+    option("group-column", "COL", "A column whose values are groups. May be repeated."),
 ]
 TrustSheets = Annotated[
     bool, option("trust-sheets", None, "Use the sheets even if they look wrongly filled in.")
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option("--encoding", metavar="NAME", help="The files' encoding, if guessed wrong."),
+    option("encoding", "NAME", "The files' encoding, if guessed wrong."),
 ]
 Separator = Annotated[
     str | None,
-    typer.Option("--separator", metavar="CHAR", help="What parts the fields, if guessed wrong."),
+    option("separator", "CHAR", "What parts the fields, if guessed wrong."),
 ]
 Header = Annotated[
     bool | None,
@@ -72,10 +64,10 @@ Seed = Annotated[
 ]
 Cluster = Annotated[
     str | None,
-    typer.Option(
-        "--cluster",
-        metavar="local|ADDRESS",
-        help="Share the work among Dask workers: new ones on this machine, or a scheduler's.",
+    option(
+        "cluster",
+        "local|ADDRESS",
+        "Share the work among Dask workers: new ones on this machine, or a scheduler's.",
     ),
 ]
 

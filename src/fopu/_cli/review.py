@@ -13,7 +13,6 @@ from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.repeating import same_options
 from fopu._cli.reports import ReportsRequest
-from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
     from fopu._audit.results import Question
@@ -62,7 +61,6 @@ def review(
     Have a moderator fill in the sheet, then give it to fopu audit with --review. With two models,
     it draws the posts on which they disagree.
     """
-    limit_blas_threads()
     from fopu._audit.reviewing.lines import holds_verdicts
     from fopu._audit.reviewing.plan import check_size
     from fopu._audit.reviewing.sheet import write_sheet

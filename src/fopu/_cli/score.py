@@ -10,7 +10,6 @@ from fopu._base.errors import FopuError, FopuWarning
 from fopu._cli import options, tabular
 from fopu._cli.grouping import with_groups
 from fopu._cli.printing import progress_bar, tell
-from fopu._cli.startup import limit_blas_threads
 from fopu._cli.thresholds import HideAt, ReviewAt, asked_thresholds
 
 
@@ -53,7 +52,6 @@ def score(
     an `outcome` of allow, review or hide. Reasons add `score_<reason>` and `flagged_<reason>`.
     For example: fopu score model.fopu new.csv -o scored.csv
     """
-    limit_blas_threads()
     from fopu._cli.describing import counted
     from fopu._files.cluster import open_workers
     from fopu._files.jobs.scoring import score_files

@@ -8,7 +8,6 @@ import typer
 from fopu._cli import options
 from fopu._cli.grouping import with_groups
 from fopu._cli.options import option
-from fopu._cli.startup import limit_blas_threads
 
 
 @with_groups
@@ -33,7 +32,6 @@ def teach(
     A hundred verdicts take about ten minutes. Stop at any time: every answer is kept.
     For example: fopu teach model.fopu comments.csv
     """
-    limit_blas_threads()
     from fopu._cli.lesson import Lesson, sample_of
     from fopu._cli.train import check_output
     from fopu._files.tables import Source

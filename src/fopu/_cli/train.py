@@ -16,7 +16,6 @@ from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, say, tell
 from fopu._cli.reports import ReportsRequest
 from fopu._cli.sheets import checked_reviews
-from fopu._cli.startup import limit_blas_threads
 
 if TYPE_CHECKING:
     from fopu._audit.reviewing.verdicts import Reviews
@@ -71,7 +70,6 @@ def train(
     fopu train posts.csv --reports flags.csv -o model.fopu     reports in a second file
     fopu train claims.csv --features age amount -o model.fopu  a table's columns
     """
-    limit_blas_threads()
     from fopu._base.atomic import atomic_path
     from fopu._cli.describing import describe
     from fopu._files.jobs.base_column import base_column
@@ -90,7 +88,7 @@ def train(
     groups, id_ = group_column or [], reports.id
     renamed = {"reasons": reports.renaming.targets} if reports.renaming else {}
     moderator = _starting_model(resume, choices.given() | renamed, groups)
-    _, categories = parts_of(moderator)
+    categories = parts_of(moderator)[1]
     if categories.by_reason and not (reports.files or late):
         raise FopuError("A model with a category for each reason needs --reports FLAGS.")
     kind, key = (JoinedSource, id_ or "id") if reports.files else (Source, reported)
@@ -121,7 +119,7 @@ def train(
             moderator, checkpoint = _where_it_stopped(moderator, output, job, inputs)
             reviews = checked_reviews(review, trust_sheets, source, columns) if review else None
             _learn(moderator, source, columns, passes, reviews, cluster, checkpoint)
-        _, categories = parts_of(moderator)
+        categories = parts_of(moderator)[1]
         moderator.save(scratch)
         summary, settings = moderator.summary(), categories.overall.settings
         names = categories.reporters.names_of(

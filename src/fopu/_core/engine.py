@@ -148,7 +148,7 @@ class Engine:
         decision, own = self.decision, self.learner.scores(posts.features)
         scores = decision.blend.scores(posts.parts(own))
         named = posts.groups.members if posts.groups else np.zeros((len(own), 0), np.bool_)
-        is_named, offsets = named.any(axis=1), np.zeros(len(own))
+        is_named, offsets = np.asarray(named.any(axis=1)), np.zeros(len(own))
         if is_named.any():
             offsets += _mean_offsets(named, decision.offsets[: self.visible])
         if self._guesser and (guessed := decision.offsets[self.visible :]).any():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
+from fopu._base.frames import cells_of, columns_of
 
 MOST_GROUPS = 256
 
@@ -63,10 +64,8 @@ def check_group_count(count: int) -> None:
 def _named_columns(columns: Any) -> Mapping[Any, Any]:
     if columns is None:
         return {}
-    if isinstance(columns, Mapping):
-        return columns
-    if names := list(getattr(columns, "column_names", getattr(columns, "columns", ()))):
-        return {name: columns[name] for name in names}
+    if (named := columns_of(columns)) or isinstance(columns, Mapping):
+        return named
     if hasattr(columns, "to_pylist") or len(getattr(columns, "shape", ())) == 1:
         return {"": columns}
     table = np.asarray(columns, dtype=object)
@@ -76,7 +75,7 @@ def _named_columns(columns: Any) -> Mapping[Any, Any]:
 
 
 def _of_values(values: Any, prefix: str) -> Membership:
-    listed = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+    listed = list(cells_of(values))
     numbers: dict[Any, int] = {}
     codes = np.array([numbers.setdefault(v if _present(v) else None, len(numbers)) for v in listed])
     check_group_count(len(numbers) - (None in numbers))

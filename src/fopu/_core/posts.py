@@ -25,5 +25,5 @@ class Posts:
 
     def parts(self, own: Floats, rows: slice | NDArray[np.intp] = slice(None)) -> Floats:
         """(post, part): the learner's `own` scores of these rows, then those from outside it."""
-        outside = (part[rows] for part in (self.base, self.tuned) if part is not None)
-        return np.column_stack([own, *outside])
+        outside = [part[rows] for part in (self.base, self.tuned) if part is not None]
+        return np.column_stack([own, *outside]) if outside else own[:, None]

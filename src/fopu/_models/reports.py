@@ -1,7 +1,7 @@
 """A row for each report: which post, who, why, and what a moderator made of it."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fopu._base import cells, times
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.frames import cells_of, columns_of
 from fopu._core.window.records import NO_ID, Records
 
 # What exports call each column, the likeliest first.
@@ -135,18 +136,14 @@ class Reports:
 
 
 def _columns_of(frame: Any) -> dict[str, list[Any]]:
-    names = frame if isinstance(frame, Mapping) else getattr(frame, "column_names", None)
-    names = list(getattr(frame, "columns", ()) if names is None else names)
-    by_key = {cells.name_key(str(name)): name for name in names}
+    columns = columns_of(frame)
+    by_key = {cells.name_key(str(name)): column for name, column in columns.items()}
     found = {}
     for role, usual in USUAL_NAMES.items():
-        if matches := [by_key[key] for key in map(cells.name_key, usual) if key in by_key]:
-            column = frame[matches[0]]
-            if hasattr(column, "isna"):  # pandas has several kinds of missing value
-                column = column.astype(object).where(~column.isna(), None)
-            found[role] = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+        if keys := [key for key in map(cells.name_key, usual) if key in by_key]:
+            found[role] = list(cells_of(by_key[keys[0]]))
     if "post_id" not in found:
-        raise FopuError(f"`reports` must be a table with a column 'post_id'. It has {names}.")
+        raise FopuError(f"`reports` must be a table with a column 'post_id'. It has {[*columns]}.")
     if len(set(map(len, found.values()))) > 1:
         raise FopuError("The columns of `reports` differ in length.")
     return found

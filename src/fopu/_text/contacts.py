@@ -38,6 +38,7 @@ _DATE_OR_IP = re.compile(
     r"|(?:(?:1\d|20)\d\d\D*){2,}|(?:\d{1,3}\.){3}\d{1,3}"
 )
 _RESERVED = ("example", "test", "invalid")
+_NO_FEATURES = np.zeros(0, np.uint64), np.zeros(0, np.float32)
 
 _BLANK, _OTHER, _SPACER, _SMALL, _CAPITAL, _DOT, _AT, _DIGIT = range(8)
 _KINDS = np.full(256, _OTHER, np.uint8)
@@ -52,14 +53,16 @@ class Contacts(NamedTuple):
 
     @classmethod
     def none(cls, texts: int) -> "Contacts":
-        return cls(np.zeros(texts + 1, np.int64), np.zeros(0, np.uint64), np.zeros(0, np.float32))
+        return cls(np.zeros(texts + 1, np.int64), *_NO_FEATURES)
 
 
 def contacts_in(texts: Texts) -> Contacts:
     """`texts` are visible ones, whose markup is gone."""
+    if not (stretches := _stretches(texts.offsets, texts.utf8, _KINDS).tolist()):
+        return Contacts.none(len(texts))
     data, counts = texts.utf8.data, [0] * (len(texts) + 1)
     found: list[tuple[int, float]] = []
-    for row, start, end in _stretches(texts.offsets, texts.utf8, _KINDS).tolist():
+    for row, start, end in stretches:
         features = _features(bytes(data[start:end]))
         found += features
         counts[row + 1] += len(features)

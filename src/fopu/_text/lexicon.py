@@ -21,6 +21,7 @@ from fopu._text.matching import Matches, build_trie
 
 MOST_GROUPS = 64
 MOST_BYTES = 1_000_000
+_BITS = 1 << np.arange(MOST_GROUPS, dtype=np.uint64)
 
 
 @public
@@ -110,8 +111,7 @@ class Lexicon:
         return self._tries[edition].find(tokens)
 
     def _members(self, matches: Matches) -> Bools:
-        bits = matches.groups.astype("<u8", copy=False).view(np.uint8).reshape(-1, 8)
-        return np.unpackbits(bits, axis=1, count=len(self._terms), bitorder="little").view(np.bool_)
+        return (matches.groups[:, None] & _BITS[: len(self._terms)]).astype(np.bool_)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._terms,)

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 Terms = Literal["plain", "in_context", "blind"]
 
 # Learning needs the sentences of only a sample of texts, and they double a text's cost.
-_ONE_TEXT_IN = np.uint64(8)
+_ONE_TEXT_IN = 8
 _STAND_IN = "person"
 
 
@@ -227,25 +227,20 @@ class Reader:
     def _encode(self, texts: Texts, keys: NDArray[np.uint64], to_score: bool) -> Encoded:
         tokens = tokenize(texts, self.edition)
         sketches = sketch(tokens.text_starts, tokens.hashes)
-        mentions, terms, named = Membership.none(len(texts)), None, np.zeros(len(texts), np.bool_)
+        mentions, terms, spared = Membership.none(len(texts)), None, None
         if self.lexicon:
             matches = self.lexicon._find(tokens, self.edition)
             mentions = Membership(self.lexicon.names, self.lexicon._members(matches))
             if self.terms != "plain":
-                terms, named = matches.lengths, matches.groups > 0
-        spared = None
-        if to_score and terms is not None and self.spares_statements:
-            spared = plain_statements(tokens, terms, named)
+                terms = matches.lengths
+                if to_score and self.spares_statements:
+                    spared = plain_statements(tokens, terms, matches.groups > 0)
 
         first, last = self.parts[0], self.parts[-1]
         if not isinstance(first, Hashed):
             vectors = first.encode(self._strings(texts))
             return Encoded(vectors, None, mentions, keys, sketches, spared=spared)
-        chosen = (
-            np.ones(len(keys), np.bool_)
-            if to_score
-            else (keys >> np.uint64(32)) % _ONE_TEXT_IN == 0
-        )
+        chosen = np.ones(len(keys), np.bool_) if to_score else (keys >> 32) % _ONE_TEXT_IN == 0
         contacts = contacts_in(texts) if self.edition > 2 else Contacts.none(len(texts))
         rows, passages = self._hash(first, tokens, terms, contacts, chosen)
         if not isinstance(last, Hashed):

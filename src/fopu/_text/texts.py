@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.errors import FopuError
+from fopu._base.frames import cells_of
 from fopu._base.jit import kernel
 
 
@@ -32,9 +33,7 @@ class Texts:
             raise FopuError(f"Texts must be strings, not {type(texts).__name__}.")
         if len(getattr(texts, "shape", ())) > 1:
             raise FopuError("Texts must be one column, not a table.")
-        if hasattr(texts, "isna"):  # pandas has several kinds of missing value
-            texts = texts.astype(object).where(~texts.isna(), None)  # type: ignore[attr-defined]
-        return cls._of_strings(texts)
+        return cls._of_strings(cells_of(texts))
 
     @classmethod
     def _of_strings(cls, texts: Iterable[object]) -> Self:

@@ -54,7 +54,10 @@ def test_ordinary_ways_to_save_a_table_read_the_same(file, read, content):
     [
         ("cp1252", "Ça va très bien, merci à tous"),
         ("cp1252", "Ça va très bien, merci à tous. Je déteste cet article, vous êtes idiot"),
-        ("cp1252", "I don\u2019t think that\u2019s worth £5, but thanks for the link"),
+        (
+            "cp1252",
+            "I don\u2019t think that\u2019s \u201cfree\u201d at €5, but thanks",
+        ),
         ("cp1250", "Dziękuję za pomoc, to bardzo dobry artykuł o mieście"),
         ("cp1254", "Yard\u0131m\u0131n için teşekkürler, çok güzel bir yaz\u0131 olmuş"),
         ("gbk", "谢谢你的帮助。这篇文章写得很好。"),

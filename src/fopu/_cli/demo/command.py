@@ -9,7 +9,6 @@ from fopu._base.errors import FopuError
 from fopu._cli.options import Seed
 from fopu._cli.printing import progress_bar, say
 from fopu._cli.serve import require_server
-from fopu._cli.startup import limit_blas_threads
 
 SEEN_ROWS = 30_000
 UNSEEN_ROWS = 20_000
@@ -47,7 +46,6 @@ def demo(
     Trains three models on the same reports: one that takes unreported posts for clean, plain
     positive-unlabeled (PU) learning, and fair PU learning. It needs no data and no network.
     """
-    limit_blas_threads()
     from fopu._cli.demo.export import as_export
     from fopu._cli.demo.stream import synthetic_stream
     from fopu._files.tables import write_table

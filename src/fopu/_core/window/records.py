@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, Keys
 from fopu._base.errors import FopuError
+from fopu._base.frames import cells_of
 from fopu._core.evidence.table import HIDDEN
 from fopu._core.objective import LabelWeights, from_reports, with_reviews
 
@@ -205,11 +206,7 @@ def _column(name: str, values: Any, posts: int) -> Floats:
 def _hashed_ids(ids: Any, posts: int) -> Keys:
     if ids is None:
         return np.full(posts, NO_ID, np.uint64)
-    if hasattr(ids, "isna"):
-        ids = ids.astype(object).where(~ids.isna(), None)
-    if hasattr(ids, "to_pylist"):
-        ids = ids.to_pylist()
-    listed = [ids] if isinstance(ids, str | int | np.integer) else list(ids)
+    listed = [ids] if isinstance(ids, str | int | np.integer) else list(cells_of(ids))
     if len(listed) != posts:
         raise FopuError(f"There are {posts} rows but {len(listed)} ids.")
     return np.frombuffer(b"".join(map(_hashed_id, listed)), "<u8")

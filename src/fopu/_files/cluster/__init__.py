@@ -1,11 +1,10 @@
 """The same read, encode, score and count steps, on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fopu._base.errors import require
-from fopu._files.jobs.workers import Result, Threads, Workers
-from fopu._files.tables import Batch, Source
+from fopu._files.jobs.workers import Threads, Workers
 
 
 @contextmanager
@@ -20,17 +19,3 @@ def open_workers(cluster: str | None) -> Iterator[Workers]:
 
     with connect(cluster) as client:
         yield DaskWorkers(client)
-
-
-def map_batches(
-    source: Source,
-    columns: Sequence[str] | None,
-    function: Callable[[Batch], Result],
-    cluster: str | None = None,
-) -> Iterator[Result]:
-    """`function` of each batch, in order. For a cluster, it and its results must pickle."""
-    with (
-        open_workers(cluster) as workers,
-        closing(workers.map(function, source.selections(columns))) as results,
-    ):
-        yield from results

@@ -98,7 +98,10 @@ def mixed(tables: Iterable[tuple[pa.Table, Bools]], runs: Runs, seed: int) -> It
 
 
 def _by_key(tables: Iterable[pa.Table], low: float, width: float) -> Iterator[pa.Table]:
-    """Sort by the first column, in bounded memory: spread over files by range, then sort each."""
+    """Sort by the first column, in bounded memory: spread over files by range, then sort each.
+
+    DuckDB's sort runs out of memory on long posts.
+    """
     with TemporaryDirectory(prefix="fopu-") as folder:
         paths = [Path(folder, str(bucket)) for bucket in range(_BUCKETS)]
         _spread(tables, paths, low, width)

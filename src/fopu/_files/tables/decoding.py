@@ -1,6 +1,7 @@
 """A text file in any encoding as UTF-8, in lines of bounded length."""
 
 import codecs
+import json
 import re
 import warnings
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 _PASSAGE = re.compile(rb"(?s)[^\r\n]{1,500}[\x80-\xff]*.?")  # It ends between two characters.
 _SAMPLE_PASSAGES = 200
 _SAMPLE_FROM_MIB = 64
+# The detector's names are the web's, which mean more characters than Python's do.
+_SUPERSETS = {"GBK": "gb18030", "Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "cp950"}
 
 
 class _LineTooLongError(Exception):
@@ -93,24 +96,21 @@ def read_block(text: BufferedReader, size: int | None = None) -> bytes:
 
 
 def _detect(location: Location) -> str:
-    import chardet
+    from chardetng_py import detect
 
     with location.open() as file:
-        sample = b"".join(islice(_sample(file), _SAMPLE_PASSAGES))
-    found = chardet.detect(
-        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
-    )
-    return found["encoding"] or "utf-8"
+        # JSON's rule goes by the byte-order mark or the first zeros, and so suits any text.
+        if (wide := json.detect_encoding(file.read(4))) != "utf-8":
+            return wide
+    with location.open() as file:
+        found = detect(b"".join(islice(_sample(file), _SAMPLE_PASSAGES)), allow_utf8=True)
+    return _SUPERSETS.get(found, found)
 
 
 def _sample(file: IO[bytes]) -> Iterator[bytes]:
     """Passages of plain ASCII say nothing about the encoding, and would drown those that do."""
     for _ in range(_SAMPLE_FROM_MIB):
-        block = file.read(1 << 20)
-        if block.count(0, 0, 512) > 4:  # Characters of several bytes with zeros must stay in step.
-            yield block
-            return
-        if not block.isascii():
+        if not (block := file.read(1 << 20)).isascii():
             yield from filterfalse(bytes.isascii, _PASSAGE.findall(block))
 
 

@@ -190,7 +190,7 @@ def _from_format_1(engine: State) -> State:
         ones, chances = np.ones_like(scores), np.where(chances > 0, chances, -1)
         facts = np.column_stack([scores, ones, stamps, reported > 0, 0 * ones, verdicts, chances])
         ledger = ledger | {"keys": [ledger["keys"], np.zeros_like(ledger["keys"])], "facts": facts}
-    parts = {"blend": None, "guesser": {"models": []}, "copies": ledger and Copies().state()}
+    parts: State = {"blend": None, "guesser": {"models": []}, "copies": ledger and Copies().state()}
     return engine | parts | {"monitor": monitor, "ledger": ledger}
 
 

@@ -8,12 +8,8 @@ import numpy as np
 from fopu._base.arrays import Floats, State
 from fopu._base.errors import FopuError
 from fopu._text.bases.kind import log_odds_of
+from fopu._text.encoders.function import PROBES
 
-PROBES = (
-    "Thank you, that was a real help.",
-    "Shut up, you stupid idiot.",
-    "I doubt that you have read it at all.",
-)
 _TOLERANCE = 0.02
 
 

@@ -7,11 +7,15 @@ import numpy as np
 
 from fopu._base.arrays import State, Vectors
 from fopu._base.errors import FopuError
-from fopu._text.bases.function import PROBES
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+PROBES = (
+    "Thank you, that was a real help.",
+    "Shut up, you stupid idiot.",
+    "I doubt that you have read it at all.",
+)
 _TOLERANCE = 0.05  # of the distance between unit vectors; other hardware rounds differently
 
 

@@ -15,6 +15,7 @@ from fopu._text.markup.steps import Markup, Step, candidates, steps
 
 _QUOTE_EDGE = re.compile(f"[{QUOTE_OPENS}{QUOTE_CLOSES}]")
 _WORD = re.compile(r"[^\W_]")
+_NO_QUOTES = np.zeros(0, np.intp), Texts.of([])
 
 
 class Visible(NamedTuple):
@@ -36,8 +37,10 @@ class Traced:
 
 
 def visible(texts: Texts, markup: Markup, edition: Edition = LATEST) -> Visible:
+    if not (marked := candidates(texts, markup, edition)):
+        return Visible(texts, *_NO_QUOTES)
     own, quotes, all_steps = {}, {}, steps(markup, edition)
-    for row, signed in candidates(texts, markup, edition):
+    for row, signed in marked:
         text = texts.string(row)
         seen, quote = _read(text, all_steps, [], signed)
         if seen != text:

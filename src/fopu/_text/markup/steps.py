@@ -1,7 +1,7 @@
 """Which steps read which markup, in what order, and how a post shows that it needs one."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from typing import Literal, NamedTuple
@@ -87,14 +87,13 @@ def steps(markup: Markup, edition: Edition) -> tuple[Step, ...]:
     )
 
 
-def candidates(texts: Texts, markup: Markup, edition: Edition) -> Iterator[tuple[int, int]]:
+def candidates(texts: Texts, markup: Markup, edition: Edition) -> list[list[int]]:
     """The rows that may have a step's sign, with a bit for each such step.
 
     Most plain posts never reach Python.
     """
-    bits = _signed(texts.offsets, texts.utf8, _pairs(markup, edition))
-    rows = np.flatnonzero(bits)
-    return zip(rows.tolist(), bits[rows].tolist(), strict=True)
+    found: list[list[int]] = _signed(texts.offsets, texts.utf8, _pairs(markup, edition)).tolist()
+    return found
 
 
 @cache
@@ -108,12 +107,13 @@ def _pairs(markup: Markup, edition: Edition) -> _Bits:
 
 
 @kernel
-def _signed(offsets: NDArray[np.int64], utf8: NDArray[np.uint8], pairs: _Bits) -> _Bits:
-    found = np.zeros(len(offsets) - 1, np.uint16)
+def _signed(offsets: NDArray[np.int64], utf8: NDArray[np.uint8], pairs: _Bits) -> NDArray[np.int64]:
+    found, count = np.empty((len(offsets) - 1, 2), np.int64), 0
     for text in range(len(found)):
         last, bits = np.uint64(0), np.uint16(0)
         for at in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
             bits |= pairs[last << np.uint64(8) | np.uint64(utf8[at])]
             last = np.uint64(utf8[at])
-        found[text] = bits
-    return found
+        found[count, 0], found[count, 1] = text, bits
+        count += bits != 0
+    return found[:count]
