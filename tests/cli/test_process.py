@@ -53,7 +53,7 @@ def test_a_closed_pipe_ends_it_quietly(forum_model):
 def test_a_write_that_fails_is_one_line_and_leaves_no_file(forum_model):
     done = subprocess.run(
         [*FOPU, "train", "posts.csv", "--resume", forum_model, "-o", "model.fopu"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 16, 1 << 16)),
         capture_output=True,
         text=True,
     )

@@ -96,11 +96,13 @@ def flags():
     random = Random(0)
     filler = ["".join(random.choices("bdeglmnortu", k=5)) for _ in range(200)]
     abusive, harmless = (
-        ["stupid", "wanker", "cặc", "sik", "ass", "https://pills.example/a"],
-        ["các", "sık", "https://news.example/a", *filler[:20]],
+        ["stupid", "wanker", "cặc", "sik", "ass", "https://pills.example/{}"],
+        ["các", "sık", "https://news.example/{}", *filler[:20]],
     )
     words = random.choices(abusive + harmless, k=6000)
-    posts = [" ".join([*random.sample(filler, 3), word]) for word in words]
+    posts = [
+        " ".join([*random.sample(filler, 3), word.format(random.choice(filler))]) for word in words
+    ]
     reported = [word in abusive and random.random() < 0.7 for word in words]
     model = Moderator(fairness="none").learn(posts, reported)
     return lambda word: model.assess([" ".join([*filler[30:33], word])]).flagged[0]
@@ -118,7 +120,7 @@ def test_words_that_only_resemble_abuse_are_not(flags, word):
     assert not flags(word)
 
 
-def test_spam_is_known_by_its_host(flags):
+def test_spam_that_changes_its_path_is_known_by_its_host(flags):
     assert flags("[see](http://www.pills.example/b)")
     assert not flags("https://news.example/a")
 

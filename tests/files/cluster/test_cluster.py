@@ -46,7 +46,8 @@ def test_train_score_and_audit_equal_one_process(run_cli, address, folder):
         run_cli("audit", folder, "--model", "alone.fopu", "--json", f"{name}.json", *flags)
     for suffix in ("fopu", "csv"):
         assert Path(f"shared.{suffix}").read_bytes() == Path(f"alone.{suffix}").read_bytes()
-    assert json.loads(Path("shared.json").read_text()) == json.loads(Path("alone.json").read_text())
+    shared, alone = (json.loads(Path(f"{name}.json").read_text()) for name in ("shared", "alone"))
+    assert shared == alone | {"next_command": None}  # which would give the scheduler's address away
 
 
 def test_a_bad_row_found_by_a_worker_is_named(run_cli, address):

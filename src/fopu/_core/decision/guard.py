@@ -27,6 +27,7 @@ class Peaks(NamedTuple):
     scores: Floats
     raised: Floats
     weights: Floats
+    named: Bools  # whether the post names a group
 
 
 class Guard(NamedTuple):
@@ -43,12 +44,20 @@ class Guard(NamedTuple):
     def fit(cls, peaks: Peaks, cut: float, aim: Threshold) -> Self:
         """Off, until the sample can show how often it would misfire."""
         flagged = peaks.scores > cut
-        unflagged = np.bincount(bins_of(peaks.raised), peaks.weights * ~flagged, BINS)
         share = _SHARE_OF_FLAGGED if isinstance(aim, str) else SHARE_UNDER_AN_AIM
-        allowed = min(share * peaks.weights[flagged].sum(), _SHARE_OF_UNFLAGGED * unflagged.sum())
+        others, named = peaks.weights * ~flagged, peaks.weights * (~flagged & peaks.named)
+        allowed = min(share * peaks.weights[flagged].sum(), _SHARE_OF_UNFLAGGED * others.sum())
         if allowed < 1:
             return cls()
-        return cls(max(float(EDGES[np.argmax(above(unflagged) <= allowed)]) - cut, 0.0))
+
+        def least_margin(weights: Floats, allowed: float) -> float:
+            added = above(np.bincount(bins_of(peaks.raised), weights, BINS))
+            return max(float(EDGES[np.argmax(added <= allowed)]) - cut, 0.0)
+
+        # A harmless sentence about a group may read like abuse once it stands alone.
+        of_named = least_margin(named, max(_SHARE_OF_UNFLAGGED * named.sum(), 1))
+        margin = least_margin(others, allowed)
+        return cls(margin, named_margin=max(of_named - margin, 0.0))
 
     def peaks(self, passages: Passages, scores: Floats) -> Floats:
         """The score of each row's worst sentence, less luck, from the `scores` of all."""
@@ -68,6 +77,6 @@ class Guard(NamedTuple):
 
     def share_raised(self, peaks: Peaks, cut: float) -> Floats:
         """(bin, 1): how many of the posts with each score the guard would flag."""
-        bins = bins_of(peaks.scores)
-        raised = np.bincount(bins, peaks.weights * (peaks.raised - self.margin > cut), BINS)
+        bins, margins = bins_of(peaks.scores), self.margin + self.named_margin * peaks.named
+        raised = np.bincount(bins, peaks.weights * (peaks.raised - margins > cut), BINS)
         return np.asarray(raised / (np.bincount(bins, peaks.weights, BINS) + 1e-12))[:, None]

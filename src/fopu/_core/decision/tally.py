@@ -15,7 +15,7 @@ from fopu._core.evidence.table import FATES, HIDDEN, LAYERS, REPORTED, SQUARED_W
 from fopu._core.layout import Layout
 from fopu._core.learners.guesses import MOST_GUESSED
 from fopu._core.settings import Settings
-from fopu._core.window.columns import Columns, member_of
+from fopu._core.window.columns import Columns, member_of, unpacked
 from fopu._core.window.window import Window
 
 _RECENT_POSTS, _POSTS_IN_A_LEVEL = 2000, 200
@@ -94,6 +94,7 @@ class Tally:
         recent = latest.counts * ~(has_samples & (latest.reported > 0))
         (late, late_scores), (sampled, raised) = map(rescored, (columns.late_scores, columns.peaks))
         taught = window.taught() * (columns.verdicts == np.arange(2)[:, None])
+        named = unpacked(columns.groups[sampled], len(layout.visible_groups))
         return cls(
             counter.count(),
             [counter.count(inside) for inside in members],
@@ -101,7 +102,7 @@ class Tally:
             np.bincount(bins_of(_levelled(scores[-_RECENT_POSTS:])), recent, BINS),
             np.bincount(bins_of(late_scores), (weights * ~columns.raided)[late], BINS),
             np.array([np.bincount(counter.bins, each, BINS) for each in taught]),
-            Peaks(scores[sampled], raised, weights[sampled]),
+            Peaks(scores[sampled], raised, weights[sampled], np.asarray(named.any(axis=1))),
             window.clock.staleness,
             has_samples,
         )
