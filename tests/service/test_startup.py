@@ -158,3 +158,11 @@ def test_the_data_folder_of_a_release_scores_the_same_and_learns_on(
     service.send(stream.events(5000, 5400))
     service.checkpoint()
     assert service.get("/v1/status")["summary"]["rows"] == rows + 400
+
+    def reads_colour_codes():
+        plain, coloured = service.learner.model.score(["You idiot.", "You id\x0304iot."])
+        return plain == coloured
+
+    assert not reads_colour_codes()
+    service.learner.rebuild()
+    assert reads_colour_codes()

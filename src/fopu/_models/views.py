@@ -11,6 +11,7 @@ from fopu._core.decision.summary import Notice
 from fopu._core.window.records import Records
 from fopu._models.categories import Categories
 from fopu._models.moderator import Moderator
+from fopu._models.older.readers import renewed_reader
 from fopu._models.policy import Decisions, Policy, Unwritten
 from fopu._text import Texts
 from fopu._text.bases import BaseScores
@@ -49,6 +50,12 @@ def origins(model: Moderator) -> tuple[str | None, str | None]:
 
 def state_of(model: Moderator) -> State:
     return model._state()
+
+
+def with_todays_reading(model: Moderator) -> Moderator:
+    state = model._state()
+    reader = renewed_reader(state["reader"], has_learned=model._engine.window.rows > 0)
+    return Moderator._restore(state | {"reader": reader})
 
 
 def scoring_file(model: Moderator) -> bytes:

@@ -1,6 +1,7 @@
 """How a stored model reads text. It goes on reading as it did, or its weights would not fit."""
 
 from fopu._base.arrays import State
+from fopu._text.folding import LATEST
 
 
 def upgraded_reader(reader: State) -> State:
@@ -11,3 +12,12 @@ def upgraded_reader(reader: State) -> State:
     if first["kind"] in ("hashed", "words"):
         first = {"literal": reader["edition"] == 1} | first
     return reader | {"encoders": [first, *others]}
+
+
+def renewed_reader(reader: State, *, has_learned: bool) -> State:
+    """For a model that is about to learn its posts again. Plain words keep their features."""
+    first, *others = reader["encoders"]
+    if "literal" in first and not has_learned:
+        first = first | {"literal": False}
+    markup = "auto" if reader["edition"] == 1 else reader["markup"]
+    return reader | {"edition": LATEST, "markup": markup, "encoders": [first, *others]}

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from fopu._base import modelfile
 from fopu._base.errors import DivergenceError, FopuError
 from fopu._models.moderator import Moderator
-from fopu._models.views import forget_posts, parts_of, state_of
+from fopu._models.views import forget_posts, parts_of, state_of, with_todays_reading
 from fopu._service.learning import guard, lessons, relearning
 from fopu._service.learning.rescoring import Rescoring
 from fopu._service.learning.shelf import Shelf
@@ -20,6 +20,7 @@ from fopu._service.settings import Settings
 from fopu._service.storage import erasure, expiry, guidelines, incidents, versions
 from fopu._service.storage.database import Database, Row, in_chunks
 from fopu._service.storage.schema import progress
+from fopu._text.folding import LATEST
 
 logger = logging.getLogger("fopu")
 
@@ -167,6 +168,10 @@ class Learner:
                 base = versions.ancestor_before(connection, self._head, asked.relearn_since)
             parent = base or versions.get(connection, self._head.root)
             model = versions.unpack(versions.content(connection, parent.number))
+        edition = parts_of(model)[0].edition
+        # What a rebuild gained must outlast a return to an older version.
+        if edition < (LATEST if origin == "rebuilt" else parts_of(self.model)[0].edition):
+            model = with_todays_reading(model)
         if model.guidelines != self.model.guidelines:
             entailment_model = guidelines.entailment_model(self.model)
             model.set_guidelines(self.model.guidelines, entailment_model=entailment_model)
