@@ -14,11 +14,15 @@ import numpy as np
 from _trials import f1, gap, print_table
 from matplotlib.figure import Figure
 
-from fopu import Fairness, FopuWarning, Moderator
+from fopu import Fairness, FlagBudget, FopuWarning, Moderator
 from fopu._paper.datasets import load_dataset
 
 FOLDS, LEARNED, REPORT_RATE, SHUFFLES = 5, 3, 0.5, 200
-STRENGTHS = (0, 0.3, 1, 3, 10)
+# The two ways to trade F1 for a smaller gap.
+SETTINGS = {
+    **{f"strength {it}": {"fairness": Fairness(strength=it)} for it in (0, 1, 10)},
+    **{f"budget {it}": {"threshold": FlagBudget(it)} for it in (0.08, 0.07, 0.06, 0.05)},
+}
 # Its best fair models' gap and F1, from its Table 3. Their fairness terms read true labels.
 PRINTED = {"offline": (0.0384, 0.7346), "online": (0.0674, 0.6861)}
 FIGURES = ("F1", "gap", "if fair", "gap of one split", "if fair", "ΔTPR", "ΔFPR")
@@ -62,13 +66,16 @@ def figures(data, fold, flagged):
 def plot(sweep, path):
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots(subplot_kw={"xlabel": "gap, |ΔTPR| + |ΔFPR|", "ylabel": "F1"})
-    scores, gaps, if_fair = np.array(list(sweep.values())).T[:3]
-    axes.axvspan(0, if_fair.mean(), color="0.9", label="up to a perfectly fair model's mean gap")
-    axes.plot(gaps, scores, "o-", label="fopu from reports alone, by fairness strength")
+    if_fair = np.mean([it[2] for it in sweep.values()])
+    axes.axvspan(0, if_fair, color="0.9", label="up to a perfectly fair model's mean gap")
+    for curve, title in (("strength", "fairness strength"), ("budget", "flag budget")):
+        points = np.reshape([it[:2] for name, it in sweep.items() if curve in name], (-1, 2))
+        axes.plot(points[:, 1], points[:, 0], "o-", label=f"fopu from reports, by {title}")
     printed = np.array(list(PRINTED.values())).T
     axes.plot(*printed, "s", label="the paper, with true labels, on its own data")
     for name, point in ({name: (it[1], it[0]) for name, it in sweep.items()} | PRINTED).items():
-        axes.annotate(name, point, xytext=(6, 4), textcoords="offset points")
+        axes.annotate(name.split()[-1], point, xytext=(5, -11), textcoords="offset points")
+    axes.margins(0.08)
     axes.set_xlim(left=0)
     axes.legend(loc="lower right")
     figure.savefig(path, dpi=110)
@@ -77,7 +84,7 @@ def plot(sweep, path):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="the comments, with `text` and `label`")
-    parser.add_argument("--strengths", type=float, nargs="+", default=STRENGTHS)
+    parser.add_argument("--only", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--encoder", default="hashed")
     parser.add_argument("--seeds", type=int, default=3, help="draws of the folds and the reports")
     parser.add_argument("--plot", type=Path, help="where to draw F1 against the gap")
@@ -85,11 +92,11 @@ def main() -> None:
     warnings.simplefilter("ignore", FopuWarning)
 
     data, sweep = load_dataset("wiki", options.file, Path()), {}
-    for strength in options.strengths:
-        settings = {"fairness": Fairness(strength=strength), "encoder": options.encoder}
+    for name in options.only:
+        settings = SETTINGS[name] | {"encoder": options.encoder}
         draws = (flags_by_fold(data, seed, **settings) for seed in range(options.seeds))
-        sweep[f"{strength:g}"] = np.mean([figures(data, *each) for each in draws], axis=0)
-    print_table("Pooled folds", ["strength", *FIGURES], ([name, *it] for name, it in sweep.items()))
+        sweep[name] = np.mean([figures(data, *each) for each in draws], axis=0)
+    print_table("Pooled folds", ["setting", *FIGURES], ([name, *it] for name, it in sweep.items()))
     if options.plot:
         plot(sweep, options.plot)
 
