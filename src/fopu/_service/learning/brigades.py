@@ -18,6 +18,7 @@ from fopu._models.moderator import Moderator
 from fopu._service.learning.items import Item, read_items
 from fopu._service.learning.shelf import Shelf
 from fopu._service.storage import versions
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database, Row
 from fopu._service.storage.incidents import Incident
 from fopu._service.storage.schema import events, muted, outcomes, posts
@@ -94,7 +95,7 @@ class Brigades:
         with self._database.read() as connection:
             rows = connection.execute(listing.order_by(outcomes.c.post.desc()).limit(_EVENTS_READ))
             keys = [key for key, groups in rows if group in groups][:_POSTS_SCORED]
-            items = read_items(connection, posts.c.key.in_(keys))
+            items = read_items(connection, among(posts.c.key, keys))
         seen = [it for it in items if not it.standing.hidden and it.standing.verdict is None]
         texts, reports = [it.text for it in seen], [it.standing.reported for it in seen]
         return crowds.is_brigaded(self._shelf.version(baseline), texts, reports)
@@ -112,10 +113,10 @@ class Brigades:
         return Finding(group, since, [item.key for item in items], dict(accounts), baseline)
 
     def _harmless(self, reported: Sequence[Row], baseline: int | None) -> list[Item]:
-        """A raid teaches nothing. If it proves to be real abuse, its posts leave as it is learned."""
+        """If a raid proves to be real abuse, its posts leave as that is learned."""
         keys = [post.key for post in reported[-_POSTS_SCORED:]]
         with self._database.read() as connection:
-            items = read_items(connection, posts.c.key.in_(keys))
+            items = read_items(connection, among(posts.c.key, keys))
         judge = self._shelf.version(baseline) if baseline else self._learning
         flagged = judge.assess([item.text for item in items]).flagged
         return [item for item in compress(items, ~flagged) if item.standing.verdict is None]

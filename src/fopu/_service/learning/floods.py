@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from fopu._core.window.copies import Copies, Sketches, near_copies, sketch
 from fopu._service.learning.brigades import FEWEST_POSTS, Finding
 from fopu._service.learning.items import Item, read_items
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database
 from fopu._service.storage.incidents import Incident
 from fopu._service.storage.schema import outcomes, posts, progress
@@ -30,7 +31,7 @@ class Floods:
     def again(self, known: Incident) -> Finding:
         """An incident as it stands now. Its copies are left out of the search for new floods."""
         with self._database.read() as connection:
-            before = read_items(connection, posts.c.key.in_(known.posts))
+            before = read_items(connection, among(posts.c.key, known.posts))
         copies = self._take_copies_of(before[0].text) if before else []
         return self._finding(list({item.key: item for item in before + copies}.values()))
 
@@ -55,7 +56,9 @@ class Floods:
         unjudged = [item for item in items if item.standing.verdict is None][:_MOST_POSTS]
         keys = [item.key for item in unjudged]
         with self._database.read() as connection:
-            since = connection.scalar(sa.select(posts.c.received).where(posts.c.key.in_(keys[:1])))
+            since = connection.scalar(
+                sa.select(posts.c.received).where(among(posts.c.key, keys[:1]))
+            )
         accounts = Counter(account for item in unjudged for account in item.standing.reports)
         return Finding(None, since or 0, keys, dict(accounts))
 

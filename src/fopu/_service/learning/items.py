@@ -17,6 +17,7 @@ from fopu._text import Texts
 
 # The model holds a limited number of groups, and a client may send any number of names.
 _MOST_GROUPS = 100
+_NO_NEWS = Standing()
 
 
 class Item(NamedTuple):
@@ -39,10 +40,10 @@ def read_items(
         .where(posts.c.text.is_not(None), *chosen)
         .order_by(posts.c.key)
     ).all()
-    now = standings(connection, [] if bare else [row.id for row in rows])
+    now = standings(connection, [] if bare else [row[1] for row in rows])
     return [
-        Item(row.key, row.id, row.text.decode(), row.group_name, now[row.id], *row[-2:])
-        for row in rows
+        Item(key, post, text.decode(), group, now.get(post, _NO_NEWS), *choice)
+        for key, post, text, group, *choice in rows
     ]
 
 
@@ -68,6 +69,8 @@ def note_picked(model: Moderator, items: Sequence[Item]) -> None:
 def _reports(model: Moderator, items: Sequence[Item]) -> Reports:
     rows: list[tuple[int, str | None, str, float, float]] = []
     for place, item in enumerate(items):
+        if item.standing is _NO_NEWS:
+            continue
         reports, verdicts = item.standing.reports, item.standing.verdicts
         if verdicts.get(None) is False:  # a post that is fine breaks none of the rules
             verdicts = {**dict.fromkeys(model.reasons, False), **verdicts}

@@ -17,6 +17,7 @@ from fopu._base.errors import FopuWarning
 from fopu._models.moderator import Moderator
 from fopu._service.learning.items import Item, arguments, note_picked, read_items
 from fopu._service.storage import queues
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import events, lessons, posts, progress
 from fopu._service.storage.standing import Kind, Standing
 
@@ -72,7 +73,7 @@ def plan_next(connection: sa.Connection, wait: float) -> Plan | None:
         erases=any(event.kind == Kind.DELETE for event in news),
     )
     # News of a post that is still waiting needs no lesson: it is read along with the post.
-    passed = posts.c.id.in_(plan.touched), posts.c.key <= state.post_cursor
+    passed = among(posts.c.id, plan.touched), posts.c.key <= state.post_cursor
     plan.lesson.correct = read_items(connection, *passed)
     arrived = read_items(connection, posts.c.key.between(state.post_cursor + 1, plan.post_cursor))
     plan.lesson.learn = [item for item in arrived if not item.standing.is_draft]
@@ -111,7 +112,7 @@ def recall(connection: sa.Connection, number: int) -> Lesson:
     written = sa.select(lessons.c.content).where(lessons.c.number == number)
     content = connection.execute(written).scalar_one()
     keys = [key for part in content.values() for key, *_ in part]
-    now = {item.key: item for item in read_items(connection, posts.c.key.in_(keys))}
+    now = {item.key: item for item in read_items(connection, among(posts.c.key, keys))}
     learn, correct = (
         [_as_it_stood(now[key], *facts) for key, *facts in content[part] if key in now]
         for part in ("learn", "correct")

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from fopu._models.moderator import Moderator
 from fopu._service.learning.items import read_items
 from fopu._service.storage import queues
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database
 from fopu._service.storage.schema import cases, outcomes, posts, progress
 
@@ -22,7 +23,7 @@ def pick_anew(database: Database, model: Moderator) -> None:
         # Those that were learned come first: a verdict on one that waits teaches only later.
         for part in (outcomes.c.post <= cursor, outcomes.c.post > cursor):
             keys += connection.scalars(latest.where(part).limit(_POSTS_PICKED_AMONG - len(keys)))
-        items = read_items(connection, posts.c.key.in_(keys), bare=True)
+        items = read_items(connection, among(posts.c.key, keys), bare=True)
     picks = [items[at].key for at in model.pick([each.text for each in items], PICKS)]
     with database.write() as connection:
         connection.execute(progress.update().values(picks_wanted=False))
@@ -31,5 +32,5 @@ def pick_anew(database: Database, model: Moderator) -> None:
         ranks |= {key: rank for rank, key in enumerate(picks, 1)}
         for key, rank in ranks.items():
             connection.execute(outcomes.update().filter_by(post=key).values(picked=rank))
-        ids = sa.select(posts.c.id).where(posts.c.key.in_(ranks))
+        ids = sa.select(posts.c.id).where(among(posts.c.key, ranks))
         queues.update(connection, connection.scalars(ids).all())

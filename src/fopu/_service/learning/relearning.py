@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from fopu._service.learning.items import read_items
 from fopu._service.learning.lessons import POSTS_PER_LESSON, Lesson
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database, in_chunks
 from fopu._service.storage.schema import lessons, posts
 from fopu._service.storage.versions import Version
@@ -25,7 +26,7 @@ def lessons_after(database: Database, base: Version | None, cursor: int) -> Iter
         sorted(key for key in corrected if key <= base.post_cursor), POSTS_PER_LESSON
     ):
         with database.read() as connection:
-            items = read_items(connection, posts.c.key.in_(keys))
+            items = read_items(connection, among(posts.c.key, keys))
         yield Lesson(correct=items)
     yield from _posts_between(database, base.post_cursor, cursor)
 

@@ -10,6 +10,7 @@ from fopu._service.learning.items import read_items
 from fopu._service.learning.shelf import Shelf
 from fopu._service.learning.triage import Triage
 from fopu._service.storage import queues, versions
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database
 from fopu._service.storage.schema import cases, outcomes, posts, precedents, progress
 from fopu._service.storage.window import POSTS
@@ -63,13 +64,13 @@ class Rescoring:
     def _rescore(self, keys: list[int]) -> None:
         version, model = self._shelf.served()
         with self._database.read() as connection:
-            items = read_items(connection, posts.c.key.in_(keys), bare=True)
-            stored = connection.execute(outcomes.select().where(outcomes.c.post.in_(keys)))
+            items = read_items(connection, among(posts.c.key, keys), bare=True)
+            stored = connection.execute(outcomes.select().where(among(outcomes.c.post, keys)))
             before = {row.post: row._asdict() for row in stored}
         scored, ruled, moved = [], [], []
-        for item, new in zip(
-            items, self._triage.judge(version, model, items) if items else (), strict=True
-        ):
+        judged = self._triage.judge(version, model, items) if items else {}
+        for item, *values in zip(items, *judged.values(), strict=True):
+            new = dict(zip(judged, values, strict=True))
             if (old := before.get(item.key)) is None:
                 continue
             if any(new[name] != old[name] for name in _SCORES):

@@ -6,6 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from fopu._service.storage import queues
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database
 from fopu._service.storage.schema import cases, outcomes, posts, progress
 from fopu._service.storage.window import Window
@@ -47,5 +48,5 @@ def top_up(database: Database) -> None:
                     .filter_by(post=key, verdict=None)
                     .values(chance=chance, round=round_)
                 )
-            ids = sa.select(posts.c.id).where(posts.c.key.in_(chances))
+            ids = sa.select(posts.c.id).where(among(posts.c.key, chances))
             queues.update(connection, connection.scalars(ids).all())

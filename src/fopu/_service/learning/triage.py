@@ -14,7 +14,7 @@ from fopu._models.views import decisions, parts_of
 from fopu._service.learning.items import Item, read_items
 from fopu._service.learning.shelf import Shelf
 from fopu._service.settings import DAY, HOUR
-from fopu._service.storage import queues, rules
+from fopu._service.storage import bulk, queues, rules
 from fopu._service.storage.database import Database
 from fopu._service.storage.quotes import StoredPosts
 from fopu._service.storage.schema import outcomes, posts, progress
@@ -23,6 +23,8 @@ from fopu._service.storage.standing import with_events
 _AT_ONCE, _AT_ONCE_FOR_A_NETWORK = 1_000, 100
 _POSTS_FOR_THE_PACE = 50_000
 _NOTABLE_CHANGE = 0.05
+
+_Columns = dict[str, list[Any]]
 
 
 class Triage:
@@ -42,52 +44,53 @@ class Triage:
         if parts_of(model)[0].asks_a_network:  # the learner's other duties must not wait for long
             keys = keys[:_AT_ONCE_FOR_A_NETWORK]
             items = [item for item in items if item.key <= keys[-1]]
-        rows = list(map(_on_arrival, self.judge(version, model, items))) if items else []
+        found = _on_arrival(self.judge(version, model, items)) if items else {}
         with self._database.write() as connection:
             advance = (
                 progress.update().filter_by(scored_cursor=cursor).values(scored_cursor=keys[-1])
             )
             # If the cursor has moved, another learner has dealt with these posts.
-            if connection.execute(advance).rowcount and rows:
-                connection.execute(outcomes.insert(), rows)
+            if connection.execute(advance).rowcount and found:
+                bulk.insert(connection, outcomes, found)
                 ids = [item.id for item in items]
-                flagged = compress(ids, (row["outcome"] != "allow" for row in rows))
+                flagged = compress(ids, (each != "allow" for each in found["outcome"]))
                 queues.update(connection, {*flagged, *with_events(connection, ids)})
         return len(keys)
 
-    def judge(self, version: int, model: Moderator, items: list[Item]) -> list[dict[str, Any]]:
-        """For each post, the columns of `outcomes` that follow the served version."""
+    def judge(self, version: int, model: Moderator, items: list[Item]) -> _Columns:
+        """The columns of `outcomes` that follow the served version."""
         decided = decisions(
             model,
             [item.text for item in items],
             lambda row, quote: self._stored.unwritten(quote, items[row].key),
         )
-        found, priorities = decided.assessment, _priorities(decided)
-        rows: list[dict[str, Any]] = [
-            {
-                "post": item.key,
-                "served_version": version,
-                "served_score": float(found.score[row]),
-                "served_flagged": bool(found.flagged[row]),
-                "groups": list(filter(None, [*compress(found.group_names, named), item.group])),
-                "reason_scores": {
-                    name: [float(own.score[row]), bool(own.flagged[row])]
-                    for name, own in found.reasons.items()
-                },
-                "outcome": decided.outcome[row],
-                "cause": decided.cause[row],
-                "detail": decided.detail[row],
-                "priority": float(priorities[row]),
-            }
-            for row, (item, named) in enumerate(zip(items, found.groups.tolist(), strict=True))
-        ]
-        return rows
+        found = decided.assessment
+        groups = [[item.group] if item.group else [] for item in items]
+        for row, column in np.argwhere(found.groups).tolist()[::-1]:
+            groups[row].insert(0, found.group_names[column])
+        reasons: list[dict[str, Any]] = [{} for _ in items]
+        for name, own in found.reasons.items():
+            for scores, *scored in zip(reasons, *(each.tolist() for each in own), strict=True):
+                scores[name] = scored
+        return {
+            "post": [item.key for item in items],
+            "served_version": [version] * len(items),
+            "served_score": found.score.tolist(),
+            "served_flagged": found.flagged.tolist(),
+            "groups": groups,
+            "reason_scores": reasons,
+            "outcome": decided.outcome.tolist(),
+            "cause": decided.cause.tolist(),
+            "detail": decided.detail.tolist(),
+            "priority": _priorities(decided).tolist(),
+        }
 
 
-def _on_arrival(row: dict[str, Any]) -> dict[str, Any]:
-    first = {name: row[f"served_{name}"] for name in ("version", "score", "flagged")}
-    is_overruled = first["flagged"] == (row["outcome"] == "allow")
-    return row | first | {"reported": False, "overruled": row["cause"] if is_overruled else None}
+def _on_arrival(judged: _Columns) -> _Columns:
+    first = {name: judged[f"served_{name}"] for name in ("version", "score", "flagged")}
+    rulings = zip(first["flagged"], judged["outcome"], judged["cause"], strict=True)
+    overruled = [cause if flag == (done == "allow") else None for flag, done, cause in rulings]
+    return judged | first | {"reported": [False] * len(overruled), "overruled": overruled}
 
 
 def _priorities(decided: Decisions) -> Floats:

@@ -17,6 +17,7 @@ from fopu._service.learning import guard
 from fopu._service.learning.items import Item, read_items
 from fopu._service.learning.shelf import Shelf
 from fopu._service.storage import incidents, schema, versions
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database
 from fopu._service.storage.schema import outcomes, posts, progress
 
@@ -89,7 +90,7 @@ class Trials:
             crowds = _open_crowds(connection)
             # The model fends off a raid by itself, and what it learns during one is real abuse.
             keys = [key for it in crowds if it.kind == "brigade" for key in it.posts]
-            brigaded = read_items(connection, posts.c.key.in_(keys[-_POSTS_COMPARED:]))
+            brigaded = read_items(connection, among(posts.c.key, keys[-_POSTS_COMPARED:]))
             items = _posts(connection, cursor, unseen, {key for it in crowds for key in it.posts})
         new, old = (self._shelf.at_thresholds(it) for it in (model, self._shelf.version(against)))
         objection, figures = guard.examine(new, old, items)

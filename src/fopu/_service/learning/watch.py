@@ -12,6 +12,7 @@ from fopu._service.learning.floods import Floods
 from fopu._service.learning.shelf import Shelf
 from fopu._service.settings import DAY
 from fopu._service.storage import incidents, schema, window
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Database
 from fopu._service.storage.incidents import Incident, Kind
 from fopu._service.storage.retraction import ask_to_relearn
@@ -61,7 +62,7 @@ def _update(database: Database, known: Incident, now: Finding) -> None:
         if not over:
             incidents.amend(connection, known.key, posts=now.posts, accounts=now.accounts)
             return
-        dismissed = sa.select(outcomes.c.post).where(outcomes.c.post.in_(known.posts))
+        dismissed = sa.select(outcomes.c.post).where(among(outcomes.c.post, known.posts))
         unlearn = connection.scalar(dismissed.filter_by(verdict=False).limit(1)) is not None
         state = "recovering" if unlearn else "settled"
         incidents.amend(connection, known.key, state=state, handled=time.time())

@@ -102,7 +102,6 @@ class Database(ABC):
 
 
 def in_chunks(values: Iterable[_Value], size: int = 1_000) -> Iterator[list[_Value]]:
-    """A statement takes a limited number of values."""
     rest = iter(values)
     while chunk := list(islice(rest, size)):
         yield chunk

@@ -13,6 +13,7 @@ from fopu._base.arrays import Keys
 from fopu._service.events import KNOWN_BY_TEXT
 from fopu._service.storage import rules
 from fopu._service.storage.actions import ABOUT_POSTS
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import (
     actions,
     events,
@@ -43,8 +44,8 @@ def finish(connection: sa.Connection, ids: Collection[str]) -> None:
     """Take these ids out of every table. A salted hash of each turns away news that comes late."""
     _unlink_reports(connection, ids)
     _unlink_verdicts(connection, ids)
-    connection.execute(events.delete().where(events.c.post_id.in_(ids)))
-    connection.execute(posts.delete().where(posts.c.id.in_(ids)))
+    connection.execute(events.delete().where(among(events.c.post_id, ids)))
+    connection.execute(posts.delete().where(among(posts.c.id, ids)))
     salt = connection.execute(sa.select(progress.c.salt)).scalar_one()
     # A hash of such an id would still confirm a guess at the text.
     marks = [_mark(post, salt) for post in ids if not post.startswith(KNOWN_BY_TEXT)]
@@ -56,7 +57,7 @@ def finish(connection: sa.Connection, ids: Collection[str]) -> None:
 def erased(connection: sa.Connection, ids: Iterable[str], salt: bytes) -> set[str]:
     """Those of these posts whose erasure is finished."""
     marks = {_mark(post, salt): post for post in ids}
-    found = connection.scalars(sa.select(events.c.post_id).where(events.c.post_id.in_(marks)))
+    found = connection.scalars(sa.select(events.c.post_id).where(among(events.c.post_id, marks)))
     return {marks[mark] for mark in found}
 
 
@@ -74,11 +75,13 @@ def _unlink_reports(connection: sa.Connection, ids: Collection[str]) -> None:
 
 def _unlink_verdicts(connection: sa.Connection, ids: Collection[str]) -> None:
     """The team's log still says who judged, and when."""
-    logged = actions.update().where(actions.c.subject.in_(ids), actions.c.kind.in_(ABOUT_POSTS))
+    logged = actions.update().where(among(actions.c.subject, ids), actions.c.kind.in_(ABOUT_POSTS))
     connection.execute(logged.values(subject=None))
-    if connection.execute(precedents.delete().where(precedents.c.post_id.in_(ids))).rowcount:
+    if connection.execute(precedents.delete().where(among(precedents.c.post_id, ids))).rowcount:
         rules.announce_change(connection)  # a replica may not have seen these rows yet
-        copies = outcomes.update().where(outcomes.c.cause == "verdict", outcomes.c.detail.in_(ids))
+        copies = outcomes.update().where(
+            outcomes.c.cause == "verdict", among(outcomes.c.detail, ids)
+        )
         connection.execute(copies.values(detail=None))
     gone = set(ids)
     for handled in connection.execute(sa.select(incidents.c.key, incidents.c.remedy)).all():

@@ -6,7 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from fopu._service.events import CONTEXT, Delete, Edit, Event, Post
-from fopu._service.storage import revisions, search
+from fopu._service.storage import bulk, revisions, search
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import events, orders, posts
 from fopu._service.storage.standing import Kind, event_row, no_later
 from fopu._text import Texts
@@ -27,9 +28,9 @@ def add(
     if not sent:
         return set(), set(), set()
     ids = [each.id for each in sent.values()]
-    stored = sa.select(posts.c.id, posts.c.text.is_(None)).where(posts.c.id.in_(ids))
+    stored = sa.select(posts.c.id, posts.c.text.is_(None)).where(among(posts.c.id, ids))
     known: dict[str, bool] = dict(connection.execute(stored).all())
-    earlier = sa.select(events.c.post_id, events.c.kind).where(events.c.post_id.in_(ids))
+    earlier = sa.select(events.c.post_id, events.c.kind).where(among(events.c.post_id, ids))
     history = connection.execute(earlier).all()
     written = {place: it for place, it in sent.items() if isinstance(it, Post)}
     deleted = {post for post, kind in history if kind == Kind.DELETE}
@@ -40,16 +41,14 @@ def add(
     judged = {post for post, kind in history if kind in _VERDICTS} - known.keys()
     edited = {post for post, kind in history if kind == Kind.REPLACE}
 
-    rows, placed_late = {}, []
+    fresh, placed_late = {}, []
     for place, post in written.items():
         is_new, is_kept = post.id not in known, post.id not in deleted
         if is_new:
-            known[post.id] = not is_kept
-            rows[place] = _row(post, now) if is_kept else _row(post, now) | _BLANK
+            known[post.id], fresh[place] = not is_kept, post
         if is_kept and (post.id in edited if is_new else any(_context(post).values())):
             placed_late.append(post)
-    if rows:
-        connection.execute(posts.insert(), list(rows.values()))
+    bulk.insert(connection, posts, _columns(fresh.values(), deleted, now))
     if placed_late:
         _fill_context(connection, placed_late)
     edits = {
@@ -57,40 +56,38 @@ def add(
         for place, it in sent.items()
         if isinstance(it, Edit) and it.id not in deleted and revisions.add(connection, it, now)
     }
-    return edits.union(rows), judged, disowned
+    return edits.union(fresh), judged, disowned
 
 
 def edits_of(connection: sa.Connection, ids: Collection[str]) -> Sequence[str]:
-    return connection.scalars(sa.select(posts.c.id).where(posts.c.original.in_(ids))).all()
+    return connection.scalars(sa.select(posts.c.id).where(among(posts.c.original, ids))).all()
 
 
 def blank(connection: sa.Connection, ids: Collection[str], now: float) -> None:
     """Erase what these posts say, and who wrote them where."""
-    search.forget(connection, posts.c.id.in_(ids))
-    stored = connection.execute(sa.select(posts.c.id, posts.c.text).where(posts.c.id.in_(ids)))
+    search.forget(connection, among(posts.c.id, ids))
+    stored = connection.execute(sa.select(posts.c.id, posts.c.text).where(among(posts.c.id, ids)))
     if texts := {post: text.decode() for post, text in stored if text is not None}:
         hashes = zip(texts, Texts.of(texts.values()).keys().tolist(), strict=True)
         rows = [event_row(post, Kind.BLANK, now) | {"token": str(key)} for post, key in hashes]
         connection.execute(events.insert(), rows)
-    connection.execute(posts.update().where(posts.c.id.in_(ids)).values(_BLANK))
-    connection.execute(orders.delete().where(orders.c.post_id.in_(ids)))
+    connection.execute(posts.update().where(among(posts.c.id, ids)).values(_BLANK))
+    connection.execute(orders.delete().where(among(orders.c.post_id, ids)))
 
 
 def _context(post: Post) -> dict[str, str | None]:
     return {name: getattr(post, name) or None for name in CONTEXT}
 
 
-def _row(post: Post, now: float) -> dict[str, Any]:
+def _columns(new: Collection[Post], deleted: set[str], now: float) -> dict[str, list[Any]]:
+    kept = [None if post.id in deleted else post for post in new]
     return {
-        "id": post.id,
-        "received": now,
-        "published": no_later(post.at, now) if post.at or post.thread else None,
-        "group_name": post.group,
-        "text": post.text.encode(),
-        "author": post.author or None,
-        "thread": post.thread or None,
-        "parent": post.parent or None,
-        "url": post.url or None,
+        "id": [post.id for post in new],
+        "received": [now] * len(new),
+        "published": [no_later(it.at, now) if it.at or it.thread else None for it in new],
+        "text": [post and post.text.encode() for post in kept],
+        "group_name": [post and post.group for post in kept],
+        **{name: [(post and getattr(post, name)) or None for post in kept] for name in CONTEXT},
     }
 
 
@@ -121,7 +118,7 @@ def _of_deleted_authors(
     if not marks:
         return set()
     deletions = sa.select(events.c.post_id, events.c.happened)
-    when = dict(connection.execute(deletions.where(events.c.post_id.in_(marks.values()))).all())
+    when = dict(connection.execute(deletions.where(among(events.c.post_id, marks.values()))).all())
     return {
         post.id
         for post in (sent if when else ())

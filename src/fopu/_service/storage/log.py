@@ -16,7 +16,8 @@ from fopu._models.reasons import reason_name
 from fopu._service.events import Delete, DeleteAuthor, Event, Post, Report, Verdict
 from fopu._service.settings import DAY
 from fopu._service.storage import actions, erasure, intake, orders, queues, revisions, rules, schema
-from fopu._service.storage.database import Database, in_chunks
+from fopu._service.storage.bulk import among
+from fopu._service.storage.database import Database
 from fopu._service.storage.retraction import ask_to_relearn
 from fopu._service.storage.schema import events, posts, progress
 from fopu._service.storage.standing import Kind, Standing, event_row, no_later, standings
@@ -109,8 +110,8 @@ class EventLog:
         return bool(theirs or not again)
 
     def _delete(self, connection: sa.Connection, ids: Collection[str]) -> None:
-        for some in in_chunks(ids):
-            self.append(connection, [Delete(type="delete", id=post) for post in some])
+        if ids:
+            self.append(connection, [Delete(type="delete", id=post) for post in ids])
 
     def _event_row(
         self, event: Event, now: float, judged: defaultdict[str, Standing], seat: str | None
@@ -137,7 +138,7 @@ class EventLog:
         if not reports:
             return
         earlier = sa.select(events.c.token, events.c.happened).where(
-            events.c.token.in_({row["token"] for row in reports}),
+            among(events.c.token, {row["token"] for row in reports}),
             events.c.counted == sa.true(),
             events.c.received > min(row["happened"] for row in reports) - DAY,
         )
@@ -162,37 +163,36 @@ def withdraw(
 
     The model forgets them `within` so many seconds.
     """
-    now, changed = time.time(), list[str]()
-    for some in in_chunks(ids):
-        judged = {post: it for post, it in standings(connection, some).items() if it.verdicts}
-        if seat:
-            own = events.update().where(
-                events.c.post_id.in_(judged),
-                events.c.counted,
-                events.c.token.startswith(_signature(seat)),
-            )
-            struck = connection.scalars(own.values(counted=False).returning(events.c.post_id))
-            judged = {post: judged[post] for post in struck}
-        for post, standing in judged.items():
-            # Uncounted, it leaves others' verdicts standing, and still tells the learner.
-            row = event_row(post, Kind.WITHDRAW, now) | _as_latest(standing, now)
-            connection.execute(events.insert(), row | {"counted": not seat})
-            actions.note(connection, actor, "withdrawal", post)
-        if judged:
-            first = sa.select(sa.func.min(events.c.received)).where(
-                events.c.post_id.in_(judged), events.c.kind.in_(_VERDICTS)
-            )
-            ask_to_relearn(connection, connection.execute(first).scalar_one(), within)
-            _take_effect(connection, judged)
-            orders.cancel(connection, judged, actor if seat else None)
-        changed += judged
-    return changed
+    now = time.time()
+    judged = {post: it for post, it in standings(connection, ids).items() if it.verdicts}
+    if seat:
+        own = events.update().where(
+            among(events.c.post_id, judged),
+            events.c.counted,
+            events.c.token.startswith(_signature(seat)),
+        )
+        struck = connection.scalars(own.values(counted=False).returning(events.c.post_id))
+        judged = {post: judged[post] for post in struck}
+    for post, standing in judged.items():
+        # Uncounted, it leaves others' verdicts standing, and still tells the learner.
+        row = event_row(post, Kind.WITHDRAW, now) | _as_latest(standing, now)
+        connection.execute(events.insert(), row | {"counted": not seat})
+        actions.note(connection, actor, "withdrawal", post)
+    if judged:
+        first = sa.select(sa.func.min(events.c.received)).where(
+            among(events.c.post_id, judged), events.c.kind.in_(_VERDICTS)
+        )
+        ask_to_relearn(connection, connection.execute(first).scalar_one(), within)
+        _take_effect(connection, judged)
+        orders.cancel(connection, judged, actor if seat else None)
+    return list(judged)
 
 
 def _take_effect(connection: sa.Connection, ids: Collection[str]) -> None:
     """Verdicts and deletions do not wait for the learner."""
-    queues.update(connection, ids)
-    rules.follow_verdicts(connection, ids)
+    if ids:
+        queues.update(connection, ids)
+        rules.follow_verdicts(connection, ids)
 
 
 def _signature(seat: str) -> str:
@@ -243,7 +243,7 @@ def _unseen(connection: sa.Connection, rows: Sequence[_Row | None]) -> dict[int,
     if not sent:
         return {}
     earlier = sa.select(events.c.post_id, events.c.kind, events.c.token).where(
-        events.c.post_id.in_({row["post_id"] for row in sent.values()})
+        among(events.c.post_id, {row["post_id"] for row in sent.values()})
     )
     seen = {tuple(row) for row in connection.execute(earlier)}
     fresh = {}

@@ -12,7 +12,8 @@ import sqlalchemy as sa
 
 from fopu._service.deeds import Deed, Power
 from fopu._service.settings import DAY, MINUTE
-from fopu._service.storage.database import Database, Row, in_chunks
+from fopu._service.storage.bulk import among
+from fopu._service.storage.database import Database, Row
 from fopu._service.storage.schema import connectors, orders, posts
 
 State = Literal["waiting", "taken", "done", "failed", "cancelled"]
@@ -73,11 +74,10 @@ def give(
 def cancel(connection: sa.Connection, ids: Collection[str], actor: str | None = None) -> None:
     """The orders on these posts that still wait: anyone's, or only this actor's."""
     whose = {"actor": actor} if actor else {}
-    for some in in_chunks(ids):
-        waiting = (
-            orders.update().filter_by(state="waiting", **whose).where(orders.c.post_id.in_(some))
-        )
-        connection.execute(waiting.values(state="cancelled", due=None))
+    waiting = (
+        orders.update().filter_by(state="waiting", **whose).where(among(orders.c.post_id, ids))
+    )
+    connection.execute(waiting.values(state="cancelled", due=None))
 
 
 def take(database: Database, carrier: str, lease: float) -> "Row | None":

@@ -13,7 +13,8 @@ import sqlalchemy as sa
 from fopu._models.policy import fingerprints
 from fopu._models.reasons import reason_name
 from fopu._service.settings import MINUTE
-from fopu._service.storage.database import Row, Select, in_chunks
+from fopu._service.storage.bulk import among
+from fopu._service.storage.database import Row, Select
 from fopu._service.storage.schema import cases, claims, events, outcomes, posts, tags
 from fopu._service.storage.standing import Standing, standings
 
@@ -50,17 +51,13 @@ class Filter:
 
 def update(connection: sa.Connection, ids: Collection[str]) -> None:
     """Bring these posts' outcomes and cases in line with the log."""
-    for some in in_chunks(ids):
-        rows = connection.execute(
-            sa.select(outcomes, posts.c.id, posts.c.text.is_(None).label("erased"))
-            .join(posts, posts.c.key == outcomes.c.post)
-            .where(posts.c.id.in_(some))
-        ).all()
-        if rows:
-            _update(connection, rows)
-
-
-def _update(connection: sa.Connection, rows: Collection[Row]) -> None:
+    listing = (
+        sa.select(outcomes, posts.c.id, posts.c.text.is_(None).label("erased"))
+        .join(posts, posts.c.key == outcomes.c.post)
+        .where(among(posts.c.id, ids))
+    )
+    if not (rows := connection.execute(listing).all() if ids else ()):
+        return
     now = standings(connection, [row.id for row in rows])
     facts, places, tagged = [], {}, []
     for row in rows:
@@ -81,20 +78,20 @@ def _update(connection: sa.Connection, rows: Collection[Row]) -> None:
         for queue, rank in ranks.items()
     ]
     for table in (cases, tags):
-        connection.execute(table.delete().where(table.c.post.in_([row.post for row in rows])))
+        connection.execute(table.delete().where(among(table.c.post, [row.post for row in rows])))
     amend = outcomes.update().where(outcomes.c.post == sa.bindparam("key"))
     for statement, values in ((amend, facts), (cases.insert(), opened), (tags.insert(), tagged)):
         if values:
             connection.execute(statement, values)
     if closed := [row.post for row in rows if row.post not in places]:
-        connection.execute(claims.delete().where(claims.c.post.in_(closed)))
+        connection.execute(claims.delete().where(among(claims.c.post, closed)))
     if erased := [row.post for row in rows if row.erased]:
-        connection.execute(outcomes.delete().where(outcomes.c.post.in_(erased)))
+        connection.execute(outcomes.delete().where(among(outcomes.c.post, erased)))
 
 
 def _cards(connection: sa.Connection, keys: Collection[int]) -> dict[int, int]:
     """A number that a post shares with its copies alone."""
-    stored = sa.select(posts.c.key, posts.c.text).where(posts.c.key.in_(keys))
+    stored = sa.select(posts.c.key, posts.c.text).where(among(posts.c.key, keys))
     texts = {key: text.decode() for key, text in (connection.execute(stored) if keys else ())}
     prints = zip(texts, fingerprints(list(texts.values())), strict=True) if texts else ()
     return {

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from fopu._service.storage import actions, queues
-from fopu._service.storage.database import in_chunks
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import events, muted, progress
 
 
@@ -21,14 +21,13 @@ def ask_to_relearn(connection: sa.Connection, since: float, within: float = 0) -
 
 def set_muted(connection: sa.Connection, accounts: Collection[str], mute: bool, actor: str) -> None:
     """A muted account's reports, past and future, are stored and count for nothing."""
-    for some in in_chunks(set(accounts)):
-        known = set(connection.scalars(sa.select(muted).where(muted.c.account.in_(some))))
-        changed = sorted(set(some) - known if mute else known)
-        for account in changed:
-            change = muted.insert().values if mute else muted.delete().filter_by
-            connection.execute(change(account=account))
-            actions.note(connection, actor, "mute" if mute else "unmute", account)
-        theirs = sa.select(events.c.post_id, events.c.received).where(events.c.token.in_(changed))
-        if reports := connection.execute(theirs).all():
-            queues.update(connection, {report.post_id for report in reports})
-            ask_to_relearn(connection, min(report.received for report in reports))
+    known = set(connection.scalars(sa.select(muted).where(among(muted.c.account, accounts))))
+    changed = sorted(set(accounts) - known if mute else known)
+    for account in changed:
+        change = muted.insert().values if mute else muted.delete().filter_by
+        connection.execute(change(account=account))
+        actions.note(connection, actor, "mute" if mute else "unmute", account)
+    theirs = sa.select(events.c.post_id, events.c.received).where(among(events.c.token, changed))
+    if reports := connection.execute(theirs).all():
+        queues.update(connection, {report.post_id for report in reports})
+        ask_to_relearn(connection, min(report.received for report in reports))

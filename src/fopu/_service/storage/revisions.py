@@ -13,6 +13,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from fopu._service.events import CONTEXT, Edit, Event, Post, Report, Verdict
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import events, outcomes, posts
 from fopu._service.storage.standing import Kind, event_row, no_later, standings
 
@@ -26,7 +27,7 @@ class Revision(NamedTuple):
 
 def of_edited(connection: sa.Connection, ids: Collection[str]) -> dict[str, list[Revision]]:
     """The texts of those of these posts that were edited, oldest first."""
-    edits = sa.select(*posts.c["original", "id", "published"]).where(posts.c.original.in_(ids))
+    edits = sa.select(*posts.c["original", "id", "published"]).where(among(posts.c.original, ids))
     found: defaultdict[str, list[Revision]] = defaultdict(list)
     for post, *edit in connection.execute(edits.order_by(posts.c.published, posts.c.key)):
         found[post].append(Revision(*edit))
@@ -39,7 +40,9 @@ def add(connection: sa.Connection, edit: Edit, now: float) -> bool:
     known = of_edited(connection, [edit.id]).get(edit.id, [Revision(edit.id, -math.inf)])
     before = _shown_at(known, at)
     same = [before, *(each.id for each in known if each.since == at)]
-    if connection.scalar(sa.select(posts.c.key).where(posts.c.id.in_(same), posts.c.text == text)):
+    if connection.scalar(
+        sa.select(posts.c.key).where(among(posts.c.id, same), posts.c.text == text)
+    ):
         return False
     first = connection.execute(sa.select(*posts.c[INHERITED]).filter_by(id=edit.id)).first()
     name = f"{edit.id[:200]}#edit-{secrets.token_hex(6)}"
@@ -88,5 +91,5 @@ def _accused(connection: sa.Connection, ids: Collection[str]) -> set[str]:
     flagged = sa.select(posts.c.id).join(outcomes, outcomes.c.post == posts.c.key)
     reported = {post for post, said in standings(connection, ids).items() if said.reported}
     return reported.union(
-        connection.scalars(flagged.where(posts.c.id.in_(ids), outcomes.c.flagged))
+        connection.scalars(flagged.where(among(posts.c.id, ids), outcomes.c.flagged))
     )

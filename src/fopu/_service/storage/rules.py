@@ -20,7 +20,7 @@ from fopu._models.policy import (
     overlaid,
 )
 from fopu._service.storage import actions, schema
-from fopu._service.storage.database import in_chunks
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import posts, precedents, progress, terms
 from fopu._service.storage.standing import standings
 from fopu._service.thresholds import Category, as_categories, as_thresholds
@@ -111,17 +111,16 @@ def remove_term(connection: sa.Connection, name: TermList, term: str, actor: str
 
 def follow_verdicts(connection: sa.Connection, ids: Collection[str]) -> None:
     """Make these posts precedents if they have a verdict and a text, and otherwise no longer."""
-    for some in in_chunks(ids):
-        now = standings(connection, some)
-        stored = sa.select(posts.c.id, posts.c.text).where(posts.c.id.in_(some))
-        texts = {
-            post.id: post.text.decode()
-            for post in connection.execute(stored.order_by(posts.c.key))
-            if post.text and now[post.id].verdict is not None
-        }
-        remove_precedents(connection, set(some).difference(texts))
-        prints = zip(texts, fingerprints(list(texts.values())), strict=True) if texts else ()
-        _store(connection, [Precedent(post, bool(now[post].verdict), it) for post, it in prints])
+    now = standings(connection, ids)
+    stored = sa.select(posts.c.id, posts.c.text).where(among(posts.c.id, ids))
+    texts = {
+        post.id: post.text.decode()
+        for post in connection.execute(stored.order_by(posts.c.key))
+        if post.text and now[post.id].verdict is not None
+    }
+    remove_precedents(connection, set(ids).difference(texts))
+    prints = zip(texts, fingerprints(list(texts.values())), strict=True) if texts else ()
+    _store(connection, [Precedent(post, bool(now[post].verdict), it) for post, it in prints])
 
 
 def renew_precedents(connection: sa.Connection) -> None:
@@ -145,11 +144,8 @@ def renew_precedents(connection: sa.Connection) -> None:
 def remove_precedents(connection: sa.Connection, ids: Collection[str]) -> int:
     """A row with no fingerprint stays in each one's place, to tell the replicas."""
     standing = sa.select(precedents.c.post_id).where(precedents.c.fingerprint.is_not(None))
-    gone = [
-        Precedent(post, False, b"")
-        for some in in_chunks(ids)
-        for post in connection.scalars(standing.where(precedents.c.post_id.in_(some)))
-    ]
+    found = connection.scalars(standing.where(among(precedents.c.post_id, ids)))
+    gone = [Precedent(post, False, b"") for post in found]
     _store(connection, gone)
     return len(gone)
 
@@ -164,11 +160,11 @@ def adopt(connection: sa.Connection, policy: Policy) -> None:
 
 
 def _store(connection: sa.Connection, new: Sequence[Precedent]) -> None:
-    for some in in_chunks(new):
-        ids = [each.post for each in some]
-        connection.execute(precedents.delete().where(precedents.c.post_id.in_(ids)))
+    if new:
+        ids = [each.post for each in new]
+        connection.execute(precedents.delete().where(among(precedents.c.post_id, ids)))
         rows = [
             {"post_id": post, "upheld": upheld, "fingerprint": fingerprint or None}
-            for post, upheld, fingerprint in some
+            for post, upheld, fingerprint in new
         ]
         connection.execute(precedents.insert().values(made=time.time()), rows)

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fopu._models.reasons import OTHER
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import events, muted
 
 
@@ -68,7 +69,7 @@ def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[st
     found: defaultdict[str, Standing] = defaultdict(Standing)
     history = (
         sa.select(*events.c["post_id", "kind", "token", "reason", "happened"])
-        .where(events.c.post_id.in_(ids), events.c.counted != sa.false())
+        .where(among(events.c.post_id, ids), events.c.counted != sa.false())
         .where(~sa.exists().where(muted.c.account == events.c.token))
         .order_by(events.c.happened, events.c.key)
     )
@@ -88,7 +89,7 @@ def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[st
 
 
 def with_events(connection: sa.Connection, ids: Collection[str]) -> set[str]:
-    return set(connection.scalars(sa.select(events.c.post_id).where(events.c.post_id.in_(ids))))
+    return set(connection.scalars(sa.select(events.c.post_id).where(among(events.c.post_id, ids))))
 
 
 def event_row(post_id: str, kind: Kind, now: float) -> dict[str, Any]:

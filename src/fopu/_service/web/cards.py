@@ -11,6 +11,7 @@ from fopu._models.moderator import Moderator
 from fopu._service.deeds import Deed, Power
 from fopu._service.storage import orders, revisions, schema
 from fopu._service.storage.actions import ON_POSTS
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import actions, events, outcomes, posts
 from fopu._service.storage.standing import Kind
 from fopu._service.web.cases import Case, read_cases
@@ -99,7 +100,7 @@ def _passages(case: Case, model: Moderator) -> dict[str, Passage | None]:
 
 
 def _cases_of(connection: sa.Connection, ids: Sequence[str]) -> list[Case]:
-    stored = sa.select(posts.c.id, posts.c.key).where(posts.c.id.in_(ids))
+    stored = sa.select(posts.c.id, posts.c.key).where(among(posts.c.id, ids))
     keys = dict(connection.execute(stored).all()) if ids else {}
     return read_cases(connection, [keys[each] for each in ids if each in keys]) if keys else []
 
@@ -138,14 +139,14 @@ def _history(connection: sa.Connection, ids: Sequence[str]) -> Iterator[Happenin
         return connection.execute(listing.limit(_MOST_HAPPENINGS))
 
     kinds = events.c.kind.in_([Kind.REPORT.value, Kind.HIDE.value])
-    for it in latest(events, events.c.post_id.in_(ids), kinds):
+    for it in latest(events, among(events.c.post_id, ids), kinds):
         kind: Any = "report" if it.kind == Kind.REPORT else "hidden"
         said = {"by": it.token or None, "reason": it.reason, "counted": it.counted}
         yield Happening(at=it.happened, kind=kind, id=it.post_id, **said)
-    for it in latest(actions, actions.c.subject.in_(ids), actions.c.kind.in_(ON_POSTS)):
+    for it in latest(actions, among(actions.c.subject, ids), actions.c.kind.in_(ON_POSTS)):
         kind = {True: "upheld", False: "dismissed", None: "withdrawn"}[it.detail.get("upheld")]
         said = {"by": it.actor, "reason": it.detail.get("reason")}
         yield Happening(at=it.detail.get("at", it.at), kind=kind, id=it.subject, **said)
-    for it in latest(schema.orders, schema.orders.c.post_id.in_(ids)):
+    for it in latest(schema.orders, among(schema.orders.c.post_id, ids)):
         said = {"by": it.actor, "deed": it.deed, "state": it.state, "note": it.note}
         yield Happening(at=it.created, kind="order", id=it.post_id, **said)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from fopu._models.policy import Cause, Outcome
 from fopu._service.storage import queues
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import claims, outcomes, posts
 from fopu._service.storage.standing import standings
 from fopu._text import Texts
@@ -56,7 +57,7 @@ def read_cases(connection: sa.Connection, keys: Sequence[int]) -> list[Case]:
         )
         .outerjoin_from(posts, outcomes, outcomes.c.post == posts.c.key)
         .outerjoin(claims, (claims.c.post == posts.c.key) & queues.live_claims())
-        .where(posts.c.key.in_(keys), posts.c.text.is_not(None))
+        .where(among(posts.c.key, keys), posts.c.text.is_not(None))
     )
     rows = {row.key: row._asdict() for row in connection.execute(listing)}
     now = standings(connection, [row["id"] for row in rows.values()])

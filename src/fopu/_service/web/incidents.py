@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from fopu._service.deeds import Power
 from fopu._service.events import Name, Verdict
 from fopu._service.storage import actions, incidents, log, orders, retraction, schema
-from fopu._service.storage.database import in_chunks
+from fopu._service.storage.bulk import among
 from fopu._service.storage.incidents import Incident
 from fopu._service.storage.schema import muted, outcomes, posts
 from fopu._service.web.access import ThisCaller
@@ -80,7 +80,7 @@ def show_incident(number: Number, replica: ThisReplica, offset: Offset = 0) -> D
     page = slice(offset, offset + PAGE)
     with replica.database.read() as connection:
         found = _find(connection, number)
-        members = sa.select(outcomes.c.post).where(outcomes.c.post.in_(found.posts))
+        members = sa.select(outcomes.c.post).where(among(outcomes.c.post, found.posts))
         keys = connection.scalars(members.order_by(outcomes.c.score.desc(), outcomes.c.post)).all()
         cases, carriers = read_cases(connection, keys[page]), replica.carriers(connection)
         powers = (each[1] for case in cases if (each := carriers.of(case.post)))
@@ -169,14 +169,13 @@ def _apply(
         retraction.set_muted(connection, accounts, True, actor)
         return accounts
     unjudged = sa.select(posts.c.id).join(outcomes, outcomes.c.post == posts.c.key)
-    unjudged = unjudged.where(posts.c.key.in_(found.posts), outcomes.c.verdict.is_(None))
+    unjudged = unjudged.where(among(posts.c.key, found.posts), outcomes.c.verdict.is_(None))
     ids, upheld = (
         sorted(set(connection.scalars(unjudged)) - set(remedy.spare)),
         remedy.action == "uphold",
     )
-    for some in in_chunks(ids):
-        verdicts = [Verdict(type="verdict", id=post, upheld=upheld) for post in some]
-        replica.append(connection, verdicts, actor=actor)
+    verdicts = [Verdict(type="verdict", id=post, upheld=upheld) for post in ids]
+    replica.append(connection, verdicts, actor=actor)
     if remedy.act:
         orders.give(connection, replica.carriers(connection), ids, remedy.action, actor)
     return ids

@@ -10,6 +10,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from fopu._service.storage import versions
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import StorageError
 from fopu._service.storage.schema import audits
 from fopu._service.web import connectors
@@ -127,7 +128,7 @@ def audit(replica: ThisReplica) -> Audits:
     with replica.database.read() as connection:
         known = connection.scalars(sa.select(audits.c.version).order_by(audits.c.version)).all()
         places = np.linspace(0, len(known) - 1, min(len(known), _HISTORY_POINTS)).round()
-        chosen = audits.select().where(audits.c.version.in_([known[int(at)] for at in places]))
+        chosen = audits.select().where(among(audits.c.version, [known[int(at)] for at in places]))
         rows = connection.execute(chosen.order_by(audits.c.version))
         return Audits(history=[AuditPoint(created=row.created, **row.report) for row in rows])
 

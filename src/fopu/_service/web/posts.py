@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from fopu._service.events import LONGEST_URL, DeleteAuthor, Name
 from fopu._service.storage import actions, search
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import posts
 from fopu._service.web.access import ThisCaller
 from fopu._service.web.cards import Card, read_card
@@ -97,5 +98,5 @@ def _named_by(connection: sa.Connection, query: str) -> list[int]:
     bare = (decoded if decoded.isprintable() else query).partition("?")[0].rstrip("/")
     links = {query, bare}
     ids = {*links, bare.partition("://")[2]}  # a connector's ids are short links
-    named = posts.c.id.in_(ids) | posts.c.original.in_(ids) | posts.c.url.in_(links)
+    named = among(posts.c.id, ids) | among(posts.c.original, ids) | among(posts.c.url, links)
     return sorted(connection.scalars(sa.select(posts.c.key).where(named).limit(PAGE)), reverse=True)

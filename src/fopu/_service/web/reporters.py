@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from fopu._models.views import parts_of
 from fopu._service.events import Name
 from fopu._service.storage import retraction
+from fopu._service.storage.bulk import among
 from fopu._service.storage.database import Select
 from fopu._service.storage.schema import events, muted, outcomes, posts
 from fopu._service.storage.standing import Kind
@@ -89,9 +90,9 @@ def mute(muting: Muting, replica: ThisReplica, caller: ThisCaller) -> Reporters:
 
 def describe(replica: Replica, accounts: list[str]) -> list[Reporter]:
     with replica.database.read() as connection:
-        rows = connection.execute(_records(events.c.token.in_(accounts)))
+        rows = connection.execute(_records(among(events.c.token, accounts)))
         records = {row.account: row._asdict() for row in rows}
-        silenced = set(connection.scalars(sa.select(muted).where(muted.c.account.in_(accounts))))
+        silenced = set(connection.scalars(sa.select(muted).where(among(muted.c.account, accounts))))
     weighed = parts_of(replica.scorer.model)[1].reporters
 
     def reporter(account: str) -> Reporter:

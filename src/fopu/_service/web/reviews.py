@@ -12,6 +12,7 @@ from fopu._service.deeds import Deed
 from fopu._service.events import Name, PostId, Reason, Verdict
 from fopu._service.learning import sampling
 from fopu._service.storage import actions, log, orders, queues
+from fopu._service.storage.bulk import among
 from fopu._service.storage.queues import Filter, Queue
 from fopu._service.storage.schema import cases, claims, posts, progress
 from fopu._service.storage.standing import standings
@@ -116,7 +117,7 @@ def take_case(wish: Wish, replica: ThisReplica, caller: ThisCaller) -> Handed:
     """Take the first post that nobody holds. It is held for 2 minutes, or until you ask again."""
     chosen = Filter(wish.group, wish.reason, wish.reporter)
     members, keys = queues.members(wish.queue, chosen), sa.select(posts.c.key)
-    wanted = [members.where(~queues.on_cards_of(keys.where(posts.c.id.in_(wish.skip))))]
+    wanted = [members.where(~queues.on_cards_of(keys.where(among(posts.c.id, wish.skip))))]
     if wish.id is not None:
         wanted.insert(0, members.where(cases.c.post.in_(keys.filter_by(id=wish.id))))
     with replica.writing() as connection:

@@ -8,6 +8,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints
 
 from fopu._service.storage import actions, schema, team
+from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import claims, moderators, posts
 from fopu._service.web.access import ThisCaller
 from fopu._service.web.cases import excerpts
@@ -120,7 +121,7 @@ def list_actions(
     with replica.database.read() as connection:
         rows = connection.execute(listing.order_by(log.c.key.desc()).limit(PAGE + 1)).all()
         ids = [row.subject for row in rows if row.kind in actions.ABOUT_POSTS]
-        stored = sa.select(posts.c.id, posts.c.text).where(posts.c.id.in_(ids))
+        stored = sa.select(posts.c.id, posts.c.text).where(among(posts.c.id, ids))
         texts = dict(connection.execute(stored.where(posts.c.text.is_not(None))).all())
     starts = dict(zip(texts, excerpts(list(texts.values())), strict=True))
     return Actions(
