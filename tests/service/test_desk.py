@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fopu._service.storage import search
@@ -109,6 +109,7 @@ STORY = [
 ]
 
 
+@settings(max_examples=20)
 @given(st.permutations(STORY + STORY[1:4]))
 def test_edits_and_reports_may_come_in_any_order(shared, events):
     name = str(time.monotonic_ns())

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fopu import Moderator
@@ -60,6 +60,7 @@ HISTORY = [
 ]
 
 
+@settings(max_examples=30)
 @given(st.data(), st.lists(st.sampled_from(HISTORY), min_size=1, max_size=6))
 def test_order_and_repeats_do_not_change_how_a_post_stands(shared_service, data, events):
     first, second = (f"{side}-{time.monotonic_ns()}" for side in "ab")

@@ -50,10 +50,12 @@ def test_a_brigade_raises_one_warning_and_one_step_undoes_it(
     assert sum(case["id"].startswith("target") for case in shown["cases"]) >= 45
 
     assert service.post(f"{path}/resolve", {"action": action})["state"] == "recovering"
+    assert about_religion(service.warnings()) == []
     assert sum(id.startswith("target") for id in service.queue("reported")) <= 10
     service.post("/v1/models/3/pin")
     service.relearn()
     assert service.get(path)["state"] == "recovering"
+    assert "Serve version 5" in service.warnings()[0]["advice"]
     service.post("/v1/models/unpin")
     assert service.get(path)["state"] == "settled"
     assert service.get(path)["recovered"] == service.get("/v1/models")["served"] == 5

@@ -112,7 +112,6 @@ def prepare(
     database.migrate()
     imported = versions.Packed.of(under(model, Policy())) if model is not None else None
     with database.write() as connection:
-        rules.renew_precedents(connection)
         if model and imported and versions.adopt(connection, imported):
             actions.note(
                 connection, actions.COMMAND_LINE, "import", versions.head_number(connection)

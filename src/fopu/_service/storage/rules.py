@@ -7,9 +7,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from fopu._models.older.precedents import upgraded_fingerprint
 from fopu._models.policy import (
-    FINGERPRINT_BYTES,
     MOST_PRECEDENTS,
     Policy,
     Precedent,
@@ -121,24 +119,6 @@ def follow_verdicts(connection: sa.Connection, ids: Collection[str]) -> None:
     remove_precedents(connection, set(ids).difference(texts))
     prints = zip(texts, fingerprints(list(texts.values())), strict=True) if texts else ()
     _store(connection, [Precedent(post, bool(now[post].verdict), it) for post, it in prints])
-
-
-def renew_precedents(connection: sa.Connection) -> None:
-    """Replace the fingerprints of format 2, from which a post could be read again."""
-    listing = (
-        sa.select(precedents, posts.c.text)
-        .outerjoin(posts, posts.c.id == precedents.c.post_id)
-        .where(sa.func.length(precedents.c.fingerprint) > FINGERPRINT_BYTES)
-    )
-    for old in connection.execute(listing).all():
-        new = (
-            fingerprints([old.text.decode()])[0]
-            if old.text
-            else upgraded_fingerprint(old.fingerprint)
-        )
-        connection.execute(
-            precedents.update().filter_by(key=old.key).values(fingerprint=new or None)
-        )
 
 
 def remove_precedents(connection: sa.Connection, ids: Collection[str]) -> int:

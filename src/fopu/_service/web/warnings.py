@@ -33,14 +33,14 @@ _ADVICE = {
     "flags_nothing": "Lower the review threshold under Thresholds.",
     "hides_nothing": f"{_REVIEW_A_SAMPLE} Or hide above a score, under Thresholds.",
     "late_reports": "Rebuild under Versions, and consider a longer --wait.",
-    "drift": "Nothing, unless the Reported queue shows a brigade.",
     "reporters": "See them under Reporters, and mute those that are hostile.",
 }
+# The model follows a drift unaided. The others are incidents for as long as they call for action.
+_NO_ACTION = {"drift", "brigade", "raid", "flood"}
 # Warnings that a brigade or a raid sets off, besides those about the groups that it touches.
 _SIGNS_OF_A_BRIGADE = {
     "held",
     "false_reports",
-    "drift",
     "reporters",
     "flags_most",
     "late_reports",
@@ -70,13 +70,13 @@ def standing(connection: sa.Connection, head: versions.Version) -> list[Notice]:
         cause = next((it for it in brigades if group and it.group in (group, None)), None)
         if cause is None and brigades and kind in _SIGNS_OF_A_BRIGADE:
             cause = brigades[0]
-        if kind in ("brigade", "raid", "flood"):
-            continue  # it is an incident for as long as there is something to do about it
+        if kind in _NO_ACTION:
+            continue
         if (kind, group) not in rest:
             rest[kind, group] = None if cause else notice.model_copy(update={"kind": kind})
             if cause:
                 cause.signs.append(notice.message)
-    return [*causes, *filter(None, rest.values())]
+    return [*(each for each in causes if each.advice), *filter(None, rest.values())]
 
 
 def advised(notices: Iterable[Notice]) -> list[Notice]:
@@ -98,10 +98,9 @@ def _of_incident(incident: Incident) -> Notice:
     else:
         message = f"A flood: one text came {posts} times, word for word or nearly."
         advice = "Look at the posts. One verdict on them all also decides further copies."
-    if incident.state == "recovering":
-        message, advice = f"{message} It has been dealt with.", "Nothing: the model is relearning."
-    if incident.state == "recovering" and incident.recovered:
-        advice = f"The served version has learned it. Serve version {incident.recovered} or later."
+    if incident.state == "recovering":  # there is nothing to do while the model relearns
+        serve = f"The served version has learned it. Serve version {incident.recovered} or later."
+        message, advice = f"{message} It has been dealt with.", serve if incident.recovered else ""
     about: dict[str, Any] = {"kind": incident.kind, "group": incident.group_name}
     return Notice(**about, message=message, advice=advice, incident=incident.key)
 

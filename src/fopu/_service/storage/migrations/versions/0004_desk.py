@@ -5,6 +5,9 @@ import time
 import sqlalchemy as sa
 from alembic import op
 
+from fopu._models.older.precedents import upgraded_fingerprint
+from fopu._models.policy import fingerprints
+
 revision = "0004"
 down_revision = "0003"
 
@@ -20,6 +23,7 @@ def upgrade() -> None:
     add_served_scores()
     add_orders()
     add_teaching()
+    renew_precedents(op.get_bind())
     convert_lessons(op.get_bind())
     teach_hidden_posts(op.get_bind())
     op.drop_column("outcomes", "learned")
@@ -96,6 +100,18 @@ def add_teaching() -> None:
     op.add_column("progress", sa.Column("guidelines_wanted", sa.JSON))
     wanted = sa.Column("picks_wanted", sa.Boolean, nullable=False, server_default=sa.false())
     op.add_column("progress", wanted)
+
+
+def renew_precedents(connection: sa.Connection) -> None:
+    """From a fingerprint of database 0003, its post could be read again."""
+    listing = sa.text(
+        "SELECT precedents.key, fingerprint, text FROM precedents "
+        "LEFT JOIN posts ON posts.id = post_id WHERE fingerprint IS NOT NULL"
+    )
+    renewal = sa.text("UPDATE precedents SET fingerprint = :new WHERE key = :key")
+    for key, old, text in connection.execute(listing).all():
+        new = fingerprints([text.decode()])[0] if text else upgraded_fingerprint(old)
+        connection.execute(renewal, {"key": key, "new": new or None})
 
 
 def convert_lessons(connection: sa.Connection) -> None:
