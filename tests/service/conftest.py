@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 import uuid
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from random import Random
 from urllib.parse import urlencode
@@ -374,11 +374,18 @@ class PostgreSQL:
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
+    @contextmanager
     def new_database(self):
+        """Its hundreds of files go quickly only while they have not reached the disk."""
         address, name = f"postgresql://fopu@127.0.0.1:{self._port}", f"test_{uuid.uuid4().hex}"
-        with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{address}/{name}"
+
+        def execute(statement):
+            with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
+                connection.execute(statement)
+
+        execute(f"CREATE DATABASE {name}")
+        yield f"{address}/{name}"
+        execute(f"DROP DATABASE {name} (FORCE)")
 
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments, "-D", self._folder / "data"]
@@ -408,8 +415,12 @@ def browser(chromium):
         yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
+@pytest.fixture
+def postgresql_url(postgresql):
+    with postgresql.new_database() as url:
+        yield url
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgresql").new_database()
-    return None
+    return request.getfixturevalue("postgresql_url") if request.param == "postgresql" else None

@@ -72,9 +72,9 @@ def test_a_post_that_was_deleted_first_never_reaches_the_disk(in_process):
     assert all(b"my-private" not in path.read_bytes() for path in service.settings.data.iterdir())
 
 
-def test_commits_wait_for_the_disk_whatever_postgresql_is_set_to(postgresql, tmp_path):
-    url = postgresql.new_database()
-    database = connect(Settings(tmp_path, f"{url}?options=-c%20synchronous_commit%3Doff"))
+def test_commits_wait_for_the_disk_whatever_postgresql_is_set_to(postgresql_url, tmp_path):
+    lax = f"{postgresql_url}?options=-c%20synchronous_commit%3Doff"
+    database = connect(Settings(tmp_path, lax))
     with database.write() as connection:
         assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
     with database.leadership() as leader:
@@ -82,8 +82,8 @@ def test_commits_wait_for_the_disk_whatever_postgresql_is_set_to(postgresql, tmp
     database.close()
 
 
-def test_a_frozen_postgresql_is_given_up_on(postgresql, tmp_path):
-    database = connect(Settings(tmp_path, postgresql.new_database()), patience=0.3)
+def test_a_frozen_postgresql_is_given_up_on(postgresql_url, tmp_path):
+    database = connect(Settings(tmp_path, postgresql_url), patience=0.3)
     refused = pytest.raises(StorageError, match="does not answer")
     with ExitStack() as stack, refused, database.write() as connection:
         backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())

@@ -3,9 +3,9 @@ import sys
 
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(
-    in_process, stream, tmp_path
+    in_process, trained, stream, tmp_path
 ):
-    server = in_process()
+    server = in_process(trained)
     server.send(stream.events(0, 150))
     server.learn()
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
@@ -13,7 +13,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.listen()}/openapi.json"),
         *("--header", f"Authorization: Bearer {server.key}", "--checks", checks),
         *("--exclude-path-regex", "^/v1/guidelines"),  # they load a network
-        *("--phases", "examples,coverage,fuzzing", "--max-examples", "5", "--seed", "0"),
+        *("--phases", "examples,fuzzing", "--max-examples", "10", "--seed", "0"),
         *("--suppress-health-check", "all", "--request-timeout", "180", "--no-color"),
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

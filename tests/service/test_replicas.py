@@ -7,8 +7,10 @@ import pytest
 from fopu._service.learning.learner import Learner, SupersededError
 
 
-def test_all_take_events_one_learns_and_another_takes_over(serve, postgresql, stream, wait_until):
-    arguments = ("--database", postgresql.new_database(), "--wait", 0, "--checkpoint-every", 1)
+def test_all_take_events_one_learns_and_another_takes_over(
+    serve, postgresql, postgresql_url, stream, wait_until
+):
+    arguments = ("--database", postgresql_url, "--wait", 0, "--checkpoint-every", 1)
     first = serve(*arguments)
     first.await_log("is learning")
     second = serve(*arguments)

@@ -38,11 +38,11 @@ INSERT INTO post_actions (post_id, user_id, post_action_type_id)
 """
 
 
-def test_its_export_trains_a_model(postgresql, run_cli, in_tmp_path):
+def test_its_export_trains_a_model(postgresql_url, run_cli, in_tmp_path):
     query = re.search(r"```sql\n(.*?)```", PAGE, re.S)[1]
     assert ";" not in query  # Data Explorer refuses one
     Path("export").mkdir()
-    with psycopg.connect(postgresql.new_database()) as database:
+    with psycopg.connect(postgresql_url) as database:
         database.execute(FORUM)
         after, rows = 0, []
         while page := (found := database.execute(query.replace(":after", str(after)))).fetchall():
