@@ -9,9 +9,9 @@ import numpy as np
 from fopu._base.arrays import Bools, Floats, State, restored
 from fopu._core.decision.bins import BINS
 from fopu._core.decision.blend import Blend
-from fopu._core.decision.estimates import Estimates, estimate, prevalence
-from fopu._core.decision.tally import Tally
+from fopu._core.decision.estimates import Estimates, prevalence
 from fopu._core.decision.thresholds import plain_cut
+from fopu._core.decision.weighing import weigh
 from fopu._core.evidence.table import FATES, HIDDEN, REPORTED
 from fopu._core.layout import Layout
 from fopu._core.learners.base import Observations, Watch
@@ -40,9 +40,7 @@ class Assumptions:
 
     @classmethod
     def of(cls, window: Window, settings: Settings, layout: Layout) -> Self:
-        blend = Blend.fit(window, settings, layout)
-        tally = Tally.of(window, blend, settings, layout)
-        estimates = estimate(tally, settings, window.seen_rate, has_base=layout.has_base)
+        blend, tally, estimates = weigh(window, settings, layout)
         rate, share = estimates.overall.rate, tally.reported_share
         group_lifts = np.zeros(len(layout.visible_groups))
         if estimates.doubt:

@@ -11,12 +11,13 @@ import numpy as np
 from fopu._base.arrays import Floats, State, restored
 from fopu._core.decision.aims import PrecisionTarget, Threshold
 from fopu._core.decision.blend import Blend
-from fopu._core.decision.estimates import Estimates, estimate
+from fopu._core.decision.estimates import Estimates
 from fopu._core.decision.guard import Guard
 from fopu._core.decision.ranges import promise
 from fopu._core.decision.sides import sides_of
 from fopu._core.decision.tally import Tally
 from fopu._core.decision.thresholds import fair_cuts, plain_cut
+from fopu._core.decision.weighing import weigh
 from fopu._core.layout import Layout
 from fopu._core.settings import Settings
 from fopu._core.window.fading import STALE
@@ -64,9 +65,7 @@ class Decision:
 
 
 def fit(window: Window, settings: Settings, layout: Layout) -> Decision:
-    blend = Blend.fit(window, settings, layout)
-    tally = Tally.of(window, blend, settings, layout)
-    estimates = estimate(tally, settings, window.seen_rate, has_base=layout.has_base)
+    blend, tally, estimates = weigh(window, settings, layout)
     visible = len(layout.visible_groups)
     cut, offsets = fair_cuts(
         tally,

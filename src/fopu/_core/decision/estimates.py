@@ -57,13 +57,11 @@ def estimate(tally: Tally, settings: Settings, seen_rate: float, *, has_base: bo
 
     A base's scores are believed as they stand, until the reports say otherwise.
     """
-    share, groups = tally.reported_share, len(tally.groups)
-    rate = settings.given_rate(share) or (seen_rate if ceiling_is_hidden(tally) else None)
+    hidden_rate = seen_rate if ceiling_is_hidden(tally) else None
+    rate = settings.given_rate(tally.reported_share) or hidden_rate
     if doubt := doubt_of(tally):
-        # The likelihood's scores are log-odds less the log of the prevalence.
         lifted = settings.risk == "likelihood" and not (has_base and doubt != "no_signal")
-        curve = Curve(1.0, float(np.log(share / (rate or 1))) * lifted, rate or 1.0, 0.0)
-        return Estimates(curve, [curve] * groups, [False] * groups, doubt)
+        return in_doubt(doubt, tally, rate, lifted=lifted)
     everyone = Observed.of(table_of(tally.everyone), CENTRES)
     overall = overall_curve(
         everyone,
@@ -89,6 +87,13 @@ def estimate(tally: Tally, settings: Settings, seen_rate: float, *, has_base: bo
             for it in curves
         ]
     return Estimates(curves[0], curves[1:], [each.brigaded for each in found], None)
+
+
+def in_doubt(doubt: Doubt, tally: Tally, rate: float | None, *, lifted: bool) -> Estimates:
+    """The likelihood's scores are `lifted`: they are log-odds less the log of the prevalence."""
+    intercept = float(np.log(tally.reported_share / (rate or 1))) * lifted
+    curve, groups = Curve(1.0, intercept, rate or 1.0, 0.0), len(tally.groups)
+    return Estimates(curve, [curve] * groups, [False] * groups, doubt)
 
 
 def ceiling_is_hidden(tally: Tally) -> bool:
