@@ -9,6 +9,7 @@ from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
 from fopu._core.decision.guard import SHARE_UNDER_AN_AIM
 from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sums_at
 from fopu._core.decision.tally import Tally
+from fopu._core.evidence.curve import FEWEST_REPORTS
 from fopu._core.evidence.table import REPORTED
 from fopu._core.settings import Settings
 
@@ -17,6 +18,7 @@ from fopu._core.settings import Settings
 _FLAGS_PER_REPORT, _SHORTEST_LIST, _LONGEST_LIST = 3.0, 0.005, 0.05
 _CAUTION = 1.8  # the price of straying from that list, per standard error of the scores' AUC
 _WORKING_AUC = 0.7
+_USUAL_F1 = 2 / 3
 _FEWEST_TAUGHT = 5  # upheld verdicts on picked posts
 _FLAGS_TO_PLACE_A_BUDGET, _FLAGS_TO_PLACE_THE_LIST = 100, 20
 _NEARLY_AS_GOOD = 0.8
@@ -48,7 +50,8 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
         believed = has_base and estimates.doubt != "no_signal"
         if not believed and (cut := _cut_in_doubt(tally, estimates)) is not None:
             return cut
-        probability = 0.5
+        is_taught = tally.taught[1].sum() >= FEWEST_REPORTS
+        probability = _USUAL_F1 / 2 if is_taught else 0.5
     elif aim == "mcc":
         return float(EDGES[np.argmax(_merit(tally, everyone, EDGES))])
     else:
