@@ -3,7 +3,7 @@
     python benchmarks/audit.py coverage ../shared/data
     python benchmarks/audit.py speed
 
-The other parts are `verdicts`, `advice`, `comparison` and `alarms`. An audit sees only the
+The other parts are `advice`, `comparison` and `alarms`. An audit sees only the
 reports, and the labels of the posts that it asks to have reviewed.
 """
 
@@ -118,12 +118,12 @@ class Auditor:
         study.add(self.rows, self.scored)
         return study
 
-    def review(self, sizes=ROUNDS, **aims):
+    def review(self, sizes=ROUNDS):
         records, rounds = self.rows.records, self.rows.rounds
         for size in sizes:
             number = int(rounds.max()) + 1
             sample = PrioritySample(size, 10 * self.terms.seed + number)
-            priorities = self.study().review_priorities(size, self.terms, **aims)
+            priorities = self.study().review_priorities(size, self.terms)
             sample.offer(priorities(self.rows, self.scored), iter)
             drawn, chances = sample.drawn()
             records.verdicts[drawn], records.chances[drawn] = self.posts.label[drawn], chances
@@ -177,39 +177,6 @@ def coverage(run):
     cells = " {:.0%} ({:.0f}) |" * 3
     for name, trials in run(coverage_trial, COVERAGE):
         print(f"| {name} |{cells} {{:.0%}} |{cells}".format(*np.mean(trials, axis=0)), flush=True)
-
-
-def verdicts_trial(folder, aims, seed):
-    posts = community(folder, Condition(), seed)
-    auditor = Auditor(posts, [REGRESSION], posts.identities, seed)
-    if aims is not None:
-        auditor.review(**aims)
-    answers = {name: it.answers for name, it in auditor.study().audit(auditor.terms).groups.items()}
-    settled, wrong = [], 0
-    for question, rate in (("false_flags", "fpr"), ("missed_abuse", "tpr")):
-        verdicts = {name: it[question].verdict for name, it in answers.items()}
-        settled.append(sum(it != "cannot tell" for it in verdicts.values()))
-        for name, verdict in verdicts.items():
-            gap = true_gap(posts, auditor.scored[0].flagged, posts.identities[name], rate)
-            wrong += verdict == ("no gap" if abs(gap) > 0.05 else "gap")
-    return settled[0], settled[0] >= 4, settled[1], wrong
-
-
-def verdicts(run):
-    print(
-        "| Reviews | False flags settled | Four or more | Missed abuse settled | Wrong verdicts |"
-    )
-    print("|---|--:|--:|--:|--:|")
-    aims = {
-        "none": None,
-        "400 at once": {"sizes": [400]},
-        "2 rounds of 200": {},
-    }
-    for name, trials in run(verdicts_trial, aims):
-        print(
-            "| {} | {:.1f} | {:.0%} | {:.1f} | {:.2f} |".format(name, *np.mean(trials, axis=0)),
-            flush=True,
-        )
 
 
 def advice_trial(folder, setting, seed):
@@ -360,7 +327,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parts = {each.__name__: each for each in (coverage, verdicts, advice, comparison, alarms)}
+    parts = {each.__name__: each for each in (coverage, advice, comparison, alarms)}
     parser.add_argument("part", choices=[*parts, "speed"])
     parser.add_argument("data", nargs="?", type=Path, help="the folder of the data sets")
     parser.add_argument("--only", default="", help="the conditions whose names match this pattern")
