@@ -41,6 +41,7 @@ def test_a_sharper_model_is_better_and_the_reverse_is_worse(world):
         "“new” is better than “old”: its overall quality rises from "
         f"{quality.old.estimate:.1%} to {quality.new.estimate:.1%}"
     )
+    assert quality.old == found.own_thresholds.overall["f1"].old
     for contrast in (found.own_thresholds, found.same_share):
         flags = old >= 0.5, rows.scores >= contrast.thresholds[1]
         truth = f1_score(rows.label, flags[1]) - f1_score(rows.label, flags[0])
@@ -52,7 +53,7 @@ def test_a_sharper_model_is_better_and_the_reverse_is_worse(world):
 
 def test_pairing_is_tighter_than_two_audits(world):
     rows = world()
-    found = compare(rows, blurred(rows.scores, 0.3), rows.scores)
+    found = compare(rows, blurred(rows.scores, 0.3), rows.scores, report_rate=0.5)
     paired, alone = found.own_thresholds.overall["f1"].difference, found.audits["new"].overall["f1"]
     assert paired.high - paired.low < 0.7 * (alone.high - alone.low)
 
@@ -81,8 +82,8 @@ def test_a_model_is_no_fairer_for_flagging_less(world):
 
 def test_a_sharper_but_less_fair_model_is_not_simply_better(world):
     fair, unfair = world(), world(shift=1.5)
-    found = compare(fair, blurred(fair.scores, 1.5), unfair.scores, labels=fair.label)
-    assert found.verdict == "cannot tell"
+    found = compare(fair, blurred(fair.scores, 1.5), unfair.scores, report_rate=0.5)
+    assert (found.verdict, found.next_step) == ("cannot tell", None)
     assert "but the gap in false flags for “in” worsens" in found.headline
 
 

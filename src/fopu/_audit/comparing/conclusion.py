@@ -1,6 +1,8 @@
 """From two models' counts to their paired differences."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -74,8 +76,20 @@ def compare_counts(
         for name, inference in zip(counts, inferences, strict=True)
     }
     own, *matched = contrasts.values()
+    for contrast in matched:
+        _anchor(contrast.overall, own.overall)
+        for name, gaps in contrast.gaps.items():
+            _anchor(gaps, own.gaps[name], lowest=-1)
     doubt = doubt_about(inferences[0].overall) or doubt_about(inferences[1].overall)
     return told(audits, own, next(iter(matched), None), doubt, unreviewed)
+
+
+def _anchor(changes: dict[Any, Change], own: Mapping[Any, Change], lowest: float = 0) -> None:
+    """Each contrast guesses the labels anew, but the old model must have one figure in both."""
+    for key, change in changes.items():
+        if values := change.new.values():
+            moved = np.add(values, float(own[key].old) - float(change.old)).clip(lowest, 1)
+            changes[key] = replace(change, old=own[key].old, new=Estimate(*moved.tolist()))
 
 
 def _leeway(inferences: Sequence[Inference]) -> Floats | None:

@@ -32,7 +32,9 @@ def told(
     ]
     if doubt and audit.label_source != "oracle":
         summary.append(doubt)
-    is_open = verdict == "cannot tell" or (verdict == "better" and any(_may_worsen(contrast)))
+    is_a_trade = all(any(_clear_changes(contrast, way)) for way in _MOVES)
+    is_open = verdict == "cannot tell" and not is_a_trade
+    is_open |= verdict == "better" and any(_may_worsen(contrast))
     step = posts = None
     if not own.disagreements:
         verdict, headline = "cannot tell", "The two models flag the very same posts."
@@ -54,10 +56,8 @@ def _headline(contrast: Contrast, old: str, new: str) -> tuple[Preference, str]:
         )
     gains, losses = (list(_clear_changes(contrast, way)) for way in ("better", "worse"))
     if gains and losses:
-        return (
-            "cannot tell",
-            f"{new} is not simply better or worse than {old}: {gains[0]}, but {losses[0]}.",
-        )
+        gain, loss = (next(_clear_changes(contrast, it, brief=True)) for it in ("better", "worse"))
+        return "cannot tell", f"{new} is not simply better or worse than {old}: {gain}, but {loss}."
     if losses:
         return "worse", f"{new} is worse than {old}: {losses[0]}."
     if gains and values[1] > -_NO_REAL_LOSS:
@@ -70,14 +70,14 @@ def _headline(contrast: Contrast, old: str, new: str) -> tuple[Preference, str]:
     )
 
 
-def _clear_changes(contrast: Contrast, way: str) -> Iterator[str]:
+def _clear_changes(contrast: Contrast, way: str, brief: bool = False) -> Iterator[str]:
     """Quality first, and then the gaps whose size changes most."""
     if (quality := contrast.overall["f1"]).verdict == way:
         moves = "rises" if way == "better" else "falls"
-        yield f"its overall quality {moves} {words.move(quality)}"
+        yield f"its overall quality {moves} {words.move(quality, brief=brief)}"
     for name, question, change in _by_size(contrast):
         if change.verdict == way:
-            yield _gap_moves(name, question, change, _MOVES[way])
+            yield _gap_moves(name, question, change, _MOVES[way], brief)
 
 
 def _may_worsen(contrast: Contrast) -> Iterator[str]:
@@ -88,10 +88,12 @@ def _may_worsen(contrast: Contrast) -> Iterator[str]:
             yield _gap_moves(name, question, change, "may worsen")
 
 
-def _gap_moves(name: str, question: Question, change: Change, moves: str) -> str:
+def _gap_moves(
+    name: str, question: Question, change: Change, moves: str, brief: bool = False
+) -> str:
     return (
         f"the gap in {words.QUESTIONS[question].lower()} for {words.quoted(name)} {moves}, "
-        f"{words.move(change, signed=True)}"
+        f"{words.move(change, signed=True, brief=brief)}"
     )
 
 
