@@ -24,6 +24,7 @@ _HEARTBEAT_SECONDS = 10.0
 _ERASURE_SECONDS = 30 * MINUTE  # each erasure reads every version, and may write each again
 _AUDIT_SECONDS = 2.0
 _AUDIT_SHARE_OF_TIME = 0.1
+_AUDIT_DELAY_WHEN_BEHIND = MINUTE  # the posts that wait would outdate it within seconds
 
 
 def learn_until(stop: Event, database: Database, settings: Settings) -> None:
@@ -94,8 +95,10 @@ class _Duties:
                 learner.step()  # the verdict that came just before the wish
                 picking.pick_anew(self._database, learner.model)
             self._tidy()
-            self._oversee()
-            if handled < POSTS_PER_LESSON and not self._do_chores():
+            is_behind = handled >= POSTS_PER_LESSON
+            if time.monotonic() >= self._next_audit + is_behind * _AUDIT_DELAY_WHEN_BEHIND:
+                self._oversee()
+            if not is_behind and not self._do_chores():
                 self._stop.wait(_PAUSE_SECONDS)  # a trickle is learned better in fewer lessons
         if learner.unsaved:
             learner.checkpoint()
@@ -162,7 +165,7 @@ class _Duties:
             learner.erased = not self._database.scrub()
 
     def _oversee(self) -> None:
-        if not self._unaudited or time.monotonic() < self._next_audit:
+        if not self._unaudited:
             return
         began = time.process_time()
         oversee(self._database, self._learner)
