@@ -114,13 +114,25 @@ def test_every_released_database_still_opens_and_learns(opened, revision):
     assert service.get("/v1/audit")["history"][0]["rows"] == 2
 
 
-def test_a_stored_team_and_its_rules_still_stand(opened):
-    service = opened("0003")
+@pytest.mark.parametrize("revision", ["0003", "0004"])
+def test_a_stored_team_and_its_rules_still_stand(opened, revision):
+    service = opened(revision)
     assert [each["name"] for each in service.get("/v1/moderators")["moderators"]] == ["reviewer"]
     assert [each["name"] for each in service.get("/v1/connectors")["connectors"]] == ["forum"]
     assert service.get("/v1/thresholds")["scores"][0]["hide"] == 0.9
     assert service.decide("A heist.")[:2] == ("review", "review_term")
     assert service.decide("A synthetic post.")[:2] == ("allow", "verdict")
+
+
+def test_a_stored_desk_still_stands(opened):
+    service = opened("0004")
+    (found,) = service.post("/v1/posts/search", {"query": "rude"})["cases"]
+    assert (found["author"], found["url"]) == ("sam", "https://forum.example/t/1/2")
+    card = service.get("/v1/posts/card?id=waiting")
+    assert [each["text"] for each in card["edits"]][1:] == ["A synthetic edit."]
+    assert [(it["deed"], it["state"]) for it in service.get("/v1/orders")["orders"]] == [
+        ("dismiss", "waiting")
+    ]
 
 
 def rows_of(folder):

@@ -16,8 +16,8 @@ const COUNTS = {
   report: "Reports",
   verdict: "Verdicts",
   delete: "Erased",
-  flag: "Flagged",
-  removal: "Removed",
+  flag: "Auto-flagged",
+  removal: "Auto-removed",
 };
 const UNITS = { day: 86400, hour: 3600, minute: 60 };
 

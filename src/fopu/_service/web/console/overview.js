@@ -159,12 +159,13 @@ function tile(history, name, title) {
       h("span.small.soft", range(now, percent)),
     ),
     now.estimate === null && h("p.small.soft", "cannot be measured yet"),
-    trend(line, {
-      label: `${title} over time`,
-      times: span(history),
-      limits: limitsOf([line]),
-      show: percent,
-    }),
+    line.length > 1 &&
+      trend(line, {
+        label: `${title} over time`,
+        times: span(history),
+        limits: limitsOf([line]),
+        show: percent,
+      }),
   );
 }
 
