@@ -21,6 +21,7 @@ logger = logging.getLogger("fopu")
 
 _TICK_SECONDS = 0.25
 _POSTS_PER_TICK = 100
+_AUTHORS, _POSTS_IN_A_THREAD = 397, 6
 _WAIT_SECONDS = 2.0
 _MEAN_DELAY_TICKS = 3  # so that about one report in fifteen misses the wait
 
@@ -58,9 +59,13 @@ def _batches(stream: pa.Table) -> Iterator[list[Event]]:
     report_ticks = reported // _POSTS_PER_TICK + delays
     for tick in range(max(len(texts) // _POSTS_PER_TICK, report_ticks.max(initial=0)) + 1):
         rows = range(tick * _POSTS_PER_TICK, min((tick + 1) * _POSTS_PER_TICK, len(texts)))
-        posts = [Post(type="post", id=f"synthetic-{row}", text=texts[row]) for row in rows]
         reports = [
             Report(type="report", id=f"synthetic-{row}", reporter=f"reader-{row}")
             for row in reported[report_ticks == tick]
         ]
-        yield [*posts, *reports]
+        yield [*(_post(row, texts[row]) for row in rows), *reports]
+
+
+def _post(row: int, text: str) -> Post:
+    author, thread = f"member-{row % _AUTHORS}", f"topic-{row // _POSTS_IN_A_THREAD}"
+    return Post(type="post", id=f"synthetic-{row}", text=text, author=author, thread=thread)

@@ -2,7 +2,7 @@ import { get, post, request } from "./api.js";
 import { button, form, h, heading, onChange, pill, put } from "./dom.js";
 import { moment } from "./format.js";
 import { guidelines } from "./guidelines.js";
-import { excerpt } from "./posts.js";
+import { excerpt, pageOf } from "./posts.js";
 
 const LISTS = {
   review: [
@@ -73,7 +73,8 @@ export function rules(root, _, { me }) {
       h(
         "div.row",
         upheld ? pill("Upheld", "bad") : pill("Dismissed", "good"),
-        h("span.small.soft.id", [`Post ${id}`, by, moment(made)].filter(Boolean).join(" · ")),
+        h("span.small.soft.id", [!text && id, by, moment(made)].filter(Boolean).join(" · ")),
+        text && h("a.small", { href: pageOf(id) }, "Open the post"),
         h("span.push"),
         me.admin &&
           button(
