@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from fopu._models.fine_tuning import Tuner
 
 MOST_REASONS = 16
-BATCH_ROWS = 2000
+BATCH_ROWS = 500  # more are slower, since their features no longer fit the cache
 ON_A_BASE = {"words": 0.0, "base": 1.0}  # the first weights of the parts
 FEWEST_REPORTS = 5  # or upheld verdicts, for a model with no base to be ready
 # These notices describe one engine's flags or figures, so each reason reports its own.
