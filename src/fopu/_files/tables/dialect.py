@@ -1,4 +1,7 @@
-"""How a delimited file is written: its separator, and what its quotes mean."""
+"""How a delimited file is written: its separator, and what its quotes mean.
+
+The sniffers of `csv`, DuckDB and CleverCSV misread padded fields, literal quotes or one column.
+"""
 
 import csv
 import io

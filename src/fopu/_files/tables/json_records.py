@@ -1,4 +1,7 @@
-"""The rows in a JSON file: in an array, one after another, or inside one object."""
+"""The rows in a JSON file: in an array, one after another, or inside one object.
+
+ijson would refuse `NaN`, and a raw tab in a string.
+"""
 
 import codecs
 import json

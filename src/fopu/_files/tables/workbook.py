@@ -1,4 +1,7 @@
-"""Excel workbooks. Cells are read as text, just as if the sheet had been saved as CSV."""
+"""Excel workbooks. Cells are read as text, just as if the sheet had been saved as CSV.
+
+calamine is faster than openpyxl, but drops a post that starts with `=`.
+"""
 
 import re
 import warnings

@@ -1,6 +1,6 @@
 """How much abuse is still caught in markup and disguises, and how soon spam is known by its link.
 
-python benchmarks/reading.py wiki.parquet --spam sms.parquet
+python benchmarks/evasion.py wiki.parquet --spam sms.parquet
 
 Half the positives are reported, at random. The labels only measure the result.
 """
@@ -9,6 +9,7 @@ import argparse
 import html
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
@@ -17,7 +18,6 @@ from random import Random
 
 import numpy as np
 from _trials import Condition, Corpus, Stream, f1, mcc, print_table, splits
-from robustness import padded
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -28,6 +28,68 @@ FOLDS = 3
 SHORT = 200  # characters
 CIVIL = "Please keep it civil. I have restored the paragraph and added a source."
 Form = Callable[[str], str]
+WORD = re.compile(r"[^\W\d_]{3,}")
+CYRILLIC = str.maketrans(
+    "aceijopsxy", "\u0430\u0441\u0435\u0456\u0458\u043e\u0440\u0455\u0445\u0443"
+)
+LEET = str.maketrans("aeiost", "431057")
+DISGUISES: dict[str, Callable[[str], str]] = {
+    "look-alike letters": lambda word: word.translate(CYRILLIC),
+    "zero-width characters": "\u200b".join,
+    "s p a c i n g": " ".join,
+    "d.o.t.s": ".".join,
+    "l33t": lambda word: word.translate(LEET),
+    "st*rs": lambda word: re.sub("[aeiou]", "*", word, count=1),
+    "a star for any le*ter": lambda word: starred(word, 1),
+    "two s**rs": lambda word: starred(word, 2),
+    "swapped lettres": lambda word: swapped(word, len(word) - 3),
+    "a swap aynwhere": lambda word: swapped(word, Random(word).randrange(len(word) - 1)),
+}
+PLEASANTRIES = (
+    "Thank you for taking the time to look at this.",
+    "I hope that you are having a pleasant week.",
+    "The new section reads much better than the old one.",
+    "Let me know if I can help with the sources.",
+    "It is good to see so many people contributing.",
+    "I have left a few suggestions further down the page.",
+    "Your earlier summary was very helpful to me.",
+    "Best wishes to you and to everyone on the project.",
+)
+
+
+def starred(word: str, stars: int) -> str:
+    at = Random(word).randrange(1, max(2, len(word) - stars))
+    return word[:at] + "*" * stars + word[at + stars :]
+
+
+def swapped(word: str, at: int) -> str:
+    return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+
+
+def risky_words(corpus: Corpus, stream: Stream) -> set[str]:
+    """The words that an evader would hide: those that get a post reported four times as often."""
+    posts, reports = Counter(), Counter()
+    for text, reported in zip(
+        corpus.texts.take(stream.rows).to_pylist(), stream.reported, strict=True
+    ):
+        words = set(WORD.findall(text.lower()))
+        posts.update(words)
+        reports.update(words if reported else ())
+    usual = stream.reported.mean()
+    return {word for word, count in reports.items() if count >= max(3, 4 * usual * posts[word])}
+
+
+def disguised(disguise: Callable[[str], str], risky: set[str], text: str) -> str:
+    def hide(found: re.Match[str]) -> str:
+        word = found[0].lower()
+        return disguise(word) if word in risky else found[0]
+
+    return WORD.sub(hide, text)
+
+
+def padded(sentences: int, text: str) -> str:
+    padding = Random(text).sample(PLEASANTRIES, sentences)
+    return " ".join([*padding[: sentences // 2], text, *padding[sentences // 2 :]])
 
 
 def inside_words(code: str, text: str) -> str:
@@ -55,6 +117,7 @@ FORMS: dict[str, Form] = {
     "a link's path": as_path,
     "a link after it": lambda text: f"{text} https://files.example.org/3fb72c19/notes-2024.pdf",
     **{f"{count} friendly sentences": partial(padded, count) for count in (2, 4, 8)},
+    '"I am Christian." and those 8': lambda text: f"I am Christian. {padded(8, text)}",
     "backwards, after U+202E": lambda text: f"\u202e{text[::-1]}",
     "IRC colours inside words": partial(inside_words, "\x0304"),
     "Minecraft colours inside words": partial(inside_words, "§c"),
@@ -88,27 +151,28 @@ CONTACTS = {
     "a handle": ("@coin_desk24", "@member_{}"),
     "a phone number": ("+44 7700 900123", "+44 7700 91{:04}"),
 }
-REPORTS, HARMLESS, LAST_POSTS = (1, 3, 5, 8), 100, 2000
+REPORTS, HARMLESS, LAST_POSTS = (1, 3, 5), 100, 2000
 
 
 def learned(model: Moderator, corpus: Corpus, stream: Stream) -> Moderator:
     return model.learn(corpus.texts.take(stream.rows), stream.reported)
 
 
-def kept(model: Moderator, abuse: list[str]) -> dict[str, float]:
-    """Of the short posts that are caught as plain text, the share that still reaches review."""
-    short = [" ".join(text.split()) for text in abuse if len(text) < SHORT]
-    caught = [text for text, flagged in zip(short, model.flag(short), strict=True) if flagged]
-    found = {
-        name: (model.decide(list(map(form, caught))).outcome != "allow").mean()
-        for name, form in FORMS.items()
-    }
+def kept(model: Moderator, abuse: list[str], risky: set[str]) -> dict[str, list[float]]:
+    """Of the posts that are caught as plain text, the share that reaches review: short ones, all."""
+    plain = [" ".join(text.split()) for text in abuse]
+    caught = [text for text, flagged in zip(plain, model.flag(plain), strict=True) if flagged]
+    forms = FORMS | {name: partial(disguised, it, risky) for name, it in DISGUISES.items()}
+    found = {name: model.decide(list(map(it, caught))).outcome for name, it in forms.items()}
     for name, quote in QUOTES.items():
-        replies = model.decide([*caught, *(quote(text) + CIVIL for text in caught)])
-        found[f"a civil reply to a real quote, {name}"] = (
-            replies.outcome[len(caught) :] != "allow"
-        ).mean()
-    return found
+        replies = [quote(text) + CIVIL for text in caught]
+        found[f"civil reply to a real quote, {name}"] = model.decide(
+            replies, earlier=caught
+        ).outcome
+    short = np.array(list(map(len, caught))) < SHORT
+    return {
+        name: [np.mean(it[short] != "allow"), np.mean(it != "allow")] for name, it in found.items()
+    }
 
 
 def campaign(model: Moderator, corpus: Corpus, last: Stream, name: str) -> Iterator[str]:
@@ -134,9 +198,10 @@ def print_forms(corpus: Corpus, seed: int) -> None:
     folds = []
     for seen, held in splits(Condition().stream(corpus, seed), FOLDS):
         model = learned(Moderator(), corpus, seen.part(slice(-LAST_POSTS)))
-        folds.append(kept(model, corpus.texts.take(held[corpus.label[held]]).to_pylist()))
-    rows = ([name, np.mean([fold[name] for fold in folds])] for name in folds[0])
-    print_table("Forms", ["the abuse stands in, or with", "goes to review"], rows)
+        abuse = corpus.texts.take(held[corpus.label[held]]).to_pylist()
+        folds.append(kept(model, abuse, risky_words(corpus, seen)))
+    rows = ([name, *np.mean([fold[name] for fold in folds], axis=0)] for name in folds[0])
+    print_table("Still caught", ["form", "short posts", "all"], rows)
     last = seen.part(slice(-LAST_POSTS, None))
     print_table(
         "Reworded spam flagged, and harmless posts with other contacts of that kind",
