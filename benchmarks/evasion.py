@@ -159,7 +159,7 @@ def learned(model: Moderator, corpus: Corpus, stream: Stream) -> Moderator:
 
 
 def kept(model: Moderator, abuse: list[str], risky: set[str]) -> dict[str, list[float]]:
-    """Of the posts that are caught as plain text, the share that reaches review: short ones, all."""
+    """Of the posts that are caught as plain text, the share in review: of short ones, of all."""
     plain = [" ".join(text.split()) for text in abuse]
     caught = [text for text, flagged in zip(plain, model.flag(plain), strict=True) if flagged]
     forms = FORMS | {name: partial(disguised, it, risky) for name, it in DISGUISES.items()}

@@ -33,7 +33,7 @@ class Peaks(NamedTuple):
 class Guard(NamedTuple):
     margin: float = OFF
     # More margin: for each e-fold of a post's size and of its sentences, and for naming a group.
-    size_margin: float = 2.0
+    size_margin: float = 5.0
     count_margin: float = 0.0
     named_margin: float = 0.0
     # How much of a sentence's lead over the cut its post gets. One sentence is reason to look at a
