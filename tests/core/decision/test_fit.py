@@ -130,6 +130,16 @@ def test_a_few_reports_give_a_short_list(reports):
     assert stream.labels[flagged].mean() > 0.95
 
 
+@pytest.mark.parametrize(("lift", "spread", "posts"), [(4, 1, 50), (0, 2, 400)])
+def test_the_short_list_stays_short_after_a_report_moves_all_scores(lift, spread, posts):
+    stream = Stream(rate=1)
+    stream.reported &= np.cumsum(stream.reported) <= 5
+    scores = stream.scores = stream.rng.normal(size=ROWS) + 2 * stream.reported
+    now = lift + spread * scores
+    scores[-posts:] = now[-posts:]
+    assert 0.001 < (now > stream.cut("mcc")).mean() < 0.02
+
+
 @pytest.mark.parametrize("share", [0.002, 0.1])
 def test_many_reports_that_scores_do_not_predict_flag_nothing(share):
     stream = Stream(rate=share, false_rate=share)

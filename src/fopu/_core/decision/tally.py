@@ -18,7 +18,7 @@ from fopu._core.settings import Settings
 from fopu._core.window.columns import Columns, member_of, unpacked
 from fopu._core.window.window import Window
 
-_RECENT_POSTS, _POSTS_IN_A_LEVEL = 2000, 200
+_RECENT_POSTS, _POSTS_IN_A_LEVEL, _POSTS_IN_A_SPREAD = 2000, 25, 200
 
 
 class Counter:
@@ -99,7 +99,7 @@ class Tally:
             counter.count(),
             [counter.count(inside) for inside in members],
             guessed,
-            np.bincount(bins_of(_levelled(scores[-_RECENT_POSTS:])), recent, BINS),
+            np.bincount(bins_of(_as_of_now(scores[-_RECENT_POSTS:])), recent, BINS),
             np.bincount(bins_of(late_scores), (weights * ~columns.raided)[late], BINS),
             np.array([np.bincount(counter.bins, each, BINS) for each in taught]),
             Peaks(scores[sampled], raised, weights[sampled], np.asarray(named.any(axis=1))),
@@ -132,15 +132,19 @@ class Tally:
         return np.asarray(self.recent + usual * missing / max(usual.sum(), posts))
 
 
-def _levelled(scores: Floats) -> Floats:
-    """Each of a few reports lifts all scores for a while. Bring them all to the latest level.
-
-    The levels count only as far as they differ by more than chance.
-    """
-    if (runs := len(scores) // _POSTS_IN_A_LEVEL) < 2:
+def _as_of_now(scores: Floats) -> Floats:
+    """Each of a few reports lifts and spreads all scores. Give them the latest level and spread."""
+    if len(scores) < 2 * _POSTS_IN_A_LEVEL:
         return scores
-    parts = np.array_split(scores, runs)
-    levels = np.array([part.mean() for part in parts])
-    by_chance = np.mean([part.var() / len(part) for part in parts])
-    real = max(1 - 2 * by_chance / (levels.var() + 1e-12), 0)
-    return np.asarray(scores + real * np.repeat(levels[-1] - levels, list(map(len, parts))))
+    levels = _trend(scores, _POSTS_IN_A_LEVEL)
+    spreads = np.sqrt(_trend((scores - levels) ** 2, _POSTS_IN_A_SPREAD)) + 1e-9
+    return np.asarray(levels[-1] + (scores - levels) * spreads[-1] / spreads)
+
+
+def _trend(values: Floats, posts: int) -> Floats:
+    """The mean of each run of so many posts, as far as the runs differ by more than chance."""
+    runs = np.array_split(values, max(len(values) // posts, 1))
+    means = np.array([run.mean() for run in runs])
+    by_chance = np.mean([run.var() / len(run) for run in runs])
+    real = max(1 - 2 * by_chance / (means.var() + 1e-12), 0)
+    return np.repeat(real * means + (1 - real) * means.mean(), list(map(len, runs)))
