@@ -19,7 +19,6 @@ class Layout:
 
     width: int
     visible_groups: tuple[str, ...] = ()
-    shared_offset: bool = False  # one offset serves all the visible groups
     text: bool = False
     # If the score is a blend: each part's name and first weight. The learner's own part is first.
     parts: Mapping[str, float] = field(default_factory=dict)
@@ -45,7 +44,6 @@ class Layout:
         return cls(
             width,
             tuple(map(str, state["visible_groups"])),
-            bool(state["shared_offset"]),
             bool(state["text"]),
             {str(name): float(weight) for name, weight in state["parts"]},
             bool(state["tuned"]),

@@ -160,7 +160,6 @@ class Moderator(Ruled):
         layout = Layout(
             self._reader.width,
             visible,
-            shared_offset=identity_blind,
             text=True,
             parts=ON_A_BASE if has_base else parts,
             tuned=tuned,

@@ -73,7 +73,6 @@ def fit(window: Window, settings: Settings, layout: Layout) -> Decision:
         settings,
         cut_for(settings.threshold, tally, estimates, settings, layout),
         sides_of(tally, estimates, visible),
-        shared=visible if layout.shared_offset else 0,
     )
     # The scores from before a bulk of late reports would give too small a margin.
     is_known = not estimates.doubt and tally.staleness < STALE

@@ -39,6 +39,7 @@ class Guard(NamedTuple):
     # How much of a sentence's lead over the cut its post gets. One sentence is reason to look at a
     # post, and seldom to hide it.
     trust: float = 0.25
+    term_margin: float = 1.0  # for a sentence that names a group: it most needs its context
 
     @classmethod
     def fit(cls, peaks: Peaks, cut: float, aim: Threshold) -> Self:
@@ -61,6 +62,7 @@ class Guard(NamedTuple):
 
     def peaks(self, passages: Passages, scores: Floats) -> Floats:
         """The score of each row's worst sentence, less luck, from the `scores` of all."""
+        scores = scores - self.term_margin * passages.have_terms
         peaks = passages.highest(scores, _SHORT_POST, self.size_margin, self.count_margin)
         return np.maximum(peaks, -OFF)
 

@@ -66,12 +66,8 @@ def fair_cuts(
     settings: Settings,
     cut: float,
     groups: list[Sides],
-    shared: int,
 ) -> tuple[float, Floats]:
-    """A cut near this one, and offsets, that trade the correlation against each group's gaps.
-
-    The first `shared` groups get the same offset.
-    """
+    """A cut near this one, and offsets, that trade the correlation against each group's gaps."""
     strength, parity = settings.fairness._adaptive_strength, settings.fairness.constraint == "dp"
     if estimates.doubt or not strength or not groups:
         return cut, np.zeros(len(groups))
@@ -88,8 +84,6 @@ def fair_cuts(
     gains = np.array(
         [_gains(*each, cuts, offsets, parity) for each in zip(groups, prices, strict=True)]
     )
-    if shared:
-        gains[:shared] = gains[:shared].mean(axis=0)
     everyone = classes_above(tally.flaggable(tally.posts), estimates.overall)
     if settings.threshold == "f1":
         merit = np.log(_f1(sums_at(everyone, cuts), everyone[0, 0]))

@@ -43,7 +43,7 @@ def upgraded_engine(state: State, *, has_base: bool = False, tuned: bool = False
         parts = {name: float(blend["lead"] == name) for name in ("words", "base")[: 1 + has_base]}
         first, second, (least,) = np.split(blend["numbers"], [3, 6])
         weights = {"first": first[: 2 + has_base], "second": second, "least_in_doubt": least}
-    layout = {name: old[name] for name in ("width", "visible_groups", "shared_offset")}
+    layout = {name: old[name] for name in ("width", "visible_groups")}
     return {
         "layout": layout | {"text": bool(old["ledger"]), "parts": parts.items(), "tuned": tuned},
         "settings": old["settings"],
@@ -63,6 +63,7 @@ def _decision(old: State, blend: State) -> State:
         margin=OFF if margin is None else margin,
         size_margin=0.0,
         count_margin=float(mention is None),
+        term_margin=0.0,
         named_margin=mention or 0.0,
         trust=1.0,
     )

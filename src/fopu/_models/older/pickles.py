@@ -61,7 +61,6 @@ def format_1_state(engine: Any, scaler: Any) -> dict[str, Any]:
             "width": engine.width,
             "settings": settings,
             "visible_groups": [],
-            "shared_offset": False,
             "learner": _learner(engine.learner),
             "heads": {str(head): _head(*_fields(each)) for head, each in engine._heads.items()},
             "monitor": _monitor(vars(engine.monitor)),
