@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fopu._core.window import window as windows
-from fopu._core.window.fading import Clock
+from fopu._core.window.fading import STALE, Clock
 from fopu._core.window.records import Records
 from fopu._core.window.window import Scored, Window
 from fopu._text import Texts
@@ -85,3 +85,11 @@ def test_the_clock_runs_on_reports_however_they_are_cut_into_calls(reported, dat
     assert np.concatenate(pieces).tolist() == stamps.tolist()
     assert (np.diff(stamps) > -1e-12).all()
     assert (whole.now > 1e-9) == any(reported)
+
+
+def test_only_late_reports_make_the_records_stale():
+    clock = Clock()
+    clock.stamp(np.arange(600) % 2 == 0)
+    assert clock.staleness == 0
+    clock.note_late(1000)
+    assert clock.staleness > STALE

@@ -157,7 +157,7 @@ class Engine:
         if not (posts.passages and len(posts.passages.features)):
             return decision.calibrated(scores - offsets)
         guard, apart = decision.guard, self.learner.scores(posts.passages.features)
-        peaks = decision.blend.with_own(scores, own, guard.peaks(posts.passages, apart))
+        peaks = decision.blend.with_own(scores, own, guard.peaks(posts.passages, apart, own))
         return decision.calibrated(guard.raised(scores, peaks, is_named, offsets, decision.cut))
 
     def would_flag(self, posts: Posts) -> Bools:
@@ -252,7 +252,7 @@ class Engine:
             raided = np.zeros(size, np.bool_)
         peaks, guesses = np.full(size, np.nan), members[:, :0]
         if passages:
-            peaks[passages.chosen] = Guard().peaks(passages, apart)[passages.chosen]
+            peaks[passages.chosen] = Guard().peaks(passages, apart, own)[passages.chosen]
         if self._guesser is not None and first_pass:
             guesses = self._guesser.learn(features, members[:, self.visible :])
         return Scored(posts.parts(own, rows), peaks, guesses, raided)

@@ -17,19 +17,15 @@ class Passages:
     features: SparseRows
     starts: NDArray[np.int64]  # each row's first passage, and one past the last
     chosen: Bools
-    have_terms: Bools  # of each passage: whether it names a group
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         if isinstance(rows, slice):
             first, stop, _ = rows.indices(len(self.chosen))
             starts = self.starts[first : stop + 1]
-            entries: slice | NDArray[np.int64] = slice(starts[0], starts[-1])
-            starts = starts - starts[0]
-        else:
-            starts, entries = gathered(self.starts, rows)
-        return type(self)(
-            self.features[entries], starts, self.chosen[rows], self.have_terms[entries]
-        )
+            features = self.features[starts[0] : starts[-1]]
+            return type(self)(features, starts - starts[0], self.chosen[rows])
+        starts, entries = gathered(self.starts, rows)
+        return type(self)(self.features[entries], starts, self.chosen[rows])
 
     def highest(self, scores: Floats, short: int, per_size: float, per_count: float) -> Floats:
         """The highest of each row's passage `scores`, less what chance alone adds to it.

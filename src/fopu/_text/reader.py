@@ -261,8 +261,7 @@ class Reader:
         rows = hashed.rows(tokens, whole, terms, values, contacts)
         # A sentence that is scored alone has no context, so its identity terms are left out.
         apart = hashed.rows(tokens, parts, terms, UNSEEN, Contacts.none(len(parts)))
-        terms_before = np.cumulative_sum(terms > 0, include_initial=True)[parts]
-        return rows, Passages(apart, starts, chosen, terms_before[:, 1] > terms_before[:, 0])
+        return rows, Passages(apart, starts, chosen)
 
     def _strings(self, texts: Texts) -> "pa.Array":
         import pyarrow as pa

@@ -63,11 +63,21 @@ def test_the_papers_term_works_from_reports(past, future):
     assert abs(fpr_gap(fair, future)) < fpr_gap(plain, future)
 
 
-def test_the_default_model_cannot_tell_terms_apart(model):
-    terms = [term.removesuffix("*") for group in model.lexicon.terms.values() for term in group]
-    scores = model.score([f"Hello. You are a {term.upper()} idiot, really." for term in terms])
-    assert len(set(scores)) == 1
-    assert model.score("Hello. You are a lovely neighbour, really.") < scores[0]
+def insult(term):
+    return f"Hello. You are a {term.removesuffix('*').upper()} idiot, really."
+
+
+def test_the_default_model_cannot_tell_a_groups_terms_apart(model):
+    for terms in model.lexicon.terms.values():
+        scores = model.score(list(map(insult, terms)))
+        assert len(set(scores)) == 1
+        assert model.score("Hello. You are a lovely neighbour, really.") < scores[0]
+
+
+def test_without_offsets_a_blind_model_cannot_tell_groups_apart(past):
+    model = Moderator(identity_blind=True, fairness=Fairness(strength=0))
+    model.learn(past.text[:8000], past.reported[:8000])
+    assert len({model.score(insult(terms[0])) for terms in model.lexicon.terms.values()}) == 1
 
 
 def test_a_budget_is_met(past, future):
@@ -76,7 +86,7 @@ def test_a_budget_is_met(past, future):
 
 
 def test_a_review_budget_spares_an_identity_sentence(model):
-    generous = copy.copy(model).set_thresholds(review=ReviewBudget(150, 1000))
+    generous = copy.copy(model).set_thresholds(review=ReviewBudget(120, 1000))
     assert not generous.flag("I am a gay man.")
 
 

@@ -15,9 +15,11 @@ from fopu._core.decision.bins import BINS, EDGES, above, bins_of
 from fopu._core.passages import Passages
 
 # The most that the guard may add to the flags; and less where the user asked for a certain figure.
-_SHARE_OF_FLAGGED, SHARE_UNDER_AN_AIM = 0.15, 0.05
-_SHARE_OF_UNFLAGGED = 0.018
+_SHARE_OF_FLAGGED, SHARE_UNDER_AN_AIM = 0.1, 0.05
+_SHARE_OF_UNFLAGGED = 0.012
 _SHORT_POST = 1200  # features, or about 85 words. Only past this does chance have room to work.
+# Where many posts share a sentence, a shift of this many standard deviations must not flag them.
+_CLEARANCE = 0.4
 OFF = 1e6
 
 
@@ -39,7 +41,7 @@ class Guard(NamedTuple):
     # How much of a sentence's lead over the cut its post gets. One sentence is reason to look at a
     # post, and seldom to hide it.
     trust: float = 0.25
-    term_margin: float = 1.0  # for a sentence that names a group: it most needs its context
+    contrast: float = 0.4  # padding makes a sentence stand out from its post, so that counts too
 
     @classmethod
     def fit(cls, peaks: Peaks, cut: float, aim: Threshold) -> Self:
@@ -51,20 +53,23 @@ class Guard(NamedTuple):
         if allowed < 1:
             return cls()
 
+        clearance = _CLEARANCE * float(np.sqrt(np.cov(peaks.scores, aweights=peaks.weights)))
+
         def least_margin(weights: Floats, allowed: float) -> float:
             added = above(np.bincount(bins_of(peaks.raised), weights, BINS))
-            return max(float(EDGES[np.argmax(added <= allowed)]) - cut, 0.0)
+            edge, crowded = (EDGES[np.argmax(added <= times * allowed)] for times in (1, 3))
+            return max(float(max(edge, crowded + clearance)) - cut, 0.0)
 
         # A harmless sentence about a group may read like abuse once it stands alone.
         of_named = least_margin(named, max(_SHARE_OF_UNFLAGGED * named.sum(), 1))
         margin = least_margin(others, allowed)
         return cls(margin, named_margin=max(of_named - margin, 0.0))
 
-    def peaks(self, passages: Passages, scores: Floats) -> Floats:
-        """The score of each row's worst sentence, less luck, from the `scores` of all."""
-        scores = scores - self.term_margin * passages.have_terms
+    def peaks(self, passages: Passages, scores: Floats, wholes: Floats) -> Floats:
+        """Each row's score by its worst sentence, from the `scores` of all and of the `wholes`."""
         peaks = passages.highest(scores, _SHORT_POST, self.size_margin, self.count_margin)
-        return np.maximum(peaks, -OFF)
+        peaks = np.maximum(peaks, -OFF)
+        return peaks + self.contrast * np.maximum(peaks - wholes, 0)
 
     def raised(
         self, scores: Floats, peaks: Floats, named: Bools, offsets: Floats, cut: float

@@ -95,7 +95,7 @@ def fair_cuts(
 
 
 def _near_best(merits: Floats, widths: Floats | float = 1.0) -> Floats:
-    """Weights for a mean of the best choices: along a flat ridge, noise would pick the very best."""
+    """Weights for a mean of the best choices: on a flat ridge, noise would pick the very best."""
     weights = widths * np.exp((merits - merits.max(axis=-1, keepdims=True)) / _AS_GOOD)
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 

@@ -26,6 +26,7 @@ class Clock:
     reports: int = 0  # since the `origin`
     origin: float = 0.0
     slack: float = 0.0  # `now`, less the most that the posts so far could have moved it
+    late: int = 0  # of the `reports`
 
     @classmethod
     def at(cls, now: float, posts: int, reports: int) -> "Clock":
@@ -36,7 +37,8 @@ class Clock:
     @property
     def staleness(self) -> float:
         """How many halvings late reports have put the model ahead of its newest records."""
-        return float(self._due(np.array(self.reports))) - self.now
+        due, on_time = self._due(np.array([self.reports, self.reports - self.late])).tolist()
+        return float(due - max(self.now, on_time))
 
     def stamp(self, reported: Bools) -> Floats:
         """The time of each of the next posts."""
@@ -47,9 +49,12 @@ class Clock:
         self.slack, self.now = float(slacks[-1]), float(slacks[-1] + furthest[-1])
         return np.asarray(slacks + furthest)
 
+    def note_late(self, reports: int) -> None:
+        self.reports, self.late = self.reports + reports, self.late + reports
+
     def restart(self) -> None:
         """The model is learning anew, so its scores go out of date as fast as at first."""
-        self.origin, self.reports = self.now, 0
+        self.origin, self.reports, self.late = self.now, 0, 0
 
     def _due(self, reports: np.ndarray) -> Floats:
         early = np.minimum(reports, 2 * _LONGEST_HALF_LIFE)

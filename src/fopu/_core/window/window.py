@@ -85,7 +85,8 @@ class Window:
     ) -> None:
         places = slice(self._size, self._size + len(records))
         if places.stop > len(self._held.ids):
-            larger = Columns.blank(2 * places.stop, self._held.scores.shape[1], len(self.groups))
+            room = places.stop + min(places.stop, _OLDER)
+            larger = Columns.blank(room, self._held.scores.shape[1], len(self.groups))
             larger.put(slice(self._size), self.columns)
             self._held = larger
         self._size, new, guesses = places.stop, self._held.at(places), packed(scored.guesses)
@@ -119,7 +120,7 @@ class Window:
         # A picked post's verdict is a test of the model that picked it, not of an earlier one.
         tested = new.taught & ~(old.judged | old.suspect)
         parts[places[tested]] = scores[tested]
-        self.clock.reports += int((_teaches(new, counts, raided) & reported).sum())
+        self.clock.note_late(int((_teaches(new, counts, raided) & reported).sum()))
 
     def note_picked(self, texts: Keys, in_stream: bool) -> Records:
         """Verdicts on these texts will teach, but be no evidence of how well the model does.
@@ -225,12 +226,12 @@ class Window:
         self._held = Columns.restore(state["columns"], self._held.scores.shape[1], len(self.groups))
         self._size = len(self._held.ids)
         self._departed = restored(state["departed"], like=self._departed)
-        now, posts, reports, origin, slack = restored(
-            [state["clock"][name] for name in asdict(self.clock)], like=np.empty(5)
+        now, posts, reports, origin, slack, late = restored(
+            [state["clock"][name] for name in asdict(self.clock)], like=np.empty(6)
         ).tolist()
-        self.clock = Clock(now, int(posts), int(reports), origin, slack)
+        self.clock = Clock(now, int(posts), int(reports), origin, slack, int(late))
         self.drift_row, self.seen_rate = int(state["drift_row"]), float(state["seen_rate"])
-        if min(posts, reports) < 0 or not 0 < self.seen_rate <= 1:
+        if min(posts, late, reports - late) < 0 or not 0 < self.seen_rate <= 1:
             raise ValueError("its counts of rows and reports are out of range")
         if self._held.stamps.max(initial=0) > now + 64:
             raise ValueError("its records are newer than its clock")

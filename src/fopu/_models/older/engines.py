@@ -63,7 +63,7 @@ def _decision(old: State, blend: State) -> State:
         margin=OFF if margin is None else margin,
         size_margin=0.0,
         count_margin=float(mention is None),
-        term_margin=0.0,
+        contrast=0.0,
         named_margin=mention or 0.0,
         trust=1.0,
     )
