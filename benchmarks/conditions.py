@@ -119,28 +119,6 @@ def print_findings(results: dict[str, Result]) -> None:
     print_table("What fopu found", ["condition", *header], rows)
 
 
-def plot_tradeoff(sweep: dict[float, Result], peers: dict[str, Result], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6.4, 4), layout="constrained")
-    axes = figure.subplots()
-    points = [(result.gap, result.f1) for result in sweep.values()]
-    axes.plot(*zip(*points, strict=True), "o-", label="fopu, by fairness strength")
-    for place, (strength, point) in enumerate(zip(sweep, points, strict=True)):
-        offset = (0, 7) if place < 2 else (-11, -4)  # the stronger settings crowd together
-        axes.annotate(f"{strength:g}", point, offset, textcoords="offset points", ha="center")
-    for (name, result), marker in zip(peers.items(), "s^D", strict=False):
-        axes.plot(result.gap, result.f1, marker, label=name)
-    axes.set(xlabel="Gap, |ΔTPR| + |ΔFPR| (lower is fairer)", ylabel="F1 against true labels")
-    axes.margins(0.1)
-    axes.set_xlim(left=0)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=150)
-
-
 def run(options: argparse.Namespace) -> None:
     corpus = Corpus.read(
         options.file, options.text, options.label, options.group, options.group_column
@@ -169,8 +147,6 @@ def run(options: argparse.Namespace) -> None:
         }
         rows = ([f"{strength:g}", result.f1, result.gap] for strength, result in sweep.items())
         print_table("Fairness strength", ["strength", "F1", "gap"], rows)
-        if options.plot:
-            plot_tradeoff(sweep, results[USUAL], options.plot)
 
 
 def main() -> None:
@@ -192,7 +168,6 @@ def main() -> None:
     add("--folds", type=int, default=3)
     add("--no-peers", action="store_true")
     add("--cache", type=Path, default=CACHE, help="the peers' scores")
-    add("--plot", type=Path, help="where to draw F1 against the gap")
     options = parser.parse_args()
     if options.seeds < 1 or options.folds < 2:
         parser.error("it takes at least one seed and two folds")

@@ -85,7 +85,7 @@ class Moderator(Ruled):
         "mcc" flags the posts that correlate best with reports, which needs no report rate. Or "f1"
         for the best estimated F1, a probability, a `FlagBudget` or a `PrecisionTarget`.
     identity_blind
-        Make every term of the lexicon read the same, so that swapping them never changes a score.
+        Make the terms of a group read the same, so that swapping them never changes a score.
         That is the default, unless fopu's own fairness method is off.
     markup
         "auto" recognises HTML, Markdown and BBCode. Or "html", "markdown", "bbcode" or "none".
