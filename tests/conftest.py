@@ -109,12 +109,12 @@ def write_transformer(forum):
     }
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
 
-    def write(folder, labels=(), seed=0, **settings):
+    def write(folder, labels=(), seed=0, dim=16, **settings):
         torch.manual_seed(seed)
         if labels:
             settings["id2label"] = dict(enumerate(labels))
         config = transformers.DistilBertConfig(
-            vocab_size=len(vocabulary), dim=16, n_layers=1, n_heads=2, hidden_dim=16, **settings
+            vocab_size=len(vocabulary), dim=dim, n_layers=1, n_heads=2, hidden_dim=16, **settings
         )
         kind = "DistilBertForSequenceClassification" if labels else "DistilBertModel"
         getattr(transformers, kind)(config).save_pretrained(folder)

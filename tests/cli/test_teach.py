@@ -52,6 +52,14 @@ def test_picks_lie_near_the_threshold_and_are_neither_copies_nor_judged(learned,
         model.pick(texts, -1)
 
 
+def test_verdicts_on_posts_that_it_never_learned_change_no_range(teach, learned, forum):
+    write_table("posts.csv", forum[2000:3000])
+    teach("y" * 40)
+    before, after = learned.summary(), fopu.load("m.fopu").summary()
+    assert after.verdicts == 40
+    assert after.ranges.precision == pytest.approx(before.ranges.precision, abs=0.02)
+
+
 def test_each_key_does_its_job(teach):
     out = teach("y?nsuy" + "n" * 10 + "q", "-o", "taught.fopu")
     shown = posts_in(out)

@@ -90,6 +90,8 @@ def test_picked_posts_teach_and_never_reach_the_audit(in_process, trained, strea
     service.post("/v1/reviews/verdict", {"id": first[0], "upheld": True})
     service.learn()
     assert service.learner.model.summary().verdicts == 1
+    service.learner.rebuild()
+    assert service.learner.model._engine.window.taught().sum() > 0
     with service.database.read() as connection:
         assert not Window.read(connection).records.judged.any()
     assert len({*first, *pick()}) == 20

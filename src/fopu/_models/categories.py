@@ -118,6 +118,9 @@ class Categories:
             name: engine.log_odds(self.opinions.posts(name, encoded))
             for name, engine in self.engines.items()
         }
+        for name in self.opinions.rare_labels if self.has_base else ():
+            flagged = odds[name] > self.reasons[name].threshold
+            odds[None] = np.maximum(odds[None], np.where(flagged, odds[name], -np.inf))
         if encoded.spared is not None:
             for name, engine in self.engines.items():
                 odds[name] = spare(odds[name], encoded.spared, engine.threshold)
@@ -391,6 +394,7 @@ class Categories:
             "renaming": list(self.renaming.targets.items()),
             "reasons": [[name, engine.state()] for name, engine in self.reasons.items()],
             "alone": list(self.alone),
+            "label_flags": dict(self.opinions.flags),
             "reporters": self.reporters.state(),
             "panel": self.opinions.panel and self.opinions.panel.state(),
             "tuner": self.opinions.tuner and self.opinions.tuner.state(),
@@ -413,6 +417,9 @@ class Categories:
         categories = cls(
             overall, by_reason, renaming, reader=reader, panel=panel, tuner=tuner, alone=alone
         )
+        # A model that never counted its labels' flags has no rare labels.
+        flags = state.get("label_flags", dict.fromkeys(categories.reasons, 2**62))
+        categories.opinions.flags.update({str(name): int(flags[name]) for name in flags})
         categories.reporters.restore(state["reporters"])
         if summary := state.get("last_summary"):
             categories.last_summary = Summary.restore(summary)

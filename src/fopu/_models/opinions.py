@@ -1,7 +1,8 @@
 """The parts of a score that come from outside an engine: the bases' and a fine-tuned model's."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,9 @@ from fopu._text.reader import Encoded
 if TYPE_CHECKING:
     from fopu._models.fine_tuning import Tuner
 
+_FEW_FLAGS, _FLAGS_PER_REPORT = 10, 0.25
+_READERS = ""
+
 
 @dataclass(frozen=True)
 class Opinions:
@@ -31,6 +35,14 @@ class Opinions:
     labels: tuple[str | None, ...] = ()  # the category of each of the reader's labels
     panel: Panel | None = None
     tuner: "Tuner | None" = None
+    # How many posts each label has flagged, and under `_READERS` how many were reported.
+    flags: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def rare_labels(self) -> list[str]:
+        """Kinds of abuse that come too seldom for the reports to judge, as threats do."""
+        most = _FEW_FLAGS + _FLAGS_PER_REPORT * self.flags[_READERS]
+        return [name for name in self.labels if name and self.flags[name] <= most]
 
     def consulted(self, encoded: Encoded, needed: Bools | None = None) -> Encoded:
         """The same posts, with the Transformers' scores of those in doubt.
@@ -55,11 +67,16 @@ class Opinions:
         self, category: str | None, encoded: Encoded, columns: Membership | None = None
     ) -> Posts:
         """The posts as a category's engine takes them, with the bases' score for that category."""
-        opinions = encoded.base if encoded.opinions is None else encoded.opinions
-        own = [1 + at for at, label in enumerate(self.labels) if category and label == category]
-        if opinions is None or not (own or self.overall.layout.has_base):
+        is_wanted = self.overall.layout.has_base or (category and category in self.labels)
+        if not is_wanted or (encoded.base is None and encoded.opinions is None):
             return encoded.posts(columns)
-        return replace(encoded.posts(columns), base=opinions[:, own or [0]].max(axis=1))
+        return replace(encoded.posts(columns), base=self._base(category, encoded))
+
+    def _base(self, category: str | None, encoded: Encoded) -> Floats:
+        opinions = encoded.base if encoded.opinions is None else encoded.opinions
+        assert opinions is not None
+        own = [1 + at for at, label in enumerate(self.labels) if category and label == category]
+        return np.asarray(opinions[:, own or [0]].max(axis=1))
 
     def blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
         """Runs of posts that the Transformers score before they learn them. Learn each in turn."""
@@ -82,6 +99,10 @@ class Opinions:
     ) -> None:
         """From posts that a category's engine has just learned."""
         members = engine.window.members(encoded.mentions + columns, len(records))
+        if category is None and first_pass:
+            for name in filter(None, set(self.labels)):
+                self.flags[name] += int(counts @ (self._base(name, encoded) > 0))
+            self.flags[_READERS] += int(counts @ records.suspect)
         if self.panel and first_pass:
             evidence = _evidence(engine, records, members, counts)
             for head in self._heads(category):
@@ -105,6 +126,7 @@ class Opinions:
             new, members, counts = engine.window.read(places[rows[part]])
             evidence = _evidence(engine, new, members, counts, old[part])
             reports = float(counts @ (new.reported - old[part].reported))
+            self.flags[_READERS] += round(reports) * (category is None)
             for head in self._heads(category):
                 assert self.panel
                 self.panel.correct(head, encoded[rows[part]], evidence, reports)

@@ -59,6 +59,42 @@ def test_fifty_reports_do_not_spoil_a_good_base(past, future):
     assert f1_of(flagged, future) > f1_of(simulated(future) > 0.5, future) - 0.04
 
 
+def test_a_few_reports_of_harmless_posts_neither_silence_nor_reverse_a_base(past, future):
+    rows = past[:300]
+    reported = rows.index.isin(rows.index[~rows.label][::10])
+    model = Moderator(base=BaseScores()).learn(rows.text, reported, base_scores=simulated(rows))
+    assert f1_of(model.flag(future.text, base_scores=simulated(future)), future) > 0.9
+
+
+def test_picked_verdicts_teach_a_base_and_give_no_range(past, future):
+    def scores(rows):
+        return simulated(rows, separation=1) ** 0.2  # it flags nearly everything
+
+    rows, model = past[:3000], Moderator(base=BaseScores())
+    model.learn(rows.text, np.zeros(3000), base_scores=scores(rows))
+    for _ in range(8):
+        picked = rows.iloc[model.pick(rows.text, 20, base_scores=scores(rows))]
+        model.correct(picked.text, verdicts=picked.label)
+    flagged = model.flag(future.text, base_scores=scores(future))
+    assert f1_of(flagged, future) > f1_of(scores(future) > 0.5, future) + 0.15
+    assert model.summary().weights["words"] > 0.3
+    assert model.summary().ranges == Moderator().summary().ranges
+
+
+def test_a_kind_of_abuse_that_never_came_up_stays_flagged(past, tmp_path):
+    def base(texts):
+        threats = [0.9 if "petrol" in text else 0.01 for text in texts]
+        return {"toxic": by_length(texts), "threat": threats}
+
+    Moderator(base=base).learn(past.text[:4000], past.reported[:4000]).save(tmp_path / "m.fopu")
+    model = fopu.load(tmp_path / "m.fopu", base=base)
+    assert model.summary().weights["base"] < 0.3
+    assert model.flag(["I have your address and petrol.", "I have your address."]).tolist() == [
+        1,
+        0,
+    ]
+
+
 def test_a_poor_base_fades_out(past, future, model, f1):
     adapted = Moderator(base=BaseScores())
     adapted.learn(past.text, past.reported, base_scores=simulated(past, separation=0))

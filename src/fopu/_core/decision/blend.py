@@ -53,7 +53,7 @@ class Blend(NamedTuple):
         reports = records.reports(start.scores(columns.scores))
         taught = window.taught()
         evidence = weights @ (reports + (records.unseen & records.suspect))
-        if evidence + taught @ (records.suspect & (reports == 0)) < FEWEST_REPORTS:
+        if max(evidence, taught.sum()) < FEWEST_REPORTS:
             return start
         share = float(weights @ reports + 1) / float(weights @ ~records.unseen + 10)
         stride, telling = -(-len(weights) // _MOST_POSTS), records.suspect | records.judged
@@ -69,7 +69,7 @@ class Blend(NamedTuple):
         if not layout.tuned or np.isnan(parts[:, -1]).all():
             return blend
         first = blend.first_look(parts)
-        second = _likeliest(_second_terms(parts, first), first + shift, start.second, sample)
+        second = _likeliest(_second_terms(parts, first), first + shift, start.second, sample, -1)
         # Count a hidden post as reported: nobody had the chance to report it.
         suspects = weights * (said.reported + said.unseen)
         least = np.quantile(first, _REPORTS_PASSED_OVER, weights=suspects, method="inverted_cdf")
@@ -118,8 +118,13 @@ def _second_terms(parts: Parts, first: Floats) -> Floats:
     return np.where(np.isnan(parts[:, -1:]), 0.0, terms)
 
 
-def _likeliest(terms: Floats, offsets: Floats | float, prior: Floats, sample: _Sample) -> Floats:
-    """The weights of `terms` under the report likelihood, fitted together with the report rate."""
+def _likeliest(
+    terms: Floats, offsets: Floats | float, prior: Floats, sample: _Sample, lowest: float = 0.0
+) -> Floats:
+    """The weights of `terms` under the report likelihood, fitted together with the report rate.
+
+    None but the constant goes below `lowest`, so that noise never has a part read backwards.
+    """
     from scipy.optimize import minimize
 
     records, weights, given_rate, false_rate = sample
@@ -138,5 +143,6 @@ def _likeliest(terms: Floats, offsets: Floats | float, prior: Floats, sample: _S
         gradient = np.append(posts * slopes @ terms, 0 if given_rate else by_rate)
         return float(standard @ standard / 2 + value), standard + spreads * gradient
 
-    found = minimize(cost, np.zeros(len(centre)), jac=True, method="L-BFGS-B", tol=1e-7)
+    bounds = [(None, None), *((low, None) for low in (lowest - prior[1:]) / _WEIGHT_SPREAD)]
+    found = minimize(cost, 0 * centre, jac=True, bounds=[*bounds, (None, None)], tol=1e-7)
     return np.asarray((centre + spreads * found.x)[:-1])

@@ -11,6 +11,7 @@ from fopu._core.decision.bins import BINS, bins_of
 from fopu._core.decision.blend import Blend
 from fopu._core.decision.eras import at_todays_rate
 from fopu._core.decision.guard import Peaks
+from fopu._core.evidence.curve import FEWEST_REPORTS
 from fopu._core.evidence.table import FATES, HIDDEN, LAYERS, REPORTED, SQUARED_WEIGHT, label_layers
 from fopu._core.layout import Layout
 from fopu._core.learners.guesses import MOST_GUESSED
@@ -111,6 +112,11 @@ class Tally:
     def posts(self) -> Floats:
         """(bin, fate)"""
         return self.everyone[0]  # type: ignore[no-any-return]
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether verdicts on picked posts are enough to weigh the parts of a score."""
+        return bool(self.taught.sum() >= FEWEST_REPORTS)
 
     @property
     def reported_share(self) -> float:

@@ -9,7 +9,6 @@ from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
 from fopu._core.decision.guard import SHARE_UNDER_AN_AIM
 from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sums_at
 from fopu._core.decision.tally import Tally
-from fopu._core.evidence.curve import FEWEST_REPORTS
 from fopu._core.evidence.table import REPORTED
 from fopu._core.settings import Settings
 
@@ -50,8 +49,7 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
         believed = has_base and estimates.doubt != "no_signal"
         if not believed and (cut := _cut_in_doubt(tally, estimates)) is not None:
             return cut
-        is_taught = tally.taught[1].sum() >= FEWEST_REPORTS
-        probability = _USUAL_F1 / 2 if is_taught else 0.5
+        probability = _USUAL_F1 / 2 if tally.is_taught else 0.5
     elif aim == "mcc":
         return float(EDGES[np.argmax(_merit(tally, everyone, EDGES))])
     else:

@@ -14,9 +14,9 @@ from fopu._base.arrays import Bools, Floats, State, Vectors, restored, sigmoid
 
 # Away from the posts that it was trained on, a base is too sure by about this factor.
 _OVERCONFIDENCE = 2.0
-# Standard deviations of the prior: of the constant, of a base's weight, and of what a typical
-# post's vector adds to its log-odds.
-_CONSTANT_SPREAD, _WEIGHT_SPREAD, _VECTOR_SPREAD = 1.0, 0.15, 5.0
+# Standard deviations of the prior: of the constant, of the bases' weight, of how far one base counts
+# in place of the others, and of what a typical post's vector adds to its log-odds.
+_CONSTANT_SPREAD, _WEIGHT_SPREAD, _CHOICE_SPREAD, _VECTOR_SPREAD = 1.0, 0.15, 0.3, 4.0
 _POSTS_TO_FORGET = 500_000  # the covariance returns to the prior's at this pace
 _HIGHEST_RATE, _SUREST_RATIO = 0.5, 7.0
 _FREE_PULL = 10.0
@@ -42,10 +42,15 @@ class Head:
         """`widths` are those of the bases' vectors."""
         self._widths, vectors = list(widths), sum(widths)
         share = _VECTOR_SPREAD / np.sqrt(np.count_nonzero(widths))
-        spreads = [_CONSTANT_SPREAD, *[_WEIGHT_SPREAD] * (1 + len(widths)), *[share] * vectors]
+        spreads = [
+            _CONSTANT_SPREAD,
+            _WEIGHT_SPREAD,
+            *[_CHOICE_SPREAD] * len(widths),
+            *[share] * vectors,
+        ]
         self._prior = np.square(spreads, dtype=np.float32)
         self._weights = np.zeros_like(self._prior)
-        self.reset_covariance()
+        self.keep_only_weights()
         self._moments = np.zeros((3, vectors))  # the count, sum and sum of squares of each entry
         self._totals = np.zeros(4)  # reports, the abuse that the bases expect, pull up, pull down
 
@@ -94,7 +99,7 @@ class Head:
         self._covariance -= moves.T @ moves
         self._covariance += len(rows) / _POSTS_TO_FORGET * (np.diag(self._prior) - self._covariance)
 
-    def reset_covariance(self) -> None:
+    def keep_only_weights(self) -> None:
         self._covariance = np.diag(self._prior)
 
     def among(self, widths: Sequence[int], places: Sequence[int | None]) -> Self:
@@ -119,7 +124,8 @@ class Head:
         bases = np.repeat(np.arange(len(self._widths)), self._widths)
         lengths = np.sqrt(np.bincount(bases, np.maximum(squares - means**2, 0)))[bases]
         scaled = (inputs.vectors - means) * counts / np.where(lengths > 1e-4, lengths, np.inf)
-        leading = np.ones(len(scaled)), inputs.odds.max(axis=1), inputs.odds
+        worst = inputs.odds.max(axis=1)
+        leading = np.ones(len(scaled)), worst, inputs.odds - worst[:, None]
         return np.column_stack([*leading, scaled]).astype(np.float32)
 
     def _believed(self, ratios: Floats, judged: Bools) -> Floats:

@@ -16,6 +16,7 @@ from fopu._text.reader import Encoded, Reader
 
 BLOCK_ROWS = 100  # it learns so many posts at a time
 _POSTS_BEFORE_CHECKS = 300  # the stand-in's first guesses say nothing of its later ones
+_CHARACTERS_OF_OVERHEAD = 30
 
 Lead = Callable[[Encoded], Floats]  # how far the whole model puts each post above its threshold
 
@@ -44,7 +45,7 @@ class Panel:
         }
         self._heads: dict[str | None, Head] = {None: Head(self._widths + [0] * self._has_other)}
         self._heads |= {name: Head([self._widths[at]]) for name, at in self._places.items()}
-        self._stand_in, self._guessed = StandIn(self._widths[0], sum(sizes), leads=2), 0
+        self._stand_in, self._guessed = StandIn(self._widths[0], sum(sizes)), 0
 
     @property
     def heads(self) -> list[str | None]:
@@ -68,10 +69,12 @@ class Panel:
         While learning they also read the `needed` posts and a random few, and the stand-in learns.
         """
         assert encoded.strings is not None
-        gists = self._members[0].network.gists(encoded.strings[:, 0].tolist())
+        gists = self._members[0].network.gists(texts := encoded.strings[:, 0].tolist())
         guesses = self._stand_in.guess(gists)
         guessed = self._with(encoded, guesses)
-        guessed_leads = self._leads(guessed, lead)
+        # A post is worth reading by its odds of a flag over its cost, which grows with its length.
+        costs = np.log1p(np.fromiter(map(len, texts), np.float64) / _CHARACTERS_OF_OVERHEAD)
+        guessed_leads = self._leads(guessed, lead) - costs[:, None]
         asked = in_doubt = self._stand_in.in_doubt(guessed_leads)
         drawn = (encoded.keys >> np.uint64(40)) % np.uint64(ONE_CHECKED_IN) == 0
         if needed is not None:
@@ -111,9 +114,9 @@ class Panel:
         self._heads[head].learn(self._inputs(head, posts.readings, posts.base), evidence)
 
     def keep_only_weights(self) -> None:
-        """The covariances tell which posts were learned, and only learning needs them."""
+        """The rest tells which posts were learned, and only learning needs it."""
         for part in (*self._heads.values(), self._stand_in):
-            part.reset_covariance()
+            part.keep_only_weights()
 
     def _read(self, strings: NDArray[np.object_]) -> Vectors:
         opinions = (each.opinion(*strings.T.tolist()) for each in self._members)

@@ -1,41 +1,44 @@
 """A linear model that learns to say what the Transformers would, from a post's words alone.
 
 It reads the sum of the first Transformer's own word vectors. Those know that "slit" is like "stab"
-before either has been seen, so it passes on half as many posts as hashed words would.
+before either has been seen.
 """
 
 import numpy as np
 
-from fopu._base.arrays import Bools, Floats, State, Vectors, restored
+from fopu._base.arrays import Bools, Floats, State, Vectors, restored, sigmoid
 
 ONE_CHECKED_IN = 10  # of the posts that it is sure of, while it learns
-_RIDGE = 0.5
-_FLAGS_KEPT = 400
-_SHARE_MISSED = 0.02
-_FEWEST_FLAGS = 25
+_RIDGE = 3.0
+_CHECKS_KEPT, _FEWEST_FLAGS = 1500, 8
+# Of the flags that the Transformers give by themselves, and of those that the whole model would.
+_SHARES_MISSED = 0.03, 0.06
 _SUREST_LINE = -1.0  # a post that it nearly flags itself is always in doubt
+_NO_LINE = -1e6
+_CURVE_PRIOR = np.diag([0.25, 0.001])  # the precisions of a slope and an intercept
 
 
 class StandIn:
-    """Recursive least squares, and a record of how low it guessed for posts that were flagged.
+    """Recursive least squares, and a record of its latest guesses that were checked.
 
-    A *lead* is how far a post is above a threshold. Each kind of lead has its own record.
+    A *lead* is how far a post is above a threshold. There is one for each of `_SHARES_MISSED`.
     """
 
-    def __init__(self, inputs: int, outputs: int, leads: int) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         self._weights = np.zeros((inputs + 1, outputs), np.float32)
-        # Of each flagged post: the guessed lead, and how many posts it stands for.
-        self._flags = np.zeros((leads, _FLAGS_KEPT, 2))
-        self.reset_covariance()
+        self._lines = np.full(len(_SHARES_MISSED), _NO_LINE)
+        self.keep_only_weights()
 
-    def reset_covariance(self) -> None:
+    def keep_only_weights(self) -> None:
         self._covariance = np.eye(len(self._weights), dtype=np.float32) / _RIDGE
+        # Of each post: the guessed lead, whether it was flagged, and how many posts it stands for.
+        self._checks = np.zeros((len(self._lines), 3, _CHECKS_KEPT))
 
     def guess(self, gists: Vectors) -> Vectors:
         return np.asarray(_with_constant(gists) @ self._weights)
 
     def in_doubt(self, guessed_leads: Floats) -> Bools:
-        return np.asarray((guessed_leads > [_line(each) for each in self._flags]).any(axis=1))
+        return np.asarray((guessed_leads > self._lines).any(axis=1))
 
     def learn(self, gists: Vectors, outputs: Vectors) -> None:
         features = _with_constant(gists)
@@ -49,10 +52,10 @@ class StandIn:
         self._covariance += 1e-6 * len(gists) * np.eye(len(self._covariance), dtype=np.float32)
 
     def check(self, guessed_leads: Floats, leads: Floats, weights: Floats) -> None:
-        """Note what it had guessed of the posts that turned out to be flagged."""
-        for flags, guessed, flagged in zip(self._flags, guessed_leads.T, leads.T > 0, strict=True):
-            new = np.column_stack([guessed, weights])[flagged]
-            flags[:] = np.vstack([flags, new])[-_FLAGS_KEPT:]
+        """Note how its guesses turned out, and draw the lines again."""
+        new = np.stack(np.broadcast_arrays(guessed_leads.T, leads.T > 0, weights), axis=1)
+        self._checks = np.concatenate([self._checks, new], axis=2)[..., -_CHECKS_KEPT:]
+        self._lines = np.array(list(map(_line, self._checks, _SHARES_MISSED)))
 
     def state(self) -> State:
         return {name: getattr(self, f"_{name}") for name in _LEARNED}
@@ -62,17 +65,27 @@ class StandIn:
             setattr(self, f"_{name}", restored(state[name], like=getattr(self, f"_{name}")))
 
 
-_LEARNED = "weights", "covariance", "flags"
+_LEARNED = "weights", "covariance", "checks", "lines"
 
 
 def _with_constant(gists: Vectors) -> Vectors:
     return np.column_stack([gists, np.full(len(gists), 3, np.float32)])
 
 
-def _line(flags: Floats) -> float:
-    """The guessed lead below which hardly any flagged post lay."""
-    guessed, weights = flags[flags[:, 1] > 0].T
-    if len(guessed) < _FEWEST_FLAGS:
-        return -np.inf
-    line = np.quantile(guessed, _SHARE_MISSED, weights=weights, method="inverted_cdf")
+def _line(checks: Floats, share_missed: float) -> float:
+    """The guessed lead below which this share of the flags lies.
+
+    Too few lie there to count, so their chances come from a logistic curve through all the checks.
+    """
+    guessed, flagged, weights = checks[:, checks[2] > 0]
+    if flagged.sum() < _FEWEST_FLAGS:
+        return _NO_LINE
+    terms, curve = np.vander(guessed - guessed.mean(), 2), np.zeros(2)
+    for _ in range(15):  # Newton's method
+        chances = sigmoid(terms @ curve)
+        curvature = terms.T * (weights * chances * (1 - chances)) @ terms + _CURVE_PRIOR
+        curve += np.linalg.solve(
+            curvature, weights * (flagged - chances) @ terms - _CURVE_PRIOR @ curve
+        )
+    line = np.quantile(guessed, share_missed, weights=weights * chances, method="inverted_cdf")
     return min(float(line), _SUREST_LINE)

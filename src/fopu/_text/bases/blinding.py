@@ -1,7 +1,8 @@
 """Posts as a base reads them, with every group under the same name.
 
 A pretrained model has learned that some groups' names go with abuse. Told "person" in their place,
-it forgets that, but also misses attacks on a group. "Minority" keeps that a group is meant.
+it forgets that, but also misses attacks on a group. "Minority" keeps that a group is meant, and a
+little of the prejudice. So a classifier reads both, and its mean opinion counts.
 """
 
 import numpy as np
@@ -24,3 +25,7 @@ def blinded(texts: Texts, lexicon: Lexicon, edition: Edition) -> list[str]:
             done = end
         strings[row] = "".join([*pieces, text[done:]])
     return strings
+
+
+def as_anyone(blinded: str) -> str:
+    return blinded.replace("minorities", "people").replace("minority", "person")

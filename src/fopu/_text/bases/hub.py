@@ -7,6 +7,7 @@ from typing import Self
 
 from fopu._base.arrays import State, sigmoid
 from fopu._base.errors import FopuError
+from fopu._text.bases.blinding import as_anyone
 from fopu._text.bases.kind import Opinion, log_odds_of, shares
 from fopu._text.bases.network import Network, network
 from fopu._text.lexicon import Lexicon
@@ -58,6 +59,9 @@ class HubClassifier:
         if not set(self.abusive) <= set(reader.labels):
             raise FopuError(f"The base {self.name} lacks labels that this model learned from.")
         logits, vectors = reader.read(blinded)
+        if named := [row for row, text in enumerate(written) if text != blinded[row]]:
+            logits[named] += reader.read([as_anyone(blinded[row]) for row in named]).logits
+            logits[named] /= 2
         found = shares(logits) if reader.is_exclusive else sigmoid(logits)
         abusive = found[:, list(map(reader.labels.index, self.abusive))]
         return Opinion(log_odds_of(abusive, exclusive=reader.is_exclusive), vectors)
