@@ -35,6 +35,12 @@ WORDPRESS = """
 TEXTS = "<p>Café & more</p>", "Buy <this>"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_xml_is_read_in_the_encoding_that_it_declares(file, read, encoding):
+    content = DISQUS.replace("utf-8", encoding).encode(encoding)
+    assert read(file(content, "a.xml"), "text") == [(text,) for text in TEXTS]
+
+
 @pytest.mark.parametrize("size", [50, 1000])
 def test_disqus_and_wordpress_give_their_comments(file, read, block_bytes, size):
     block_bytes(size)

@@ -9,7 +9,7 @@ from fopu._files.tables.decoding import TextFile
 from fopu._files.tables.locations import Location
 
 _JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
-_XML_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|disqus[ >]|rss[ >])")
+_XML_OPENING = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(\?xml|disqus[ >]|rss[ >])")
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     rb"SQLite format 3": "an SQLite database",
@@ -41,7 +41,7 @@ def open_file(location: Location, options: ReadOptions, expect: Sequence[str]) -
         from fopu._files.tables.workbook import WorkbookFile
 
         return WorkbookFile(location, options, expect)
-    if _XML_OPENING.match(opening):
+    if _XML_OPENING.match(opening.replace(b"\0", b"")):  # in UTF-16 too
         from fopu._files.tables.xml_file import XmlFile
 
         return XmlFile(location, expect)
