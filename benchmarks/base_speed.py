@@ -1,7 +1,7 @@
 """fopu on a Transformer, beside the same model run plainly through Transformers.
 
-The cache starts empty. fopu learns the first posts of the file, with half of the abuse reported. Then
-both score the next ones, taking turns so that both meet the same load. Times are processor time.
+The cache starts empty. fopu learns some posts, with half of the abuse reported. Then both score
+others, taking turns so that they meet the same load. Times are processor time.
 """
 
 import argparse

@@ -48,6 +48,8 @@ def test_a_rule_becomes_a_description_of_the_post_that_breaks_it(rule, descripti
         ("No one should be harassed", None),
         ("No sexism. Be funny.", None),
         ("Criticism is welcome", None),
+        ("No question is too stupid", None),
+        ("This text is written in a friendly tone", "This text is rude."),
         ("Sexism", "This text contains sexism."),
         ("Stay on topic", "This text is about something other than cooking."),
         ("English only", "This text is in a language other than English."),

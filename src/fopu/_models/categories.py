@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fopu._base.arrays import Bools, Floats, State
 from fopu._base.errors import FopuError
 from fopu._core.decision.summarizing import summarize
-from fopu._core.decision.summary import Notice, Ranges, Summary
+from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
 from fopu._core.layout import Layout
 from fopu._core.membership import Membership
@@ -20,7 +20,7 @@ from fopu._core.posts import Posts
 from fopu._core.window.records import Records
 from fopu._models.opinions import Opinions
 from fopu._models.panel import Panel
-from fopu._models.reasons import OTHER, Renaming, reason_name
+from fopu._models.reasons import OTHER, Renaming, reason_name, with_reasons
 from fopu._models.reporters import Reporters
 from fopu._models.reports import Reports
 from fopu._text import Texts
@@ -35,8 +35,6 @@ MOST_REASONS = 16
 BATCH_ROWS = 500  # more are slower, since their features no longer fit the cache
 ON_A_BASE = {"words": 0.0, "base": 1.0}  # the first weights of the parts
 FEWEST_REPORTS = 5  # or upheld verdicts, for a model with no base to be ready
-# These notices describe one engine's flags or figures, so each reason reports its own.
-_NOTICES_OF_A_REASON = ("few_reports", "no_signal", "flags_most", "flags_nothing")
 
 
 class Categories:
@@ -281,35 +279,11 @@ class Categories:
         )
 
     def summary(self) -> Summary:
-        summary = summarize(self.overall)
         reporters = self.reporters.doubted(self.overall.layout.visible_groups)
+        summary = replace(summarize(self.overall), reporters=reporters)
         if not (self.by_reason and self.reasons):
-            return replace(summary, reporters=reporters)
-        reasons = {name: summarize(engine) for name, engine in self.reasons.items()}
-        notices = [each for each in summary.notices if each.kind not in _NOTICES_OF_A_REASON]
-        for name, own in reasons.items():
-            notices += [
-                Notice(each.kind, f"For the reason {name!r}: {each.message}", each.group)
-                for each in own.notices
-                if each.kind in _NOTICES_OF_A_REASON
-            ]
-        # The reasons decide what is flagged, so the overall engine's own flags describe nothing.
-        return replace(
-            summary,
-            flag_rate=None,
-            precision=None,
-            recall=None,
-            f1=None,
-            groups=[
-                replace(group, flag_rate=None, flag_rate_gap=None, tpr_gap=None, fpr_gap=None)
-                for group in summary.groups
-            ],
-            notices=notices,
-            ranges=Ranges(prevalence=summary.ranges.prevalence),
-            reviews_needed=None,
-            reasons={name: replace(own, reviews_needed=None) for name, own in reasons.items()},
-            reporters=reporters,
-        )
+            return summary
+        return with_reasons(summary, {name: summarize(it) for name, it in self.reasons.items()})
 
     def _layout(self, name: str) -> Layout:
         layout = self.overall.layout

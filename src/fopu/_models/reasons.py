@@ -9,10 +9,13 @@ import numpy as np
 
 from fopu._base import cells
 from fopu._base.errors import FopuError
+from fopu._core.decision.summary import Notice, Ranges, Summary
 from fopu._models.reports import Reports
 
 OTHER = "other"  # for reports that give no reason
 _LONGEST_NAME = 60
+# These notices describe one engine's flags or figures, so each reason reports its own.
+_OWN_NOTICES = ("few_reports", "no_signal", "flags_most", "flags_nothing")
 
 
 def reason_name(reason: object) -> str:
@@ -56,3 +59,29 @@ class Renaming:
 
     def unused(self, reasons: Iterable[object]) -> list[str]:
         return sorted(self.targets.keys() - set(map(reason_name, reasons)))
+
+
+def with_reasons(overall: Summary, reasons: Mapping[str, Summary]) -> Summary:
+    """The reasons decide what is flagged, so the overall engine's own flags describe nothing."""
+    notices = [each for each in overall.notices if each.kind not in _OWN_NOTICES]
+    notices += [
+        Notice(each.kind, f"For the reason {name!r}: {each.message}", each.group)
+        for name, own in reasons.items()
+        for each in own.notices
+        if each.kind in _OWN_NOTICES
+    ]
+    return replace(
+        overall,
+        flag_rate=None,
+        precision=None,
+        recall=None,
+        f1=None,
+        groups=[
+            replace(group, flag_rate=None, flag_rate_gap=None, tpr_gap=None, fpr_gap=None)
+            for group in overall.groups
+        ],
+        notices=notices,
+        ranges=Ranges(prevalence=overall.ranges.prevalence),
+        reviews_needed=None,
+        reasons={name: replace(own, reviews_needed=None) for name, own in reasons.items()},
+    )

@@ -66,6 +66,15 @@ def test_a_few_reports_of_harmless_posts_neither_silence_nor_reverse_a_base(past
     assert f1_of(model.flag(future.text, base_scores=simulated(future)), future) > 0.9
 
 
+def test_a_shy_base_that_ranks_well_soon_flags_as_many_posts_as_get_reported(past, future):
+    rows = past[: np.flatnonzero(past.reported)[12]]
+    model = Moderator(base=BaseScores())
+    model.learn(rows.text, rows.reported, base_scores=simulated(rows) / 3)
+    flagged = model.flag(future.text, base_scores=simulated(future) / 3)
+    assert flagged.mean() == pytest.approx(rows.reported.mean(), abs=0.03)
+    assert future.label[flagged].mean() > 0.95
+
+
 def test_picked_verdicts_teach_a_base_and_give_no_range(past, future):
     def scores(rows):
         return simulated(rows, separation=1) ** 0.2  # it flags nearly everything

@@ -50,6 +50,10 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
         if not believed and (cut := _cut_in_doubt(tally, estimates)) is not None:
             return cut
         probability = _USUAL_F1 / 2 if tally.is_taught else 0.5
+        auc, error = separation(suspects(tally))
+        if believed and auc - error > _WORKING_AUC:  # flag no fewer posts than get reported
+            reported = cut_of_top(_short_list(tally)[1], tally.reported_share)
+            probability = min(probability, float(curve.positive(np.array(reported))))
     elif aim == "mcc":
         return float(EDGES[np.argmax(_merit(tally, everyone, EDGES))])
     else:

@@ -9,7 +9,7 @@ from fopu._core.settings import Settings
 from fopu._core.window.window import Window
 
 _WEAKEST_AUC = 0.65  # of a base that is worth following
-_WIDEST_ERROR = 0.04  # it takes some fifty reports to speak against a base
+_WIDEST_ERROR = 0.04  # it takes some fifty recent reports to speak against a base
 
 
 def weigh(window: Window, settings: Settings, layout: Layout) -> tuple[Blend, Tally, Estimates]:

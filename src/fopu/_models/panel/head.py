@@ -14,9 +14,9 @@ from fopu._base.arrays import Bools, Floats, State, Vectors, restored, sigmoid
 
 # Away from the posts that it was trained on, a base is too sure by about this factor.
 _OVERCONFIDENCE = 2.0
-# Standard deviations of the prior: of the constant, of the bases' weight, of how far one base counts
-# in place of the others, and of what a typical post's vector adds to its log-odds.
-_CONSTANT_SPREAD, _WEIGHT_SPREAD, _CHOICE_SPREAD, _VECTOR_SPREAD = 1.0, 0.15, 0.3, 4.0
+# Standard deviations of the prior: of the constant, of the bases' weight, of how far one base
+# counts in place of the others, and of what a typical post's vector adds to its log-odds.
+_CONSTANT_SPREAD, _WEIGHT_SPREAD, _CHOICE_SPREAD, _VECTOR_SPREAD = 1.0, 0.15, 0.3, 3.0
 _POSTS_TO_FORGET = 500_000  # the covariance returns to the prior's at this pace
 _HIGHEST_RATE, _SUREST_RATIO = 0.5, 7.0
 _FREE_PULL = 10.0

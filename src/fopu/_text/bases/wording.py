@@ -43,6 +43,7 @@ _PRAISE = re.compile(
     rf"(?:is|are|seems|stays)(?: \w+ly| very)? (?:an? )?(?:{_VIRTUE}|acceptable|clean|fair|fine|"
     r"good|on.topic|relevant|harmless|inclusive|neutral|ok|positive|safe|supportive|true|useful|\w+-friendly)\b|"
     r"(?:avoids|complies|follows|helps|obeys|respects|supports others|thanks|welcomes)\b|"
+    rf"(?:contains|uses|has|is written in) (?:an? )?(?:{_VIRTUE}|inclusive|positive)\b|"
     r"(?:treats|shows|contains) .*\b(?:respect|kindness)\b|is free (?:of|from)\b",
     re.I,
 )
@@ -129,6 +130,7 @@ _DO_NOT = (
     rf"{_PEOPLE}(?:do not|don't|never|(?:must|may|should|shall) (?:not|never)|mustn't|"
     r"shouldn't|cannot|can't|are not allowed to) "
 )
+_NO = r"no(?! one\b| \w+ (?:is|are) )|zero tolerance (?:for|of)"
 _FORMS: list[tuple[str, Callable[[re.Match[str]], str | None]]] = [
     (rf"(?:(?:this|the) {_POST}|the author) (?P<rest>.+)", _description),
     (r"(?:we )?(?:do not|don't) (?:allow|tolerate|permit|accept|want) (?P<rest>.+)", _contains),
@@ -136,7 +138,7 @@ _FORMS: list[tuple[str, Callable[[re.Match[str]], str | None]]] = [
     (rf"{_DO_NOT}(?:post|share|use|send|include|contain|engage in) (?P<rest>.+)", _contains),
     (rf"{_DO_NOT}be (?P<rest>.+)", _is),
     (rf"{_DO_NOT}(?P<rest>.+)", _does),
-    (r"(?:no(?! one\b)|avoid|refrain from) (?P<rest>.+?)(?: allowed| permitted)?", _contains),
+    (rf"(?:{_NO}|avoid|refrain from) (?P<rest>.+?)(?: allowed| permitted)?", _contains),
     (rf"(?P<rest>.+) {_BANNED}", _contains),
     (rf"{_MUST}(?:be|stay|remain|keep (?:it|things|\w+s)) {_VIRTUES}{_TOWARDS}", _lacks),
     (
