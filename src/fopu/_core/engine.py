@@ -27,7 +27,7 @@ from fopu._core.window.records import NO_ID, Records
 from fopu._core.window.window import Places, Scored, Window
 
 # Assumptions last for a share of the rows since the start or the last drift, within these bounds.
-_REFRESH_SHARE, _SOONEST_REFRESH, _LATEST_REFRESH = 0.1, 100, 16_000
+_REFRESH_SHARE, _SOONEST_REFRESH, _LATEST_REFRESH = 0.1, 100, 40_000
 _LEAST_ROWS_BETWEEN_DRIFTS = 5000
 
 

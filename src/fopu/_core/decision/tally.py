@@ -149,8 +149,9 @@ def _as_of_now(scores: Floats) -> Floats:
 
 def _trend(values: Floats, posts: int) -> Floats:
     """The mean of each run of so many posts, as far as the runs differ by more than chance."""
-    runs = np.array_split(values, max(len(values) // posts, 1))
-    strays = np.array([run.mean() for run in runs]) - values.mean()
-    by_chance = np.mean([run.var() / len(run) for run in runs])
+    runs = np.arange(len(values)) * max(len(values) // posts, 1) // len(values)
+    sizes = np.bincount(runs)
+    strays = np.bincount(runs, values) / sizes - values.mean()
+    by_chance = (values - strays[runs]).var() / sizes.mean()
     real = np.maximum(1 - 2 * by_chance / (np.maximum(strays**2 / 2, strays.var()) + 1e-12), 0)
-    return np.repeat(values.mean() + real * strays, list(map(len, runs)))
+    return np.asarray(values.mean() + (real * strays)[runs])
