@@ -59,6 +59,11 @@ class Service:
     def posts_learned(self):
         return self.query("SELECT post_cursor FROM progress")[0][0]
 
+    def processor_seconds(self):
+        return np.array(
+            [sum(it.cpu_times()[:2]) for it in (self.process, *self.process.children())]
+        )
+
     def megabytes(self):
         return [each.memory_info().rss / 1e6 for each in (self.process, *self.process.children())]
 
@@ -190,7 +195,7 @@ def queue_times(service):
 def throughput(model, texts, reported, count):
     memory = []
     with serving(model, "--wait", 0, "--checkpoint-every", 10) as service:
-        began = time.perf_counter()
+        began, idle = time.perf_counter(), service.processor_seconds()
         for batch in batches_on_time(texts, reported, count):
             service.send(batch)
             memory.append((service.posts_learned(), *service.megabytes()))
@@ -200,12 +205,14 @@ def throughput(model, texts, reported, count):
             time.sleep(0.2)
             memory.append((service.posts_learned(), *service.megabytes()))
         learned = time.perf_counter() - began
+        server, learner = count / (service.processor_seconds() - idle)
         cases = sum(service.get("/v1/reviews")["open"].values())
         median, longest = queue_times(service)
     yield (
         f"{count:,} events in batches of {BATCH:,}",
         f"{count / acknowledged:,.0f} a second acknowledged, {count / learned:,.0f} learned",
     )
+    yield "The same, by processor time", f"{server:,.0f} a second stored, {learner:,.0f} learned"
     yield (
         f"Opening a queue, with {posts:,} posts stored and {cases:,} of them open",
         f"median {median:.0f} ms, longest {longest:.0f} ms",

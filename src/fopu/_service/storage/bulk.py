@@ -9,24 +9,22 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 
-class _Unnested(sa.FunctionElement[Any]):
+class _Among(sa.FunctionElement[bool]):
     inherit_cache = True
 
 
-@compiles(_Unnested, "sqlite")
-def _from_json(element: _Unnested, compiler: SQLCompiler, **options: Any) -> str:
-    return f"(SELECT value FROM json_each({compiler.process(element.clauses, **options)}))"
-
-
-@compiles(_Unnested, "postgresql")
-def _from_array(element: _Unnested, compiler: SQLCompiler, **options: Any) -> str:
-    return f"(SELECT unnest({compiler.process(element.clauses, **options)}))"
+@compiles(_Among)
+def _written(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(each, **options) for each in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({values}))"
+    return f"{column} = ANY({values})"
 
 
 def among(column: sa.ColumnElement[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:
     """As `in_`, for any number of values: they are sent as one."""
     listing = sa.JSON().with_variant(sa.ARRAY(column.type), "postgresql")
-    return column.bool_op("IN")(_Unnested(sa.literal(list(values), listing)))
+    return _Among(column, sa.literal(list(values), listing)).as_comparison(1, 2)
 
 
 def insert(

@@ -18,6 +18,18 @@ _MOST_CHARACTERS_AT_ONCE = 2_000_000
 _PAGES_MERGED_AT_ONCE = 500
 _MOST_WORDS_ASKED = 32
 
+_IN_SQLITE = "SELECT rowid FROM search WHERE search MATCH :asked AND rowid < :before ORDER BY rowid"
+# PostgreSQL's index gives no order, and its planner would read every post to look for a rare word.
+# So common words are looked for among the latest posts, and `+ 0` leaves it only the index.
+_AMONG_THE_LATEST = (
+    "SELECT post FROM (SELECT * FROM search WHERE post < :before ORDER BY post DESC LIMIT 10000) "
+    "AS latest WHERE words @@ CAST(:asked AS tsquery) ORDER BY post"
+)
+_BY_THE_INDEX = (
+    "SELECT post FROM search WHERE words @@ CAST(:asked AS tsquery) AND post + 0 < :before "
+    "ORDER BY post + 0"
+)
+
 # Thai, Lao, Myanmar, Khmer, kana and Han have no spaces. Each character and pair is a word there.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]{{1,40}}")
@@ -37,18 +49,16 @@ def find(connection: sa.Connection, query: str, before: int, limit: int) -> Sequ
     """The keys of the posts that have all of the query's words, newest first."""
     if not (words := words_of(query)[:_MOST_WORDS_ASKED]):
         return []
+
+    def keys(listing: str, asked: str) -> Sequence[int]:
+        values = {"asked": asked, "before": before, "limit": limit}
+        return connection.scalars(sa.text(f"{listing} DESC LIMIT :limit"), values).all()
+
     if _is_sqlite(connection):
-        asked = " ".join(f'"{word}"' for word in words)
-        matching = "SELECT rowid FROM search WHERE search MATCH :asked AND rowid < :before"
-    else:
-        asked = " & ".join(f"'{word}'" for word in words)
-        matching = (
-            "SELECT post FROM search WHERE words @@ CAST(:asked AS tsquery) AND post < :before"
-        )
-        # One plan for all words would read the whole table for a rare one.
-        connection.exec_driver_sql("SET LOCAL plan_cache_mode = force_custom_plan")
-    values = {"asked": asked, "before": before, "limit": limit}
-    return connection.scalars(sa.text(f"{matching} ORDER BY 1 DESC LIMIT :limit"), values).all()
+        return keys(_IN_SQLITE, " ".join(f'"{word}"' for word in words))
+    asked = " & ".join(f"'{word}'" for word in words)
+    found = keys(_AMONG_THE_LATEST, asked)
+    return found if len(found) == limit else keys(_BY_THE_INDEX, asked)
 
 
 def index_next(database: Database) -> int:
