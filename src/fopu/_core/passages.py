@@ -17,22 +17,24 @@ class Passages:
     features: SparseRows
     starts: NDArray[np.int64]  # each row's first passage, and one past the last
     chosen: Bools
+    per_word: float  # about how many features a word has
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
         if isinstance(rows, slice):
             first, stop, _ = rows.indices(len(self.chosen))
             starts = self.starts[first : stop + 1]
             features = self.features[starts[0] : starts[-1]]
-            return type(self)(features, starts - starts[0], self.chosen[rows])
+            return type(self)(features, starts - starts[0], self.chosen[rows], self.per_word)
         starts, entries = gathered(self.starts, rows)
-        return type(self)(self.features[entries], starts, self.chosen[rows])
+        return type(self)(self.features[entries], starts, self.chosen[rows], self.per_word)
 
     def highest(self, scores: Floats, short: int, per_size: float, per_count: float) -> Floats:
         """The highest of each row's passage `scores`, less what chance alone adds to it.
 
-        That is so much for the log of its size over that of a `short` row, and of its passages.
+        That is so much for the log of its size over `short` words, and of its passages.
         """
-        return _highest(self.starts, self.features.starts, scores, short, per_size, per_count)
+        least = round(short * self.per_word)
+        return _highest(self.starts, self.features.starts, scores, least, per_size, per_count)
 
 
 @kernel

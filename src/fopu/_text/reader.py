@@ -261,7 +261,7 @@ class Reader:
         rows = hashed.rows(tokens, whole, terms, values, contacts)
         # A sentence that is scored alone has no context, so its identity terms are left out.
         apart = hashed.rows(tokens, parts, terms, UNSEEN, Contacts.none(len(parts)))
-        return rows, Passages(apart, starts, chosen)
+        return rows, Passages(apart, starts, chosen, hashed.features_per_word)
 
     def _strings(self, texts: Texts) -> "pa.Array":
         import pyarrow as pa

@@ -17,7 +17,7 @@ from fopu._core.passages import Passages
 # The most that the guard may add to the flags; and less where the user asked for a certain figure.
 _SHARE_OF_FLAGGED, SHARE_UNDER_AN_AIM = 0.1, 0.05
 _SHARE_OF_UNFLAGGED = 0.012
-_SHORT_POST = 1200  # features, or about 85 words. Only past this does chance have room to work.
+_SHORT_POST = 85  # words. Only past this does chance have room to work.
 # Where many posts share a sentence, a shift of this many standard deviations must not flag them.
 _CLEARANCE = 0.4
 OFF = 1e6

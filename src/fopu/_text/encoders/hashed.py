@@ -58,6 +58,10 @@ class Hashed:
     def name(self) -> str:
         return "hashed" if self.characters else "words"
 
+    @property
+    def features_per_word(self) -> float:
+        return 14.0 if self.characters else 2.0
+
     def rows(
         self,
         tokens: Tokens,
