@@ -74,7 +74,8 @@ def plot(sweep, path):
     printed = np.array(list(PRINTED.values())).T
     axes.plot(*printed, "s", label="the paper, with true labels, on its own data")
     for name, point in ({name: (it[1], it[0]) for name, it in sweep.items()} | PRINTED).items():
-        axes.annotate(name.split()[-1], point, xytext=(5, -11), textcoords="offset points")
+        place = (5, -11) if "strength" in name else (-32, 4)
+        axes.annotate(name.split()[-1], point, xytext=place, textcoords="offset points")
     axes.margins(0.08)
     axes.set_xlim(left=0)
     axes.legend(loc="lower right")
