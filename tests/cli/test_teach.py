@@ -52,12 +52,14 @@ def test_picks_lie_near_the_threshold_and_are_neither_copies_nor_judged(learned,
         model.pick(texts, -1)
 
 
-def test_verdicts_on_posts_that_it_never_learned_change_no_range(teach, learned, forum):
+def test_verdicts_on_posts_that_it_never_learned_are_no_evidence(teach, learned, forum):
     write_table("posts.csv", forum[2000:3000])
     teach("y" * 40)
-    before, after = learned.summary(), fopu.load("m.fopu").summary()
-    assert after.verdicts == 40
-    assert after.ranges.precision == pytest.approx(before.ranges.precision, abs=0.02)
+    before, after = (each._engine.tally() for each in (learned, fopu.load("m.fopu")))
+    assert after.taught.sum() > 30
+    assert after.posts.sum(0) / after.posts.sum() == pytest.approx(
+        before.posts.sum(0) / before.posts.sum()
+    )
 
 
 def test_each_key_does_its_job(teach):

@@ -116,9 +116,9 @@ class Categories:
             name: engine.log_odds(self.opinions.posts(name, encoded))
             for name, engine in self.engines.items()
         }
-        for name in self.opinions.rare_labels if self.has_base else ():
-            flagged = odds[name] > self.reasons[name].threshold
-            odds[None] = np.maximum(odds[None], np.where(flagged, odds[name], -np.inf))
+        for label in self.opinions.rare_labels if self.has_base else ():
+            flagged = odds[label] > self.reasons[label].threshold
+            odds[None] = np.maximum(odds[None], np.where(flagged, odds[label], -np.inf))
         if encoded.spared is not None:
             for name, engine in self.engines.items():
                 odds[name] = spare(odds[name], encoded.spared, engine.threshold)

@@ -115,8 +115,9 @@ class Panel:
 
     def keep_only_weights(self) -> None:
         """The rest tells which posts were learned, and only learning needs it."""
-        for part in (*self._heads.values(), self._stand_in):
-            part.keep_only_weights()
+        for head in self._heads.values():
+            head.keep_only_weights()
+        self._stand_in.keep_only_weights()
 
     def _read(self, strings: NDArray[np.object_]) -> Vectors:
         opinions = (each.opinion(*strings.T.tolist()) for each in self._members)
