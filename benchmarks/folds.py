@@ -1,6 +1,6 @@
 """fopu beside the figures that the paper prints for Wikipedia comments, on pooled folds.
 
-    python benchmarks/folds.py ../shared/data/wiki.parquet --plot docs/figures/f1-against-gap.png
+    python benchmarks/folds.py ../shared/data/wiki.parquet --plot docs/results/f1-against-gap.png
 
 As in the paper, a model learns 60% of the rows, with half of the abuse reported, and is tested on
 20%. Five such splits test every row once. Pooled, they hold five times the group's rows.
