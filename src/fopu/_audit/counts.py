@@ -78,7 +78,7 @@ class Histogram:
                 _KINDS * index + cells[dated] % _KINDS, minlength=_KINDS * len(distinct)
             )
             for day, posts in zip(distinct.tolist(), totals.reshape(-1, 2, FATES), strict=True):
-                self.days[day] = self.days.get(day, 0.0) + posts
+                self.days.setdefault(day, np.zeros((2, FATES)))[:] += posts
 
 
 class Counts:
