@@ -16,6 +16,12 @@ logger = logging.getLogger("fopu")
 
 _GRACE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 30
+_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    # Or glibc would keep the room of each version's large arrays, long after they are freed.
+    "MALLOC_MMAP_THRESHOLD_": "4000000",
+    "MALLOC_TRIM_THRESHOLD_": "16000000",
+}
 
 
 @contextmanager
@@ -39,7 +45,7 @@ def _supervise(settings: Settings, stop: threading.Event) -> None:
             [sys.executable, "-P", "-m", "fopu._service.learning"],
             stdin=subprocess.PIPE,
             bufsize=0,
-            env={"OMP_NUM_THREADS": "1", **os.environ},
+            env={**_ENVIRONMENT, **os.environ},
         )
         assert process.stdin is not None
         with process.stdin, suppress(BrokenPipeError):
