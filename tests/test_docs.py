@@ -1,7 +1,8 @@
 """The examples in the README and in docs/ run, each page from top to bottom in a folder of its own.
 
 The folder holds synthetic `comments.csv` and `new.csv`, and `model.fopu` trained on the first.
-A line `<!-- not run: reason -->` above a block exempts it.
+A line `<!-- not run: reason -->` above a block exempts it. With `<!-- prints: words -->`, a shell
+block must print those words.
 """
 
 import doctest
@@ -17,12 +18,14 @@ import typer
 
 import fopu
 from fopu._cli.app import app
-from fopu._files.tables import write_table
+from fopu._files.tables import read_table, write_table
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
-    r"(?P<exempt><!-- not run: .+ -->\s*)?^```(?P<language>\w*)\n(?P<code>[\s\S]*?)^```", re.M
+    r"(?:(?P<exempt><!-- not run: .+ -->)\s*|<!-- prints: (?P<words>.+) -->\s*)?"
+    r"^```(?P<language>\w*)\n(?P<code>[\s\S]*?)^```",
+    re.M,
 )
 COMMANDS = typer.main.get_command(app).commands
 
@@ -54,6 +57,20 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def check_shell(code, words):
+    """It succeeds, and prints or writes something. What it scores is partly flagged."""
+    shell = ["bash", "-e", "-o", "pipefail", "-c", code]
+    done = subprocess.run(shell, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, f"{code}\n{done.stderr}"
+    assert words in " ".join((done.stdout + done.stderr).split()), code
+    written = re.findall(r"(?:-o|--html|--posts|>) ([\w.-]+\.\w+)", code)
+    assert written or done.stdout, code
+    assert all(Path(name).stat().st_size for name in written), code
+    for name in re.findall(r"fopu score .*-o (\S+)", code):
+        flags = read_table(name)["flagged"].to_pylist()
+        assert len(set(flags)) == 2, code
+
+
 @each_page
 @pytest.mark.filterwarnings("default::fopu.FopuWarning")
 def test_examples_run(page, samples, tmp_path, in_tmp_path, monkeypatch):
@@ -70,9 +87,7 @@ def test_examples_run(page, samples, tmp_path, in_tmp_path, monkeypatch):
             assert not runner.run(example, clear_globs=False).failed
             names = example.globs
         elif language in ("sh", "bash"):
-            shell = ["bash", "-e", "-o", "pipefail", "-c", code]
-            done = subprocess.run(shell, capture_output=True, text=True, timeout=300)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+            check_shell(code, block["words"] or "")
 
 
 @each_page
@@ -83,11 +98,14 @@ def test_the_flags_shown_exist(page):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_flag_is_documented(command):
-    documented = set(re.findall(r"-[-a-z0-9]+", "".join(page.read_text() for page in PAGES)))
+def test_every_flag_is_documented_beside_its_command(command):
+    """Or on the page about input, whose options all commands share. `review` takes `audit`'s."""
+    shown = f"fopu {command.replace('review', 'audit')}"
+    texts = [it.read_text() for it in PAGES if shown in it.read_text() or it.name == "files.md"]
+    documented = set(re.findall(r"-[-a-z0-9]+", "".join(texts)))
     for option in options_of(command):
         if option.opts[0].startswith("-"):
-            assert documented & set(option.opts), option.opts
+            assert documented & {*option.opts, *option.secondary_opts}, option.opts
 
 
 @each_page

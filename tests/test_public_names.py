@@ -1,14 +1,18 @@
 import pkgutil
+import re
 from pathlib import Path
 
 import fopu
 
 
-def test_every_public_name_exists_and_is_in_the_manual():
+def test_the_manual_lists_the_public_names_and_no_others():
     manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
-    for name in [*fopu.__all__, "FairPULoss", "RiverClassifier"]:
+    rows = re.findall(r"^\| (`.+?) \| \w", manual.partition("## Public names")[2], re.M)
+    listed = re.findall(r"`(\w+)`", " ".join(rows))
+    assert sorted(listed) == sorted([*fopu.__all__, "FairPULoss", "RiverClassifier"])
+    for name in listed:
         assert getattr(fopu, name).__name__ == name
-        assert f"{name}`" in manual
+        assert getattr(fopu, name).__doc__
 
 
 def test_nothing_else_is_exported():
