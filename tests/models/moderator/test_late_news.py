@@ -11,12 +11,16 @@ def kinds(model):
     return {notice.kind for notice in model.summary().notices}
 
 
-def test_late_reports_teach_nearly_as_much_as_prompt_ones(past, model, f1):
+@pytest.mark.parametrize("lag", [500, 2000])
+def test_late_reports_teach_nearly_as_much_as_prompt_ones(past, model, f1, lag):
     late = Moderator()
-    for start in range(0, len(past) + 1000, 500):
-        fresh, old = past[start : start + 500], past[max(start - 1000, 0) : max(start - 500, 0)]
-        late.learn(fresh.text, np.zeros(len(fresh)))
-        late.correct(old.text[old.reported == 1])
+    for start in range(0, len(past) + lag, 500):
+        fresh = past[start : start + 500]
+        old = past[max(start - lag, 0) : max(start - lag + 500, 0)]
+        late.learn(fresh.text, np.zeros(len(fresh)), ids=fresh.index)
+        late.correct(old.text[old.reported == 1], ids=old.index[old.reported == 1])
+        if start == 20_000:
+            assert late.summary().report_rate == pytest.approx(0.5, abs=0.1)
     assert late.summary().reports == past.reported.sum()
     assert f1(late) > f1(model) - 0.04
 

@@ -49,7 +49,7 @@ class Blend(NamedTuple):
         if not layout.parts:
             return start
         columns = window.columns
-        weights, records = window.weights(columns) * columns.sound(), columns.records()
+        weights, records = window.ripe_weights() * columns.sound(), columns.records()
         reports = records.reports(start.scores(columns.scores))
         taught = window.taught()
         evidence = weights @ (reports + (records.unseen & records.suspect))

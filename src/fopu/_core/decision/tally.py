@@ -77,7 +77,7 @@ class Tally:
     @classmethod
     def of(cls, window: Window, blend: Blend, settings: Settings, layout: Layout) -> Self:
         columns, has_samples = window.columns, settings.labels == "samples"
-        scores, weights = blend.scores(columns.scores), window.weights(columns)
+        scores, weights = blend.scores(columns.scores), window.ripe_weights()
         counter = Counter(columns, scores, weights)
         members = [member_of(columns.groups, group) for group in range(len(window.groups))]
         unseen = members[len(layout.visible_groups) :][:MOST_GUESSED]

@@ -38,6 +38,7 @@ _ONE_ROW_SEEN_IN = 8
 # A telling feature is this many times as common in surprising posts as in all. The few that there
 # are take steps this many times as long.
 _TELLING_RATIO, _TELLING_STRIDE = 3.5, 2.0
+_HASTE = 3.0  # and this many times as long again, just after a surge has proved real
 _BURST_DAMPING = 16.0
 
 Rows: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int32], Vectors]
@@ -193,7 +194,7 @@ def follow(
     shifts, before, after, weights = observations
     found, probed = np.empty(len(shifts)), np.empty(probe_starts[-1])
     raided = np.zeros(len(found), np.bool_)
-    hasty = Pace(_TELLING_STRIDE * pace.rate, pace.growth, pace.least_slope)
+    hasty = Pace(_HASTE * pace.rate, pace.growth, pace.least_slope)
     for row in range(len(found)):
         for probe in range(probe_starts[row], probe_starts[row + 1]):
             latest, lag = _score(probes, probe, table)

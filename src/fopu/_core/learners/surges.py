@@ -17,7 +17,8 @@ GOES_ON, WAS_A_RAID, IS_REAL = range(3)
 _LIMIT = 9.0  # of each test, which then errs about once in the exponential of this many reports
 _RANDOM_SHARE = 0.7  # the share of random reports that the alarm is quickest to find
 _LEAST_RATIO = 0.1  # no single report is taken to be more surprising than this
-_TRUSTED_REPORTS = 100  # after a real surge, until the report curve has caught up
+# After a real surge, so many reports are served at once. The first few of them are not tested.
+_TRUSTED_REPORTS, _UNTESTED_REPORTS = 100, 10
 _POSTS_IN_A_MEAN, _POSTS_IN_A_LEAD = 200, 30
 
 
@@ -42,7 +43,7 @@ def note_post(surge: Floats, ratio: float, lead: float, usual_reports: float) ->
     surge[_MEAN_RATIO] += (ratio - surge[_MEAN_RATIO]) / _POSTS_IN_A_MEAN
     lead -= surge[_MEAN_LEAD]
     surge[_MEAN_LEAD] += lead / _POSTS_IN_A_LEAD
-    surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_MEAN
+    surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_LEAD
     surge[_FAST] = max(surge[_FAST] - usual_reports, 0)
     return _outcome(surge)
 
@@ -50,8 +51,8 @@ def note_post(surge: Floats, ratio: float, lead: float, usual_reports: float) ->
 @kernel
 def note_report(surge: Floats, ratio: float, lead: float, weight: float) -> int:
     """A `lead` of NaN says nothing of whether the surge is real."""
-    if surge[TRUSTED] > 0:
-        surge[TRUSTED] = max(surge[TRUSTED] - weight, 0)
+    surge[TRUSTED] = max(surge[TRUSTED] - weight, 0)
+    if surge[TRUSTED] > _TRUSTED_REPORTS - _UNTESTED_REPORTS:
         return GOES_ON
     ratio = max(ratio / surge[_MEAN_RATIO], _LEAST_RATIO)
     surprise = np.log(1 - _RANDOM_SHARE + _RANDOM_SHARE / ratio)
@@ -60,9 +61,11 @@ def note_report(surge: Floats, ratio: float, lead: float, weight: float) -> int:
     if not np.isnan(lead):
         lead -= surge[_MEAN_LEAD]
         # Late reports come with no posts between them, so they too keep the spread up to date.
-        surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_MEAN
+        surge[_SQUARED_LEAD] += (lead**2 - surge[_SQUARED_LEAD]) / _POSTS_IN_A_LEAD
         errors = min(max(lead / np.sqrt(surge[_SQUARED_LEAD] + 1e-12), -2), 2)
-        surge[_FORESEEN] = min(max(surge[_FORESEEN] + weight * (errors - 0.5), 0), _LIMIT)
+        surge[_FORESEEN] = max(surge[_FORESEEN] + weight * (errors - 0.5), 0)
+    # What was foreseen before a surge began says nothing of it.
+    surge[_FORESEEN] = min(surge[_FORESEEN], 2 * max(surge[_FAST], surge[_RANDOM]), _LIMIT)
     return _outcome(surge)
 
 
@@ -74,7 +77,7 @@ def note_dismissal(surge: Floats) -> int:
 
 @kernel
 def _outcome(surge: Floats) -> int:
-    if surge[_FORESEEN] == _LIMIT and max(surge[_FAST], surge[_RANDOM]) > _LIMIT / 2:
+    if surge[_FORESEEN] == _LIMIT:
         trust(surge)
         return IS_REAL
     alarm = min(surge[_FAST], surge[_RANDOM])
@@ -82,5 +85,5 @@ def _outcome(surge: Floats) -> int:
         surge[IS_ON] = surge[_FORESEEN] = 0
         return WAS_A_RAID
     if alarm == _LIMIT:
-        surge[IS_ON] = 1
+        surge[IS_ON], surge[TRUSTED] = 1, 0
     return GOES_ON

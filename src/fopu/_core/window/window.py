@@ -15,6 +15,7 @@ from fopu._core.window.records import NO_ID, PICKED, Records
 
 RECENT = 1 << 18  # posts, all of which are kept
 _OLDER = 1 << 14  # the size of the sample of those before them
+_UNRIPE = 0.02
 
 # The columns of `Window.totals`.
 ROWS, REPORTS, VERDICTS, UNSEEN = range(4)
@@ -63,6 +64,20 @@ class Window:
         """How much each record counts as a verdict on a picked post."""
         held = self.columns
         return self.weights(held._replace(counts=held.records().taught.astype(np.float32)))
+
+    def ripe_weights(self) -> Floats:
+        """The weights of all records, allowing for the reports that are still to come.
+
+        Posts since the last one to get a late report look cleaner than they are. As far as reports
+        come late, those posts hardly count yet, and do not make the earlier ones fade.
+        """
+        held = self.columns
+        weights = self.weights(held)
+        if len(late := np.flatnonzero(~np.isnan(held.late_scores))):
+            share = weights[late].sum() / (weights @ held.records().suspect + 1e-30)
+            weights[: late[-1] + 1] *= np.exp2(share * (self.clock.now - held.stamps[late[-1]]))
+            weights[late[-1] + 1 :] *= max(1 - share, _UNRIPE)
+        return weights
 
     def totals(self) -> Floats:
         """Of all posts that there have been, then of each group's."""
