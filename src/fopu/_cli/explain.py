@@ -49,7 +49,7 @@ def explain(
             raise FopuError(f"The post is over {_LONGEST_INPUT:,} bytes.")
         text = content.decode(errors="replace")
     found = moderator.assess([text], base_scores=base_score)
-    effects = moderator.explain(text, reason, base_score=base_score)
+    effects = Moderator.explain(moderator, text, reason, base_score=base_score)
     if not moderator.ready:
         tell(f"Warning: {NOT_READY}")
     say(f"Score {_decision(found.score[0], found.flagged[0])}.")
