@@ -55,4 +55,4 @@ def test_a_model_of_numbers_can_be_inspected_but_scores_no_text(run_cli):
     fopu.FOPUClassifier().fit(rows, rows[:, 0] > 0).save("numbers.fopu")
     Path("in.csv").write_text("text\nthanks\n")
     assert "600 rows" in run_cli("inspect", "numbers.fopu").out
-    assert "text model" in run_cli("score", "numbers.fopu", "in.csv", expect=2).err
+    assert "no column names" in run_cli("score", "numbers.fopu", "in.csv", expect=2).err
