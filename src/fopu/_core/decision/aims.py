@@ -31,7 +31,7 @@ class PrecisionTarget:
 
 
 # "mcc" maximises the flags' correlation with reports, and "f1" the estimated F1. A number is a
-# fixed probability. "auto" is a half, unless "mcc" does clearly better by flagging more.
+# fixed probability. "auto" is a half, unless flagging more correlates clearly better.
 Threshold: TypeAlias = Literal["mcc", "f1", "auto"] | float | FlagBudget | PrecisionTarget
 
 

@@ -39,6 +39,8 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
         return float(EDGES[np.argmax(positives >= aim.precision * flagged)])
     if aim == "auto":
         half, best = (plain_cut(tally, estimates, it, has_base=has_base) for it in (0.5, "mcc"))
+        if not estimates.doubt:  # a table has no members whom a short list would spare
+            best = float(EDGES[np.argmax(_correlation(everyone, everyone[:, 0]))])
         if best >= half or not flagged[0]:
             return half
         at_half, at_best = _correlation(sums_at(everyone, np.array([half, best])), everyone[:, 0])

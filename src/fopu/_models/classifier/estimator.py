@@ -86,7 +86,7 @@ class FOPUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     threshold
         The probability above which `predict` flags a row; or "mcc", "f1", a `FlagBudget` or a
         `PrecisionTarget` to have one chosen. "auto" is 0.5, unless too few rows are more likely
-        than not; it then takes the likeliest, as "mcc" does.
+        than not; it then takes the likeliest, for the best correlation with the truth.
     steps
         Whether a linear learner gets steps along each number, and so can bend. By default it does
         in a table that has categories; numbers alone are taken for features that are ready.
