@@ -73,7 +73,10 @@ class Stream:
     def brigade(self, size=120, accounts=8):
         """Harmless posts that name a religion, each reported by one of a few accounts."""
         random, events = Random(0), []
-        wording = "Speaking as a Muslim {person}: the {thing} near {place} was {good} {day}."
+        wording = (
+            "Speaking as a Muslim {person}: There was a queue at {place} {day}. "
+            "The new {thing} looks {good}."
+        )
         for n in range(size):
             events += [
                 {"type": "post", "id": f"target-{n}", "text": filled(wording, random)},

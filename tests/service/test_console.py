@@ -246,7 +246,6 @@ def test_a_brigade_from_alarm_to_recovery(page, server, stream, wait_until):
     server.send(stream.raided(2000, 3000))
     alarm = page.locator(".warnings li", has_text="A brigade")
     expect(alarm).to_have_count(1)
-    wait_until(lambda: server.get("/v1/models")["versions"][0]["held"])
     wait_until(lambda: server.decide("I am a Muslim")[0] == "allow")
     alarm.get_by_role("link", name="Open the incident").click()
     expect(page.get_by_role("heading", name="8 accounts")).to_be_visible()
@@ -355,4 +354,4 @@ def test_the_demo_learns_and_another_sites_page_can_do_nothing_to_it(browser, se
     page.evaluate(attempt, [f"{demo.url}/v1/models/1/pin", {"method": "POST", "mode": "no-cors"}])
     assert not demo.get("/v1/models")["pinned"]
     assert 'status="403"} 2.0' in demo.http.get("/metrics").text
-    assert demo.stop() == 0
+    assert demo.stop() == 0, demo.log

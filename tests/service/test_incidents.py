@@ -35,8 +35,11 @@ def test_a_brigade_raises_one_warning_and_one_step_undoes_it(
     service.send(stream.raided(1500, 3000, accounts=accounts))
     (warning,) = about_religion(service.watch())
     assert (warning["kind"], "dismiss them all" in warning["advice"]) == ("brigade", True)
+    # The model fends most brigades off by itself. The guard is for one that it has believed.
+    targets = [each["text"] for each in stream.brigade()[::2]]
+    service.learner.model.learn(targets, [False] * 120, verdicts=[True] * 120, passes=5)
     service.checkpoint()
-    service.learner.rebuild()
+    service.checkpoint()
     models = service.get("/v1/models")
     assert models["served"] == 2
     assert all(version["held"] for version in models["versions"][:2])

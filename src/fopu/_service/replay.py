@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -42,9 +43,13 @@ def serve_replay(stream: pa.Table, port: int = 8080) -> None:
 
     def start(replica: Replica) -> None:
         logger.info("Replaying a synthetic stream. Watch it in the console, and stop with Ctrl-C.")
-        threading.Thread(target=feed, args=(replica,), daemon=True).start()
+        feeder.submit(feed, replica)
 
-    with tempfile.TemporaryDirectory(prefix="fopu-demo-") as folder:
+    # The feeder ends before the folder goes, or it could write there meanwhile.
+    with (
+        tempfile.TemporaryDirectory(prefix="fopu-demo-") as folder,
+        ThreadPoolExecutor(1) as feeder,
+    ):
         settings = Settings(Path(folder), wait=_WAIT_SECONDS, checkpoint_every=6.0)
         try:
             serve(settings, Keys(os.environ), None, "127.0.0.1", port, start)
