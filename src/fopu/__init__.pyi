@@ -6,8 +6,8 @@ from ._audit import compare as compare
 from ._audit.rendering import write_report as write_report
 from ._base.errors import FopuError as FopuError
 from ._base.errors import FopuWarning as FopuWarning
-from ._core.decision.aims import FlagBudget as FlagBudget
-from ._core.decision.aims import PrecisionTarget as PrecisionTarget
+from ._core.aims import FlagBudget as FlagBudget
+from ._core.aims import PrecisionTarget as PrecisionTarget
 from ._core.learners import Linear as Linear
 from ._core.learners.networks.settings import LSTM as LSTM
 from ._core.learners.networks.settings import MLP as MLP

@@ -7,8 +7,8 @@ from fopu._audit.answers import Case
 from fopu._audit.counts import Counts
 from fopu._audit.inference import Inference
 from fopu._audit.results import Estimate, GroupAudit
-from fopu._core.decision.summary import Notice
 from fopu._core.evidence.table import HIDDEN, LABELLED, WEIGHT
+from fopu._core.findings.summary import Notice
 
 _REVIEW = "A review would settle it."
 # Short texts such as "Thanks!" recur, so some new rows always match learned ones.

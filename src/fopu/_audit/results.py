@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from fopu._base.errors import FopuError
-from fopu._core.decision.summary import Notice
+from fopu._core.findings.summary import Notice
 
 SCHEMA_VERSION = 1
 

@@ -18,7 +18,7 @@ from fopu._audit.reviewing.plan import ReviewPlan
 from fopu._audit.rule import Terms
 from fopu._audit.survey import Rows, Scored, Survey
 from fopu._base.arrays import Floats
-from fopu._core.decision.summary import Notice
+from fopu._core.findings.summary import Notice
 
 if TYPE_CHECKING:
     from fopu._files.features import TableScorer

@@ -11,8 +11,8 @@ from fopu._audit.breaks import Stretch, broken_stretches
 from fopu._audit.counts import Histogram
 from fopu._audit.results import Break, Estimate, Period
 from fopu._base.arrays import Floats
-from fopu._core.decision.summary import Notice
 from fopu._core.evidence.table import FATES, HIDDEN, REPORTED
+from fopu._core.findings.summary import Notice
 
 _MOST_PERIODS = {"day": 30, "week": 30, "month": 120, "year": np.inf}
 _TAIL = 0.02  # the share of the posts at each end whose dates may be strays

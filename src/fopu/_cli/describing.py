@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 
 from fopu._base.terminal import printable
-from fopu._core.decision.summary import GroupSummary, Summary
+from fopu._core.findings.summary import GroupSummary, Summary
 
 _NAME_WIDTH = 28
 _PARTS = {"words": "the words", "base": "the base", "fine_tuned": "the fine-tuned Transformer"}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from fopu._base.errors import FopuError
-from fopu._core.decision.aims import FlagBudget, PrecisionTarget
+from fopu._core.aims import FlagBudget, PrecisionTarget
 from fopu._core.learners import learner_settings
 from fopu._core.objective import Fairness
 from fopu._core.objective.own import name_of

@@ -37,7 +37,7 @@ def asked_thresholds(
     review_at: list[str] | None, hide_at: list[str] | None, *, counts_posts: bool = False
 ) -> dict[str | None, "Thresholds"]:
     """By reason. A service `counts_posts` itself, and so needs no number of them a day."""
-    from fopu._core.decision.aims import FlagBudget, PrecisionTarget
+    from fopu._core.aims import FlagBudget, PrecisionTarget
     from fopu._models.policy import ReviewBudget, Thresholds
     from fopu._models.reasons import reason_name
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from fopu._base.arrays import Bools, Features, Floats, Keys, State
 from fopu._base.errors import FopuError
+from fopu._core.aims import Threshold
 from fopu._core.decision import changes
-from fopu._core.decision.aims import Threshold
 from fopu._core.decision.assumptions import Assumptions
 from fopu._core.decision.decision import Decision, cut_for, fit
 from fopu._core.decision.guard import Guard
@@ -241,7 +241,7 @@ class Engine:
                 features,
                 assumed.observations(records, members, weights),
                 assumed.watch(reports, records.judged, members, outside) if first_pass else None,
-                passages and (passages.features, passages.starts),
+                (passages.features, passages.starts) if passages else None,
             )
         else:
             has_some = passages and len(passages.features)

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from fopu._base.arrays import State
 from fopu._base.errors import FopuError
-from fopu._core.decision.aims import (
+from fopu._core.aims import (
     Threshold,
     check_threshold,
     restored_threshold,

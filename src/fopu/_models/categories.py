@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State
 from fopu._base.errors import FopuError
-from fopu._core.decision.summarizing import summarize
-from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
+from fopu._core.findings.summarizing import summarize
+from fopu._core.findings.summary import Summary
 from fopu._core.layout import Layout
 from fopu._core.membership import Membership
 from fopu._core.posts import Posts

@@ -6,10 +6,10 @@ import numpy as np
 
 from fopu._base.arrays import Bools
 from fopu._core.decision.bins import BINS, CENTRES, bins_of
-from fopu._core.decision.notices import alarms
 from fopu._core.evidence.curve import Observed
 from fopu._core.evidence.groups import group_curve
 from fopu._core.evidence.table import FATES, REPORTED, UNREPORTED
+from fopu._core.findings.notices import alarms
 from fopu._core.window.records import Records
 from fopu._models.moderator import Moderator
 

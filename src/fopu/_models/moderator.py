@@ -14,10 +14,10 @@ from fopu._base import cells, modelfile
 from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
-from fopu._core.decision.aims import Threshold
-from fopu._core.decision.notices import alarms, doubts
-from fopu._core.decision.summary import Summary
+from fopu._core.aims import Threshold
 from fopu._core.engine import Engine
+from fopu._core.findings.notices import alarms, doubts
+from fopu._core.findings.summary import Summary
 from fopu._core.layout import Layout
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership

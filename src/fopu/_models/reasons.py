@@ -9,7 +9,7 @@ import numpy as np
 
 from fopu._base import cells
 from fopu._base.errors import FopuError
-from fopu._core.decision.summary import Notice, Ranges, Summary
+from fopu._core.findings.summary import Notice, Ranges, Summary
 from fopu._models.reports import Reports
 
 OTHER = "other"  # for reports that give no reason

@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, SparseRows, State, restored
-from fopu._core.decision.summary import ReporterSummary
+from fopu._core.findings.summary import ReporterSummary
 from fopu._core.posts import Posts
 from fopu._models.reports import Reports
 

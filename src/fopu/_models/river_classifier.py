@@ -9,9 +9,9 @@ from fopu._base import modelfile
 from fopu._base.arrays import SparseRows, State, sigmoid
 from fopu._base.errors import FopuError, require
 from fopu._base.public import public
-from fopu._core.decision.summarizing import summarize
-from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
+from fopu._core.findings.summarizing import summarize
+from fopu._core.findings.summary import Summary
 from fopu._core.membership import Membership
 from fopu._core.posts import Posts
 from fopu._core.settings import FairnessChoice, Settings, fairness_settings

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from fopu._base import modelfile
 from fopu._base.errors import FopuError
-from fopu._core.decision.summary import Notice
+from fopu._core.findings.summary import Notice
 from fopu._models.categories import Categories
 from fopu._models.storing import ModelBase
 from fopu._text.bases import Base, BaseScores, Function, HubClassifier

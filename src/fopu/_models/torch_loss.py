@@ -10,9 +10,9 @@ from fopu._base import modelfile
 from fopu._base.arrays import Features, Floats, State
 from fopu._base.errors import DivergenceError, FopuError, require
 from fopu._base.public import public
-from fopu._core.decision.summarizing import summarize
-from fopu._core.decision.summary import Summary
 from fopu._core.engine import Engine
+from fopu._core.findings.summarizing import summarize
+from fopu._core.findings.summary import Summary
 from fopu._core.learners import Criterion
 from fopu._core.membership import Membership
 from fopu._core.objective import OwnLoss

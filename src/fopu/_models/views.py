@@ -7,7 +7,7 @@ from dataclasses import replace
 from fopu._base import modelfile
 from fopu._base.arrays import Keys, State
 from fopu._base.errors import FopuError
-from fopu._core.decision.summary import Notice
+from fopu._core.findings.summary import Notice
 from fopu._core.window.records import Records
 from fopu._models.categories import Categories
 from fopu._models.moderator import Moderator

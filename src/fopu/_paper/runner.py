@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from fopu._base.arrays import Bools, State, Vectors
 from fopu._base.errors import FopuError
-from fopu._core.decision.summarizing import summarize
 from fopu._core.engine import Engine
+from fopu._core.findings.summarizing import summarize
 from fopu._core.posts import Posts
 from fopu._core.settings import Settings
 from fopu._core.window.records import Records

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from fopu._core.decision.aims import FlagBudget, PrecisionTarget
+from fopu._core.aims import FlagBudget, PrecisionTarget
 from fopu._models.policy import ReviewBudget, Thresholds
 from fopu._models.reasons import reason_name
 from fopu._service.events import Name

@@ -15,7 +15,7 @@ from fopu._audit.results import (
     GroupAudit,
     Probe,
 )
-from fopu._core.decision.summary import Notice
+from fopu._core.findings.summary import Notice
 
 METRICS = {
     "prevalence": "Posts that are abusive",

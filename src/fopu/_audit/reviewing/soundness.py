@@ -9,7 +9,7 @@ from fopu._audit.results import Agreement
 from fopu._audit.reviewing.lines import Line
 from fopu._audit.reviewing.sheet import UNSURE
 from fopu._base.arrays import Floats
-from fopu._core.decision.summary import Notice
+from fopu._core.findings.summary import Notice
 
 _FEW = 0.05  # a share of the posts
 _TELLING = 10  # posts, for one answer to all of them to be no accident

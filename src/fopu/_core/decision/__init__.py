@@ -1,1 +1,1 @@
-"""What follows from the window: calibration, thresholds, offsets, ranges and notices."""
+"""What follows from the window: calibration, thresholds, offsets and ranges."""

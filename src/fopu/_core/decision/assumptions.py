@@ -93,7 +93,7 @@ class Assumptions:
         return Watch(
             reports,
             judged,
-            members[:, : len(self.group_lifts)].any(axis=1),
+            np.asarray(members[:, : len(self.group_lifts)].any(axis=1)),
             curve.slope * outside + curve.intercept,
             float(curve.slope * self.blend.first[1]),
             0.0 if doubt else curve.rate,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Floats
+from fopu._base.arrays import Floats, Vectors
 from fopu._core.evidence.table import REPORTED, UNREPORTED, Table
 
 BINS = 256
@@ -16,6 +16,10 @@ CENTRES = (EDGES[:-1] + EDGES[1:]) / 2
 def bins_of(scores: Floats) -> NDArray[np.intp]:
     places = (np.arcsinh(scores / _KNEE, dtype=np.float32) + _REACH) * (BINS / 2 / _REACH)
     return np.asarray(places.clip(0, BINS - 1), np.intp)
+
+
+def by_bin(bins: NDArray[np.intp], amounts: Floats | Vectors) -> Floats:
+    return np.asarray(np.bincount(bins, amounts, BINS), np.float64)
 
 
 def table_of(counts: Floats) -> Table:

@@ -138,7 +138,7 @@ def _likeliest(
         scores = offsets + terms @ point[:-1]
         ratios = records.log_ratios(np.array(rate), np.array(false_rate))
         value, slopes = report_likelihood(scores, ratios, weights)
-        value = posts * value - weights @ np.maximum(ratios, 0)  # with the part that holds the rate
+        value = posts * value - float(weights @ np.maximum(ratios, 0))  # with the rate's part
         by_rate = (seen * ~records.judged * sigmoid(scores + ratios)) @ (rate - records.reported)
         gradient = np.append(posts * slopes @ terms, 0 if given_rate else by_rate)
         return float(standard @ standard / 2 + value), standard + spreads * gradient

@@ -64,4 +64,4 @@ def _latest(window: Window, assumed: Assumptions, posts: int) -> tuple[Columns, 
     """With their scores and weights. Posts that name a group weigh 0: a brigade is no change."""
     columns = window.columns.at(slice(-posts, None))
     named = unpacked(columns.groups, len(assumed.group_lifts)).any(axis=1)
-    return columns, assumed.blend.scores(columns.scores), columns.counts * ~named
+    return columns, assumed.blend.scores(columns.scores), np.where(named, 0.0, columns.counts)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from fopu._base.arrays import Floats, State, restored
-from fopu._core.decision.aims import PrecisionTarget, Threshold
+from fopu._core.aims import PrecisionTarget, Threshold
 from fopu._core.decision.blend import Blend
 from fopu._core.decision.estimates import Estimates
 from fopu._core.decision.guard import Guard

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fopu._base.arrays import Bools, Floats
-from fopu._core.decision.aims import Threshold
-from fopu._core.decision.bins import BINS, EDGES, above, bins_of
+from fopu._core.aims import Threshold
+from fopu._core.decision.bins import EDGES, above, bins_of, by_bin
 from fopu._core.passages import Passages
 
 # The most that the guard may add to the flags; and less where the user asked for a certain figure.
@@ -56,7 +56,7 @@ class Guard(NamedTuple):
         clearance = _CLEARANCE * float(np.sqrt(np.cov(peaks.scores, aweights=peaks.weights)))
 
         def least_margin(weights: Floats, allowed: float) -> float:
-            added = above(np.bincount(bins_of(peaks.raised), weights, BINS))
+            added = above(by_bin(bins_of(peaks.raised), weights))
             edge, crowded = (EDGES[np.argmax(added <= times * allowed)] for times in (1, 3))
             return max(float(max(edge, crowded + clearance)) - cut, 0.0)
 
@@ -85,5 +85,5 @@ class Guard(NamedTuple):
     def share_raised(self, peaks: Peaks, cut: float) -> Floats:
         """(bin, 1): how many of the posts with each score the guard would flag."""
         bins, margins = bins_of(peaks.scores), self.margin + self.named_margin * peaks.named
-        raised = np.bincount(bins, peaks.weights * (peaks.raised - margins > cut), BINS)
-        return np.asarray(raised / (np.bincount(bins, peaks.weights, BINS) + 1e-12))[:, None]
+        raised = by_bin(bins, peaks.weights * (peaks.raised - margins > cut))
+        return np.asarray(raised / (by_bin(bins, peaks.weights) + 1e-12))[:, None]

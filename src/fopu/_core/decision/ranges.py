@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.decision.aims import PrecisionTarget
+from fopu._core.aims import PrecisionTarget
 from fopu._core.decision.bins import EDGES
 from fopu._core.decision.estimates import Estimates
 from fopu._core.decision.tally import Tally

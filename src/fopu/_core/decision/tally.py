@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats
-from fopu._core.decision.bins import BINS, bins_of
+from fopu._core.decision.bins import BINS, bins_of, by_bin
 from fopu._core.decision.blend import Blend
 from fopu._core.decision.eras import at_todays_rate
 from fopu._core.decision.guard import Peaks
@@ -52,7 +52,7 @@ class Counter:
     def _by_fate(self, places: slice | NDArray[np.intp], amounts: Floats) -> Floats:
         bins = self.bins[places]
         posts, reports, unseen = (
-            np.bincount(bins, each, BINS)
+            by_bin(bins, each)
             for each in (amounts, amounts * self._reports[places], amounts * self._unseen[places])
         )
         seen = np.maximum(posts - unseen, 0)
@@ -100,9 +100,9 @@ class Tally:
             counter.count(),
             [counter.count(inside) for inside in members],
             guessed,
-            np.bincount(bins_of(_as_of_now(scores[-_RECENT_POSTS:])), recent, BINS),
-            np.bincount(bins_of(late_scores), (weights * ~columns.raided)[late], BINS),
-            np.array([np.bincount(counter.bins, each, BINS) for each in taught]),
+            by_bin(bins_of(_as_of_now(scores[-_RECENT_POSTS:])), recent),
+            by_bin(bins_of(late_scores), (weights * ~columns.raided)[late]),
+            np.array([by_bin(counter.bins, each) for each in taught]),
             Peaks(scores[sampled], raised, weights[sampled], np.asarray(named.any(axis=1))),
             window.clock.staleness,
             has_samples,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fopu._base.arrays import Floats
-from fopu._core.decision.aims import FlagBudget, PrecisionTarget, Threshold
+from fopu._core.aims import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.decision.bins import EDGES, above, cut_of_top, separation
 from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
 from fopu._core.decision.guard import SHARE_UNDER_AN_AIM

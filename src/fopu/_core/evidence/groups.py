@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fopu._core.decision.summary import Notice
 from fopu._core.evidence.curve import FIXED, Curve, Fit, Observed
 
 # How far a group's curve may stray from everyone's, on the curve's unbounded scale.
@@ -80,11 +79,3 @@ def _log_odds(observed: Observed, curve: Curve) -> float:
     posts = observed.counts.sum((0, 1))
     positives = posts @ curve.positive(observed.scores)
     return float(np.log((positives + 0.5) / (posts.sum() - positives + 0.5)))
-
-
-def brigade_notice(name: str, false_rate: float) -> Notice:
-    message = (
-        f"Reports on the group {name!r} look like a brigade: about {false_rate:.0%} of its "
-        "harmless posts get reported. The model discounts those reports. Dismiss them."
-    )
-    return Notice("brigade", message, name)

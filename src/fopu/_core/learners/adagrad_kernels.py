@@ -126,7 +126,7 @@ def _step(
 
 
 @kernel
-def _damp(rows: Rows, row: int, slope: float, burst: float, table: Vectors) -> None:
+def _damp(rows: Rows, row: int, slope: np.float32, burst: float, table: Vectors) -> None:
     """Reports in bursts would swing the weights of common features, so shorten their steps."""
     (starts, columns, values), posts = rows, table[-1, SEEN] + 1e-9
     for entry in range(starts[row], starts[row + 1]):
@@ -148,7 +148,7 @@ def _step_alone(
         by_chance = abs(values[entry] * table[column, SEEN]) / posts * table[-1, SQUARES]
         telling = 1 - _TELLING_RATIO * by_chance / (table[column, SQUARES] + own**2 + 1e-12)
         rate = pace.rate * stride * max(telling, 0)
-        moved += _move(table, column, own, per_lag, rate, pace.growth)
+        moved += float(_move(table, column, own, per_lag, rate, pace.growth))
     table[-1, SQUARES] += slope**2
     table[-1, WEIGHT] -= moved / posts
     table[-1, LAG] -= moved / posts * per_lag

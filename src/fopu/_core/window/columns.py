@@ -1,6 +1,6 @@
 """How the window stores its records: an array for each thing that is known of a post."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,8 @@ class Columns(NamedTuple):
         )
 
     def at(self, places: slice | Bools | NDArray[np.intp]) -> Self:
-        return type(self)(*(column[places] for column in self))
+        parts: list[Any] = [column[places] for column in self]
+        return type(self)(*parts)
 
     def put(self, places: slice, other: "Columns") -> None:
         for column, values in zip(self, other, strict=True):

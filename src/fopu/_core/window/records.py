@@ -118,7 +118,7 @@ class Records:
 
     def reports_by_default(self) -> Self:
         """Late news that tells of no verdict and no hiding is a report."""
-        return replace(self, reported=1.0 - (self.judged | self.hidden))
+        return replace(self, reported=np.where(self.judged | self.hidden, 0.0, 1.0))
 
     def blanked(self, posts: Bools) -> Self:
         """With these posts' records saying nothing at all, as those of hidden posts do."""

@@ -15,8 +15,8 @@ from scipy.optimize import least_squares
 from fopu._base.arrays import Bools, Features, Floats, State, restored, sigmoid
 from fopu._base.errors import FopuError
 from fopu._core.decision.bins import BINS, EDGES, above, bins_of
-from fopu._core.decision.summary import Notice
 from fopu._core.engine import Engine
+from fopu._core.findings.summary import Notice
 from fopu._core.learners import Linear
 from fopu._core.membership import Membership
 from fopu._core.objective import Fairness

@@ -26,10 +26,10 @@ from fopu._base import modelfile
 from fopu._base.arrays import Bools, Features, Floats, State, sigmoid
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
-from fopu._core.decision.aims import Threshold
-from fopu._core.decision.summarizing import summarize
-from fopu._core.decision.summary import Notice, Summary
+from fopu._core.aims import Threshold
 from fopu._core.engine import Engine
+from fopu._core.findings.summarizing import summarize
+from fopu._core.findings.summary import Notice, Summary
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
 from fopu._core.objective import OwnLoss

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Floats, State
-from fopu._core.decision.aims import PrecisionTarget
-from fopu._core.decision.notices import unmet
-from fopu._core.decision.summary import Notice
+from fopu._core.aims import PrecisionTarget
+from fopu._core.findings.notices import unmet
+from fopu._core.findings.summary import Notice
 from fopu._models.assessment import Assessment, ReasonScores
 from fopu._models.categories import Categories
 from fopu._models.policy.precedents import Precedents

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
-from fopu._core.decision.aims import Threshold
+from fopu._core.aims import Threshold
 from fopu._models.assessment import Assessment
 from fopu._models.categories import Categories
 from fopu._models.policy.deciding import Decider, Decisions, Policy, Unwritten

@@ -10,7 +10,7 @@ import numpy as np
 from fopu._base.arrays import State, sigmoid
 from fopu._base.errors import FopuError
 from fopu._base.public import public
-from fopu._core.decision.aims import (
+from fopu._core.aims import (
     FlagBudget,
     Threshold,
     check_threshold,

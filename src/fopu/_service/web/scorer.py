@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
-from fopu._core.decision.summary import Notice
+from fopu._core.findings.summary import Notice
 from fopu._models.moderator import Moderator
 from fopu._models.policy import (
     Cause,

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from itertools import starmap
 
-from fopu._core.decision.aims import PrecisionTarget
+from fopu._core.aims import PrecisionTarget
 from fopu._core.decision.estimates import Estimates, ceiling_is_hidden
 from fopu._core.decision.ranges import NEVER, promise
-from fopu._core.decision.summary import Notice, Summary
 from fopu._core.decision.tally import Tally
 from fopu._core.engine import Engine
-from fopu._core.evidence.groups import brigade_notice
+from fopu._core.findings.summary import Notice, Summary
 from fopu._core.window.columns import unpacked
 from fopu._core.window.fading import STALE
 
@@ -70,6 +69,14 @@ def alarms(engine: Engine, estimates: Estimates) -> Iterator[Notice]:
             f"{flood.posts_since:,} posts ago. It did not sway the model. Look for who sent it."
         )
         yield Notice("flood", message)
+
+
+def brigade_notice(name: str, false_rate: float) -> Notice:
+    message = (
+        f"Reports on the group {name!r} look like a brigade: about {false_rate:.0%} of its "
+        "harmless posts get reported. The model discounts those reports. Dismiss them."
+    )
+    return Notice("brigade", message, name)
 
 
 def unmet(target: PrecisionTarget, engine: Engine, done: str) -> Iterator[Notice]:

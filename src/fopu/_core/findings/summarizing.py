@@ -5,13 +5,13 @@ import numpy as np
 from fopu._base.arrays import Floats, sigmoid
 from fopu._core.decision.decision import Decision
 from fopu._core.decision.estimates import ceiling_is_hidden
-from fopu._core.decision.notices import alarms, doubts, remarks
 from fopu._core.decision.ranges import Figure, reviews_needed, sampled_figures, share_above
 from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sides_of, sums_at
-from fopu._core.decision.summary import GroupSummary, Ranges, Summary
 from fopu._core.decision.tally import Tally
 from fopu._core.engine import Engine
 from fopu._core.evidence.population import ratio
+from fopu._core.findings.notices import alarms, doubts, remarks
+from fopu._core.findings.summary import GroupSummary, Ranges, Summary
 from fopu._core.window.window import REPORTS, ROWS
 
 _FEWEST_GROUP_ROWS, _FEWEST_GROUP_REPORTS = 30, 10
@@ -102,7 +102,11 @@ def _fitted_figures(posts: Floats, decision: Decision) -> dict[str, float]:
 
 def _group(engine: Engine, at: int, totals: Floats, sides: Sides, offset: float) -> GroupSummary:
     estimates, cut = engine.decision.estimates, engine.decision.cut
-    own, rows, reports = estimates.groups[at], *totals[1 + at, [ROWS, REPORTS]].astype(int).tolist()
+    own, rows, reports = (
+        estimates.groups[at],
+        int(totals[1 + at, ROWS]),
+        int(totals[1 + at, REPORTS]),
+    )
     enough_rows = (
         min(rows, totals[0, ROWS] - rows) >= _FEWEST_GROUP_ROWS and sides.sizes.sum(1).all()
     )

@@ -1,0 +1,1 @@
+"""What a model tells its user: its summary, and its notices."""
