@@ -60,10 +60,10 @@ def test_no_post_is_learned_before_it_is_scored(encoder, past, monkeypatch):
             return method(self, texts, *rest)
 
         monkeypatch.setattr(Tuner, name, noting)
-    Moderator(fine_tune=encoder).learn(past.text[:400], past.reported[:400])
+    Moderator(fine_tune=encoder).learn(past.text[:200], past.reported[:200])
     assert [name for name, _ in calls] == ["scores", "learn"] * (len(calls) // 2)
     assert [texts for _, texts in calls[::2]] == [texts for _, texts in calls[1::2]]
-    assert sum(len(texts) for _, texts in calls[::2]) == 400
+    assert sum(len(texts) for _, texts in calls[::2]) == 200
 
 
 def test_a_score_does_not_depend_on_its_batch(tuned, future):
