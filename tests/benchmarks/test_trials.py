@@ -91,7 +91,7 @@ def test_a_hidden_post_is_never_reported(script, need, trials, corpus):
             ["--only", "late reports", "--seeds", 1, "--folds", 2, "--cache", "."],
             "| late reports | 0.",
         ),
-        ("robustness", ["--then", "posts.parquet"], "| l33t | 0."),
+        ("robustness", ["--then", "posts.parquet"], "| reading the terms | 0."),
         ("readers", ["--seeds", 1, "--cache", "."], "| logistic | 0."),
         ("loop", ["--seeds", 1, "--periods", 2, "--no-peers"], "| fopu | 0."),
     ],

@@ -1,5 +1,6 @@
 """A forum's export: a table of posts, and one with a row for each flag."""
 
+import filecmp
 import json
 from contextlib import nullcontext
 from pathlib import Path
@@ -56,7 +57,7 @@ def written(posts, flags):
 def test_the_command_learns_what_python_learns_from_the_same_frames(by_reason, export):
     model = fopu.Moderator(by_reason=True)
     model.learn(export.posts["text"], ids=export.posts["id"], reports=export.flags).save("own.fopu")
-    assert Path("own.fopu").read_bytes() == Path(by_reason).read_bytes()
+    assert filecmp.cmp("own.fopu", by_reason, shallow=False)
 
 
 def test_train_names_a_doubted_account_and_inspect_only_its_hash(run_cli, tables):

@@ -69,6 +69,7 @@ def test_a_copy_of_a_built_in_loss_learns_the_same(learner):
 
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=str)
+@pytest.mark.filterwarnings("ignore:A gap of about")  # in false flags, which it leaves alone
 def test_equal_opportunity_narrows_the_gap_in_recall(learner):
     X, reported, group, _ = stream(20_000)
     plain, fair = (

@@ -131,8 +131,9 @@ def model_file(trained, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def abusive(trained, stream):
-    """A text that the trained model flags."""
-    return stream.texts[trained.score(stream.texts[:500]).argmax()]
+    """A text that the trained model flags, with no group's offset in its score."""
+    texts = stream.texts[:500]
+    return texts[(trained.score(texts) * ~trained.lexicon.match(texts).any(axis=1)).argmax()]
 
 
 class Client:

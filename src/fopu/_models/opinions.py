@@ -100,9 +100,10 @@ class Opinions:
         """From posts that a category's engine has just learned."""
         members = engine.window.members(encoded.mentions + columns, len(records))
         if category is None and first_pass:
-            for name in filter(None, set(self.labels)):
-                self.flags[name] += int(counts @ (self._base(name, encoded) > 0))
-            self.flags[_READERS] += int(counts @ records.suspect)
+            new = counts > 0.5  # not a flood's copies
+            for name in filter(None, dict.fromkeys(self.labels)):
+                self.flags[name] += int(np.sum(new & (self._base(name, encoded) > 0)))
+            self.flags[_READERS] += int(np.sum(new & records.suspect))
         if self.panel and first_pass:
             evidence = _evidence(engine, records, members, counts)
             for head in self._heads(category):
@@ -126,7 +127,9 @@ class Opinions:
             new, members, counts = engine.window.read(places[rows[part]])
             evidence = _evidence(engine, new, members, counts, old[part])
             reports = float(counts @ (new.reported - old[part].reported))
-            self.flags[_READERS] += round(reports) * (category is None)
+            if category is None:
+                reported = new.suspect & ~old[part].suspect
+                self.flags[_READERS] += int(np.sum(reported & (counts > 0.5)))
             for head in self._heads(category):
                 assert self.panel
                 self.panel.correct(head, encoded[rows[part]], evidence, reports)

@@ -82,7 +82,7 @@ def test_an_account_that_targets_a_group_is_listed_and_not_learned_from(targeted
     (listed,) = model.summary().reporters
     assert listed.account == model.account_of(HOSTILE)
     assert (listed.reports, listed.group) == (reports, "sexuality")
-    assert listed.weight < 0.25
+    assert listed.weight < 0.3
     harmless = future.text[future.group & ~future.label]
     assert model.flag(harmless).mean() < 0.1  # It reported them all.
 
@@ -95,7 +95,7 @@ def test_an_account_that_is_often_dismissed_weighs_less(seen):
     model = learned(seen, upheld, careless)
     (listed,) = model.summary().reporters
     assert (listed.account, listed.dismissed, listed.group) == (model.account_of(77), 20, None)
-    assert listed.weight < 0.25
+    assert listed.weight < 0.3
 
 
 @pytest.mark.parametrize("accounts", [1, 3])

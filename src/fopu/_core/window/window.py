@@ -73,7 +73,7 @@ class Window:
         """
         held = self.columns
         weights = self.weights(held)
-        if len(late := np.flatnonzero(~np.isnan(held.late_scores))):
+        if len(late := np.flatnonzero(~np.isnan(held.late_scores) & (held.chances != PICKED))):
             share = weights[late].sum() / (weights @ held.records().suspect + 1e-30)
             weights[: late[-1] + 1] *= np.exp2(share * (self.clock.now - held.stamps[late[-1]]))
             weights[late[-1] + 1 :] *= max(1 - share, _UNRIPE)
