@@ -53,8 +53,8 @@ class Columns(NamedTuple):
         return type(self)(*parts)
 
     def put(self, places: slice, other: "Columns") -> None:
-        for column, values in zip(self, other, strict=True):
-            column[places] = values
+        for name, values in other._asdict().items():
+            getattr(self, name)[places] = values
 
     def sound(self) -> Bools:
         """The records that no raid spoiled, even before the alarm was raised."""
