@@ -194,6 +194,7 @@ def test_a_moderator_clears_the_room_by_keyboard_and_on_a_phone(
         expect(uphold).to_be_in_viewport(ratio=1)
         places.append(uphold.bounding_box())
         act()
+        expect(page.locator(".last")).to_contain_text(text[:20])
     expect(page.locator(".last")).to_contain_text("removed from the room")
     page.close()
     assert places == [places[0]] * 3
