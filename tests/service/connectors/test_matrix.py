@@ -193,6 +193,7 @@ def test_a_moderator_clears_the_room_by_keyboard_and_on_a_phone(
         expect(page.locator(".verdicts")).to_contain_text("cannot be undone")
         expect(uphold).to_be_in_viewport(ratio=1)
         places.append(uphold.bounding_box())
+        page.wait_for_timeout(700)  # or two taps would be a double one, which counts once
         act()
         expect(page.locator(".last")).to_contain_text(text[:20])
     expect(page.locator(".last")).to_contain_text("removed from the room")
