@@ -15,7 +15,7 @@ from _trials import f1, gap, print_table
 from matplotlib.figure import Figure
 
 from fopu import Fairness, FlagBudget, FopuWarning, Moderator
-from fopu._paper.datasets import load_dataset
+from fopu._paper.data.loading import load_dataset
 
 FOLDS, LEARNED, REPORT_RATE, SHUFFLES = 5, 3, 0.5, 200
 # The two ways to trade F1 for a smaller gap.

@@ -13,16 +13,16 @@ import pyarrow.parquet as pq
 import pytest
 
 from fopu._base.errors import FopuError
-from fopu._paper import datasets
-from fopu._paper.datasets import load_dataset
-from fopu._paper.own_table import Layout
+from fopu._paper.data import loading, published
+from fopu._paper.data.loading import load_dataset
+from fopu._paper.data.own_table import Layout
 
 ADULT_ROW = "{}, Private, 1000, HS-grad, 9, Divorced, ?, Unmarried, White, {}, 0, 0, 40, Peru, {}"
 
 
 @pytest.fixture(autouse=True)
 def small_and_private(monkeypatch, tmp_path):
-    monkeypatch.setattr(datasets, "FEWEST_ROWS", 2)
+    monkeypatch.setattr(loading, "FEWEST_ROWS", 2)
     monkeypatch.setenv("FOPU_CACHE", str(tmp_path / "cache"))
 
 
@@ -104,7 +104,7 @@ def test_nela_keeps_the_articles_of_rated_outlets_that_lean(tmp_path):
     packed.write_bytes(gzip.compress((tmp_path / "articles.db").read_bytes()))
     (tmp_path / "articles.db").unlink()
     for data in (tmp_path, packed):
-        assert load_dataset("nela", data, tmp_path).digest() == nela.digest()
+        assert load_dataset("nela", data, tmp_path).digest == nela.digest
 
     (tmp_path / "articles.db").write_text("not a database" * 20)
     with pytest.raises(FopuError, match="not NELA-GT-2018's database"):
@@ -125,6 +125,9 @@ def test_adult_reads_both_files_and_keeps_sex_out_of_the_features(tmp_path):
     assert adult.group.tolist() == [True, False, False]
     np.testing.assert_array_equal(adult.rows[0], adult.rows[1])
     assert adult.rows[2, 0] > adult.rows[1, 0]
+    (tmp_path / "adult.data").write_text(ADULT_ROW.format(30, "Female", "rich"))
+    with pytest.raises(FopuError, match=r"adult\.data, line 1.*>50k or <=50k"):
+        load_dataset("adult", tmp_path, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -219,7 +222,7 @@ def host(monkeypatch, tmp_path):
         server.headers = {"Content-Length": str(len(content)), "Content-Type": "text/csv"}
         url = f"http://127.0.0.1:{server.server_port}/file"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setitem(datasets.FILES, "toxicchat", {"toxic-chat_annotation_all.csv": url})
+        monkeypatch.setitem(published.FILES, "toxicchat", {"toxic-chat_annotation_all.csv": url})
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()

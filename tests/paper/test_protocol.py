@@ -1,11 +1,13 @@
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import approx_fprime
 
 from fopu._core.objective import (
     Evidence,
@@ -15,13 +17,13 @@ from fopu._core.objective import (
     from_labels,
     from_reports,
 )
-from fopu._paper import regret, rivals
-from fopu._paper.features import sample_rows
+from fopu._paper import regret, rivals, splits
+from fopu._paper.data.dataset import Dataset
 from fopu._paper.journal import Journal
 from fopu._paper.metrics import best_cut, f1, measure
 from fopu._paper.plan import RIVALS, Cell, Choice, Plan
-from fopu._paper.results import Results, Run
-from fopu._paper.splits import Corpus, draw, part
+from fopu._paper.results import Results
+from fopu._paper.splits import draw, split
 from fopu._paper.training import Fit
 
 
@@ -32,13 +34,13 @@ def biased_corpus(rows=1500, seed=0):
     labels = rng.random(rows) < np.where(group, 0.6, 0.2)
     features = rng.normal(size=(rows, 4)) + np.outer(2 * labels - 1, [1, 0.5, 0, 0])
     features[:, 3] += 4 * group - 1
-    return Corpus(features.astype(np.float32), labels, group, share=0.03)
+    return Dataset(features.astype(np.float32), labels, group, share=0.03)
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.1, 0.5, 0.9]))
 def test_a_draw_splits_60_20_20_and_hides_a_share_of_the_positives(seed, hidden):
-    _, labels, group, _ = biased_corpus(500)
-    *parts, reported = draw(labels, group, hidden, seed)
+    corpus = biased_corpus(500)
+    labels, group, (parts, reported) = corpus.labels, corpus.group, draw(corpus, hidden, seed)
     assert sorted(np.concatenate(parts)) == list(range(500))
     for rows, share in zip(parts, (0.6, 0.2, 0.2), strict=True):
         assert len(rows) == pytest.approx(500 * share, abs=2)
@@ -50,7 +52,8 @@ def test_a_draw_splits_60_20_20_and_hides_a_share_of_the_positives(seed, hidden)
 @given(st.integers(1, 200), st.integers(0, 100), st.integers(0, 200))
 def test_a_larger_sample_holds_a_smaller_one(rows, more, members):
     group = np.arange(200) < members
-    small, large = sample_rows(group, rows), sample_rows(group, rows + more)
+    whole = Dataset(np.arange(200), group, group)
+    small, large = whole.sample(rows).rows, whole.sample(rows + more).rows
     assert len(set(small)) == rows
     assert set(small) <= set(large)
 
@@ -74,38 +77,38 @@ def test_the_measures_worked_by_hand():
 
 @pytest.mark.parametrize("setting", ["offline", "online"])
 @pytest.mark.parametrize("blind", [True, False])
-def test_only_an_oracle_notices_when_hidden_labels_are_flipped(setting, blind):
+def test_only_an_oracle_notices_when_hidden_labels_are_flipped(setting, blind, monkeypatch):
     corpus = biased_corpus()
-    drawn = draw(corpus.labels, corpus.group, 0.5, seed=0)
-    hidden = ~drawn.reported
-    hidden[drawn.test] = False
-    flipped = corpus._replace(labels=corpus.labels ^ hidden)
+    (*_, test), reported = drawn = draw(corpus, 0.5, seed=0)
+    monkeypatch.setattr(splits, "draw", lambda *_: drawn)
+    hidden = ~reported
+    hidden[test] = False
+    flipped = replace(corpus, labels=corpus.labels ^ hidden)
     fit = Fit(Cell(setting, "mlp", "nnpu", fair=True, blind=blind), Choice(0.01, 0.1), 0, 0.5, 3)
-    assert (fit.on(corpus, drawn) == fit.on(flipped, drawn)) == blind
+    assert (fit.run(corpus) == fit.run(flipped)) == blind
 
 
 @pytest.mark.parametrize("blind", [True, False])
 def test_the_fairness_terms_narrow_a_planted_gap(blind):
     corpus, cell = biased_corpus(5000), Cell("online", "linear", "upu", blind=blind)
-    plain = Fit(cell, Choice(0.3, 0.0), 0, 0.5, 1)(corpus)
-    fair = Fit(replace(cell, fair=True), Choice(0.3, 0.1), 0, 0.5, 1)(corpus)
+    plain = Fit(cell, Choice(0.3, 0.0), 0, 0.5, 1).run(corpus)
+    fair = Fit(replace(cell, fair=True), Choice(0.3, 0.1), 0, 0.5, 1).run(corpus)
     assert fair["eod"] < plain["eod"] - 0.05
     assert fair["f1"] > 0.7
 
 
 def test_in_paper_mode_the_engine_adds_nothing_to_the_objective():
-    features, labels, group, _ = corpus = biased_corpus(100)
-    drawn = draw(labels, group, 0.5, seed=0)
+    features, reported, group, labels = training = split(biased_corpus(100), 0.5, 0, blind=False)[0]
     fit = Fit(Cell("online", "linear", "nnpu", fair=True), Choice(0.5, 0.1), 0, 0.5, 1)
-    *_, ours = fit._online(part(corpus, drawn, drawn.training, blind=False))
+    *_, ours = fit._online(training)
 
     objective = Objective(
         "nnpu", "double_hinge", Fairness(term=0.1, penalty=0.1, literal=True), True
     )
     weights, state = np.zeros(5), ObjectiveState()
-    for t, rows in enumerate(drawn.training.reshape(-1, 20), 1):
+    for t, rows in enumerate(np.arange(60).reshape(-1, 20), 1):
         inputs = np.column_stack([features[rows], np.ones(20)])
-        reports, truth = from_reports(drawn.reported[rows], 0.5), from_labels(labels[rows])
+        reports, truth = from_reports(reported[rows], 0.5), from_labels(labels[rows])
         evidence = Evidence(reports, group[rows, None], fairness_weights=truth)
         _, slopes, state = objective(inputs @ weights, evidence, state)
         gradient = slopes @ inputs + 0.01 * np.append(weights[:4], 0)
@@ -115,36 +118,34 @@ def test_in_paper_mode_the_engine_adds_nothing_to_the_objective():
 
 def test_a_fit_that_diverges_says_so_and_keeps_a_finite_model():
     corpus = biased_corpus()
-    huge = corpus._replace(features=corpus.features * 1e9)
-    outcome = Fit(Cell("online", "mlp", "upu"), Choice(1.0, 0.0), 0, 0.5, 1)(huge)
+    huge = replace(corpus, rows=corpus.rows * 1e9)
+    outcome = Fit(Cell("online", "mlp", "upu"), Choice(1.0, 0.0), 0, 0.5, 1).run(huge)
     assert outcome["diverged"] and np.isfinite(outcome["f1"])
 
 
 @pytest.mark.parametrize("risk", RIVALS)
 def test_each_rival_beats_taking_unreported_rows_for_negatives(risk):
-    outcome = Fit(Cell("offline", "mlp", risk), Choice(0.001, 0.0), 0, 0.5, 6)(biased_corpus())
+    outcome = Fit(Cell("offline", "mlp", risk), Choice(0.001, 0.0), 0, 0.5, 6).run(biased_corpus())
     assert outcome["f1"] > 0.72  # finding the reported half alone would give 2/3
 
 
-def test_dist_pus_gradient_matches_finite_differences():
-    rng = np.random.default_rng(0)
-    scores, reported, targets = rng.normal(size=16), np.arange(8) < 3, rng.random(8)
-
-    def loss(scores):
-        return rivals.mixup_loss(scores, reported, 0.3, targets, sharpening=0.5)
-
-    numerical = approx_fprime(scores, lambda scores: loss(scores)[0])
-    np.testing.assert_allclose(loss(scores)[1], numerical, atol=1e-6)
+def test_dist_pus_losses_worked_by_hand():
+    scores = torch.tensor([0.8, 0.4, 0.5, 0.5], dtype=torch.float64).logit()
+    plain = partial(rivals.distribution_loss, np.array([True, False]), 0.3, 0.0)
+    assert plain(scores[:2]) == pytest.approx((1 - 0.8) + (0.6 - 0.3) / (2 * 0.3))
+    mixed = rivals.mixup_loss(plain, np.array([0.2, 0.9]), scores)
+    assert mixed == pytest.approx(0.7 + (5 + 0.04) * np.log(2))
 
 
 def test_robust_pu_distrusts_an_unreported_row_that_looks_positive():
-    trust = rivals.self_paced_weights(np.array([3.0, -3.0, 3.0]), np.array([0, 0, 1], bool), 1.0)
+    trust = sum(rivals.self_paced(np.array([3.0, -3.0, 3.0]), np.array([0, 0, 1], bool), 1.0))
     assert trust == pytest.approx([0.0474, 0.9526, 0.9526], abs=1e-4)
 
 
 @pytest.mark.parametrize("term", [0.0, 0.02])
 def test_the_offline_optimum_is_the_convex_solvers(term):
-    features, labels, group, _ = biased_corpus(400)
+    corpus = biased_corpus(400)
+    features, labels, group = corpus.rows, corpus.labels, corpus.group
     reported = labels & (np.random.default_rng(1).random(400) < 0.5)
     prior, l2 = reported.mean() / 0.5, 0.01
 
@@ -171,8 +172,8 @@ def test_the_offline_optimum_is_the_convex_solvers(term):
 
 def test_the_growth_exponent_is_fitted_only_where_regret_keeps_its_sign():
     rounds = np.geomspace(1, 1600, 30)
-    assert regret.growth_exponent(rounds, -3 * np.sqrt(rounds)) == pytest.approx(0.5)
-    assert np.isnan(regret.growth_exponent(rounds, rounds - 500))
+    assert regret.Curves(rounds, -3 * np.sqrt([rounds])).exponent == pytest.approx(0.5)
+    assert np.isnan(regret.Curves(rounds, rounds[None] - 500).exponent)
 
 
 @pytest.mark.parametrize(
@@ -188,18 +189,26 @@ def test_the_growth_exponent_is_fitted_only_where_regret_keeps_its_sign():
 def test_the_verdict_on_the_papers_claim(gaps, score, verdict):
     cell = Cell("online", "mlp", "upu", fair=True)
     runs = {
-        cell: [Run(None, {"eod": gap, "f1": score}) for gap in gaps],
-        cell.baseline: [Run(None, {"eod": 0.2, "f1": 0.5})] * 3,
+        cell: [{"eod": gap, "f1": score} for gap in gaps],
+        cell.baseline: [{"eod": 0.2, "f1": 0.5}] * 3,
     }
     assert Results(None, Plan(), runs).verdict(cell) == verdict
 
 
-def test_the_journal_survives_a_line_cut_short(tmp_path):
-    path = tmp_path / "journal.jsonl"
-    for job in ("first", "second"):
-        Journal(path).add(job, {"f1": 0.5})
+def test_the_journal_runs_a_job_again_only_if_its_line_was_cut_short_or_its_data_changed(tmp_path):
+    path, done = tmp_path / "journal.jsonl", []
+
+    def job(name, data):
+        done.append(name)
+        return {"name": name}
+
+    def run(names, rows=10):
+        journal = Journal(path, 1, lambda *_: nullcontext(lambda fits: None))
+        return journal.run("", biased_corpus(rows), {name: [partial(job, name)] for name in names})
+
+    run("ab")
     path.write_bytes(path.read_bytes()[:-5])
-    Journal(path).add("third", {"f1": 0.25})
-    journal = Journal(path)
-    assert "second" not in journal
-    assert (journal["first"], journal["third"]) == ({"f1": 0.5}, {"f1": 0.25})
+    run("c")
+    assert run("abc") == {name: [{"name": name}] for name in "abc"}
+    run("a", rows=11)
+    assert done == [*"abcba"]

@@ -10,10 +10,10 @@ import pytest
 from fopu import Moderator
 from fopu._cli.demo.stream import synthetic_stream
 from fopu._files.tables import write_table
-from fopu._paper import products, regret, runner
-from fopu._paper.datasets import load_dataset
+from fopu._paper import features, products, regret, runner, splits
+from fopu._paper.data.loading import load_dataset
+from fopu._paper.journal import Journal
 from fopu._paper.plan import MODELS, SETTINGS, Plan
-from fopu._paper.splits import draw
 
 
 class LetterCounts:
@@ -42,11 +42,14 @@ def rows_of(path):
 def test_quick_writes_every_table_and_figure_and_a_stopped_run_resumes(
     run_cli, data, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(runner, "Transformer", LetterCounts)
-    monkeypatch.setattr(regret, "_MEASURED_ROUNDS", np.array([1, 10, 100, 110]))
+    monkeypatch.setattr(features, "Transformer", LetterCounts)
+    monkeypatch.setattr(regret, "_MEASURED_ROUNDS", np.array([1, 10, 20]))
+    monkeypatch.setattr(regret, "FITTED_FROM", 10)
+    for grid in ("_TERMS", "_ONLINE_RATES", "_ONLINE_LSTM_RATES"):  # other tests search them
+        monkeypatch.setattr(f"fopu._paper.plan.{grid}", (1.0,))
     out = tmp_path / "out"
     command = ["reproduce", "--dataset", "news", "--data", data, "-o", out, "--quick"]
-    command += ["--jobs", 1, "--epochs", 4]
+    command += ["--jobs", 1, "--epochs", 2]
     run_cli(*command)
 
     rows = rows_of(out / "results.csv")
@@ -72,12 +75,12 @@ def test_quick_writes_every_table_and_figure_and_a_stopped_run_resumes(
 
 
 def test_the_slowest_models_can_have_fewer_rows_and_seeds(run_cli, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "Transformer", LetterCounts)
+    monkeypatch.setattr(features, "Transformer", LetterCounts)
     fine_tuned = []
 
-    def moderator(fine_tune, seed):
+    def moderator(fine_tune=None, **settings):
         fine_tuned.append(fine_tune)
-        return Moderator(seed=seed)
+        return Moderator(**settings)
 
     monkeypatch.setattr(products, "Moderator", moderator)
     run_cli(
@@ -88,37 +91,25 @@ def test_the_slowest_models_can_have_fewer_rows_and_seeds(run_cli, data, tmp_pat
     tables = (tmp_path / "out" / "tables.md").read_text("utf-8")
     assert "| distilbert | 200 |" in tables
     assert "| bert | 100 |" in tables
-    assert fine_tuned == [None, None, "minilm"]
+    assert (fine_tuned.count("minilm"), fine_tuned[-1]) == (1, "minilm")
     best = tables.split("\n## ")[1]
     assert "| fopu, fine-tuned | reports | 1 |" in best
     assert " distilbert," in best
     assert " bert," not in best  # It saw other rows.
 
 
-def test_two_processes_give_the_results_of_one(run_cli, data, tmp_path):
-    for jobs in (1, 2):
-        run_cli(
-            *("reproduce", "--dataset", "news", "--data", data, "-o", tmp_path / str(jobs)),
-            *("--only", "linear", "--seeds", 3, "--search-seeds", 1, "--doc2vec-epochs", 5),
-            *("--epochs", 4, "--jobs", jobs),
-        )
-    one, two = (rows_of(tmp_path / jobs / "results.csv") for jobs in "12")
-    assert one == two
-    assert {row["seed"] for row in one} == {"0", "1", "2"}
-
-
 def test_flipping_hidden_labels_changes_nothing_in_a_reports_cell(data, tmp_path, monkeypatch):
     """From the estimate of the report rate to the choice of grid point and checkpoint."""
     dataset = load_dataset("news", data, tmp_path)
-    drawn = draw(dataset.labels, dataset.group, 0.5, seed=0)
-    for module in ("runner", "training"):
-        monkeypatch.setattr(f"fopu._paper.{module}.draw", lambda *_: drawn)
-    hidden = ~drawn.reported
-    hidden[drawn.test] = False
+    (*_, test), reported = drawn = splits.draw(dataset, 0.5, seed=0)
+    monkeypatch.setattr(splits, "draw", lambda *_: drawn)
+    hidden = ~reported
+    hidden[test] = False
+    journal = Journal(tmp_path / "journal.jsonl", 1, silent)
 
     def runs(labels):
         plan = Plan(parts=("linear",), seeds=1, epochs=10, doc2vec_epochs=5)
-        return runner.run_plan(replace(dataset, labels=labels), plan, tmp_path, 1, silent).runs
+        return runner.run_plan(replace(dataset, labels=labels), plan, journal).runs
 
     honest, flipped = runs(dataset.labels), runs(dataset.labels ^ hidden)
     assert {cell: honest[cell] == flipped[cell] for cell in honest} == {
@@ -126,7 +117,7 @@ def test_flipping_hidden_labels_changes_nothing_in_a_reports_cell(data, tmp_path
     }
 
 
-def test_a_researchers_table_loss_and_term_and_an_edit_of_them(run_cli, tmp_path):
+def test_a_researchers_table_loss_and_term_an_edit_of_them_and_two_processes(run_cli, tmp_path):
     random = np.random.default_rng(0)
     size, team = random.normal(size=600), random.choice(["red", "blue"], 600, p=[0.4, 0.6])
     label = size + (team == "red") + random.normal(size=600) > 1
@@ -134,19 +125,23 @@ def test_a_researchers_table_loss_and_term_and_an_edit_of_them(run_cli, tmp_path
     write_table(tmp_path / "mine.csv", pa.table(columns))
     idea, out = tmp_path / "idea.py", tmp_path / "out"
 
-    def results(term, jobs=1):
+    def results(term, out=out, jobs=1):
         idea.write_text(f"loss = lambda z: (1 - z) ** 2\nterm = lambda group, rest: {term}\n")
         run_cli(
             *("reproduce", "--dataset", "wiki", "--data", tmp_path / "mine.csv", "-o", out),
-            *("--only", "linear,default", "--seeds", 1, "--epochs", 2, "--jobs", jobs),
+            *("--only", "linear,default", "--seeds", 2, "--search-seeds", 1),
+            *("--epochs", 2, "--jobs", jobs),
             *("--loss", f"{idea}:loss", "--fairness-term", f"{idea}:term"),
         )
         rows = rows_of(out / "results.csv")
+        assert {row["seed"] for row in rows} == {"0", "1"}
         return {
             kind: [r["cut"] for r in rows if r["labels"] == kind] for kind in ("none", "oracle")
         }
 
-    first, second = results("abs(group.tpr - rest.tpr)", jobs=2), results("9 * group.fpr")
+    first, second = results("abs(group.tpr - rest.tpr)"), results("9 * group.fpr")
+    results("9 * group.fpr", tmp_path / "in parallel", jobs=2)
+    assert rows_of(tmp_path / "in parallel" / "results.csv") == rows_of(out / "results.csv")
     assert first["none"] == second["none"]
     assert first["oracle"] != second["oracle"]
     tables = (out / "tables.md").read_text("utf-8")

@@ -1,38 +1,26 @@
-"""A data set's rows as each model sees them. No label is read here."""
+"""Texts as each of the paper's models sees them. No label is read here."""
 
 import hashlib
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from fopu._base import modelfile
-from fopu._base.arrays import Bools, Vectors
+from fopu._base.arrays import Vectors
 from fopu._text.encoders.cache import cache_folder
 from fopu._text.encoders.doc2vec import Doc2Vec
+from fopu._text.encoders.transformer import Transformer
 
-_GROUP_SHARE_OF_A_SAMPLE = (0.4, 0.6)
-
-
-def sample_rows(group: Bools, rows: int | None) -> NDArray[np.intp]:
-    """A fixed sample that favours the smaller side of the group, so that a gap stays measurable.
-
-    A larger sample holds every smaller one, so their cached vectors are of use again.
-    """
-    if rows is None or rows >= len(group):
-        return np.arange(len(group))
-    order = np.random.default_rng(0).permutation(len(group))
-    inside, outside = order[group[order]], order[~group[order]]
-    wanted = round(rows * float(np.clip(group.mean(), *_GROUP_SHARE_OF_A_SAMPLE)))
-    taken = min(len(inside), max(wanted, rows - len(outside)))
-    return np.sort(np.concatenate([inside[:taken], outside[: rows - taken]]))
+_TEXTS_PER_UPDATE = 1000
 
 
-def standardised(vectors: NDArray[Any]) -> Vectors:
-    """Mean 0 and variance 1 in each column, so that one grid of step sizes suits every encoder."""
-    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    return np.asarray(centred / np.maximum(centred.std(axis=0), 1e-9), np.float32)
+def transformer_vectors(texts: pa.Array, model: str, advance: Callable[[int], None]) -> Vectors:
+    encoder, pieces = Transformer(model), []
+    for start in range(0, len(texts), _TEXTS_PER_UPDATE):
+        pieces.append(encoder.encode(texts[start : start + _TEXTS_PER_UPDATE]))
+        advance(len(pieces[-1]))
+    return np.concatenate(pieces)
 
 
 def doc2vec_vectors(texts: pa.Array, epochs: int) -> Vectors:

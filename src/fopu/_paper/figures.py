@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from fopu._paper import regret
 from fopu._paper.plan import SETTINGS, SWEPT_CELLS, Cell
-from fopu._paper.results import Results
+from fopu._paper.regret import VARIANTS, Curves
+from fopu._paper.results import Results, spread
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 _COLOURS = {"pn": "#0072B2", "none": "#E69F00", "oracle": "#009E73", "reports": "#CC79A7"}
@@ -59,7 +59,7 @@ def _rates_by_group(results: Results, model: str) -> Figure:
             cell = Cell(setting, model, risk, fair, blind=kind == "reports")
             width = 0.9 * _BAR / len(metrics)
             for side, metric in enumerate(metrics):
-                mean, deviation = results.spread(cell, metric)
+                mean, deviation = spread(results.runs[cell], metric)
                 panel.bar(
                     at + (slot - 2) * _BAR + (side + 0.5) * width,
                     mean,
@@ -84,7 +84,7 @@ def _sweep(results: Results) -> Figure:
         for shift, labels in enumerate(("none", "oracle", "reports"), -1):
             cells = [cell for cell in SWEPT_CELLS if cell.labels == labels]
             hidden = np.array([cell.hidden for cell in cells])
-            means, deviations = np.array([results.spread(cell, metric) for cell in cells]).T
+            means, deviations = np.array([spread(results.runs[it], metric) for it in cells]).T
             panel.errorbar(
                 hidden + 0.012 * shift,
                 means,
@@ -104,15 +104,15 @@ def _regret(results: Results) -> Figure:
     title = f"{results.dataset.name}: regret against the offline linear optimum"
     names = ["Fair regret, linear", "Fair regret, MLP (b = 64)", "Regret in all of Eq. 2, linear"]
     figure, (by_rows, by_depth, whole) = _panels(title, names)
-    for number, (round_rows, depth) in enumerate(regret.VARIANTS):
+    for number, (round_rows, depth) in enumerate(VARIANTS):
         shown = [(by_depth, "fair")] if depth else [(by_rows, "fair"), (whole, "objective")]
         for panel, name in shown:
-            rounds, curves = regret.curves(results.regret, number, name)
-            exponent = regret.growth_exponent(rounds, curves.mean(axis=0))
+            rounds, by_seed = curves = Curves.of(results.regret, number, name)
+            exponent = curves.exponent
             growth = "changes sign" if np.isnan(exponent) else f"$T^{{{exponent:.2f}}}$"
             label = f"depth {depth}" if depth else f"b = {round_rows}"
-            panel.plot(rounds, curves.mean(axis=0), label=f"{label}: {growth}")
-            panel.fill_between(rounds, curves.min(axis=0), curves.max(axis=0), alpha=0.15)
+            panel.plot(rounds, by_seed.mean(axis=0), label=f"{label}: {growth}")
+            panel.fill_between(rounds, by_seed.min(axis=0), by_seed.max(axis=0), alpha=0.15)
     for panel in (by_rows, by_depth, whole):
         panel.axhline(0, color="grey", linewidth=0.6)
         panel.set_xlabel("rounds, T")

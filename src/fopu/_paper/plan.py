@@ -1,6 +1,5 @@
 """What to run: the cells of the paper's tables, and the settings of §5.1 and App. G."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
@@ -19,6 +18,7 @@ PRODUCTS = ("default", "fine-tuned")  # fopu's own models
 PARTS = (*MODELS, *STUDIES, *PRODUCTS)
 PU_RISKS = ("upu", "nnpu")
 RIVALS = ("group-upu", "robust-pu", "dist-pu")
+RISKS = ("pn", *PU_RISKS, *RIVALS)
 
 HIDDEN = 0.5  # the paper's gamma_u: the share of positives that are not reported
 ROUNDS = 200
@@ -52,11 +52,6 @@ class Cell:
     def labels(self) -> str:
         """What the fairness terms read."""
         return "none" if not self.fair else "reports" if self.blind else "oracle"
-
-    @property
-    def learns_from(self) -> str:
-        """The risk "pn" takes its 1s and 0s as true labels, and here they really are."""
-        return "true labels" if self.risk == "pn" else "reports"
 
     @property
     def baseline(self) -> "Cell":
@@ -97,7 +92,7 @@ SWEPT_CELLS = tuple(
     for hidden in (0.1, 0.3, 0.5, 0.7, 0.9)
     for fair, blind in ((False, False), (True, False), (True, True))
 )
-RIVAL_CELLS = tuple(Cell("offline", "mlp", risk) for risk in ("pn", *PU_RISKS, *RIVALS))
+RIVAL_CELLS = tuple(Cell("offline", "mlp", risk) for risk in RISKS)
 
 
 @dataclass(frozen=True)
@@ -123,20 +118,27 @@ class Plan:
             if part not in PARTS:
                 raise FopuError(f"A part is one of {', '.join(PARTS)}; not {part!r}.")
 
-    @classmethod
-    def quick(cls) -> "Plan":
-        return cls(seeds=1, doc2vec_epochs=20, rows=6000, transformer_rows=1500)
-
     def cells(self) -> list[Cell]:
-        return list(dict.fromkeys(self._cells()))
+        """In the order of the tables' rows."""
+        cells = set(SWEPT_CELLS if "sweep" in self.parts else ())
+        cells |= set(RIVAL_CELLS if "rivals" in self.parts else ())
+        for setting, model in product(SETTINGS, set(MODELS) & set(self.parts)):
+            cells.add(Cell(setting, model, "pn"))
+            for risk, fair, blind in product(PU_RISKS, (False, True), (False, True)):
+                cells.add(Cell(setting, model, risk, fair, blind))
+                if "penalty" in self.parts and model in VECTOR_MODELS:
+                    cells.add(Cell(setting, model, risk, fair=True, penalty=False))
+        return sorted(cells, key=_place)
 
-    def seeds_of(self, cell: Cell) -> range:
-        offline_network = cell.setting == "offline" and cell.model in ("mlp", "lstm")
-        return range(self.slow_seeds if offline_network else self.seeds)
-
-    def product_seeds(self, name: str) -> range:
-        fewer = self.fine_tune_seeds if name == "fine-tuned" else None
-        return range(min(self.seeds, fewer or self.seeds))
+    def seeds_of(self, what: Cell | str) -> range:
+        """Of a cell, or of the part with that name."""
+        fewer = None
+        match what:
+            case "regret" | Cell(setting="offline", model="mlp" | "lstm"):
+                fewer = self.network_seeds
+            case "fine-tuned":
+                fewer = self.fine_tune_seeds
+        return range(self.seeds)[:fewer]
 
     def rows_of(self, encoder: str) -> int | None:
         """The size of the encoder's sample, or None for all rows."""
@@ -150,18 +152,10 @@ class Plan:
     def epochs_of(self, cell: Cell) -> int:
         return self.epochs if cell.setting == "offline" else 1
 
-    @property
-    def slow_seeds(self) -> int:
-        return min(self.seeds, self.network_seeds or self.seeds)
 
-    def _cells(self) -> Iterator[Cell]:
-        for model, setting in product((name for name in MODELS if name in self.parts), SETTINGS):
-            yield Cell(setting, model, "pn")
-            for risk, fair, blind in product(PU_RISKS, (False, True), (False, True)):
-                yield Cell(setting, model, risk, fair, blind)
-            if "penalty" in self.parts and model in VECTOR_MODELS:
-                yield from (Cell(setting, model, risk, True, penalty=False) for risk in PU_RISKS)
-        if "sweep" in self.parts:
-            yield from SWEPT_CELLS
-        if "rivals" in self.parts:
-            yield from RIVAL_CELLS
+QUICK = Plan(seeds=1, doc2vec_epochs=20, rows=6000, transformer_rows=1500)
+
+
+def _place(cell: Cell) -> tuple[object, ...]:
+    model, risk = MODELS.index(cell.model), RISKS.index(cell.risk)
+    return cell.setting, model, risk, cell.hidden, cell.blind, cell.fair, cell.penalty

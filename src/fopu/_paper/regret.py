@@ -5,7 +5,7 @@ the expectation in Eq. 14 can be computed on it, and the stream can be as long a
 """
 
 import copy
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from fopu._core.engine import Engine
 from fopu._core.learners import Learner, Linear
 from fopu._core.learners.linear_descent import DescentLearner
 from fopu._core.learners.networks.settings import MLP
-from fopu._core.membership import Membership
 from fopu._core.objective import (
     Evidence,
     Fairness,
@@ -23,12 +22,11 @@ from fopu._core.objective import (
     from_labels,
     from_reports,
 )
-from fopu._core.posts import Posts
 from fopu._core.settings import Settings
-from fopu._core.window.records import Records
-from fopu._paper.features import sample_rows
+from fopu._paper.data.dataset import Dataset
 from fopu._paper.plan import HIDDEN, ONLINE_L2
-from fopu._paper.splits import Corpus
+from fopu._paper.splits import Part
+from fopu._paper.training import learn
 
 # (rows in a round, hidden layers); no layers is the linear model.
 VARIANTS = ((16, 0), (64, 0), (256, 0), (64, 1), (64, 2), (64, 4))
@@ -42,50 +40,44 @@ _FAIR = Objective("upu", "double_hinge", Fairness(term=TERM, literal=True), lite
 _PLAIN = Objective("upu", "double_hinge", Fairness("none"), literal=True)
 
 
-@dataclass(frozen=True)
-class Regret:
-    seed: int
+class Curves(NamedTuple):
+    rounds: Floats
+    by_seed: Floats  # the regret after each of the rounds
 
-    def __call__(self, corpus: Corpus) -> State:
-        """For each variant, the regret after each measured round."""
-        rng = np.random.default_rng(self.seed)
-        pool = sample_rows(corpus.group, POOL_ROWS)
-        features, labels = np.asarray(corpus.features[pool]), corpus.labels[pool]
-        reported = labels & (rng.random(len(pool)) >= HIDDEN)
-        groups = corpus.group[pool, None]
-        weights = from_reports(reported, 1 - HIDDEN)
-        evidence = Evidence(weights, groups, fairness_weights=from_labels(labels))
-        best = _costs(offline_optimum(features, evidence, _FAIR, ONLINE_L2), features, evidence)
+    @classmethod
+    def of(cls, outcomes: list[State], variant: int, name: str) -> "Curves":
+        """`name` is "fair", or "objective" for the whole of Eq. 2."""
+        return cls(_MEASURED_ROUNDS, np.array([each[name][variant] for each in outcomes]))
 
-        measured = []
-        for round_rows, depth in VARIANTS:
-            engine = Engine(features.shape[1], self._settings(round_rows, depth))
-            excess = []
-            for rounds in np.diff(_MEASURED_ROUNDS, prepend=1):
-                rows = rng.integers(len(pool), size=rounds * round_rows)
-                members = Membership(("group",), groups[rows])
-                engine.learn(
-                    Posts(features[rows], members),
-                    Records.of(len(rows), reported[rows]),
-                    oracle=labels[rows],
-                    first_pass=False,
-                )
-                excess.append(_costs(engine.learner, features, evidence) - best)
-            fair, whole = (_running_total(column) for column in np.array(excess).T)
-            measured.append({"fair": fair.tolist(), "objective": whole.tolist()})
-        return {"rounds": _MEASURED_ROUNDS.tolist(), "curves": measured}
+    @property
+    def exponent(self) -> float:
+        """`a` in `|mean regret| ~ T ** a` over the later rounds; NaN if it changes sign there."""
+        later = self.rounds >= FITTED_FROM
+        regret = self.by_seed.mean(axis=0)[later]
+        if not ((regret > 0).all() or (regret < 0).all()):
+            return np.nan
+        return float(np.polyfit(np.log(self.rounds[later]), np.log(np.abs(regret)), 1)[0])
 
-    def _settings(self, round_rows: int, depth: int) -> Settings:
-        linear = Linear("ogd", RATE, ONLINE_L2)
-        return Settings(
-            learner=MLP(depth, optimizer="ogd", rate=RATE, l2=ONLINE_L2) if depth else linear,
-            risk=_FAIR.risk,
-            loss=_FAIR.loss,
-            fairness=_FAIR.fairness,
-            report_rate=1 - HIDDEN,
-            round_size=round_rows,
-            seed=self.seed,
-        )
+
+def measure_regret(seed: int, data: Dataset) -> State:
+    """For each variant, the regret after each measured round."""
+    rng, pool = np.random.default_rng(seed), data.sample(POOL_ROWS)
+    reported = pool.labels & (rng.random(len(pool)) >= HIDDEN)
+    features, weights = np.asarray(pool.rows), from_reports(reported, 1 - HIDDEN)
+    training = Part(features, reported, pool.group, pool.labels)
+    evidence = Evidence(weights, pool.group[:, None], fairness_weights=from_labels(pool.labels))
+    best = _costs(offline_optimum(features, evidence, _FAIR, ONLINE_L2), features, evidence)
+
+    curves: State = {"fair": [], "objective": []}
+    for round_rows, depth in VARIANTS:
+        engine, excess = Engine(features.shape[1], _settings(round_rows, depth, seed)), []
+        for rounds in np.diff(_MEASURED_ROUNDS, prepend=1):
+            learner = learn(engine, training, rng.integers(len(pool), size=rounds * round_rows))
+            excess.append(_costs(learner, features, evidence) - best)
+        for curve, measured in zip(curves.values(), np.transpose(excess), strict=True):
+            every_round = np.interp(np.arange(1, LONGEST + 1), _MEASURED_ROUNDS, measured)
+            curve.append(np.cumsum(every_round)[_MEASURED_ROUNDS - 1].tolist())
+    return curves
 
 
 def offline_optimum(
@@ -110,18 +102,17 @@ def offline_optimum(
     return best
 
 
-def curves(outcomes: list[State], variant: int, name: str) -> tuple[Floats, Floats]:
-    """The measured rounds, and each seed's "fair" or "objective" regret after them."""
-    by_seed = [outcome["curves"][variant][name] for outcome in outcomes]
-    return np.array(outcomes[0]["rounds"]), np.array(by_seed)
-
-
-def growth_exponent(rounds: Floats, regret: Floats) -> float:
-    """`a` in `|regret| ~ T ** a` over the later rounds, or NaN if the regret changes sign there."""
-    later = rounds >= FITTED_FROM
-    if not ((regret[later] > 0).all() or (regret[later] < 0).all()):
-        return np.nan
-    return float(np.polyfit(np.log(rounds[later]), np.log(np.abs(regret[later])), 1)[0])
+def _settings(round_rows: int, depth: int, seed: int) -> Settings:
+    linear = Linear("ogd", RATE, ONLINE_L2)
+    return Settings(
+        learner=MLP(depth, optimizer="ogd", rate=RATE, l2=ONLINE_L2) if depth else linear,
+        risk=_FAIR.risk,
+        loss=_FAIR.loss,
+        fairness=_FAIR.fairness,
+        report_rate=1 - HIDDEN,
+        round_size=round_rows,
+        seed=seed,
+    )
 
 
 def _costs(learner: Learner, features: Vectors, evidence: Evidence) -> Floats:
@@ -130,8 +121,3 @@ def _costs(learner: Learner, features: Vectors, evidence: Evidence) -> Floats:
     fair, plain = (each(scores, evidence, ObjectiveState())[0] for each in (_FAIR, _PLAIN))
     size = learner.weights @ learner.weights if isinstance(learner, DescentLearner) else np.nan
     return np.array([(fair - plain) / TERM, fair + ONLINE_L2 * size / 2])
-
-
-def _running_total(measured: Floats) -> Floats:
-    every_round = np.interp(np.arange(1, LONGEST + 1), _MEASURED_ROUNDS, measured)
-    return np.asarray(np.cumsum(every_round)[_MEASURED_ROUNDS - 1])

@@ -16,10 +16,10 @@ from fopu._core.objective import Fairness, from_reports
 from fopu._core.posts import Posts
 from fopu._core.settings import Settings
 from fopu._core.window.records import Records
-from fopu._paper import rivals
+from fopu._paper.data.dataset import Dataset
 from fopu._paper.metrics import best_cut, f1, measure
 from fopu._paper.plan import BATCH_ROWS, RIVALS, ROUNDS, Cell, Choice
-from fopu._paper.splits import Corpus, Draw, Part, draw, part
+from fopu._paper.splits import Part, split
 from fopu._paper.user_code import UserFunction
 
 CHECKPOINTS = 10
@@ -39,31 +39,28 @@ class Fit:
     loss: UserFunction | None = None
     fairness_term: UserFunction | None = None
 
-    def __call__(self, corpus: Corpus) -> State:
-        return self.on(corpus, draw(corpus.labels, corpus.group, self.cell.hidden, self.seed))
-
-    def on(self, corpus: Corpus, drawn: Draw) -> State:
-        training = part(corpus, drawn, drawn.training, blind=self.cell.blind)
-        validation = part(corpus, drawn, drawn.validation, blind=self.cell.blind)
+    def run(self, data: Dataset) -> State:
+        training, validation, test = split(data, self.cell.hidden, self.seed, blind=self.cell.blind)
         # A sample gets smaller batches, and so as many steps as the whole data set would.
-        batch_rows = max(round(BATCH_ROWS * corpus.share), FEWEST_BATCH_ROWS)
-        learner, selection = self._best(self._checkpoints(training, batch_rows), validation)
-        scores = learner.scores(np.asarray(corpus.features[drawn.test]))
-        labels, group = corpus.labels[drawn.test], corpus.group[drawn.test]
-        measured, at_zero = (measure(scores > cut, labels, group) for cut in (selection["cut"], 0))
-        return (
-            measured | {"f1_at_zero": at_zero["f1"]} | selection | {"eod_at_zero": at_zero["eod"]}
-        )
+        batch_rows = max(round(BATCH_ROWS * data.share), FEWEST_BATCH_ROWS)
+        is_online = self.cell.setting == "online"
+        checkpoints = self._online(training) if is_online else self._offline(training, batch_rows)
+        learner, selection = self._best(checkpoints, validation)
+        scores, cuts = learner.scores(test.rows), (selection["cut"], 0)
+        measured, at_zero = (measure(scores > cut, test.labels, test.group) for cut in cuts)
+        given = {"report_rate": self.report_rate, **self.choice._asdict()}
+        at_zero = {f"{name}_at_zero": at_zero[name] for name in ("f1", "eod")}
+        return {"seed": self.seed} | measured | at_zero | selection | given
 
     def _best(self, checkpoints: Iterator[Learner], validation: Part) -> tuple[Learner, State]:
         """The checkpoint and cut with the best F1. A fit that diverges keeps its best so far."""
         estimated = from_reports(validation.reported, self.report_rate).positive
         positive = estimated if validation.labels is None else validation.labels
-        best = self.cell.learner(self.choice.rate).build(validation.features.shape[1], self.seed)
+        best = self.cell.learner(self.choice.rate).build(validation.rows.shape[1], self.seed)
         selection = {"validation_f1": 0.0, "checkpoint": 0, "cut": 0.0, "diverged": False}
         try:
             for number, learner in enumerate(checkpoints, 1):
-                scores = learner.scores(validation.features)
+                scores = learner.scores(validation.rows)
                 cut = 0.0 if self.cut_at_zero else best_cut(scores, positive)
                 score = f1(scores > cut, positive)
                 if score > selection["validation_f1"]:
@@ -73,18 +70,16 @@ class Fit:
             selection["diverged"] = True
         return best, selection
 
-    def _checkpoints(self, training: Part, batch_rows: int) -> Iterator[Learner]:
-        if self.cell.setting == "online":
-            yield from self._online(training)
-            return
+    def _offline(self, training: Part, batch_rows: int) -> Iterator[Learner]:
         rng = np.random.default_rng(self.seed)
-        orders = [rng.permutation(len(training.group)) for _ in range(self.epochs)]
+        orders = [rng.permutation(len(training.rows)) for _ in range(self.epochs)]
         if self.cell.risk in RIVALS:
-            schedule = rivals.Schedule(self.cell, self.seed, orders, batch_rows)
-            epochs = rivals.epochs(schedule, training)
+            from fopu._paper import rivals  # which loads PyTorch
+
+            epochs = rivals.epochs(self.cell, self.seed, training, orders, batch_rows)
         else:
             engine = self._engine(training, batch_rows)
-            epochs = enumerate((self._learn(engine, training, order) for order in orders), 1)
+            epochs = enumerate((learn(engine, training, order) for order in orders), 1)
         every = math.ceil(self.epochs / CHECKPOINTS)
         yield from (learner for epoch, learner in epochs if (self.epochs - epoch) % every == 0)
 
@@ -94,7 +89,7 @@ class Fit:
         engine = self._engine(training, round_rows)
         stretch = round_rows * math.ceil(len(rows) / round_rows / CHECKPOINTS)
         for start in range(0, len(rows), stretch):
-            yield self._learn(engine, training, rows[start : start + stretch])
+            yield learn(engine, training, rows[start : start + stretch])
 
     def _engine(self, training: Part, round_rows: int) -> Engine:
         cell, term = self.cell, self.choice.term
@@ -113,14 +108,16 @@ class Fit:
             round_size=round_rows,
             seed=self.seed,
         )
-        return Engine(training.features.shape[1], settings)
+        return Engine(training.rows.shape[1], settings)
 
-    def _learn(self, engine: Engine, training: Part, rows: np.ndarray) -> Learner:
-        labels = None if training.labels is None else training.labels[rows]
-        engine.learn(
-            Posts(training.features[rows], Membership(("group",), training.group[rows, None])),
-            Records.of(len(rows), labels if self.cell.risk == "pn" else training.reported[rows]),
-            oracle=labels,
-            first_pass=False,  # The rate is given and the cut chosen later: no tally is needed.
-        )
-        return engine.learner
+
+def learn(engine: Engine, training: Part, rows: np.ndarray) -> Learner:
+    """The risk "pn" takes its 1s and 0s as true labels, and here they really are."""
+    labels = None if training.labels is None else training.labels[rows]
+    engine.learn(
+        Posts(training.rows[rows], Membership(("group",), training.group[rows, None])),
+        Records.of(len(rows), labels if engine.settings.risk == "pn" else training.reported[rows]),
+        oracle=labels,
+        first_pass=False,  # The rate is given and the cut chosen later: no tally is needed.
+    )
+    return engine.learner

@@ -4,18 +4,17 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fopu._base import cells
-from fopu._base.arrays import Bools, Vectors
+from fopu._base.arrays import Vectors
 from fopu._base.errors import FopuError
 from fopu._files.tables import Batch, Source
 from fopu._files.tables.base import listed
-from fopu._paper.columns import read_columns, true_labels
-from fopu._paper.features import standardised
+from fopu._paper.data.columns import read_columns, true_labels
+from fopu._paper.data.dataset import Dataset, standardised
 
 _MOST_CATEGORIES = 100
 _DIGITS_IN_GROUPS = re.compile(r"[-+]?\d[\d\s.,']*")  # such as 1,234.5 or 1 234,5
@@ -32,14 +31,7 @@ class Layout:
     against: str | None = None
 
 
-class OwnTable(NamedTuple):
-    rows: pa.Array | Vectors
-    labels: Bools
-    group: Bools | None  # None for texts with no group column
-    group_name: str
-
-
-def read_own_table(path: Path, layout: Layout) -> OwnTable:
+def read_own_table(path: Path, layout: Layout) -> Dataset:
     named = [layout.text or "text", layout.label, layout.group_column or "group"]
     with Source(path, expect=named) as source:
         text = source.find(layout.text) if layout.text else source.find_optional("text")
@@ -50,28 +42,18 @@ def read_own_table(path: Path, layout: Layout) -> OwnTable:
         inputs = [text] if text else [it for it in source.schema.names if it not in (label, side)]
     if not inputs or label == side or {label, side} & {text} - {None}:
         raise FopuError(f"{path} needs separate columns for the rows, the label and the group.")
-    parsers = dict.fromkeys(inputs, Batch.texts) | {label: _labels}
-    table = read_columns(path, parsers | {side: Batch.groups} if side else parsers)
-    group, group_name = None, ""
-    if side:
-        values = np.array(table[side].to_pylist(), object)
-        chosen, others = _sides(values, side, layout)
-        kept = np.isin(values, [chosen, *others])
-        table, group = table.filter(kept), values[kept] == chosen
-        group_name = f"the rows whose {side} is {listed([chosen])}, against {listed(others)}"
-    rows = table[text].combine_chunks() if text else _vectors(table.select(inputs))
-    return OwnTable(rows, np.asarray(table[label]), group, group_name)
-
-
-def _labels(batch: Batch, column: str) -> Bools:
-    """A list holds several people's votes, and is positive by a strict majority."""
-    if not isinstance(batch.table[column].type, pa.ListType | pa.LargeListType):
-        return true_labels(batch, column)
-    votes = batch.table[column].to_pylist()
-    for row, cast in enumerate(votes):
-        if not cast or not all(vote in (0, 1) for vote in cast):
-            raise FopuError(f"{batch.place(row)}: {column!r} must hold votes, each 1 or 0.")
-    return np.array([2 * sum(cast) > len(cast) for cast in votes], np.bool_)
+    parsers = {label: true_labels} | dict.fromkeys(inputs, Batch.texts)
+    if side is None:
+        labels, texts = read_columns(path, parsers)
+        return Dataset.by_mention(texts, labels)
+    labels, *columns, groups = read_columns(path, parsers | {side: Batch.groups})
+    values = np.array(groups.to_pylist(), object)
+    chosen, others = _sides(values, side, layout)
+    kept = np.isin(values, [chosen, *others])
+    table = pa.table(columns, inputs).filter(kept)
+    rows = table[text].combine_chunks() if text else _vectors(table)
+    name = f"the rows whose {side} is {listed([chosen])}, against {listed(others)}"
+    return Dataset(rows, labels[kept], values[kept] == chosen, name)
 
 
 def _sides(values: np.ndarray, column: str, layout: Layout) -> tuple[str, list[str]]:
