@@ -15,7 +15,6 @@ from fopu._core.decision.decision import Decision, cut_for, fit
 from fopu._core.decision.guard import Guard
 from fopu._core.decision.tally import Tally
 from fopu._core.layout import Layout
-from fopu._core.learners.base import Restartable
 from fopu._core.learners.guesses import Guesser
 from fopu._core.learners.linear_adagrad import AdaGradLearner
 from fopu._core.posts import Posts
@@ -74,11 +73,11 @@ class Engine:
         return bool((follower := self._follower) and follower.is_raided)
 
     def tally(self) -> Tally:
-        return Tally.of(self.window, self.decision.blend, self.settings, self.layout)
+        return Tally(self.window, self.decision.blend, self.settings, self.layout)
 
     def cut_for(self, aim: Threshold) -> float:
         """Where another threshold than the settings' would cut the blended scores."""
-        return cut_for(aim, self.tally(), self.decision.estimates, self.settings, self.layout)
+        return cut_for(aim, self.tally(), self.decision.estimates)
 
     def learn(
         self,
@@ -302,7 +301,7 @@ class Engine:
     def _follow_changes(self) -> bool:
         if changes.has_drifted(self.window, self.assumed):
             self.window.note_drift(changes.RECENT_POSTS)
-            if isinstance(self.learner, Restartable):
+            if isinstance(self.learner, AdaGradLearner):
                 self.learner.restart()
             return True
         if self.settings.given_rate(1.0):

@@ -12,6 +12,7 @@ from fopu._core.decision.tally import Tally
 from fopu._core.layout import Layout
 from fopu._core.settings import Settings
 from fopu._core.window.records import Records
+from fopu._core.window.window import Scored, Window
 
 ROWS = 60_000
 
@@ -220,8 +221,20 @@ def test_a_group_of_nearly_all_abuse_is_not_supposed_to_hide_more_clean_posts_th
     stream = Stream()
     stream.group &= stream.odds > 2
     decision = stream.fit()
-    tally = Tally.of(stream.window, decision.blend, Settings(), Layout(1, ("group",)))
+    tally = Tally(stream.window, decision.blend, Settings(), Layout(1, ("group",)))
     found, everyone, (group,) = decision.estimates, tally.everyone, tally.groups
     _, clean = Sides.of(everyone, group, found.overall, found.overall, seen=True).sizes[0]
     by_the_curve = group[0].sum(-1) @ (1 - found.overall.positive(CENTRES))
     assert by_the_curve < clean <= 1.5 * by_the_curve + 1e-6
+
+
+def test_a_few_reports_do_not_pull_a_good_base_to_the_short_list():
+    stream, posts = Stream(rate=0.1), 5000
+    scores = np.column_stack([np.zeros(posts), stream.odds[:posts]])
+    window, nothing = Window(2, ()), np.zeros((posts, 0), bool)
+    scored = Scored(scores, np.full(posts, np.nan), nothing, np.zeros(posts, bool))
+    window.add(None, Records.of(posts, stream.reported[:posts]), nothing, np.ones(posts), scored)
+    decision = fit(window, Settings(), Layout(1, text=True, parts={"words": 0.0, "base": 1.0}))
+    constant, _, weight = decision.blend.first
+    assert decision.estimates.doubt is None
+    assert stream.mcc((decision.cut - constant) / weight) > stream.mcc(0) - 0.01

@@ -25,7 +25,7 @@ POSTS = 2000
 def studied(window, settings=None):
     settings = settings or Settings()
     decision = fit(window, settings, Layout(1))
-    return Tally.of(window, decision.blend, settings, Layout(1)), decision.estimates, settings
+    return Tally(window, decision.blend, settings, Layout(1)), decision.estimates
 
 
 def community(kind, reviewed=0.0, posts=30_000):
@@ -45,10 +45,8 @@ def test_a_range_holds_what_reports_cannot_show_and_reviews_narrow_it(window_of,
     widths = []
     for reviewed in (0, 0.05):
         scores, labels, records = community(kind, reviewed)
-        tally, _, settings = studied(window_of(scores, records))
-        low, _, high = sampled_figures(tally, tally.everyone * share_above(0), settings)[
-            "precision"
-        ]
+        tally, _ = studied(window_of(scores, records))
+        low, _, high = sampled_figures(tally, tally.everyone * share_above(0))["precision"]
         assert low - 0.01 < labels[scores > 0].mean() < high + 0.01
         widths.append(high - low)
     assert widths[1] < 0.6 * widths[0]
@@ -91,8 +89,8 @@ def test_any_faded_tally_gives_ordered_shares(window_of, seed, fading, reviewed,
         review_chances=np.where(hidden, 1, reviewed),
     )
     window = window_of(scores, records, weights=fading * rng.random(POSTS))
-    tally, _, settings = studied(window, Settings(labels="true" if exact else "reports"))
-    figures = sampled_figures(tally, tally.everyone * share_above(0), settings)
+    tally, _ = studied(window, Settings(labels="true" if exact else "reports"))
+    figures = sampled_figures(tally, tally.everyone * share_above(0))
     for name in ("precision", "tpr", "prevalence"):
         assert 0 <= figures[name].low <= figures[name].middle <= figures[name].high <= 1
 

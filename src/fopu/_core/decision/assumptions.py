@@ -40,7 +40,7 @@ class Assumptions:
 
     @classmethod
     def of(cls, window: Window, settings: Settings, layout: Layout) -> Self:
-        blend, tally, estimates = weigh(window, settings, layout)
+        tally, estimates = weigh(window, settings, layout)
         rate, share = estimates.overall.rate, tally.reported_share
         group_lifts = np.zeros(len(layout.visible_groups))
         if estimates.doubt:
@@ -53,10 +53,8 @@ class Assumptions:
                 sizes = np.array([prevalence(posts, curve), positive]) * posts.sum()
                 group_lifts[at] = np.log(np.divide(*sizes + _FEW_POSITIVES))
         lift = math.log(positive) if settings.risk == "likelihood" else 0.0
-        cut = plain_cut(tally, estimates, settings.threshold, has_base=layout.has_base)
-        return cls(
-            blend, estimates, rate, lift, group_lifts, cut, tally.posts, float(tally.late.sum())
-        )
+        cut, late = plain_cut(tally, estimates, settings.threshold), float(tally.late.sum())
+        return cls(tally.blend, estimates, rate, lift, group_lifts, cut, tally.posts, late)
 
     def report_rates(self, members: Bools) -> tuple[Floats, Floats]:
         """Each post's chance of a report if positive, and if clean.

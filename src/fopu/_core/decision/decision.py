@@ -14,7 +14,6 @@ from fopu._core.decision.blend import Blend
 from fopu._core.decision.estimates import Estimates
 from fopu._core.decision.guard import Guard
 from fopu._core.decision.ranges import promise
-from fopu._core.decision.sides import sides_of
 from fopu._core.decision.tally import Tally
 from fopu._core.decision.thresholds import fair_cuts, plain_cut
 from fopu._core.decision.weighing import weigh
@@ -65,25 +64,17 @@ class Decision:
 
 
 def fit(window: Window, settings: Settings, layout: Layout) -> Decision:
-    blend, tally, estimates = weigh(window, settings, layout)
-    visible = len(layout.visible_groups)
-    cut, offsets = fair_cuts(
-        tally,
-        estimates,
-        settings,
-        cut_for(settings.threshold, tally, estimates, settings, layout),
-        sides_of(tally, estimates, visible),
-    )
+    tally, estimates = weigh(window, settings, layout)
+    cut, offsets = fair_cuts(tally, estimates, cut_for(settings.threshold, tally, estimates))
     # The scores from before a bulk of late reports would give too small a margin.
-    is_known = not estimates.doubt and tally.staleness < STALE
+    is_known = not estimates.doubt and window.clock.staleness < STALE
     guard = Guard.fit(tally.peaks, cut, settings.threshold) if is_known else Guard()
-    return Decision(blend, estimates, cut, offsets[: visible + len(tally.guessed)], guard)
+    offsets = offsets[: len(layout.visible_groups) + len(tally.guessed)]
+    return Decision(tally.blend, estimates, cut, offsets, guard)
 
 
-def cut_for(
-    aim: Threshold, tally: Tally, estimates: Estimates, settings: Settings, layout: Layout
-) -> float:
+def cut_for(aim: Threshold, tally: Tally, estimates: Estimates) -> float:
     """The cut that meets `aim`, whatever the gaps."""
     if isinstance(aim, PrecisionTarget):
-        return promise(aim, tally, estimates, settings).cut
-    return plain_cut(tally, estimates, aim, has_base=layout.has_base)
+        return promise(aim, tally, estimates).cut
+    return plain_cut(tally, estimates, aim)

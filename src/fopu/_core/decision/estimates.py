@@ -17,7 +17,6 @@ from fopu._core.evidence.table import (
     REPORTED,
     UNREPORTED,
 )
-from fopu._core.settings import Settings
 
 CLEAR_ERRORS = 3.0  # scores clearly predict reports if their AUC is this many errors above a half
 _MOST_STALENESS = 6.0  # by then the model has had twenty times the reports that its records show
@@ -52,13 +51,13 @@ class Estimates(NamedTuple):
         return cls(overall, others, brigaded.tolist(), doubt)
 
 
-def estimate(tally: Tally, settings: Settings, seen_rate: float, *, has_base: bool) -> Estimates:
-    """Hiding the top-scored posts conceals the report rate, so it is held up to `seen_rate`.
+def estimate(tally: Tally) -> Estimates:
+    """Hiding the top-scored posts conceals the report rate, so the last one seen stands.
 
     A base's scores are believed as they stand, until the reports say otherwise.
     """
-    hidden_rate = seen_rate if ceiling_is_hidden(tally) else None
-    rate = settings.given_rate(tally.reported_share) or hidden_rate
+    settings, has_base, seen_rate = tally.settings, tally.layout.has_base, tally.window.seen_rate
+    rate = tally.given_rate or (seen_rate if ceiling_is_hidden(tally) else None)
     if doubt := doubt_of(tally):
         lifted = settings.risk == "likelihood" and not (has_base and doubt != "no_signal")
         return in_doubt(doubt, tally, rate, lifted=lifted)
@@ -118,7 +117,7 @@ def doubt_of(tally: Tally) -> Doubt | None:
     posts = suspects(tally)
     if posts[:, REPORTED].sum() < FEWEST_REPORTS:
         return "few_reports"
-    if tally.staleness > _MOST_STALENESS:
+    if tally.window.clock.staleness > _MOST_STALENESS:
         return "late_reports"
     auc, error = separation(posts)
     return "no_signal" if auc < 0.5 + CLEAR_ERRORS * error else None

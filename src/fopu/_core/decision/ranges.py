@@ -14,7 +14,6 @@ from fopu._core.decision.thresholds import plain_cut
 from fopu._core.evidence.population import Population
 from fopu._core.evidence.posterior import Posterior
 from fopu._core.evidence.table import LABELLED, REPORTED, Table, label_layers
-from fopu._core.settings import Settings
 
 WANTED_MARGIN = 0.05
 NEVER = 1e6  # a cut that no score reaches
@@ -38,22 +37,20 @@ class Promise(NamedTuple):
     reviews: int | None = None  # without one: about how many would allow one, if any would
 
 
-def sampled_figures(tally: Tally, flagged: Floats, settings: Settings) -> dict[str, Figure]:
+def sampled_figures(tally: Tally, flagged: Floats) -> dict[str, Figure]:
     """For posts like the tally's, of which the counts `flagged` are flagged."""
-    rates = _population(tally, flagged, settings)[0].beyond.rates()
+    rates = _population(tally, flagged)[0].beyond.rates()
     return {name: Figure(*np.nanquantile(it, _QUANTILES).tolist()) for name, it in rates.items()}
 
 
-def promise(
-    target: PrecisionTarget, tally: Tally, estimates: Estimates, settings: Settings
-) -> Promise:
+def promise(target: PrecisionTarget, tally: Tally, estimates: Estimates) -> Promise:
     if estimates.doubt:
         return Promise()
-    expected = plain_cut(tally, estimates, target, has_base=False)
+    expected = plain_cut(tally, estimates, target)
     if tally.has_samples:  # the given prior fixes the curve
         return Promise(expected)
     flagged = tally.everyone * share_above(expected)
-    population, floors = _population(tally, flagged, settings)
+    population, floors = _population(tally, flagged)
     precision = np.nan_to_num(population.beyond.rates_by_threshold()["precision"])
     low, middle, _ = np.quantile(precision, _QUANTILES, axis=0)
     if (met := low >= target.precision).any():
@@ -75,7 +72,7 @@ def share_above(cut: float) -> Floats:
     return np.asarray(np.clip((EDGES[1:] - cut) / np.diff(EDGES), 0, 1)[:, None])
 
 
-def _population(tally: Tally, flagged: Floats, settings: Settings) -> tuple[Population, Floats]:
+def _population(tally: Tally, flagged: Floats) -> tuple[Population, Floats]:
     """Draws of the posts' true labels, in bands, and the lowest score of each band."""
     both = np.stack([tally.everyone - flagged, flagged], axis=2)
     fine = Table(both[0], both[1:])
@@ -86,12 +83,11 @@ def _population(tally: Tally, flagged: Floats, settings: Settings) -> tuple[Popu
     # Faded counts are fractions, and drawing labels needs whole posts.
     table = Table(labels[LABELLED] + np.maximum(rows - labels[LABELLED], 0).round(), labels)
     rng, draws = np.random.default_rng(0), None
-    if settings.fully_labelled:
+    if tally.settings.fully_labelled:
         truths = (np.arange(table.rows.shape[-1]) == REPORTED).astype(np.float64)
         table = Table(table.rows, label_layers(truths, 1 + 0 * truths)[:, None, None] * table.rows)
     else:
-        rate = settings.given_rate(tally.reported_share)
-        draws = Posterior(table.ranks(), table).fit(table, rng, rate, wary=True)
+        draws = Posterior(table.ranks(), table).fit(table, rng, tally.given_rate, wary=True)
     return Population.fill(table, draws, rng), EDGES[starts[used]]
 
 

@@ -86,9 +86,10 @@ class Sides(NamedTuple):
         return sums_at(self.moved, np.add(cuts, offsets)) + sums_at(self.unmoved, cuts)
 
 
-def sides_of(tally: Tally, estimates: Estimates, visible: int) -> list[Sides]:
+def sides_of(tally: Tally, estimates: Estimates) -> list[Sides]:
     """Each group against the rest."""
     everyone, overall, found = tally.flaggable(tally.everyone), estimates.overall, []
+    visible = len(tally.layout.visible_groups)
     for at, (counts, own) in enumerate(zip(tally.groups, estimates.groups, strict=True)):
         populations = everyone, tally.flaggable(counts), overall, own
         if 0 <= at - visible < len(tally.guessed):

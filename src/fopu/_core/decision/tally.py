@@ -1,12 +1,11 @@
-"""The window's records, counted by score. A tally is made when it is needed, and never edited."""
+"""The window's records, counted by score. A tally holds until the window next changes."""
 
-from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Floats
+from fopu._base.arrays import Bools, Floats, Vectors
 from fopu._core.decision.bins import BINS, bins_of, by_bin
 from fopu._core.decision.blend import Blend
 from fopu._core.decision.eras import at_todays_rate
@@ -60,58 +59,47 @@ class Counter:
         return np.column_stack([seen - reports, reports, unseen])
 
 
-@dataclass(frozen=True)
 class Tally:
-    """The first three hold populations, each as a `Counter` gives it."""
+    """`everyone`, `groups` and `guessed` hold populations, each as a `Counter` gives it."""
 
-    everyone: Floats
-    groups: list[Floats]
-    guessed: list[tuple[Floats, Floats]]  # the posts rightly guessed to be in a group, and wrongly
-    recent: Floats  # by bin: the latest posts
-    late: Floats  # by bin: the reports that came late, as the learner scored them by then
-    taught: Floats  # (verdict, bin): the posts that the model picked, dismissed and upheld
-    peaks: Peaks
-    staleness: float  # see `Clock`
-    has_samples: bool  # the reported rows are a separate sample of positives
+    def __init__(self, window: Window, blend: Blend, settings: Settings, layout: Layout) -> None:
+        self.window, self.blend, self.settings, self.layout = window, blend, settings, layout
+        self._columns, self._weights = window.columns, window.ripe_weights()
+        self._scores = blend.scores(self._columns.scores)
+        self._counter = Counter(self._columns, self._scores, self._weights)
+        self._members = [member_of(self._columns.groups, at) for at in range(len(window.groups))]
+        self.everyone = self._counter.count()
+        self.posts: Floats = self.everyone[0]  # (bin, fate)
+        self.groups = [self._counter.count(inside) for inside in self._members]
+        self.has_samples = settings.labels == "samples"  # the reported rows are a separate sample
 
-    @classmethod
-    def of(cls, window: Window, blend: Blend, settings: Settings, layout: Layout) -> Self:
-        columns, has_samples = window.columns, settings.labels == "samples"
-        scores, weights = blend.scores(columns.scores), window.ripe_weights()
-        counter = Counter(columns, scores, weights)
-        members = [member_of(columns.groups, group) for group in range(len(window.groups))]
-        unseen = members[len(layout.visible_groups) :][:MOST_GUESSED]
-        guessed = []
-        for at, inside in enumerate(unseen if layout.text and settings.learns_post_by_post else ()):
-            guess = member_of(columns.guesses, at)
-            guessed.append((counter.count(guess & inside), counter.count(guess & ~inside)))
+    @cached_property
+    def guessed(self) -> list[tuple[Floats, Floats]]:
+        """The posts that were rightly guessed to be in each group, and wrongly."""
+        if not (self.layout.text and self.settings.learns_post_by_post):
+            return []
+        unseen, count = self._members[len(self.layout.visible_groups) :], self._counter.count
+        guesses = (member_of(self._columns.guesses, at) for at in range(MOST_GUESSED))
+        pairs = zip(guesses, unseen, strict=False)
+        return [(count(guess & inside), count(guess & ~inside)) for guess, inside in pairs]
 
-        def rescored(own: NDArray[np.float32]) -> tuple[NDArray[np.intp], Floats]:
-            """The records that have another score by the learner, and what it makes theirs."""
-            rows = np.flatnonzero(~np.isnan(own))
-            return rows, blend.with_own(scores[rows], columns.scores[rows, 0], own[rows])
+    @cached_property
+    def late(self) -> Floats:
+        """By bin: the reports that came late, as the learner scored them by then."""
+        rows, scores = self._rescored(self._columns.late_scores)
+        return by_bin(bins_of(scores), self._weights[rows] * ~self._columns.raided[rows])
 
-        latest = columns.at(slice(-_RECENT_POSTS, None))
-        recent = latest.counts * ~(has_samples & (latest.reported > 0))
-        (late, late_scores), (sampled, raised) = map(rescored, (columns.late_scores, columns.peaks))
-        taught = window.taught() * (columns.verdicts == np.arange(2)[:, None])
-        named = unpacked(columns.groups[sampled], len(layout.visible_groups))
-        return cls(
-            counter.count(),
-            [counter.count(inside) for inside in members],
-            guessed,
-            by_bin(bins_of(_as_of_now(scores[-_RECENT_POSTS:])), recent),
-            by_bin(bins_of(late_scores), (weights * ~columns.raided)[late]),
-            np.array([by_bin(counter.bins, each) for each in taught]),
-            Peaks(scores[sampled], raised, weights[sampled], np.asarray(named.any(axis=1))),
-            window.clock.staleness,
-            has_samples,
-        )
+    @cached_property
+    def taught(self) -> Floats:
+        """(verdict, bin): the posts that the model picked, dismissed and upheld."""
+        taught = self.window.taught() * (self._columns.verdicts == np.arange(2)[:, None])
+        return np.array([by_bin(self._counter.bins, each) for each in taught])
 
-    @property
-    def posts(self) -> Floats:
-        """(bin, fate)"""
-        return self.everyone[0]  # type: ignore[no-any-return]
+    @cached_property
+    def peaks(self) -> Peaks:
+        rows, raised = self._rescored(self._columns.peaks)
+        named = unpacked(self._columns.groups[rows], len(self.layout.visible_groups)).any(axis=1)
+        return Peaks(self._scores[rows], raised, self._weights[rows], np.asarray(named))
 
     @property
     def is_taught(self) -> bool:
@@ -124,6 +112,10 @@ class Tally:
         by_fate = self.posts.sum(0)
         return float((by_fate[REPORTED] + 1) / (by_fate[:HIDDEN].sum() + 10))
 
+    @property
+    def given_rate(self) -> float | None:
+        return self.settings.given_rate(self.reported_share)
+
     def flaggable(self, counts: Floats) -> Floats:
         """The posts that flags are meant for: all but a separate sample of positives."""
         return np.asarray(counts * (np.arange(FATES) != REPORTED)) if self.has_samples else counts
@@ -134,8 +126,20 @@ class Tally:
         Scores spread out as a model learns, so a share of posts is best found among the latest.
         """
         usual = self.flaggable(self.posts).sum(1)
-        missing = max(posts - self.recent.sum(), 0)
-        return np.asarray(self.recent + usual * missing / max(usual.sum(), posts))
+        missing = max(posts - self._recent.sum(), 0)
+        return np.asarray(self._recent + usual * missing / max(usual.sum(), posts))
+
+    @cached_property
+    def _recent(self) -> Floats:
+        latest = self._columns.at(slice(-_RECENT_POSTS, None))
+        counts = latest.counts * ~(self.has_samples & (latest.reported > 0))
+        return by_bin(bins_of(_as_of_now(self._scores[-_RECENT_POSTS:])), counts)
+
+    def _rescored(self, own: Vectors) -> tuple[NDArray[np.intp], Floats]:
+        """The records that have another score by the learner, and what it makes theirs."""
+        rows = np.flatnonzero(~np.isnan(own))
+        scores, before = self._scores[rows], self._columns.scores[rows, 0]
+        return rows, self.blend.with_own(scores, before, own[rows])
 
 
 def _as_of_now(scores: Floats) -> Floats:

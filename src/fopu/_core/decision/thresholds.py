@@ -7,10 +7,9 @@ from fopu._core.aims import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.decision.bins import EDGES, above, cut_of_top, separation
 from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
 from fopu._core.decision.guard import SHARE_UNDER_AN_AIM
-from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sums_at
+from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sides_of, sums_at
 from fopu._core.decision.tally import Tally
 from fopu._core.evidence.table import REPORTED
-from fopu._core.settings import Settings
 
 # The short list is this many times the share of posts that is reported, within these bounds, and
 # never less than that share.
@@ -27,7 +26,7 @@ _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of the common cut, in log-odds
 _OFFSETS = np.sinh(np.linspace(-2.8, 2.8, 81))  # fine near 0, and wide enough for a biased base
 
 
-def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: bool) -> float:
+def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold) -> float:
     """The cut that the fitted curve expects to meet `aim`, whatever the gaps."""
     if isinstance(aim, FlagBudget):
         share = aim.share / (1 + SHARE_UNDER_AN_AIM * bool(len(tally.peaks.scores)))
@@ -38,7 +37,7 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
     if isinstance(aim, PrecisionTarget):
         return float(EDGES[np.argmax(positives >= aim.precision * flagged)])
     if aim == "auto":
-        half, best = (plain_cut(tally, estimates, it, has_base=has_base) for it in (0.5, "mcc"))
+        half, best = (plain_cut(tally, estimates, it) for it in (0.5, "mcc"))
         if not estimates.doubt:  # a table has no members whom a short list would spare
             best = float(EDGES[np.argmax(_correlation(everyone, everyone[:, 0]))])
         if best >= half or not flagged[0]:
@@ -48,7 +47,7 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
     if not isinstance(aim, str):
         probability = aim
     elif estimates.doubt:
-        believed = has_base and estimates.doubt != "no_signal"
+        believed = tally.layout.has_base and estimates.doubt != "no_signal"
         if not believed and (cut := _cut_in_doubt(tally, estimates)) is not None:
             return cut
         probability = _USUAL_F1 / 2 if tally.is_taught else 0.5
@@ -64,14 +63,9 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold, *, has_base: b
     return float((np.log(probability / (1 - probability)) - curve.intercept) / curve.slope)
 
 
-def fair_cuts(
-    tally: Tally,
-    estimates: Estimates,
-    settings: Settings,
-    cut: float,
-    groups: list[Sides],
-) -> tuple[float, Floats]:
+def fair_cuts(tally: Tally, estimates: Estimates, cut: float) -> tuple[float, Floats]:
     """A cut near this one, and offsets, that trade the correlation against each group's gaps."""
+    settings, groups = tally.settings, sides_of(tally, estimates)
     strength, parity = settings.fairness._adaptive_strength, settings.fairness.constraint == "dp"
     if estimates.doubt or not strength or not groups:
         return cut, np.zeros(len(groups))
@@ -128,12 +122,18 @@ def _cut_in_doubt(tally: Tally, estimates: Estimates) -> float | None:
 
 
 def _merit(tally: Tally, everyone: Floats, cuts: Floats) -> Floats:
-    """The log correlation, less a price on leaving the short list while the AUC is poorly known."""
+    """The log correlation, less a price on leaving the start while the AUC is poorly known.
+
+    The start is the short list or, with a base, as many posts as that takes for abuse.
+    """
     auc, error = separation(suspects(tally))
     error *= 2 * np.sqrt(max(auc * (1 - auc), 0))  # the error shrinks as the AUC nears 1
     caution = _CAUTION * min(error / max(auc - 0.5, 1e-9), 1)
     share, latest = _short_list(tally)
-    flagged = (sums_at(above(latest), cuts) + 1) / (latest.sum() + 1)
+    shares = (above(latest) + 1) / (latest.sum() + 1)
+    if tally.layout.has_base:
+        share = max(share, float(sums_at(shares, 0.0)))
+    flagged = sums_at(shares, cuts)
     strayed = np.log(flagged / flagged.clip(_SHORTEST_LIST, share)) ** 2
     correlation = _correlation(sums_at(everyone, cuts), everyone[:, 0])
     return np.asarray(np.log(correlation) - caution * strayed)

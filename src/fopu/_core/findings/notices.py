@@ -82,7 +82,7 @@ def brigade_notice(name: str, false_rate: float) -> Notice:
 def unmet(target: PrecisionTarget, engine: Engine, done: str) -> Iterator[Notice]:
     """Why nothing is `done` to any post under this target, if that is so."""
     estimates = engine.decision.estimates
-    cut, reviews = promise(target, engine.tally(), estimates, engine.settings)
+    cut, reviews = promise(target, engine.tally(), estimates)
     if cut < NEVER:
         return
     if reviews:
@@ -107,7 +107,7 @@ def remarks(summary: Summary, engine: Engine, tally: Tally) -> Iterator[Notice]:
             "posts: `fopu review --hidden COL` draws one, and so does the console."
         )
         yield Notice("hidden", message)
-    if tally.staleness > STALE and not engine.decision.estimates.doubt:
+    if engine.window.clock.staleness > STALE and not engine.decision.estimates.doubt:
         yield Notice("late_reports", _DOUBTS["late_reports"])
     if (summary.flag_rate or 0) > 0.5:
         message = (

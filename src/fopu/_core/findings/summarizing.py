@@ -30,7 +30,7 @@ def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
         "prevalence": settings.prior,
     }
     if not estimates.doubt and sampled and not tally.has_samples:
-        figures = sampled_figures(tally, flagged, settings)
+        figures = sampled_figures(tally, flagged)
         if ceiling_is_hidden(tally):
             # The reports on top-scored posts date from before those were hidden, and so describe an
             # earlier, worse model. Today's precision may be anything above that.
@@ -45,7 +45,7 @@ def summarize(engine: Engine, *, sampled: bool = True) -> Summary:
     def bounds(name: str) -> tuple[float, float] | None:
         return (figures[name].low, figures[name].high) if name in figures else None
 
-    sides = sides_of(tally, estimates, visible)
+    sides = sides_of(tally, estimates)
     offsets = np.pad(decision.offsets, (0, len(sides) - len(decision.offsets)))
     groups = [
         _group(engine, at, totals, sides[at] if one == at else sides[one].swapped(), offsets[one])

@@ -1,7 +1,7 @@
 """What the engine asks of a model."""
 
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import ClassVar, NamedTuple, Protocol, TypeAlias
 
 from fopu._base.arrays import Bools, Features, Floats, State
 from fopu._base.errors import DivergenceError
@@ -54,12 +54,6 @@ class Learner(Protocol):
     def state(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
-
-
-@runtime_checkable
-class Restartable(Protocol):
-    def restart(self) -> None:
-        """The stream has changed: take large steps again."""
 
 
 class LearnerSettings(Protocol):

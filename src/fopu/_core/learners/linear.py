@@ -1,11 +1,11 @@
 """The linear model, over dense or sparse rows."""
 
 from dataclasses import dataclass
-from math import inf
 from typing import ClassVar, Literal
 
 from fopu._base.errors import FopuError
 from fopu._base.public import public
+from fopu._core.learners.descent import check_steps
 from fopu._core.learners.linear_adagrad import AdaGradLearner
 from fopu._core.learners.linear_descent import DescentLearner
 
@@ -41,11 +41,7 @@ class Linear:
     def __post_init__(self) -> None:
         if self.optimizer not in DEFAULT_RATES:
             raise FopuError(f"The optimizer is adagrad, ogd or adam; not {self.optimizer!r}.")
-        for name in ("rate", "radius"):
-            if (value := getattr(self, name)) is not None and not 0 < value < inf:
-                raise FopuError(f"The {name} must be above 0, not {value}.")
-        if not 0 <= self.l2 < inf:
-            raise FopuError(f"l2 must be 0 or more, not {self.l2}.")
+        check_steps(self.l2, rate=self.rate, radius=self.radius)
 
     def build(self, width: int, seed: int) -> LinearLearner:
         rate = self.rate or DEFAULT_RATES[self.optimizer]

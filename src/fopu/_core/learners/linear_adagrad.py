@@ -17,7 +17,7 @@ from fopu._core.learners import adagrad_kernels as kernels
 from fopu._core.learners import surges
 from fopu._core.learners.adagrad_kernels import LAG, LEVEL, ROWS, SCALE, SEEN, SQUARES, WEIGHT, Pace
 from fopu._core.learners.base import Criterion, Observations, Watch, diverged
-from fopu._core.learners.linear_kernels import product, transposed_product
+from fopu._core.learners.products import product, transposed_product
 
 # A sparse weight's step starts at this share of the rate, and grows with the weight's size.
 _SPARSE_RATE, _GROWTH = 0.5, 4.0
@@ -95,7 +95,7 @@ class AdaGradLearner:
         return scores
 
     def restart(self) -> None:
-        """Start again from the latest weights, which know the new topic best."""
+        """The stream has changed: take large steps again, from the latest weights."""
         self._table[:, [WEIGHT, SEEN]] *= _KEPT_AT_RESTART
         self._table[:, SQUARES] *= _KEPT_AT_RESTART**2
         self._table[:, LAG] = self._clock[[ROWS, LEVEL]] = 0

@@ -1,10 +1,11 @@
-"""The paper's optimisers for a linear model: online gradient descent, and Adam."""
+"""A linear model under the paper's optimisers."""
 
 import numpy as np
 
 from fopu._base.arrays import Features, Floats, State, Vectors, restored
 from fopu._core.learners.base import Criterion, diverged
-from fopu._core.learners.linear_kernels import product, transposed_product
+from fopu._core.learners.descent import Descent
+from fopu._core.learners.products import product, transposed_product
 
 _LARGEST_WEIGHT = 1e8
 
@@ -15,9 +16,9 @@ class DescentLearner:
     def __init__(
         self, width: int, optimizer: str, rate: float, l2: float, radius: float | None
     ) -> None:
-        self._optimizer, self._rate, self._l2, self._radius = optimizer, rate, l2, radius
+        self._descent, self._radius = Descent(optimizer, rate, l2), radius
         self._weights = np.zeros(width + 1, np.float32)
-        self._moments = np.zeros((2 if optimizer == "adam" else 0, width + 1), np.float32)
+        self._moments = self._descent.first_moments(width + 1)
         self._rounds = 0
 
     @property
@@ -36,23 +37,14 @@ class DescentLearner:
         _, slopes = criterion(0, scores)
         rounds = self._rounds + 1
         with np.errstate(all="ignore"):  # overflow is caught below
-            shrinkage = self._l2 * self.weights
+            shrinkage = self._descent.l2 * self.weights
             gradient = np.append(transposed_product(features, slopes) + shrinkage, slopes.sum())
-            if self._optimizer == "ogd":
-                # Eq. 4's proximal term has no gradient at the old weights; it shortens the step.
-                proximal = 1 / np.sqrt(len(slopes)) + self._l2 * rounds
-                change = gradient / (np.sqrt(rounds) / self._rate + proximal)
-                moments = self._moments.astype(np.float64)
-            else:
-                kept = np.array([[0.9], [0.999]])
-                moments = kept * self._moments + (1 - kept) * np.array([gradient, gradient**2])
-                mean, square = moments / (1 - kept**rounds)
-                change = self._rate * mean / (np.sqrt(square) + 1e-8)
+            change, moments = self._descent.step(gradient, self._moments, rounds, len(slopes))
             weights = self._weights - change
             if self._radius and (norm := np.linalg.norm(weights[:-1])) > self._radius:
                 weights[:-1] *= self._radius / norm
         if not (np.abs(weights).max() < _LARGEST_WEIGHT and (moments < 1e38).all()):
-            raise diverged(self._optimizer, self._rate)
+            raise diverged(self._descent.optimizer, self._descent.rate)
         self._weights[:], self._moments[:], self._rounds = weights, moments, rounds
         return scores
 

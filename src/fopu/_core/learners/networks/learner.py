@@ -8,6 +8,7 @@ import torch
 from fopu._base.arrays import Features, Floats, State, Vectors, restored
 from fopu._base.errors import FopuError
 from fopu._core.learners.base import Criterion, diverged
+from fopu._core.learners.descent import Descent
 from fopu._core.learners.networks.architecture import Architecture, InputKind, input_kind
 from fopu._core.learners.networks.hedge import reweigh
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from fopu._core.learners.networks.settings import Network
 
 _DEFAULT_RATES = {"adam": 0.01, "ogd": 1.0}
-_ADAM_KEPT = (0.9, 0.999)
 _LARGEST_WEIGHT = 1e4
 _ROWS_PER_PASS = {"vectors": 1024, "sparse": 1024, "tokens": 256}
 
@@ -26,7 +26,8 @@ class NetworkLearner:
     def __init__(self, settings: "Network", width: int, seed: int) -> None:
         self.settings = settings
         self._width, self._seed = width, seed
-        self._rate = settings.rate or _DEFAULT_RATES[settings.optimizer]
+        rate = settings.rate or _DEFAULT_RATES[settings.optimizer]
+        self._descent = Descent(settings.optimizer, rate, settings.l2)
         heads = settings.layers + 1 if settings.hedge else 1
         self.shares = np.full(heads, 1 / heads)
         self._architecture: Architecture | None = None
@@ -49,21 +50,20 @@ class NetworkLearner:
         scores = self.scores(features)
         if not self._rounds:
             self._weights = self._start(input_kind(features)).initial_weights(self._seed)
-        losses, gradient = self._backpropagate(features, criterion)
+        (losses, gradient), rounds = self._backpropagate(features, criterion), self._rounds + 1
         with np.errstate(all="ignore"):
-            weights, moments = self._descend(gradient, len(features))
+            change, moments = self._descent.step(gradient, self._moments, rounds, len(features))
+            weights = (self._weights - change).astype(np.float32)
         if not (np.abs(weights).max() < _LARGEST_WEIGHT and np.isfinite(moments).all()):
-            raise diverged(self.settings.optimizer, self._rate)
-        self._weights, self._moments = weights, moments
+            raise diverged(self.settings.optimizer, self._descent.rate)
+        self._weights, self._moments[:], self._rounds = weights, moments, rounds
         self.shares = reweigh(self.shares, losses, self.settings.discount)
-        self._rounds += 1
         return scores
 
     def _start(self, reads: InputKind) -> Architecture:
         self._architecture = architecture = Architecture(self.settings, self._width, reads)
-        moments = len(_ADAM_KEPT) if self.settings.optimizer == "adam" else 0
         self._weights = np.zeros(architecture.size, np.float32)
-        self._moments = np.zeros((moments, architecture.size), np.float32)
+        self._moments = self._descent.first_moments(architecture.size)
         return architecture
 
     def _reading(self, features: Features) -> Architecture:
@@ -80,27 +80,15 @@ class NetworkLearner:
             heads = architecture.head_scores(weights, features)
         scores = heads.detach().numpy().astype(np.float64)
         if not np.isfinite(scores).all():
-            raise diverged(self.settings.optimizer, self._rate)
+            raise diverged(self.settings.optimizer, self._descent.rate)
         losses, slopes = zip(*map(criterion, range(len(scores)), scores), strict=True)
         if not np.isfinite(losses).all():
-            raise diverged(self.settings.optimizer, self._rate)
+            raise diverged(self.settings.optimizer, self._descent.rate)
         mixed = torch.from_numpy(self.shares[:, None] * np.array(slopes)).float()
         gradient: Vectors = torch.autograd.grad(heads, weights, mixed)[0].numpy()
         if self.settings.l2:
             gradient += np.float32(self.settings.l2) * self._weights * architecture.regularised
         return np.array(losses), gradient
-
-    def _descend(self, gradient: Vectors, rows: int) -> tuple[Vectors, Vectors]:
-        rounds = self._rounds + 1
-        if self.settings.optimizer == "ogd":
-            proximal = rows**-0.5 + self.settings.l2 * rounds
-            change = gradient / np.float32(rounds**0.5 / self._rate + proximal)
-            return self._weights - change, self._moments
-        kept = np.array(_ADAM_KEPT, np.float32)[:, None]
-        moments = kept * self._moments + (1 - kept) * np.stack([gradient, gradient * gradient])
-        moments[np.abs(moments) < 1e-30] = 0  # subnormal numbers are slow
-        mean, square = moments / (1 - kept**rounds)
-        return self._weights - np.float32(self._rate) * mean / (np.sqrt(square) + 1e-8), moments
 
     def state(self) -> State:
         if not self._rounds or self._architecture is None:

@@ -8,6 +8,7 @@ import numpy as np
 from fopu._base.errors import FopuError, require
 from fopu._base.public import public
 from fopu._core.learners.base import Learner
+from fopu._core.learners.descent import check_steps
 
 _LIMITS = {"layers": 16, "size": 1024}
 
@@ -32,10 +33,7 @@ class Network:
                 raise FopuError(f"{name} must be a whole number from 1 to {most}, not {value!r}.")
         if self.optimizer not in ("adam", "ogd"):
             raise FopuError(f"A network's optimizer is adam or ogd; not {self.optimizer!r}.")
-        if self.rate is not None and not 0 < self.rate < np.inf:
-            raise FopuError(f"The rate must be above 0, not {self.rate}.")
-        if not 0 <= self.l2 < np.inf:
-            raise FopuError(f"l2 must be 0 or more, not {self.l2}.")
+        check_steps(self.l2, rate=self.rate)
         if not 0 < self.discount < 1:
             raise FopuError(f"The discount must lie between 0 and 1, not {self.discount}.")
 

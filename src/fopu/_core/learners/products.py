@@ -1,4 +1,4 @@
-"""Compiled products over sparse rows."""
+"""Products of features, sparse or dense, with a vector."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ def transposed_product(features: Features, factors: Floats) -> Floats | Vectors:
     """`factors @ features`."""
     if isinstance(features, SparseRows):
         totals = np.zeros(features.width, np.float32)
-        add_rows(features.starts, features.columns, features.values, factors, totals)
+        _add_rows(features.starts, features.columns, features.values, factors, totals)
         return totals
     return np.asarray(factors.astype("f4" if features.dtype == "f4" else "f8") @ features)
 
@@ -37,22 +37,13 @@ def _product(
 
 
 @kernel
-def add_rows(
+def _add_rows(
     starts: NDArray[np.int64],
     columns: NDArray[np.int32],
     values: Vectors,
     factors: Floats,
     totals: Vectors,
-) -> NDArray[np.uint32]:
-    """Add each row, times its factor, to `totals`. Returns the columns that were zero before."""
-    touched = np.empty(starts[-1] - starts[0] + 1, np.uint32)
-    count = np.uint64(0)
-    for row in range(len(factors)):
-        factor = np.float32(factors[row])
+) -> None:
+    for row, factor in enumerate(factors.astype(np.float32)):
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            column = np.uint32(columns[entry])
-            before = totals[column]
-            totals[column] = before + factor * values[entry]
-            touched[count] = column  # kept only if the count moves on: a branch here mispredicts
-            count += np.uint64(before == 0)
-    return touched[:count]
+            totals[np.uint32(columns[entry])] += factor * values[entry]
