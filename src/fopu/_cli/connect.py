@@ -4,9 +4,8 @@ import os
 import re
 from contextlib import closing
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -26,13 +25,6 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-
-class Act(StrEnum):
-    VERDICTS = "verdicts"
-    FLAG = "flag"
-    REMOVE = "remove"
-
-
 Url = Annotated[str, typer.Argument(metavar="URL", help="Where the platform is.")]
 RateLimit = Annotated[
     int, option("rate-limit", "N", "The most requests a minute to the platform.", min=1)
@@ -47,7 +39,7 @@ class Shared:
         str, option("service", "URL", "Where 'fopu serve' is. Its key is FOPU_API_KEY.")
     ] = "http://127.0.0.1:8080"
     act: Annotated[
-        Act | None,
+        Literal["verdicts", "flag", "remove"] | None,
         option(
             "act",
             "verdicts|flag|remove",
@@ -139,10 +131,10 @@ def _run(platform: "Platform[Any]", shared: Shared) -> None:
     if not 0 < options.interval <= DAY:
         raise FopuError("--interval must be above zero, and at most a day.")
     service = Service(shared.service, os.environ)
-    for remote in (platform.remote, service.remote):
-        if remote.url.scheme == "http" and not is_loopback(remote.url.host):
-            tell(f"Warning: {remote.url} is not https, so keys and posts travel unencrypted.")
+    for url in (platform.remote.url, service.url):
+        if url.scheme == "http" and not is_loopback(url.host):
+            tell(f"Warning: {url} is not https, so keys and posts travel unencrypted.")
     start_logging()
     file = shared.data / re.sub(r"[^\w.-]", "_", f"{platform.kind}-{options.name}.sqlite")
-    with closing(Memory(file)) as memory, closing(platform.remote), closing(service.remote):
+    with closing(Memory(file)) as memory, closing(platform.remote), closing(service):
         Connector(platform, service, memory, options).run()

@@ -125,7 +125,7 @@ def connect(tmp_path):
             stack.close()
             memory = stack.enter_context(closing(Memory(tmp_path / "place.sqlite")))
             service = Service(front.url, {})
-            stack.callback(service.remote.close)
+            stack.callback(service.close)
             stack.callback(platform.remote.close)
             options = Options("the forum", Mode(mode), history, 0.01, skipped)
             connector = Connector(platform, service, memory, options)

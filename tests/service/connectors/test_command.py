@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from fopu._service.connectors.memory import Memory
-from fopu._service.connectors.remote import Ignored, Remote, address
+from fopu._service.connectors.remote import Remote, address
 
 from .fake_discourse import AGREED, KEY, READ_ONLY_KEY, FakeDiscourse
 from .servers import DROP, Answer, Loopback
@@ -89,7 +89,7 @@ def test_it_keeps_to_its_rate_and_waits_as_long_as_it_is_told(monkeypatch):
         for per_minute, refusals in [(60, 0), (6000, 1)]:
             with closing(Remote("It", address(forum.url, ""), headers, per_minute)) as remote:
                 for _ in range(70):
-                    remote.get(Ignored, "/posts.json")
+                    remote.call("GET", "/posts.json")
             assert forum.limited == refusals
             slept.append(60)
 

@@ -1,11 +1,15 @@
 """The Discourse connector, against a fake forum and the real service."""
 
+import json
+import sqlite3
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from fopu._service.connectors import loop, remote
-from fopu._service.connectors.discourse import client
+from fopu._service.connectors import loop
+from fopu._service.connectors.discourse import client, forum
 from fopu._service.connectors.discourse.client import Discourse
 from fopu._service.connectors.remote import RemoteError
 
@@ -223,18 +227,47 @@ def test_verdicts_from_the_desk_are_carried_out_once(discourse, follow, front, q
 def test_a_forum_that_stops_answering_is_a_warning_meanwhile(
     discourse, follow, front, monkeypatch, wait_until
 ):
-    connector = follow()
-    monkeypatch.setattr(remote, "SILENCE_SECONDS", 0.05)
+    connector, heard = follow(), []
+    monkeypatch.setattr(loop, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(loop, "_HEARTBEAT_SECONDS", 0.02)
 
     def stall(request):
         discourse.fault = lambda request: None
-        wait_until(lambda: "Discourse has not answered" in (front.health()["problem"] or ""))
+        heard.append(wait_until(lambda: front.health()["problem"]))
+
+    def stop():
+        raise KeyboardInterrupt
 
     discourse.fault = stall
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(connector, "carry_out_orders", stop)
+        connector.run()
+    assert heard[0].startswith("Discourse has not answered")
     connector.poll()
-    beats = [request.body for request in front.requests if request.path == "/v1/heartbeats"]
-    assert any(b"Discourse has not answered" in body for body in beats)
     assert front.health()["state"] == "following"
+
+
+def test_it_goes_on_from_the_last_releases_file(discourse, follow, front, tmp_path, monkeypatch):
+    """That release sent an edit as a post of its own, and has left a flag in the queue."""
+    monkeypatch.setattr(forum, "site_of", lambda url: "forum.example")
+    with closing(sqlite3.connect(tmp_path / "place.sqlite")) as file:
+        file.executescript(Path(__file__).with_name("memory-8b750e8.sql").read_text())
+    judged, edited, rude = (discourse.post(text, 1e9) for text in ("insult", "apology", "rude"))
+    discourse.flag(judged, 9, at=1e9 + 10)
+    discourse.decide(judged, AGREED, at=1e9 + 20)
+    discourse.flag(edited, 9, at=1e9 + 30)
+    connector = follow(mode="flag")
+    assert (front.news(), [number for number, _ in discourse.own_flags()]) == ([], [rude.id])
+    discourse.edit(edited, "again")
+    connector.poll()
+    discourse.withdraw(edited)
+    connector.poll()
+    sent = [json.loads(it.body) for it in front.requests if it.path == "/v1/events"]
+    assert [(it["type"], it["id"].rpartition("/")[2]) for batch in sent for it in batch] == [
+        ("edit", "2#2"),
+        ("delete", "2"),
+        ("delete", "2#2"),
+    ]
 
 
 def test_a_text_that_cannot_be_read_leaves_no_blame_on_another(discourse, follow, front):

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from fopu import FopuError
-from fopu._service.connectors.matrix import client
+from fopu._service.connectors.matrix import client, payloads, timeline
 from fopu._service.connectors.matrix.client import Matrix
 from fopu._service.connectors.remote import Remote, RemoteError
 
@@ -68,7 +68,7 @@ def own_reports(users, room):
 
 
 def test_only_what_was_said_in_public_is_read(users, room, follow, front, monkeypatch):
-    monkeypatch.setattr(client, "ROOM_LIST_SECONDS", 0)
+    monkeypatch.setattr(client, "LISTS_SECONDS", 0)
     direct = users.author.create("trusted_private_chat", [users.reader], is_direct=True)
     users.reader.report(users.author.say(direct, "secret"))
     users.author.say(room, "one")
@@ -90,7 +90,8 @@ def test_only_what_was_said_in_public_is_read(users, room, follow, front, monkey
 def test_history_keeps_what_moderators_removed_and_not_what_authors_did(
     users, room, follow, front, monkeypatch
 ):
-    monkeypatch.setattr(client, "_PAGE", 2)
+    for module in (client, payloads, timeline):
+        monkeypatch.setattr(module, "PAGE", 2)
     users.reader.report(users.author.say(room, "before the history"))
     time.sleep(0.3)
     began = time.time()
@@ -162,8 +163,8 @@ def test_verdicts_from_the_desk_are_carried_out_once(users, room, follow, front,
         connector.poll()
     follow(room, mode="verdicts")
     assert front.last_order() == ("done", "It was removed from the room.")
-    timeline = users.reader.call("GET", f"/rooms/{room}/messages?dir=f&limit=100")["chunk"]
-    redacted = [it["content"]["redacts"] for it in timeline if it["type"] == "m.room.redaction"]
+    events = users.reader.call("GET", f"/rooms/{room}/messages?dir=f&limit=100")["chunk"]
+    redacted = [it["content"]["redacts"] for it in events if it["type"] == "m.room.redaction"]
     assert redacted == [short(edit), short(rude)]
     assert users.fopu.call("GET", f"/_synapse/admin/v1/event_reports?room_id={room}")["total"] == 0
     assert not {"upheld", "dismissed"} & {kind for kind, *_ in front.news()}
@@ -192,7 +193,7 @@ def test_a_moderator_clears_the_room_by_keyboard_and_on_a_phone(
         expect(page.locator(".post.own")).to_have_text(text)
         expect(page.locator(".verdicts")).to_contain_text("cannot be undone")
         expect(uphold).to_be_in_viewport(ratio=1)
-        places.append(uphold.bounding_box())
+        places.append(wait_until(uphold.bounding_box))  # None while the card is drawn again
         page.wait_for_timeout(700)  # or two taps would be a double one, which counts once
         act()
         expect(page.locator(".last")).to_contain_text(text[:20])
@@ -213,6 +214,17 @@ def test_a_report_counts_after_an_admin_deletes_another(users, room, follow, fro
     users.reader.report(second, "spam")
     connector.poll()
     assert front.news() == [("report", short(second), users.reader.id, "spam")]
+
+
+def test_a_room_whose_creation_holds_nonsense_does_not_stop_it(users, follow, front):
+    nonsense = {"additional_creators": 5}
+    room = users.moderator.create(
+        members=[users.author], room_version="11", creation_content=nonsense
+    )
+    post = users.author.say(room, "rude")
+    users.moderator.redact(post)
+    follow(room)
+    assert ("upheld", short(post)) in front.news()
 
 
 def test_it_names_what_is_missing(users, room, follow):
@@ -304,9 +316,9 @@ def test_the_admins_history_teaches_only_what_members_saw_and_meant(
         users.author.say(room, f"line {n}")
     get = Remote.get
 
-    def federated(remote, shape, path, **parameters):
+    def federated(remote, shape, path, *key, **parameters):
         if not path.endswith("/messages"):
-            return get(remote, shape, path, **parameters)
+            return get(remote, shape, path, *key, **parameters)
         page = users.fopu.call(
             "GET", f"{path}?" + urlencode({k: v for k, v in parameters.items() if v} | {"limit": 3})
         )

@@ -1,19 +1,21 @@
-"""Facts to events, for any platform; and what Matrix's senders can make of an event."""
+"""What any platform notes, as events; and what Matrix's senders can make of an event."""
 
 import json
 from contextlib import closing
+from functools import partial
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fopu._service.connectors import ledger
-from fopu._service.connectors.facts import Edited, Erased, Judged, Posted, Removed, Reported
-from fopu._service.connectors.matrix.mapping import Accounts, Event, Timeline
+from fopu._service.connectors.ledger import Ledger
+from fopu._service.connectors.matrix.payloads import Event
+from fopu._service.connectors.matrix.rooms import Room, Rooms
+from fopu._service.connectors.matrix.timeline import Cursor, Timeline
 from fopu._service.connectors.memory import Memory
-from fopu._service.connectors.record import Change, Record
-from fopu._service.connectors.service import _fitted
+from fopu._service.connectors.service import fitted
 from fopu._service.storage.standing import standings
 from fopu._service.web.native import Events
 
@@ -29,35 +31,42 @@ def events_of(tmp_path):
         runs = iter(range(10**6))
 
         def run(*pages):
-            """Each page's events. `pages` are functions of an id that no other run has."""
+            """Each page's events. A page notes things in a ledger, of an id that is this run's."""
             name, found = f"p{next(runs)}", []
             for page in pages:
-                changes = ledger.changes(page(name), memory, ())
-                found.append([event for change in changes for event in change.events()])
-                for change in changes:
-                    memory.save_record(change.post, change.record)
+                page(ledger := Ledger(memory), name)
+                records = ledger.records.items()
+                found.append(
+                    [fitted(it) for id, record in records for it in record.take_events(id)]
+                )
+                memory.save(ledger.records)
             return found
 
         yield run
 
 
-def story(name, steps):
-    facts = {
-        "edit": lambda at: Edited(name, at, f"text {at}", alias=f"{name}-{at}"),
-        "report": lambda at: Reported(name, at, f"reader {at}", None),
-        "judge": lambda at: Judged(name, at, at % 2 == 0, "moderator"),
-        "remove": lambda at: Removed(name, at),
-    }
-    return [Posted(name, 0, "text 0"), *(facts[step](at) for at, step in enumerate(steps, 1))]
+def tell(steps, first, stop, ledger, name):
+    for at, step in list(enumerate(["post", *steps]))[first:stop]:
+        match step:
+            case "post":
+                ledger.posted(name, at, "text 0")
+            case "edit":
+                ledger.edited(name, at, f"text {at}")
+            case "report":
+                ledger.reported(name, at, f"reader {at}", None)
+            case "judge":
+                ledger.judged(name, at, at % 2 == 0, "moderator")
+            case "removed":
+                ledger[name].removed = at
+            case "erased":
+                ledger[name].erased = True
 
 
-@given(st.lists(st.sampled_from(["edit", "report", "judge", "remove"]), max_size=8), st.data())
+@given(st.lists(st.sampled_from(["edit", "report", "judge", "removed"]), max_size=8), st.data())
 def test_any_story_in_any_pages(events_of, service, steps, data):
     cuts = sorted(data.draw(st.sets(st.integers(0, len(steps)))) | {0, len(steps) + 1})
-    pages = [lambda name, a=a, b=b: story(name, steps)[a:b] for a, b in pairwise(cuts)]
-    *first, again, erasure = events_of(
-        *pages, lambda name: story(name, steps), lambda name: [Erased(name)]
-    )
+    pages = [partial(tell, steps, *bounds) for bounds in [*pairwise(cuts), (0, None)]]
+    *first, again, erasure = events_of(*pages, partial(tell, ["erased"], 1, 2))
     events = [event for page in first for event in page]
     assert again == []
 
@@ -74,23 +83,9 @@ def test_any_story_in_any_pages(events_of, service, steps, data):
     assert erasure == [{"type": "delete", "id": post}]
 
 
-def test_a_post_that_the_last_release_sent_under_two_ids_is_edited_and_erased():
-    """Its record is as that release wrote it."""
-    stored = """{"created": 1.0, "revisions_sent": 2, "revisions": [
-        {"at": 1.0, "digest": "a", "id": "p", "reported": true, "judged": true},
-        {"at": 2.0, "digest": "b", "id": "p#2"}]}"""
-    change = Change("p", Record.model_validate_json(stored))
-    change.note(Edited("p", 3.0, "again"))
-    assert [(event["type"], event["id"]) for event in change.events()] == [("edit", "p#2")]
-    change.note(Erased("p"))
-    assert [event["id"] for event in change.events()] == ["p", "p#2"]
-
-
 def test_nothing_is_said_of_a_post_until_it_is_sent(events_of):
-    early, late = events_of(
-        lambda name: [Reported(name, 5, "reader", None), Judged(name, 6, True, "moderator")],
-        lambda name: [Posted(name, 1, "text")],
-    )
+    steps = ["report", "judge"]
+    early, late = events_of(partial(tell, steps, 1, 3), partial(tell, steps, 0, 1))
     assert (early, [event["type"] for event in late]) == ([], ["report", "verdict", "post"])
 
 
@@ -116,11 +111,13 @@ _CONTENT = st.fixed_dictionaries(
 
 @given(_CONTENT, st.integers(-(2**53), 2**53))
 def test_whatever_a_matrix_event_holds_the_service_takes_it(events_of, content, time):
-    def page(name):
+    def page(ledger, name):
         sent = {"type": "m.room.message", "sender": "@a:b", "event_id": f"${name}" + "x" * 250}
         event = Event.model_validate(sent | {"origin_server_ts": time, "content": content})
-        return list(Timeline("!room", Accounts("@fopu:b"), 0, 2e9).message(event))
+        rooms = Rooms(None, ["!room"], ())
+        rooms.remote = SimpleNamespace(get=lambda shape, *_, **__: shape(chunk=[event]))
+        Timeline(rooms, Room(room_id="!room"), Cursor(), ledger).read_page("head")
 
     (events,) = events_of(page)
-    body = json.dumps(list(map(_fitted, events)), ensure_ascii=False).encode()
+    body = json.dumps(events, ensure_ascii=False).encode()
     assert len(Events.model_validate_json(body).root) == len(events)

@@ -1,6 +1,6 @@
 """Connectors: each polls one platform, and speaks to the service over HTTP like any client.
 
-A platform (`platform.py`) pages through its API and maps the payloads to facts (`facts.py`).
-The rest is shared: `ledger.py` turns facts into events, `memory.py` keeps the place, and
-`loop.py` sends, acts and retries. A fact may be read any number of times.
+A platform (`platform.py`) pages through its API and notes what it reads in a `Ledger`. The rest is
+shared: a post's `Record` says which events follow, `memory.py` keeps the records and the place,
+and `loop.py` sends, acts and retries.
 """

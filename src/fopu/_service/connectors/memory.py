@@ -1,13 +1,17 @@
 """The connector's own file: its place, a record of each post, and the actions still to take."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+from pydantic import BaseModel
 
 from fopu._base.errors import FopuError
 from fopu._service.connectors.record import Record
+
+Note = TypeVar("Note", bound=BaseModel)
 
 _FORMAT = 1
 _SETUP = f"""
@@ -16,6 +20,8 @@ CREATE TABLE IF NOT EXISTS records (post TEXT PRIMARY KEY, record TEXT NOT NULL)
 CREATE TABLE IF NOT EXISTS actions (post TEXT UNIQUE, remove BOOLEAN NOT NULL, why TEXT NOT NULL);
 PRAGMA user_version = {_FORMAT};
 """
+_SAVE_RECORD = """INSERT INTO records VALUES (?, ?)
+ON CONFLICT (post) DO UPDATE SET record = excluded.record WHERE record != excluded.record"""
 
 
 class Action(NamedTuple):
@@ -25,7 +31,7 @@ class Action(NamedTuple):
 
 
 class Memory:
-    """One process at a time holds the file. What is written counts only within `step`."""
+    """One process at a time holds the file."""
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -45,44 +51,39 @@ class Memory:
     def close(self) -> None:
         self._database.close()
 
-    @contextmanager
-    def step(self) -> Iterator[None]:
-        """Keep all that is written within, or none of it."""
-        with self._explained(), self._database:
-            yield
+    def note(self, name: str, shape: type[Note]) -> Note:
+        """Its defaults, if none was saved."""
+        return self._read(shape, "SELECT value FROM notes WHERE name = ?", name)
 
-    def note(self, name: str) -> str:
-        """A JSON object, which is empty if none was saved."""
-        found = self._database.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
-        return str(found[0]) if found else "{}"
-
-    def save_note(self, name: str, value: str) -> None:
-        self._database.execute("REPLACE INTO notes VALUES (?, ?)", [name, value])
-
-    def record(self, post: str) -> Record | None:
-        query = "SELECT record FROM records WHERE post = ?"
-        found = self._database.execute(query, [post]).fetchone()
-        return Record.model_validate_json(found[0]) if found else None
-
-    def save_record(self, post: str, record: Record) -> None:
-        if (content := record.model_dump_json(exclude_defaults=True)) != "{}":
-            self._database.execute(
-                "INSERT INTO records VALUES (?, ?) ON CONFLICT (post) "
-                "DO UPDATE SET record = excluded.record WHERE record != excluded.record",
-                [post, content],
-            )
+    def record(self, post: str) -> Record:
+        return self._read(Record, "SELECT record FROM records WHERE post = ?", post)
 
     def next_action(self) -> Action | None:
         found = self._database.execute("SELECT * FROM actions ORDER BY rowid LIMIT 1").fetchone()
         return Action(*found) if found else None
 
-    def queue(self, action: Action) -> None:
-        """Put it last, even if it is in the queue already."""
-        self.unqueue(action)
-        self._database.execute("INSERT INTO actions VALUES (?, ?, ?)", action)
+    def save(
+        self,
+        records: Mapping[str, Record] = {},
+        *,
+        queued: Iterable[Action] = (),
+        done: Action | None = None,
+        **notes: BaseModel,
+    ) -> None:
+        """All of it, or none. What is `queued` goes last, even if it is in the queue already."""
+        with self._explained(), self._database as database:
+            for name, note in notes.items():
+                database.execute("REPLACE INTO notes VALUES (?, ?)", [name, note.model_dump_json()])
+            for post, record in records.items():
+                if (content := record.model_dump_json(exclude_defaults=True)) != "{}":
+                    database.execute(_SAVE_RECORD, [post, content])
+            database.executemany("REPLACE INTO actions VALUES (?, ?, ?)", queued)
+            if done:
+                database.execute("DELETE FROM actions WHERE post = ?", [done.post])
 
-    def unqueue(self, action: Action) -> None:
-        self._database.execute("DELETE FROM actions WHERE post = ?", [action.post])
+    def _read(self, shape: type[Note], query: str, key: str) -> Note:
+        found = self._database.execute(query, [key]).fetchone()
+        return shape.model_validate_json(found[0] if found else "{}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

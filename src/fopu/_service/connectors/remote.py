@@ -4,31 +4,31 @@ No message quotes a header or a body, since either could hold a credential or a 
 """
 
 import ssl
-import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from fopu._base.errors import FopuError
 from fopu._service.settings import MINUTE
 
-Shape = TypeVar("Shape", bound=BaseModel)
+Shape = TypeVar("Shape")
 
 RETRY_SECONDS = (0.5, 1.0, 2.0)
-SILENCE_SECONDS = 10.0  # after which a request is a worry, though it may yet be answered
+_adapter: Any = cache(TypeAdapter)
 
 
 class RemoteError(Exception):
     """A request came to nothing. `wait` is how long the other side asked to be left alone."""
 
-    def __init__(self, message: str, status: int | None = None, wait: float = 0.0) -> None:
+    def __init__(self, message: str, wait: float = 0.0) -> None:
         super().__init__(message)
-        self.status, self.wait = status, wait
+        self.wait = wait
 
 
 class OutageError(RemoteError):
@@ -37,6 +37,31 @@ class OutageError(RemoteError):
 
 class RefusedError(RemoteError):
     """It answered, and would answer the same again."""
+
+
+class DeniedError(RefusedError):
+    """The credential is unknown, or does not allow this."""
+
+
+class MissingError(RefusedError):
+    """There is no such thing."""
+
+
+_REFUSALS = {401: DeniedError, 403: DeniedError, 404: MissingError}
+
+
+class Answer(NamedTuple):
+    body: dict[str, Any]
+    said: str  # who answered, and to what
+
+    def read(self, shape: type[Shape], key: str | None = None) -> Shape:
+        """The whole answer, or its value under `key`."""
+        try:
+            value: Shape = _adapter(shape).validate_python(self.body.get(key) if key else self.body)
+        except ValidationError as error:
+            place = ".".join(map(str, [key or "", *error.errors()[0]["loc"]])).lstrip(".")
+            raise RefusedError(f"{self.said} It has an unknown shape, at {place}.") from None
+        return value
 
 
 def address(text: str, what: str) -> httpx.URL:
@@ -82,67 +107,57 @@ class Remote:
         self._next_turn = 0.0
         self._http = client(headers, MINUTE)
         self._http.base_url = url
-        self.on_silence: Callable[[str], None] = lambda problem: None  # called by another thread
+        self.waiting_since: float | None = None  # for the answer to a request
 
     def close(self) -> None:
         self._http.close()
 
-    def get(self, shape: type[Shape], path: str, **parameters: Any) -> Shape:
-        given = {name: value for name, value in parameters.items() if value is not None}
-        return self.call(shape, "GET", path, params=given)
+    def get(self, shape: type[Shape], path: str, key: str | None = None, **query: Any) -> Shape:
+        given = {name: value for name, value in query.items() if value is not None}
+        return self.call("GET", path, params=given).read(shape, key)
 
-    def find(self, shape: type[Shape], path: str, **parameters: Any) -> Shape | None:
+    def find(
+        self, shape: type[Shape], path: str, key: str | None = None, **query: Any
+    ) -> Shape | None:
         """Like `get`, but None for what does not exist."""
-        try:
-            return self.get(shape, path, **parameters)
-        except RefusedError as refusal:
-            if refusal.status == httpx.codes.NOT_FOUND:
-                return None
-            raise
+        with suppress(MissingError):
+            return self.get(shape, path, key, **query)
+        return None
 
-    def call(self, shape: type[Shape], method: str, path: str, **request: Any) -> Shape:
+    def call(self, method: str, path: str, **request: Any) -> Answer:
         """For a request that does no harm if it arrives twice."""
         for pause in RETRY_SECONDS:
             try:
-                return self.call_once(shape, method, path, **request)
+                return self.call_once(method, path, **request)
             except OutageError as outage:
                 if outage.wait > MINUTE:
                     raise
                 time.sleep(outage.wait or pause)
-        return self.call_once(shape, method, path, **request)
+        return self.call_once(method, path, **request)
 
-    def call_once(self, shape: type[Shape], method: str, path: str, **request: Any) -> Shape:
+    def call_once(self, method: str, path: str, **request: Any) -> Answer:
         time.sleep(max(self._next_turn - time.monotonic(), 0))
-        self._next_turn = time.monotonic() + self._gap
-        worry = f"{self.name} has not answered for {SILENCE_SECONDS:.0f} seconds."
-        alarm = threading.Timer(SILENCE_SECONDS, self.on_silence, [worry])
-        alarm.start()
+        self.waiting_since = now = time.monotonic()
+        self._next_turn = now + self._gap
         try:
             response = self._http.request(method, path, **request)
         except httpx.HTTPError as error:
             raise OutageError(f"{self.name} does not answer: {cause_of(error)}.") from None
         finally:
-            alarm.cancel()
+            self.waiting_since = None
         status = response.status_code
         said = f"{self.name} answered {status} to {method} {path}."
         if status in (408, 429) or response.is_server_error:
             wait = response.headers.get("Retry-After", "")
-            raise OutageError(said, status, float(wait) if wait.isdecimal() else 0.0)
+            raise OutageError(said, float(wait) if wait.isdecimal() else 0.0)
         if response.is_redirect:
-            raise RefusedError(f"{said} Redirects are not followed: give its final URL.", status)
+            raise RefusedError(f"{said} Redirects are not followed: give its final URL.")
         if not response.is_success:
-            raise RefusedError(said, status)
+            raise _REFUSALS.get(status, RefusedError)(said)
         try:
-            return shape.model_validate(response.json() if response.content else {})
-        except ValidationError as error:
-            place = ".".join(map(str, error.errors()[0]["loc"])) or "the top"
-            raise RefusedError(f"{said} The answer has an unknown shape, at {place}.") from None
-        except ValueError:
+            return Answer(dict(response.json() if response.content else {}), said)
+        except (ValueError, TypeError):
             raise RefusedError(f"{said} The answer is not JSON. Is the URL right?") from None
-
-
-class Ignored(BaseModel):
-    """The shape of an answer that is not read."""
 
 
 @cache

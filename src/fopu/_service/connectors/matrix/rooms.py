@@ -1,15 +1,17 @@
 """Which rooms are followed, and whose word counts there. An admin's token could read them all."""
 
 import json
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Collection, Iterator, Sequence
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from fopu._service.connectors.matrix.mapping import Event
-from fopu._service.connectors.remote import Ignored, RefusedError, Remote
+from fopu._service.connectors.matrix.payloads import ADMIN, CLIENT, Event, in_room, listed
+from fopu._service.connectors.remote import RefusedError, Remote
 
-CLIENT, ADMIN = "/_matrix/client/v3", "/_synapse/admin/v1"
+logger = logging.getLogger("fopu")
+
 _CREATE, _POWER_LEVELS = "m.room.create", "m.room.power_levels"
 
 
@@ -25,23 +27,6 @@ class Room(BaseModel):
     def label(self) -> str:
         return self.canonical_alias or self.room_id
 
-    @property
-    def path(self) -> str:
-        return room_path(self.room_id)
-
-
-class _Listing(BaseModel):
-    rooms: list[Room]
-    next_batch: int | None = None
-
-
-class _Alias(BaseModel):
-    room_id: str
-
-
-class _Joined(BaseModel):
-    joined_rooms: list[str]
-
 
 class _Powers(BaseModel):
     users: dict[str, float] = {}
@@ -49,91 +34,78 @@ class _Powers(BaseModel):
     redact: float = 50
 
 
-class _State(BaseModel):
-    state: list[Event]
+class Rooms:
+    def __init__(self, remote: Remote, named: Sequence[str], bots: Collection[str]) -> None:
+        self.remote, self.named, self._bots = remote, named, bots
+        self.account, self.acting = "", False  # the connector's own, and whether it is to act
+        self.followed: dict[str, Room] = {}
+        self.weak: list[Room] = []  # where the account cannot redact
+        self.erased: set[str] = set()  # accounts whose messages are to be forgotten
 
+    def person(self, user: str) -> str | None:
+        return None if user == self.account or user in self._bots else user
 
-class _Account(BaseModel):
-    name: str
-    deactivated: bool
-    erased: bool = False
+    def find(self) -> list[str]:
+        """Choose the rooms to follow, and say what stands in the way of any that was named."""
+        found, problems = {} if self.named else {it.room_id: it for it in self._public()}, []
+        for name in self.named:
+            if (room := self._named(name)) is None:
+                problems.append(f"The server has no room {name}.")
+            elif room.encryption:
+                problems.append(f"{name} is encrypted, so it cannot be read.")
+            else:
+                found[room.room_id] = room
+        joined = self.remote.get(set[str], f"{CLIENT}/joined_rooms", "joined_rooms")
+        for name, room in list(found.items()):
+            try:
+                # Only a member can report. And a private room's members must see who reads it.
+                if name not in joined and (self.acting or room.join_rules != "public"):
+                    self.remote.call("POST", CLIENT + in_room(name, "join"), json={})
+            except RefusedError:
+                del found[name]
+                # Any user can make such a room, so only one that was named may stop us.
+                tell = problems.append if self.named else logger.warning
+                tell(f"{self.account} cannot join {room.label}: invite it.")
+        if self.acting:
+            self.weak = [it for it in found.values() if not self.may_redact(it, self.account)]
+        self.followed = found
+        return problems
 
+    def may_redact(self, room: Room, user: str, at_event: str | None = None) -> bool:
+        """Whether the user may redact others' messages: now, or when that event was sent."""
+        kinds, find = [_CREATE, _POWER_LEVELS], self.remote.find
+        if at_event:
+            path = ADMIN + in_room(room.room_id, "context", at_event)
+            found = [find(list[Event], path, "state", limit=0, filter=json.dumps({"types": kinds}))]
+        else:
+            path = ADMIN + in_room(room.room_id, "state")
+            found = [find(list[Event], path, "state", type=kind) for kind in kinds]
+        state = {it.type: it for events in found for it in events or () if it.state_key == ""}
+        if (create := state.get(_CREATE)) is None:
+            return False
+        if _POWER_LEVELS not in state:
+            return user == create.sender
+        # From room version 12 on, creators are above all levels and are not listed. Before that,
+        # no server checks what `additional_creators` holds.
+        version = str(create.content.get("room_version", ""))
+        ranks_creators = version.isdecimal() and int(version) >= 12
+        others = create.content.get("additional_creators") or ()
+        if ranks_creators and user in [create.sender, *others]:
+            return True
+        try:
+            powers = _Powers.model_validate(state[_POWER_LEVELS].content)
+        except ValidationError:
+            return False
+        return powers.users.get(user, powers.users_default) >= powers.redact
 
-class _Accounts(BaseModel):
-    users: list[_Account]
-    next_token: str | None = None
-
-
-def room_path(room: str) -> str:
-    return f"/rooms/{quote(room, safe='')}"
-
-
-def public_rooms(remote: Remote, server: str) -> Iterator[Room]:
-    """Those made on this server. Another server's rooms are mostly reported to that server."""
-    offset: int | None = 0
-    while offset is not None:
-        listing = remote.get(_Listing, f"{ADMIN}/rooms", limit=500, **{"from": offset})
-        offset = listing.next_batch
-        for room in listing.rooms:
-            is_local = (room.creator or "").partition(":")[2] == server
+    def _public(self) -> Iterator[Room]:
+        """Those made on this server. Another server's rooms are mostly reported to that server."""
+        for room in listed(self.remote, list[Room], f"{ADMIN}/rooms", "rooms"):
+            is_local = (room.creator or "").partition(":")[2] == self.account.partition(":")[2]
             if is_local and room.join_rules == "public" and not (room.encryption or room.room_type):
                 yield room
 
-
-def named_room(remote: Remote, name: str) -> Room | None:
-    if name.startswith("#"):
-        alias = remote.find(_Alias, f"{CLIENT}/directory/room/{quote(name, safe='')}")
-        if alias is None:
-            return None
-        name = alias.room_id
-    return remote.find(Room, ADMIN + room_path(name))
-
-
-def join(remote: Remote, rooms: Sequence[Room]) -> list[Room]:
-    """Gives those that will not have us."""
-    joined, closed = set(remote.get(_Joined, f"{CLIENT}/joined_rooms").joined_rooms), []
-    for room in rooms:
-        if room.room_id not in joined:
-            try:
-                remote.call(Ignored, "POST", f"{CLIENT}{room.path}/join", json={})
-            except RefusedError:
-                closed.append(room)
-    return closed
-
-
-def erased_users(remote: Remote) -> Iterator[str]:
-    """Those who asked that their messages be forgotten. An admin is still shown them."""
-    asked = {"deactivated": "true", "order_by": "deactivated", "dir": "b", "limit": 500}
-    offset: str | None = "0"
-    while offset is not None:
-        page = remote.get(_Accounts, "/_synapse/admin/v2/users", **asked, **{"from": offset})
-        yield from (user.name for user in page.users if user.erased)
-        offset = page.next_token if all(user.deactivated for user in page.users) else None
-
-
-def may_redact(remote: Remote, room: str, user: str, at_event: str | None = None) -> bool:
-    """Whether the user may redact others' messages: now, or when that event was sent."""
-    path, kinds = ADMIN + room_path(room), [_CREATE, _POWER_LEVELS]
-    if at_event:
-        asked = {"limit": 0, "filter": json.dumps({"types": kinds})}
-        found = remote.find(_State, f"{path}/context/{quote(at_event, safe='')}", **asked)
-        state = found.state if found else []
-    else:
-        state = [
-            it for kind in kinds for it in remote.get(_State, f"{path}/state", type=kind).state
-        ]
-    events = {event.type: event for event in state if event.state_key == ""}
-    if (create := events.get(_CREATE)) is None:
-        return False
-    if _POWER_LEVELS not in events:
-        return user == create.sender
-    # From room version 12 on, creators are above all levels and are not listed.
-    version = str(create.content.get("room_version", ""))
-    creators = [create.sender, *(create.content.get("additional_creators") or ())]
-    if version.isdecimal() and int(version) >= 12 and user in creators:
-        return True
-    try:
-        powers = _Powers.model_validate(events[_POWER_LEVELS].content)
-    except ValidationError:
-        return False
-    return powers.users.get(user, powers.users_default) >= powers.redact
+    def _named(self, name: str) -> Room | None:
+        directory = f"{CLIENT}/directory/room/{quote(name, safe='')}"
+        room = self.remote.find(str, directory, "room_id") if name.startswith("#") else name
+        return self.remote.find(Room, ADMIN + in_room(room)) if room else None
