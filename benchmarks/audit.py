@@ -287,19 +287,21 @@ def alarms(run):
 
 
 def write_scored_rows(path, rows):
-    from fopu._files.tables import open_writer
+    from fopu._files.tables import write_table
 
     rng, size = np.random.default_rng(0), 100_000
-    with open_writer(path) as writer:
-        for start in range(0, rows, size):
-            label = rng.random(size) < 0.1
-            columns = {
-                "score": 1 / (1 + np.exp(-rng.normal(np.where(label, 1, -2)))),
-                "reported": (label & (rng.random(size) < 0.5)).astype(int),
-                "region": rng.choice(["north", "south", "east", "west", "abroad"], size),
-                "id": start + np.arange(size),
-            }
-            writer.write(pa.table(columns))
+
+    def table(start):
+        label = rng.random(size) < 0.1
+        columns = {
+            "score": 1 / (1 + np.exp(-rng.normal(np.where(label, 1, -2)))),
+            "reported": (label & (rng.random(size) < 0.5)).astype(int),
+            "region": rng.choice(["north", "south", "east", "west", "abroad"], size),
+            "id": start + np.arange(size),
+        }
+        return pa.table(columns)
+
+    write_table(path, table(0), map(table, range(size, rows, size)))
 
 
 def speed():

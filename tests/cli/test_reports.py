@@ -197,7 +197,7 @@ def test_each_post_comes_once_with_its_own_reports(monkeypatch, files, targets):
 
     found = []
     with JoinedSource(names) as source:
-        source.join("id", ReportsTable(["flags.parquet"], ReadOptions(), {}, Renaming()))
+        source.join("id", ReportsTable(["flags.parquet"], ReadOptions(), [None] * 5, Renaming()))
         for batch in source.batches():
             reports = reports_in(batch)
             for row, post in enumerate(batch.table["id"].to_pylist()):

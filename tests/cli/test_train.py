@@ -152,6 +152,8 @@ def test_a_review_sheet_trains_like_its_verdicts_and_chances(run_cli, train, pos
 
     assert train("posts.csv", "--review", "sheet.csv") == train("judged.parquet")
     assert fopu.load("model.fopu").summary().verdicts == len(rows)
+    over_it = ["posts.csv", "--review", "sheet.csv", "-o", "sheet.csv"]
+    assert "is an input file" in run_cli("train", *over_it, expect=2).err
     assert "--review SHEET" in run_cli("train", "sheet.csv", "-o", "x.fopu", expect=2).err
 
 

@@ -1,5 +1,6 @@
 """The errors and warnings that users see."""
 
+import warnings
 from importlib import import_module
 from types import ModuleType
 
@@ -14,6 +15,10 @@ class FopuWarning(UserWarning):
 
 class DivergenceError(FopuError):
     """A step gave weights that are not finite or blew up. The model is as it was before it."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, FopuWarning, stacklevel=3)
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -2,12 +2,11 @@
 
 import math
 import re
-import warnings
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from fopu._base import cells
-from fopu._base.errors import FopuWarning
+from fopu._base.errors import warn
 
 _NAME_AFTER_OFFSET = re.compile(r"(?<=[+-]\d{4}) [A-Z]{2,5}$")  # as Go prints a zone
 # With its year first, or its month in letters, a date cannot be read in two ways.
@@ -37,11 +36,9 @@ def seconds(cell: str | None) -> float | None:
 
 
 def warn_of_unclear(time: object) -> None:
-    warnings.warn(
+    warn(
         f"A report's time of {str(time)[:40]!r} is unclear, so the reports are taken in the "
-        "order of their rows. Write times with the year first, as in 2024-05-01 10:00.",
-        FopuWarning,
-        stacklevel=4,
+        "order of their rows. Write times with the year first, as in 2024-05-01 10:00."
     )
 
 

@@ -40,6 +40,5 @@ def _show_all(context: typer.Context, asked: bool) -> None:
 
 
 HelpAll = Annotated[
-    bool,
-    option("help-all", None, "Show every option.", callback=_show_all, is_eager=True),
+    bool, option("help-all", None, "Show every option.", callback=_show_all, is_eager=True)
 ]

@@ -1,11 +1,16 @@
 """What a model has found, in plain words."""
 
+from __future__ import annotations
+
 import shutil
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from fopu._base.terminal import printable
-from fopu._core.findings.summary import GroupSummary, Summary
+
+if TYPE_CHECKING:
+    from fopu._core.findings.summary import GroupSummary, Summary
 
 _NAME_WIDTH = 28
 _PARTS = {"words": "the words", "base": "the base", "fine_tuned": "the fine-tuned Transformer"}
@@ -19,6 +24,10 @@ _FOR_A_TABLE = {
 _GAPS = (
     "A gap is the group's rate minus that of all other rows, in percentage points. "
     "These are estimates from reports alone; `fopu audit` gives their margins."
+)
+_REVIEWS = (
+    "About {:,} reviews would narrow precision to 5 points either way: draw them with "
+    "`fopu review`, and train with --review."
 )
 
 
@@ -54,16 +63,16 @@ def _findings(
     paragraphs = [_wrapped(worded(" ".join(_overall(summary, is_rate_given))))]
     if brief and any(notice.kind == "few_reports" for notice in summary.notices):
         return f"Too few reports to learn from: {summary.reports:,}. Merge it with another reason."
-    advice = "" if brief else _wrapped(" ".join(_advice(summary)))
-    paragraphs += filter(None, [worded("\n".join(_ranges(summary))), advice])
+    advice = "These are 95% ranges. " if summary.ranges.recall else ""
+    advice += _REVIEWS.format(summary.reviews_needed) if summary.reviews_needed else ""
+    paragraphs += [worded("\n".join(_ranges(summary))), "" if brief else _wrapped(advice)]
     groups = [group for group in summary.groups if group.rows]
     measured = [group for group in groups if (group.tpr_gap, group.fpr_gap) != (None, None)]
     if measured:
-        paragraphs.append(_table(measured))
-        paragraphs += [] if brief else [_wrapped(_GAPS)]
+        paragraphs += [_table(measured), "" if brief else _wrapped(_GAPS)]
     if unmeasured := list(_unmeasured(summary, [g for g in groups if g not in measured])):
         paragraphs.append(_wrapped(f"Could not measure: {'; '.join(unmeasured)}."))
-    return "\n\n".join(paragraphs)
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def counted(count: int, noun: str) -> str:
@@ -102,16 +111,6 @@ def _ranges(summary: Summary) -> Iterator[str]:
             yield f"  {' to '.join(shares):>14}  {meaning}"
 
 
-def _advice(summary: Summary) -> Iterator[str]:
-    if summary.ranges.recall:
-        yield "These are 95% ranges."
-    if summary.reviews_needed:
-        yield (
-            f"About {summary.reviews_needed:,} reviews would narrow precision to 5 points either "
-            "way: draw them with `fopu review`, and train with --review."
-        )
-
-
 def _unmeasured(summary: Summary, groups: list[GroupSummary]) -> Iterator[str]:
     figures = {
         "the report rate": summary.report_rate,
@@ -131,37 +130,36 @@ def _unmeasured(summary: Summary, groups: list[GroupSummary]) -> Iterator[str]:
 
 
 def _table(groups: list[GroupSummary]) -> str:
-    header = ["group", "rows", "reports", "report rate", "flagged", "recall gap", "false-flag gap"]
-    rows = [header] + [
-        [
-            _name(group.name),
-            f"{group.rows:,}",
-            f"{group.reports:,}",
-            _percent(group.report_rate, "{:.0f}%"),
-            _percent(group.flag_rate, "{:.1f}%"),
-            _percent(group.tpr_gap, "{:+z.1f}"),
-            _percent(group.fpr_gap, "{:+z.1f}"),
-        ]
+    return _aligned(
+        {
+            "group": _name(group.name),
+            "rows": f"{group.rows:,}",
+            "reports": f"{group.reports:,}",
+            "report rate": _percent(group.report_rate, "{:.0f}%"),
+            "flagged": _percent(group.flag_rate, "{:.1f}%"),
+            "recall gap": _percent(group.tpr_gap, "{:+z.1f}"),
+            "false-flag gap": _percent(group.fpr_gap, "{:+z.1f}"),
+        }
         for group in groups
-    ]
-    return _aligned(rows)
+    )
 
 
 def _reporters(summary: Summary, names: Mapping[str, str]) -> str:
-    rows = [["account", "reports", "dismissed", "weight", "group targeted"]] + [
-        [
-            _name(names.get(each.account, f"#{each.account}")),
-            f"{each.reports:,}",
-            f"{each.dismissed:,}",
-            f"{each.weight:.0%}",
-            _name(each.group or "none"),
-        ]
+    return _aligned(
+        {
+            "account": _name(names.get(each.account, f"#{each.account}")),
+            "reports": f"{each.reports:,}",
+            "dismissed": f"{each.dismissed:,}",
+            "weight": f"{each.weight:.0%}",
+            "group targeted": _name(each.group or "none"),
+        }
         for each in summary.reporters
-    ]
-    return _aligned(rows)
+    )
 
 
-def _aligned(rows: list[list[str]]) -> str:
+def _aligned(records: Iterable[dict[str, str]]) -> str:
+    first, *others = records
+    rows = [list(first), *(list(each.values()) for each in (first, *others))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])

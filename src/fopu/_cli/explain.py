@@ -2,35 +2,32 @@
 
 import math
 import sys
-from pathlib import Path
+from itertools import compress
 from typing import Annotated
 
 import typer
 
-from fopu._base.errors import FopuError
+from fopu._base.errors import FopuError, warn
 from fopu._cli import tabular
-from fopu._cli.printing import say, tell
+from fopu._cli.grouping import with_groups
+from fopu._cli.options import Model, optional
+from fopu._cli.printing import say
 
 _LONGEST_INPUT = 1_000_000
 _LONGEST_WORD = 30
+_TEXT = "A post, or - for standard input; or a table's file."
 _BAR = 20
 _NEGLIGIBLE = 0.005
 
 
+@with_groups
 def explain(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from fopu train.")],
-    text: Annotated[
-        str,
-        typer.Argument(metavar="TEXT", help="A post, or - for standard input; or a table's file."),
-    ],
-    words: Annotated[int, typer.Option(metavar="N", min=1, help="How many words to list.")] = 10,
-    row: Annotated[int, typer.Option(metavar="N", min=1, help="Which row of a table.")] = 1,
-    reason: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Explain this reason's score.")
-    ] = None,
-    base_score: Annotated[
-        float | None, typer.Option(metavar="X", help="For a model trained with --base-score.")
-    ] = None,
+    model: Model,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help=_TEXT)],
+    words: int = optional("N", "How many words to list.", 10, min=1),
+    row: int = optional("N", "Which row of a table.", 1, min=1),
+    reason: str | None = optional("NAME", "Explain this reason's score."),
+    base_score: float | None = optional("X", "For a model trained with --base-score."),
 ) -> None:
     """Show which words, or which cells of a row, raised or lowered a score."""
     from fopu._models.loading import load
@@ -51,16 +48,13 @@ def explain(
     found = moderator.assess([text], base_scores=base_score)
     effects = Moderator.explain(moderator, text, reason, base_score=base_score)
     if not moderator.ready:
-        tell(f"Warning: {NOT_READY}")
+        warn(NOT_READY)
     say(f"Score {_decision(found.score[0], found.flagged[0])}.")
     for name, own in found.reasons.items():
         say(f"  {name} {_decision(own.score[0], own.flagged[0])}")
     if not math.isnan(found.quote_score[0]):
         say(f"What it quotes scores {found.quote_score[0]:.3f}.")
-    groups = [
-        name for name, member in zip(found.group_names, found.groups[0], strict=True) if member
-    ]
-    if groups:
+    if groups := list(compress(found.group_names, found.groups[0])):
         say(f"Mentions {', '.join(groups)}.")
 
     by_word = [(each.word[:_LONGEST_WORD], each.effect) for each in effects]

@@ -3,17 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from fopu._base.errors import FopuError
+from fopu._cli.options import Model, option
 from fopu._cli.printing import tell
 
 
 def export(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from fopu train.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the copy.")
-    ],
+    model: Model, output: Annotated[Path, option("output", "FILE", "The copy.", "-o")]
 ) -> None:
     """Copy a model for scoring only, with no record of any post."""
     from fopu._models.loading import load_moderator

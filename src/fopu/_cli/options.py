@@ -1,6 +1,7 @@
-"""The arguments and options that several commands share."""
+"""Ways to declare an option, and the arguments and options that several commands share."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,9 +11,21 @@ if TYPE_CHECKING:
 
 
 def option(name: str, metavar: str | None, help: str, *aliases: str, **more: Any) -> Any:
+    """For `Annotated`."""
     return typer.Option(*aliases, f"--{name}", metavar=metavar, help=help, **more)
 
 
+def optional(metavar: str | None, help: str, default: object = None, **more: Any) -> Any:
+    """As a parameter's or a field's default, which makes an option of that name."""
+    return typer.Option(default, metavar=metavar, help=help, **more)
+
+
+def switch(help: str, default: bool | None = False) -> Any:
+    """Likewise, for an option with no value. Unless it is off by default, it has a `--no-` too."""
+    return optional(None, help, default)
+
+
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from fopu train.")]
 Files = Annotated[
     list[str],
     typer.Argument(
@@ -23,12 +36,7 @@ Files = Annotated[
 ]
 TextColumn = Annotated[str, option("text", "COL", "The column of posts: a name or a position.")]
 ReportedColumn = Annotated[
-    str,
-    option(
-        "reported",
-        "COL",
-        "The column that says what was reported: 1/0, yes/no, a count, or blank for no.",
-    ),
+    str, option("reported", "COL", "The column of reports: 1/0, yes/no, a count, or blank for no.")
 ]
 HiddenColumn = Annotated[
     str | None,
@@ -37,38 +45,17 @@ HiddenColumn = Annotated[
     ),
 ]
 Positive = Annotated[
-    list[str] | None,
-    option("positive", "VALUE", "The value that means reported. May be repeated."),
+    list[str] | None, option("positive", "VALUE", "The value that means reported. Repeatable.")
 ]
 GroupColumns = Annotated[
-    list[str] | None,
-    option("group-column", "COL", "A column whose values are groups. May be repeated."),
+    list[str] | None, option("group-column", "COL", "A column whose values are groups. Repeatable.")
 ]
 TrustSheets = Annotated[
     bool, option("trust-sheets", None, "Use the sheets even if they look wrongly filled in.")
 ]
-Encoding = Annotated[
-    str | None,
-    option("encoding", "NAME", "The files' encoding, if guessed wrong."),
-]
-Separator = Annotated[
-    str | None,
-    option("separator", "CHAR", "What parts the fields, if guessed wrong."),
-]
-Header = Annotated[
-    bool | None,
-    typer.Option("--header/--no-header", help="Whether the files have a header, if guessed wrong."),
-]
-Seed = Annotated[
-    int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
-]
+Seed = Annotated[int, option("seed", "N", "The same seed gives the same result.", min=0)]
 Cluster = Annotated[
-    str | None,
-    option(
-        "cluster",
-        "local|ADDRESS",
-        "Share the work among Dask workers: new ones on this machine, or a scheduler's.",
-    ),
+    str | None, option("cluster", "local|ADDRESS", "Use new Dask workers here, or a scheduler's.")
 ]
 
 
@@ -76,9 +63,9 @@ Cluster = Annotated[
 class FileFormat:
     """A group of options, for `with_groups`."""
 
-    encoding: Encoding = None
-    separator: Separator = None
-    header: Header = None
+    encoding: str | None = optional("NAME", "The files' encoding, if guessed wrong.")
+    separator: str | None = optional("CHAR", "What parts the fields, if guessed wrong.")
+    header: bool | None = switch("Whether the files have a header, if guessed wrong.", None)
 
     @property
     def options(self) -> "ReadOptions":

@@ -1,48 +1,35 @@
 """`fopu score`."""
 
-import warnings
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.errors import FopuError, warn
 from fopu._cli import options, tabular
+from fopu._cli.describing import counted
 from fopu._cli.grouping import with_groups
+from fopu._cli.options import option, optional, switch
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.thresholds import HideAt, ReviewAt, asked_thresholds
+
+_OUTPUT = "A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file, with .gz to compress it."
 
 
 @with_groups
 def score(
     context: typer.Context,
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fopu train`.")],
+    model: options.Model,
     files: options.Files,
     *,
-    output: Annotated[
-        Path,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="OUT",
-            help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file, with .gz to compress it. "
-            "Default: CSV on standard output.",
-            show_default=False,
-        ),
-    ] = Path("-"),
+    output: Annotated[Path, option("output", "OUT", _OUTPUT, "-o")] = Path("-"),
     text: options.TextColumn = "text",
-    group_column: Annotated[
-        list[str] | None,
-        options.option("group-column", "COL", "For a table: a threshold for each of its groups."),
-    ] = None,
-    quote_score: Annotated[
-        bool, typer.Option("--quote-score", help="Add `quote_score`, for what each post quotes.")
-    ] = False,
+    group_column: list[str] | None = optional("COL", "For a table: a threshold for each group."),
+    quote_score: bool = switch("Add `quote_score`, for what each post quotes."),
     review_at: ReviewAt = None,
     hide_at: HideAt = None,
-    outcome: Annotated[
-        bool, typer.Option("--outcome/--no-outcome", help="Write `outcome`, `cause` and `detail`.")
-    ] = True,
+    outcome: bool = switch("Write `outcome`, `cause` and `detail`.", True),
     file_format: options.FileFormat,
     cluster: options.Cluster = None,
 ) -> None:
@@ -50,11 +37,11 @@ def score(
 
     Writes the rows in order, with `score` (the probability of being positive), `flagged`, and
     an `outcome` of allow, review or hide. Reasons add `score_<reason>` and `flagged_<reason>`.
-    For example: fopu score model.fopu new.csv -o scored.csv
+    Without -o, it prints CSV. For example: fopu score model.fopu new.csv -o scored.csv
     """
-    from fopu._cli.describing import counted
     from fopu._files.cluster import open_workers
-    from fopu._files.jobs.scoring import score_files
+    from fopu._files.jobs.base_column import base_column
+    from fopu._files.jobs.scoring import PostScorer, write_scored
     from fopu._files.tables import Source
     from fopu._models.loading import load
     from fopu._models.moderator import Moderator
@@ -72,17 +59,19 @@ def score(
     for reason, each in overlaid(asked, policy_of(moderator).thresholds).items():
         moderator.set_thresholds(each.review, each.hide, reason=reason)
     with Source(files, file_format.options, [text]) as source:
-        column = source.find(text, "--text")
-        with open_workers(cluster) as workers, progress_bar("Scoring", source.rows) as advance:
-            extras = {"with_quote_score": quote_score, "with_outcome": outcome}
-            rows, flagged, doubted = score_files(
-                moderator, source, column, output, workers, advance, **extras
-            )
-    tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
-    if doubted:
+        column, base = source.find(text, "--text"), base_column(moderator, source)
+        scorer = PostScorer(moderator, column, base, quote_score, outcome)
+        with (
+            open_workers(cluster) as workers,
+            progress_bar("Scoring", source.rows) as advance,
+            closing(scorer.scored(source, workers)) as scored,
+        ):
+            counts = write_scored(source, scorer, scored, output, advance)
+    tell(f"Flagged {counts['flagged']:,} of {counted(counts['rows'], 'row')}.")
+    if doubted := counts["doubted"]:
         tell(f"Also for review: {counted(doubted, 'row')} with abuse in a quote that nobody wrote.")
     if not moderator.ready:
-        warnings.warn(f"{model}: {NOT_READY}", FopuWarning, stacklevel=1)
+        warn(f"{model}: {NOT_READY}")
     for notice in moderator.summary().notices if moderator.ready else ():
         if notice.kind in ("few_reports", "no_signal", "flags_most", "flags_nothing"):
-            warnings.warn(f"{model}: {notice.message}", FopuWarning, stacklevel=1)
+            warn(f"{model}: {notice.message}")

@@ -11,6 +11,7 @@ from fopu._core.objective import Fairness
 from fopu._core.objective.own import name_of
 from fopu._core.settings import Settings
 from fopu._models.moderator import Moderator
+from fopu._models.views import origins, parts_of
 from fopu._text.bases import BaseScores, HubClassifier
 from fopu._text.bases.guidelines import read_rules
 from fopu._text.lexicon import Lexicon
@@ -19,26 +20,7 @@ from fopu._text.pretrained import source_of
 # By the option's name, without its dashes. One that was not given is absent.
 Flags: TypeAlias = dict[str, Any]
 
-_THRESHOLDS: dict[str, Any] = {
-    "threshold": lambda aim: aim,
-    "flag-budget": FlagBudget,
-    "precision": PrecisionTarget,
-}
-_PLAIN = (
-    "encoder",
-    "risk",
-    "loss",
-    "report-rate",
-    "prior",
-    "identity-blind",
-    "seed",
-    "markup",
-    "by-reason",
-    "base",
-    "guidelines",
-    "entailment-model",
-    "fine-tune",
-)
+_AIMS: Flags = {"threshold": lambda it: it, "flag-budget": FlagBudget, "precision": PrecisionTarget}
 
 
 def new_model(flags: Flags) -> Moderator:
@@ -46,31 +28,28 @@ def new_model(flags: Flags) -> Moderator:
     if "base-score" in flags:
         if "base" in flags:
             raise FopuError("Give --base or --base-score, not both: a model has one base.")
-        options["base"] = BaseScores(flags["base-score"], _scale(flags.get("base-scale")))
+        scale = _scale(options.pop("base_scale", None))
+        options["base"] = BaseScores(options.pop("base_score"), scale)
     elif "base-scale" in flags:
         raise FopuError("--base-scale goes with --base-score.")
-    options["base_labels"] = flags.get("base-label", ())
-    if "reasons" in flags:
-        options["reasons"] = flags["reasons"]
     if "lexicon" in flags:
         options["lexicon"] = _lexicon(flags["lexicon"])
-    return Moderator(**options)
+    return Moderator(base_labels=options.pop("base_label", ()), **options)
 
 
 def learning_options(flags: Flags) -> dict[str, Any]:
-    """The arguments that a model of text and one of a table both take."""
-    options = {name.replace("-", "_"): flags[name] for name in _PLAIN if name in flags}
-    aims = [name for name in _THRESHOLDS if name in flags]
-    if len(aims) > 1:
+    """The arguments of a model of text or of a table. Most have their options' names."""
+    options = {name.replace("-", "_"): it for name, it in flags.items() if name not in _AIMS}
+    if len(aims := [name for name in _AIMS if name in flags]) > 1:
         raise FopuError(f"Give --{aims[0]} or --{aims[1]}, not both: each sets the threshold.")
     if aims:
-        options["threshold"] = _THRESHOLDS[aims[0]](flags[aims[0]])
-    learner: Any = learner_settings(flags.get("model", "linear"))
-    if "optimizer" in flags:
-        learner = replace(learner, optimizer=flags["optimizer"])
-    fairness = Fairness(flags.get("fairness", "eod"))
-    if "fairness-strength" in flags:
-        fairness = replace(fairness, strength=flags["fairness-strength"])
+        options["threshold"] = _AIMS[aims[0]](flags[aims[0]])
+    learner: Any = learner_settings(options.pop("model", "linear"))
+    if "optimizer" in options:
+        learner = replace(learner, optimizer=options.pop("optimizer"))
+    fairness = Fairness(options.pop("fairness", "eod"))
+    if "fairness_strength" in options:
+        fairness = replace(fairness, strength=options.pop("fairness_strength"))
     return options | {"learner": learner, "fairness": fairness}
 
 
@@ -89,13 +68,10 @@ def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
             is_same = _scale(value) == _scale(held.get(name))
         else:
             is_same = value == held.get(name)
-        if not is_same and name == "reasons":
-            raise FopuError(
-                f"{path} merges and skips reasons in another way, and a resumed model keeps its "
-                "settings. Leave out --merge-reasons and --skip-reason, or train a new model."
-            )
         if not is_same:
             trained = f"with --{name} {held[name]}" if name in held else f"without --{name}"
+            if name == "reasons":
+                trained, name = "with other reasons merged", "merge-reasons and --skip-reason"
             raise FopuError(
                 f"{path} was trained {trained}, and a resumed model keeps its settings. "
                 f"Leave --{name} out, or train a new model."
@@ -103,32 +79,27 @@ def check_unchanged(model: Moderator, flags: Flags, path: str) -> None:
 
 
 def moderator_flags(model: Moderator) -> Flags:
+    reader, categories = parts_of(model)
     flags: Flags = {
-        "encoder": model._reader.name,
+        "encoder": reader.name,
         "lexicon": ", ".join(model.lexicon.names) if model.lexicon else "none",
-        "markup": model._reader.markup,
+        "markup": reader.markup,
     }
-    if isinstance(base := model._reader.base, BaseScores):
-        flags["base-score"] = base.name
-        if isinstance(base.scale, tuple):
-            flags["base-scale"] = "{:g}..{:g}".format(*base.scale)
-        elif base.scale:
-            flags["base-scale"] = base.scale
+    if isinstance(base := reader.base, BaseScores):
+        scale = "{:g}..{:g}".format(*base.scale) if isinstance(base.scale, tuple) else base.scale
+        flags |= {"base-score": base.name, "base-scale": scale}
     elif base:
         flags["base"] = base.name
     if isinstance(base, HubClassifier):
         flags |= {"base-label": list(base.abusive), "base-revision": base.revision}
-    if guidelines := model._reader.guidelines:
+    if guidelines := reader.guidelines:
         flags["guidelines"] = "; ".join(f"{it.name}: {it.description}" for it in guidelines)
         flags["entailment-model"] = guidelines[0].model
-    if tuner := model._categories.opinions.tuner:
-        flags["fine-tune"] = tuner.name
-    if model._categories.by_reason:
-        flags["by-reason"] = True
-    if targets := model._categories.renaming.targets:
-        flags["reasons"] = targets
-    flags["identity-blind"] = model._reader.identity_blind
-    return flags | learning_flags(model._engine.settings)
+    flags["fine-tune"] = origins(model)[1]
+    flags["by-reason"] = categories.by_reason or None
+    flags["reasons"] = categories.renaming.targets or None
+    flags["identity-blind"] = reader.identity_blind
+    return _set(flags) | learning_flags(categories.overall.settings)
 
 
 def learning_flags(settings: Settings) -> Flags:
@@ -148,6 +119,10 @@ def learning_flags(settings: Settings) -> Flags:
         "precision": aim.precision if isinstance(aim, PrecisionTarget) else None,
         "seed": settings.seed,
     }
+    return _set(flags)
+
+
+def _set(flags: Flags) -> Flags:
     return {name: value for name, value in flags.items() if value is not None}
 
 

@@ -108,26 +108,16 @@ def score(
     output: Path,
     groups: Sequence[str],
 ) -> None:
-    import pyarrow as pa
-
     from fopu._cli.describing import counted
     from fopu._files.features import TableScorer, column_names
-    from fopu._files.jobs.scoring import output_schema
-    from fopu._files.tables import Source, open_writer
+    from fopu._files.jobs.scoring import write_scored
+    from fopu._files.tables import Source
 
-    rows = flagged = 0
     with Source(files, reading, column_names(model)) as source:
-        scorer = TableScorer(model, source, groups)
-        added = pa.schema({"score": pa.float64(), "flagged": pa.bool_()})
-        schema = output_schema(source.schema, added)
-        with open_writer(output) as writer, progress_bar("Scoring", source.rows) as advance:
-            writer.write(schema.empty_table())
-            for batch in source.batches():
-                scores, flags = scorer(batch)
-                writer.write(pa.table([*batch.table.columns, scores, flags], schema=schema))
-                rows, flagged = rows + len(batch), flagged + int(flags.sum())
-                advance(len(batch))
-    tell(f"Flagged {flagged:,} of {counted(rows, 'row')}.")
+        added = TableScorer(model, source, groups).scored
+        with progress_bar("Scoring", source.rows) as advance:
+            counts = write_scored(source, added, map(added, source.batches()), output, advance)
+    tell(f"Flagged {counts['flagged']:,} of {counted(counts['rows'], 'row')}.")
 
 
 def explained(model: "FOPUClassifier", file: str, row: int) -> tuple[float, bool, dict[str, float]]:

@@ -3,28 +3,22 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from fopu._cli import options
 from fopu._cli.grouping import with_groups
-from fopu._cli.options import option
+from fopu._cli.options import option, optional
+from fopu._cli.train import check_output
 
 
 @with_groups
 def teach(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fopu train`.")],
+    model: options.Model,
     files: options.Files,
     *,
     output: Annotated[
         Path | None, option("output", "MODEL", "Where to save it. Default: in its place.", "-o")
     ] = None,
     text: options.TextColumn = "text",
-    among: Annotated[
-        int | None,
-        option(
-            "among", "N", "Pick among so many posts. Default: 50,000; with a base 2,000.", min=1
-        ),
-    ] = None,
+    among: int | None = optional("N", "Pick among N posts: 50,000, or with a base 2,000.", min=1),
     file_format: options.FileFormat,
 ) -> None:
     """Teach a model by judging the posts that it is least sure of, with one key each.
@@ -33,7 +27,6 @@ def teach(
     For example: fopu teach model.fopu comments.csv
     """
     from fopu._cli.lesson import Lesson, sample_of
-    from fopu._cli.train import check_output
     from fopu._files.tables import Source
     from fopu._models.loading import load_moderator
 

@@ -3,28 +3,19 @@
 import re
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from fopu._base.errors import FopuError
+from fopu._cli.options import option
 
 if TYPE_CHECKING:
     from fopu._models.policy import Thresholds
 
-ReviewAt = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="[REASON:]AIM",
-        help="Flag posts for review from here: a score (0.6), precision=0.8, share=0.05, or "
-        "reviews=50/4000 for 50 a day of 4,000 posts. Repeatable.",
-    ),
-]
-HideAt = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="[REASON:]AIM",
-        help="Hide posts from here: a score, precision=0.98 or share=0.01. Repeatable.",
-    ),
-]
+_REVIEW_AT = (
+    "Flag posts for review from here: a score (0.6), precision=0.8, share=0.05, or "
+    "reviews=50/4000 for 50 a day of 4,000 posts. Repeatable."
+)
+_HIDE_AT = "Hide posts from here: a score, precision=0.98 or share=0.01. Repeatable."
+ReviewAt = Annotated[list[str] | None, option("review-at", "[REASON:]AIM", _REVIEW_AT)]
+HideAt = Annotated[list[str] | None, option("hide-at", "[REASON:]AIM", _HIDE_AT)]
 
 _NUMBER = r"\d*\.?\d+"
 _AIM = re.compile(

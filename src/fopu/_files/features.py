@@ -15,6 +15,7 @@ from fopu._base.errors import FopuError
 from fopu._files.tables import Batch, Source
 
 if TYPE_CHECKING:
+    from fopu._files.jobs.scoring import Scored
     from fopu._models.classifier import FOPUClassifier
 
 # A column with so many different numbers holds numbers, and a word among them is a slip.
@@ -43,7 +44,8 @@ def find_categories(source: Source, columns: Iterable[str]) -> dict[str, bool]:
 
 def features_of(batch: Batch, categories: Mapping[str, bool]) -> list[pa.Array]:
     return [
-        (_categories if is_one else _numbers)(batch, name) for name, is_one in categories.items()
+        batch.named(name, cells.group) if is_category else _numbers(batch, name)
+        for name, is_category in categories.items()
     ]
 
 
@@ -72,6 +74,9 @@ class TableScorer:
         margins = self.model.decision_function(table, sensitive_features=groups or None)
         return self.model.predict_proba(table)[:, 1], margins > 0
 
+    def scored(self, batch: Batch) -> "Scored":
+        return batch, dict(zip(["score", "flagged"], self(batch), strict=True))
+
 
 def column_names(model: "FOPUClassifier") -> list[str]:
     if not hasattr(model, "feature_names_in_"):
@@ -80,11 +85,6 @@ def column_names(model: "FOPUClassifier") -> list[str]:
             "file. Fit it to a frame."
         )
     return list(model.feature_names_in_)
-
-
-def _categories(batch: Batch, column: str) -> pa.Array:
-    values, indices = batch.distinct(column)
-    return pa.array(list(map(cells.group, values)), pa.string()).take(indices)
 
 
 def _numbers(batch: Batch, column: str) -> pa.Array:

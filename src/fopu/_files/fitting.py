@@ -9,10 +9,8 @@ import pyarrow as pa
 
 from fopu._base.cells import name_key
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._core.window.records import Records
 from fopu._files.features import features_of, find_categories
-from fopu._files.jobs.columns import Columns
-from fopu._files.jobs.training import Reviews
+from fopu._files.jobs.columns import Columns, Reviews, with_reviews
 from fopu._files.tables import Source
 
 if TYPE_CHECKING:
@@ -31,17 +29,14 @@ def fit_table(
     advance: Callable[[int], None],
 ) -> None:
     categories = find_categories(source, _feature_columns(source, features, columns))
-    tables, members, said, rows = [], [], [], 0
-    for batch in source.batches([*categories, *columns.label_names]):
+    tables, members, said = [], [], []
+    for batch in with_reviews(source.batches([*categories, *columns.label_names]), reviews, None):
         tables.append(pa.table(features_of(batch, categories), names=list(categories)))
-        members.append(pa.table(columns.group_values(batch)))
-        found, chances = reviews.align(rows, len(batch), None)
-        news = Records.of(len(batch), False, verdicts=found, review_chances=chances)
-        records = columns.records(batch).amended(news)
+        members.append(pa.table({name: batch.groups(name) for name in columns.groups}))
+        records = columns.records(batch)
         said.append([records.reported, records.verdicts, records.chances])
-        rows += len(batch)
         advance(len(batch))
-    if not rows:
+    if not tables:
         raise FopuError("There are no rows to learn from.")
     if columns.reported:
         columns.reported.check()
@@ -49,8 +44,7 @@ def fit_table(
     if is_reported.min() == is_reported.max():
         which = "Every" if is_reported[0] else "No"
         raise FopuError(f"{which} row is reported, and learning needs both kinds.")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FopuWarning)  # the summary has them
+    with warnings.catch_warnings(action="ignore", category=FopuWarning):  # the summary has them
         model.fit(
             pa.concat_tables(tables, promote_options="permissive"),
             is_reported > 0,

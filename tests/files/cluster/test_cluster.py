@@ -11,11 +11,11 @@ import pytest
 import fopu
 from fopu._files.cluster import open_workers
 from fopu._files.cluster.connection import connect, local_cluster
-from fopu._files.cluster.pieces import FilePiece, pieces
+from fopu._files.cluster.pieces import pieces
 from fopu._files.jobs.checking import check_rows
 from fopu._files.jobs.columns import Columns
-from fopu._files.jobs.training import learn
-from fopu._files.tables import Source, write_table
+from fopu._files.jobs.training import Training
+from fopu._files.tables import Batch, Source, write_table
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -61,7 +61,8 @@ def test_a_worker_killed_midway_changes_nothing(address, folder):
         model = fopu.Moderator()
         with Source(folder, expect=["text"]) as source, open_workers(cluster) as workers:
             columns = Columns.find(source)
-            learn(model, check_rows(source, columns, workers, int), columns, workers, advance)
+            runs = check_rows(source, columns, workers, int)
+            Training(model, source, columns).learn(runs, workers, advance)
         model.save("model.fopu")
         return Path("model.fopu").read_bytes()
 
@@ -86,12 +87,10 @@ def test_local_starts_a_cluster_of_its_own(run_cli, folder, monkeypatch):
 def test_workers_read_what_is_small_or_can_be_entered_midway(folder, monkeypatch):
     monkeypatch.setattr("fopu._files.cluster.pieces.WHOLE_FILE_BYTES", 100_000)
     with Source([folder / "1.parquet", folder / "2.csv.gz", folder / "3.jsonl"]) as source:
-        found = list(pieces(source.selections(), slots=2))
-    assert [piece.rows if isinstance(piece, FilePiece) else len(piece) for piece in found] == [
-        *[(0, 2000), (2000, 4000), (4000, 6000)],
-        *[2000, 100],
-        None,
-    ]
+        found = [piece for part in source.selections() for piece in pieces(part, slots=2)]
+        sizes = [sum(map(len, piece.batches())) for piece in found]
+    assert sizes == [2000, 2000, 500, 2000, 100, 400]
+    assert [isinstance(piece, Batch) for piece in found] == [False] * 3 + [True] * 2 + [False]
 
 
 def test_a_wrong_address_is_explained(run_cli, folder, monkeypatch):

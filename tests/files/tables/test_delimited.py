@@ -165,7 +165,7 @@ def test_a_bad_row_is_named_by_its_line(file, read, block_bytes, row, problem):
 def test_literal_quotes_in_tsv_do_not_swallow_rows(file, read):
     rows = [("plain", "0")] * 300 + [('"opens', "1"), ("between", "0"), ('closes"', "1")]
     content = "text\treported\n" + "".join(f"{text}\t{flag}\n" for text, flag in rows)
-    with pytest.warns(FopuWarning, match="quotes are read as part of the text"):
+    with pytest.warns(FopuWarning, match="quotes count as part of the text"):
         assert read(file(content, "posts.tsv")) == rows
 
 

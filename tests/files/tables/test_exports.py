@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from fopu import FopuError, FopuWarning
 from fopu._files.tables import read_table, write_table
 from fopu._files.tables.base import MAX_ROW_BYTES
-from fopu._files.tables.locations import zstd
+from fopu._files.tables.compression import zstd
 
 DISQUS = """<?xml version="1.0" encoding="utf-8"?>
 <disqus xmlns="http://disqus.com" xmlns:dsq="http://disqus.com/disqus-internals">

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fopu import FopuError, FopuWarning
-from fopu._files.tables import open_writer, read_table, write_table
+from fopu._files.tables import read_table, write_table
 
 SUFFIXES = [".csv", ".tsv", ".csv.gz", ".jsonl", ".json", ".parquet", ".xlsx"]
 FORMULAS = ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "\t=1", " =1"]
@@ -76,9 +76,14 @@ def test_values_that_text_formats_lack_are_spelled_out(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_failure_leaves_the_old_file_and_nothing_else(file, tmp_path, suffix):
     path = file("old", f"out{suffix}")
-    with pytest.raises(KeyboardInterrupt), open_writer(path) as writer:
-        writer.write(pa.table({"text": ["new"]}))
+    table = pa.table({"text": ["new"]})
+
+    def more():
+        yield table
         raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_table(path, table, more())
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 

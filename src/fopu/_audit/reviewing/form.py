@@ -11,7 +11,7 @@ import pyarrow as pa
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from fopu._files.tables.workbook_writer import WorkbookWriter
+from fopu._files.tables.workbook_writer import write_workbook
 
 _WIDTHS = {"row": 9, "verdict": 11, "text": 80}  # in characters
 _OTHER_WIDTH, _INSTRUCTION_WIDTH = 20, 48
@@ -27,9 +27,7 @@ def write_form(
 ) -> None:
     """`instruction` is the name of an empty column, and `choices` are for the column `verdict`."""
     plain = BytesIO()
-    writer = WorkbookWriter(plain)  # which sees to it that every text stays text
-    writer.write(table)
-    writer.close()
+    write_workbook(plain, table.schema, [table])  # which sees to it that every text stays text
     book = openpyxl.load_workbook(plain)
     sheet = book.active
     sheet.title = "review"

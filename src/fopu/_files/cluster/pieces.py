@@ -1,10 +1,10 @@
 """Cutting the input into tasks that are small enough to hold, and to do again if a worker dies."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 
-from fopu._files.tables import Batch, Selection
-from fopu._files.tables.batching import BATCH_ROWS
+from fopu._files.tables.base import TableFile
+from fopu._files.tables.batching import BATCH_ROWS, Part, Selection
 from fopu._files.tables.parquet import ParquetFile
 
 WHOLE_FILE_BYTES = 8 << 20
@@ -13,42 +13,18 @@ MOST_GROUP_ROWS = 1 << 17
 _MOST_BATCHES = 4
 
 
-@dataclass(frozen=True)
-class FilePiece:
-    """What a worker reads for itself: a range of a Parquet file's rows, or a whole small file."""
-
-    selection: Selection
-    rows: tuple[int, int] | None = None
-
-    def batches(self) -> Iterator[Batch]:
-        file = self.selection.file
-        if self.rows and isinstance(file, ParquetFile):
-            return self.selection.batches(file.chunks_between(self.selection.columns, *self.rows))
-        return self.selection.batches()
+def pieces(part: Part, slots: int) -> Iterator[Part]:
+    """A large file that can be entered only at its start is read here, and sent batch by batch."""
+    if not isinstance(part, Selection) or (file := part.file).location.is_copy:
+        yield from part.batches()
+    elif isinstance(file, ParquetFile) and max(file.group_rows, default=0) <= MOST_GROUP_ROWS:
+        step = BATCH_ROWS * min(max(len(file.span) // (BATCH_ROWS * slots * 2), 1), _MOST_BATCHES)
+        for start in file.span[::step]:
+            yield replace(part, file=file.part(slice(start, start + step)))
+    else:
+        yield from [part] if file.unit == "line" and _is_small(file) else part.batches()
 
 
-def pieces(inputs: Iterable[Selection | Batch], slots: int) -> Iterator[FilePiece | Batch]:
-    """A file that can be entered only at its start is read here, and sent batch by batch."""
-    for each in inputs:
-        if isinstance(each, Batch):
-            yield each
-        elif each.location.is_copy:
-            yield from each.batches()
-        elif isinstance(each.file, ParquetFile):
-            yield from _parquet_pieces(each, each.file.group_rows, slots)
-        elif each.file.unit == "line" and not each.location.exceeds(WHOLE_FILE_BYTES):
-            yield FilePiece(each)
-        else:
-            yield from each.batches()
-
-
-def _parquet_pieces(
-    selection: Selection, group_rows: list[int], slots: int
-) -> Iterator[FilePiece | Batch]:
-    if max(group_rows, default=0) > MOST_GROUP_ROWS:
-        yield from selection.batches()
-        return
-    rows = sum(group_rows)
-    step = BATCH_ROWS * min(max(rows // (BATCH_ROWS * slots * 2), 1), _MOST_BATCHES)
-    for start in range(0, rows, step):
-        yield FilePiece(selection, (start, start + step))
+def _is_small(file: TableFile) -> bool:
+    with file.location.open() as content:
+        return len(content.read(WHOLE_FILE_BYTES + 1)) <= WHOLE_FILE_BYTES

@@ -11,11 +11,12 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
 
-from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.errors import FopuError, FopuWarning, warn
 from fopu._files.cluster.connection import WAIT_SECONDS
-from fopu._files.cluster.pieces import FilePiece, pieces
+from fopu._files.cluster.pieces import pieces
 from fopu._files.jobs.workers import Result
-from fopu._files.tables import Batch, Selection
+from fopu._files.tables import Batch
+from fopu._files.tables.batching import Part
 
 _TASKS_PER_SLOT = 2
 
@@ -25,14 +26,14 @@ class DaskWorkers:
         self._client = client
 
     def map(
-        self, function: Callable[[Batch], Result], inputs: Iterable[Selection | Batch]
+        self, function: Callable[[Batch], Result], parts: Iterable[Part]
     ) -> Generator[Result, None, None]:
         job = _Job(function)
         slots = max(sum(self._client.nthreads().values()), 1)
         pending: deque[Future[Any]] = deque()
         self._client.register_plugin(job)
         try:
-            for piece in pieces(inputs, slots):
+            for piece in (piece for part in parts for piece in pieces(part, slots)):
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "Sending large graph")
                     pending.append(self._client.submit(_work, job.name, piece, pure=False))
@@ -56,13 +57,11 @@ class DaskWorkers:
                     raise FopuError("A worker timed out while reading the input.")
                 self._client.wait_for_workers(1, timeout=WAIT_SECONDS)
         except KilledWorker as error:
-            raise FopuError(
-                "One task killed several workers. They may need more memory."
-            ) from error
+            raise FopuError("One task killed several workers. Give them more memory.") from error
         except (CancelledError, TimeoutError) as error:
             raise FopuError("The cluster lost its scheduler, or all its workers.") from error
         for remark in remarks:
-            warnings.warn(remark, FopuWarning, stacklevel=2)
+            warn(remark)
         return list(results)
 
 
@@ -81,10 +80,9 @@ class _Job(WorkerPlugin):
         self.function = pickle.loads(self._pickled)
 
 
-def _work(job_name: str, piece: FilePiece | Batch) -> tuple[list[Any], set[str]]:
+def _work(job_name: str, piece: Part) -> tuple[list[Any], set[str]]:
     job: Any = get_worker().plugins[job_name]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", FopuWarning)
-        batches = [piece] if isinstance(piece, Batch) else piece.batches()
-        results = list(map(job.function, batches))
+        results = list(map(job.function, piece.batches()))
     return results, {str(each.message) for each in caught if each.category is FopuWarning}

@@ -31,6 +31,6 @@ def base_column(model: "Moderator", source: Source) -> str | None:
 def base_scores(batch: Batch, column: str | None) -> Floats | None:
     if column is None:
         return None
-    if np.isnan(scores := batch.numbers(column)).any():
-        raise batch.bad_cell(int(np.isnan(scores).argmax()), column, "the base's score")
+    scores = batch.numbers(column)
+    batch.refuse(np.isnan(scores), column, "the base's score")
     return scores

@@ -16,20 +16,21 @@ _SECONDS_BETWEEN_SAVES = 120
 class Checkpoint:
     """It belongs to one job: the same `options`, on `inputs` that have not changed."""
 
-    def __init__(self, output: Path, options: object, inputs: Iterable[Path]) -> None:
-        self.path = output.with_name(f"{output.name}.partial")
-        files = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+    def __init__(self, output: Path, options: object, inputs: Iterable[str | Path]) -> None:
+        self.path, paths = output.with_name(f"{output.name}.partial"), list(map(Path, inputs))
+        self.is_possible = all(map(Path.is_file, paths))  # A pipe or a URL may change unseen.
+        files = [(it, it.stat().st_size, it.stat().st_mtime_ns) for it in paths if self.is_possible]
         self._job = hashlib.sha256(ascii((options, files)).encode()).hexdigest()
         self._saved_at = time.monotonic()
-        self.rows = 0  # that the resumed model has learned
 
-    def resumed(self) -> Moderator | None:
+    def resumed(self) -> tuple[Moderator, int] | None:
+        """The model, and how many rows it has learned."""
         state = modelfile.load(self.path) if self.path.exists() else {}
         if state.get("job") != self._job:
             return None
-        model, self.rows = restore(state, str(self.path)), int(state["rows_done"])
+        model = restore(state, str(self.path))
         assert isinstance(model, Moderator)
-        return model
+        return model, int(state["rows_done"])
 
     def keep(self, model: Moderator, rows: int) -> None:
         """Save the model, which has learned so many rows, if that is due."""

@@ -1,14 +1,13 @@
 """The columns that training reads, and what they say of each row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 
 from fopu._base.arrays import Bools, Floats
-from fopu._base.errors import FopuError
 from fopu._core.membership import Membership
 from fopu._core.window.records import Records
 from fopu._files.jobs.joining import REPORTED, JoinedSource, reports_in
@@ -16,7 +15,21 @@ from fopu._files.tables import Batch, ReportedColumn, Source
 from fopu._models.reports import Reports
 
 # Added to a batch for the verdicts that come from a review sheet rather than from the file.
-REVIEW_COLUMNS = ("\0verdict", "\0chance")
+_REVIEW_COLUMNS = ("\0verdict", "\0chance")
+
+
+class Reviews(Protocol):
+    """Verdicts kept apart from the files, by the number of the row they are about."""
+
+    def align(self, first_row: int, rows: int, texts: pa.Array) -> tuple[Floats, Floats]: ...
+
+
+def with_reviews(batches: Iterable[Batch], reviews: Reviews, text: str | None) -> Iterator[Batch]:
+    first_row = 0
+    for batch in batches:
+        found = reviews.align(first_row, len(batch), text and batch.texts(text))
+        yield batch.with_columns(dict(zip(_REVIEW_COLUMNS, found, strict=True)))
+        first_row += len(batch)
 
 
 @dataclass(frozen=True)
@@ -36,21 +49,18 @@ class Columns:
         source: Source,
         text: str = "text",
         reported: str | None = "reported",
-        positive: Sequence[str] = (),
+        positive: Sequence[str] | None = (),
         groups: Sequence[str] = (),
         verdicts: str | None = None,
         hidden: str | None = None,
         id_: str | None = None,
     ) -> Self:
         """A column named `verdict` is used unless `verdicts` names another, or is "none"."""
-        if verdicts is None:
-            verdict = source.find_optional("verdict")
-        else:
-            verdict = None if verdicts == "none" else source.find(verdicts, "--verdicts")
-        if isinstance(source, JoinedSource):
-            reported = REPORTED
-        elif reported:
-            reported = source.find(reported, "--reported")
+        verdict = None if verdicts else source.find_optional("verdict")
+        if verdicts and verdicts != "none":
+            verdict = source.find(verdicts, "--verdicts")
+        is_joined = isinstance(source, JoinedSource)
+        reported = REPORTED if is_joined else reported and source.find(reported, "--reported")
         return cls(
             source.find(text, "--text"),
             ReportedColumn(reported, positive) if reported else None,
@@ -80,9 +90,7 @@ class Columns:
         return reports_in(batch) if self.is_joined else None
 
     def is_reported(self, batch: Batch) -> Bools:
-        if self.reported is None:
-            return np.zeros(len(batch), np.bool_)
-        return self.reported.read(batch)
+        return self.reported.read(batch) if self.reported else np.zeros(len(batch), np.bool_)
 
     def records(self, batch: Batch) -> Records:
         names = batch.table.column_names
@@ -91,33 +99,20 @@ class Columns:
             False if self.is_joined else self.is_reported(batch),
             ids=batch.ids(self.id) if self.id and self.id in names else None,
             hidden=batch.booleans(self.hidden) if self.hidden else None,
-            verdicts=self._verdicts(batch),
-            review_chances=self._chances(batch),
+            verdicts=batch.verdicts(self.verdict, "--verdicts") if self.verdict else None,
+            review_chances=_chances(batch, self.review_chance) if self.review_chance else None,
         )
-        if REVIEW_COLUMNS[0] not in names:
+        if _REVIEW_COLUMNS[0] not in names:
             return records
-        verdicts, chances = map(batch.numbers, REVIEW_COLUMNS)
-        return records.amended(
-            Records.of(len(batch), False, verdicts=verdicts, review_chances=chances)
-        )
-
-    def group_values(self, batch: Batch) -> dict[str, pa.Array]:
-        return {name: batch.groups(name) for name in self.groups}
+        verdicts, chances = map(batch.numbers, _REVIEW_COLUMNS)
+        news = Records.of(len(batch), False, verdicts=verdicts, review_chances=chances)
+        return records.amended(news)
 
     def membership(self, batch: Batch) -> Membership:
-        return Membership.of_columns(self.group_values(batch), len(batch))
+        return Membership.of_columns({it: batch.groups(it) for it in self.groups}, len(batch))
 
-    def _verdicts(self, batch: Batch) -> Floats | None:
-        try:
-            return batch.verdicts(self.verdict) if self.verdict else None
-        except FopuError as error:
-            raise FopuError(f"{error} To leave the column out, pass --verdicts none.") from error
 
-    def _chances(self, batch: Batch) -> Floats | None:
-        if not self.review_chance:
-            return None
-        chances = batch.numbers(self.review_chance)
-        if (is_bad := (chances <= 0) | (chances > 1)).any():
-            expected = "a chance above 0 and at most 1"
-            raise batch.bad_cell(int(is_bad.argmax()), self.review_chance, expected)
-        return chances
+def _chances(batch: Batch, column: str) -> Floats:
+    chances = batch.numbers(column)
+    batch.refuse((chances <= 0) | (chances > 1), column, "a chance above 0 and at most 1")
+    return chances

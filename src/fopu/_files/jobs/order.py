@@ -10,13 +10,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from enum import Enum
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 
-from fopu._base.arrays import Bools, Floats
+from fopu._base.arrays import Bools
+from fopu._base.atomic import scratch_folder
 
 # A run is no accident if its chance is under e to the minus this.
 _SURPRISE = 20
@@ -34,6 +33,7 @@ class Order(Enum):
 class Runs:
     """How many unbroken runs of reported rows, and of others, have each length."""
 
+    name: str = ""  # of their file, or files
     rows: int = 0
     reports: int = 0
     _closed: Counter[tuple[bool, int]] = field(default_factory=Counter)
@@ -102,32 +102,22 @@ def _by_key(tables: Iterable[pa.Table], low: float, width: float) -> Iterator[pa
 
     DuckDB's sort runs out of memory on long posts.
     """
-    with TemporaryDirectory(prefix="fopu-") as folder:
-        paths = [Path(folder, str(bucket)) for bucket in range(_BUCKETS)]
-        _spread(tables, paths, low, width)
-        for bucket, path in enumerate(paths):
-            with pa.OSFile(str(path)) as file, pa.ipc.open_stream(file) as stored:
+    step = width / _BUCKETS
+    with scratch_folder() as folder:
+        with ExitStack() as stack:
+            writers: dict[int, pa.RecordBatchStreamWriter] = {}
+            for table in tables:
+                buckets = np.clip((np.asarray(table[0]) - low) // step, 0, _BUCKETS - 1).astype(int)
+                for bucket in np.unique(buckets).tolist():
+                    if bucket not in writers:
+                        file = stack.enter_context(pa.OSFile(str(folder / str(bucket)), "wb"))
+                        writers[bucket] = stack.enter_context(pa.ipc.new_stream(file, table.schema))
+                    writers[bucket].write_table(table.filter(buckets == bucket))
+        for bucket in sorted(writers):
+            with pa.OSFile(str(folder / str(bucket))) as file, pa.ipc.open_stream(file) as stored:
                 if file.size() > _SORT_IN_MEMORY_BYTES and width > 1e-12:
-                    step = width / _BUCKETS
                     yield from _by_key(map(pa.table, stored), low + bucket * step, step)
                 else:
                     table = stored.read_all()
-                    yield table.take(np.argsort(_keys(table), kind="stable"))
-            path.unlink()
-
-
-def _spread(tables: Iterable[pa.Table], paths: list[Path], low: float, width: float) -> None:
-    with ExitStack() as stack:
-        files = [stack.enter_context(pa.OSFile(str(path), "wb")) for path in paths]
-        writers: list[pa.RecordBatchStreamWriter] = []
-        for table in tables:
-            writers = writers or [
-                stack.enter_context(pa.ipc.new_stream(file, table.schema)) for file in files
-            ]
-            buckets = np.clip((_keys(table) - low) / width * _BUCKETS, 0, _BUCKETS - 1).astype(int)
-            for bucket in np.unique(buckets):
-                writers[bucket].write_table(table.filter(buckets == bucket))
-
-
-def _keys(table: pa.Table) -> Floats:
-    return np.asarray(table.column(0), np.float64)
+                    yield table.take(np.argsort(np.asarray(table[0]), kind="stable"))
+            (folder / str(bucket)).unlink()

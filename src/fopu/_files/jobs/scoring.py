@@ -1,132 +1,106 @@
 """Scoring files: the rows as they came, with their scores and flags."""
 
 import os
-import warnings
-from collections.abc import Callable
-from contextlib import closing
-from functools import partial
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from fopu._base.arrays import Floats
 from fopu._base.cells import name_key
-from fopu._base.errors import FopuWarning
-from fopu._files.jobs.base_column import base_column, base_scores
+from fopu._base.errors import warn
+from fopu._files.jobs.base_column import base_scores
 from fopu._files.jobs.workers import Workers
-from fopu._files.tables import Batch, Source, open_writer
+from fopu._files.tables import Batch, Source, write_table
 from fopu._models.moderator import Moderator
 from fopu._models.views import decisions, parts_of
 from fopu._text import Texts
 from fopu._text.written import Written
 
+Added: TypeAlias = dict[str, NDArray[Any]]  # columns
+Scored: TypeAlias = tuple[Batch, Added]
+
 _OUTCOME = ("outcome", "cause", "detail")
 
 
-class Counts(NamedTuple):
-    rows: int
-    flagged: int
-    doubted_quotes: int
+@dataclass(frozen=True)
+class PostScorer:
+    model: Moderator
+    text: str
+    base: str | None
+    with_quote_score: bool
+    with_outcome: bool
+
+    def __call__(self, batch: Batch) -> Scored:
+        texts, given = batch.texts(self.text), base_scores(batch, self.base)
+        decided = self.model.decide(texts, base_scores=given)
+        added = {"score": decided.score, "flagged": decided.flagged}
+        for name, reason in decided.reasons.items():
+            added |= {f"score_{name}": reason.score, f"flagged_{name}": reason.flagged}
+        if self.with_quote_score:
+            added["quote_score"] = decided.assessment.quote_score
+        if self.with_outcome:
+            added |= {name: getattr(decided, name).astype(object) for name in _OUTCOME}
+        return batch, added
+
+    def scored(self, source: Source, workers: Workers) -> Generator[Scored, None, None]:
+        """A worker knows only its own batch, and a quote may be from an earlier one."""
+        written, first_row = Written(parts_of(self.model)[0].markup), 0
+        for batch, added in workers.map(self, source.selections()):
+            if self.with_outcome:
+                texts = Texts.of(batch.texts(self.text))
+                written.add(texts, range(first_row, first_row + len(batch)))
+                self._look_up_quotes(texts, added, written, first_row)
+            yield batch, added
+            first_row += len(batch)
+
+    def _look_up_quotes(self, texts: Texts, added: Added, written: Written, first_row: int) -> None:
+        if rows := np.flatnonzero(added["cause"] == "quote").tolist():
+            again = decisions(
+                self.model,
+                map(texts.string, rows),
+                lambda at, quote: written.unwritten(quote, first_row + rows[at]),
+            )
+            for name in _OUTCOME:
+                added[name][rows] = getattr(again, name)
 
 
-def score_files(
-    model: Moderator,
+def write_scored(
     source: Source,
-    text: str,
+    score: Callable[[Batch], Scored],
+    scored: Iterable[Scored],
     output: str | os.PathLike[str],
-    workers: Workers,
     advance: Callable[[int], None],
-    *,
-    with_quote_score: bool = False,
-    with_outcome: bool = True,
-) -> Counts:
-    base = base_column(model, source)
-    added = _added(model, with_quote_score, with_outcome, [], None if base is None else np.zeros(0))
-    schema = output_schema(source.schema, added.schema)
-    rows = flagged = doubted = 0
-    score = partial(
-        _score, partial(_added, model, with_quote_score, with_outcome), text, base, schema
-    )
-    written = Written(parts_of(model)[0].markup)
-    with open_writer(output) as writer, closing(workers.map(score, source.selections())) as results:
-        writer.write(schema.empty_table())
-        for table, texts in results:
-            written.add(texts, range(rows, rows + len(table)))
-            if with_outcome:
-                table, unknown = _with_quotes_looked_up(model, table, texts, written, rows)
-                doubted += unknown
-            writer.write(table)
-            rows += len(table)
-            flagged += table["flagged"].combine_chunks().true_count
-            advance(len(table))
-    return Counts(rows, flagged, doubted)
+) -> Counter[str]:
+    """Counts the `rows`, the `flagged`, and the `doubted`, which quote what nobody wrote."""
+    _, blank = score(Batch(source.schema.empty_table(), "", "row", np.zeros(0, np.int64)))
+    kinds = {
+        name: pa.string() if values.dtype == object else pa.from_numpy_dtype(values.dtype)
+        for name, values in blank.items()
+    }
+    schema, counts = _output_schema(source.schema, pa.schema(kinds)), Counter[str]()
+
+    def tables() -> Iterator[pa.Table]:
+        for batch, added in scored:
+            columns = [pa.array(added[name], kinds[name], from_pandas=True) for name in kinds]
+            yield pa.table([*batch.table.columns, *columns], schema=schema)
+            doubted = np.sum(added.get("cause") == "quote")
+            counts.update(rows=len(batch), flagged=added["flagged"].sum(), doubted=doubted)
+            advance(len(batch))
+
+    write_table(output, schema.empty_table(), tables())
+    return counts
 
 
-def _score(
-    add: Callable[[Texts, Floats | None], pa.Table],
-    text: str,
-    base: str | None,
-    schema: pa.Schema,
-    batch: Batch,
-) -> tuple[pa.Table, Texts]:
-    texts = Texts.of(batch.texts(text))
-    added = add(texts, base_scores(batch, base))
-    return pa.table([*batch.table.columns, *added.columns], schema=schema), texts
-
-
-def _added(
-    model: Moderator,
-    with_quote_score: bool,
-    with_outcome: bool,
-    texts: object,
-    given: Floats | None,
-) -> pa.Table:
-    decided = model.decide(texts, base_scores=given)
-    columns = {"score": decided.score, "flagged": decided.flagged}
-    for name, reason in decided.reasons.items():
-        columns |= {f"score_{name}": reason.score, f"flagged_{name}": reason.flagged}
-    if with_quote_score:
-        scores = decided.assessment.quote_score
-        columns["quote_score"] = pa.array(scores, mask=np.isnan(scores))
-    if with_outcome:
-        columns |= {name: pa.array(getattr(decided, name), pa.string()) for name in _OUTCOME}
-    return pa.table(columns)
-
-
-def _with_quotes_looked_up(
-    model: Moderator, table: pa.Table, texts: Texts, written: Written, first_row: int
-) -> tuple[pa.Table, int]:
-    """A worker knows only its own batch, and a quote may be from an earlier one.
-
-    Also counts the quotes that are from none.
-    """
-    doubted = pc.equal(table["cause"], "quote").combine_chunks()
-    if not (rows := np.flatnonzero(doubted).tolist()):
-        return table, 0
-    again = decisions(
-        model,
-        map(texts.string, rows),
-        lambda at, quote: written.unwritten(quote, first_row + rows[at]),
-    )
-    for name in _OUTCOME:
-        new = pc.replace_with_mask(
-            table[name], doubted, pa.array(getattr(again, name), pa.string())
-        )
-        table = table.set_column(table.column_names.index(name), name, new)
-    return table, int((again.cause == "quote").sum())
-
-
-def output_schema(schema: pa.Schema, added: pa.Schema) -> pa.Schema:
+def _output_schema(schema: pa.Schema, added: pa.Schema) -> pa.Schema:
     """Many exports have a `score` of their own, which is kept under another name."""
-    fields = list(schema)
-    for at, field in enumerate(schema):
-        if name_key(field.name) in map(name_key, added.names):
-            name = field.name
-            while name in [each.name for each in fields]:
+    for at, field in enumerate(list(schema)):
+        if name_key(name := field.name) in map(name_key, added.names):
+            while name in schema.names:
                 name = f"input_{name}"
-            fields[at] = field.with_name(name)
-            message = f"The input's column {field.name!r} is written as {name!r}."
-            warnings.warn(message, FopuWarning, stacklevel=2)
-    return pa.schema([*fields, *added])
+            schema = schema.set(at, field.with_name(name))
+            warn(f"The input's column {field.name!r} is written as {name!r}.")
+    return pa.schema([*schema, *added])

@@ -7,7 +7,8 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
-from fopu._files.tables import Batch, Selection
+from fopu._files.tables import Batch
+from fopu._files.tables.batching import Part, batches_of
 
 Result = TypeVar("Result")
 
@@ -16,9 +17,9 @@ _MOST_THREADS = 8
 
 class Workers(Protocol):
     def map(
-        self, function: Callable[[Batch], Result], inputs: Iterable[Selection | Batch]
+        self, function: Callable[[Batch], Result], parts: Iterable[Part]
     ) -> Generator[Result, None, None]:
-        """`function` of each batch, in order. A selection stands for all its batches."""
+        """`function` of each batch, in order."""
 
 
 class Threads:
@@ -28,9 +29,9 @@ class Threads:
         self._count = count or min(_usable_cores(), _MOST_THREADS)
 
     def map(
-        self, function: Callable[[Batch], Result], inputs: Iterable[Selection | Batch]
+        self, function: Callable[[Batch], Result], parts: Iterable[Part]
     ) -> Generator[Result, None, None]:
-        batches = _batches_of(inputs)
+        batches = batches_of(parts)
         reading, working = ThreadPoolExecutor(1), ThreadPoolExecutor(self._count)
 
         def work(read: Future[Batch | None]) -> list[Result]:
@@ -49,11 +50,6 @@ class Threads:
             working.shutdown(wait=False, cancel_futures=True)
             reading.shutdown(cancel_futures=True)
             batches.close()
-
-
-def _batches_of(inputs: Iterable[Selection | Batch]) -> Generator[Batch, None, None]:
-    for each in inputs:
-        yield from each.batches() if isinstance(each, Selection) else [each]
 
 
 def _usable_cores() -> int:

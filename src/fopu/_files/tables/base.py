@@ -1,15 +1,15 @@
-"""What every format's reader shares: options, limits, and how names are compared."""
+"""What every format's reader shares."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.errors import FopuError, warn
+from fopu._files.tables.locations import Location
 
 MAX_ROW_BYTES = 8 << 20
 MAX_COLUMNS = 4096
@@ -20,6 +20,8 @@ HOLDS_JSON = {b"fopu": b"json"}
 Positions: TypeAlias = NDArray[np.int64]
 # Some rows, and the number of each one's line or row in its file.
 Chunk: TypeAlias = tuple[pa.Table, Positions]
+# The line or row at which a record starts, and its cells.
+Record: TypeAlias = tuple[int, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -31,33 +33,44 @@ class ReadOptions:
     header: bool | None = None
 
 
-class TableFile(Protocol):
+class TableFile:
     """One file in one format. It holds nothing open, so it can be read again, and elsewhere."""
 
-    name: str
-    unit: str  # What positions count: "line" or "row".
     schema: pa.Schema
-    rows: int | None  # None unless the format states the number without being read.
+    unit = "line"  # What positions count.
+    rows: int | None = None  # Known where the format states it.
+
+    def __init__(self, location: Location, options: ReadOptions, expect: Sequence[str]) -> None:
+        self.location, self.options, self.expect = location, options, expect
+        self.name = location.name
+        self.schema = self._survey()
+        self.check_width(self.schema)
+
+    def _survey(self) -> pa.Schema:
+        """Read as much as it takes to know the columns."""
+        raise NotImplementedError
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
         """The rows in order, with at least these columns."""
+        raise NotImplementedError
+
+    def chunk(self, records: Sequence[Record]) -> Chunk:
+        """Records with a cell for each column, as a table."""
+        columns = [[cells[at] for _, cells in records] for at in range(len(self.schema))]
+        return pa.table(columns, schema=self.schema), np.array([at for at, _ in records], np.int64)
+
+    def check_width(self, columns: Sequence[object]) -> None:
+        if len(columns) > MAX_COLUMNS:
+            raise FopuError(f"{self.name} has more columns than the limit of {MAX_COLUMNS:,}.")
+
+    def warn_of_nested_posts(self, columns: set[str]) -> None:
+        if names := listed(sorted(columns)):
+            warn(f"{self.name}: the posts nested in {names} are left out. Give each its own row.")
 
 
 def too_long(place: str) -> FopuError:
-    return FopuError(
-        f"{place} is longer than the limit of {MAX_ROW_BYTES >> 20} MiB. Shorten or remove it."
-    )
-
-
-def check_width(columns: Sequence[object], file_name: str) -> None:
-    if len(columns) > MAX_COLUMNS:
-        raise FopuError(f"{file_name} has more columns than the limit of {MAX_COLUMNS:,}.")
-
-
-def warn_of_nested_posts(columns: set[str], file_name: str) -> None:
-    if columns:
-        message = f"{file_name}: the posts nested in {listed(sorted(columns))} are left out."
-        warnings.warn(f"{message} Give each a row of its own.", FopuWarning, stacklevel=2)
+    limit = f"{MAX_ROW_BYTES >> 20} MiB"
+    return FopuError(f"{place} is longer than the limit of {limit}. Shorten or remove it.")
 
 
 def listed(values: Iterable[object], at_most: int = 12) -> str:

@@ -1,18 +1,18 @@
 """Some rows of one file, and their cells as texts, numbers, verdicts or groups."""
 
 import json
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fopu._base import cells
 from fopu._base.arrays import Bools, Floats
-from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.errors import FopuError, warn
 from fopu._files.tables.base import HOLDS_JSON, Positions, listed
 
 _PLAIN_NUMBER = r"^-?\d{1,18}(\.\d+)?(e-\d+)?$"
@@ -33,6 +33,19 @@ class Batch:
     def __len__(self) -> int:
         return len(self.positions)
 
+    def __getitem__(self, rows: slice | Bools) -> Self:
+        table = self.table[rows] if isinstance(rows, slice) else self.table.filter(rows)
+        return replace(self, table=table, positions=self.positions[rows])
+
+    def batches(self) -> Iterator[Self]:
+        yield self
+
+    def with_columns(self, columns: Mapping[str, object]) -> Self:
+        table = self.table
+        for name, values in columns.items():
+            table = table.append_column(name, pa.array(values))
+        return replace(self, table=table)
+
     def place(self, row: int) -> str:
         return f"{self.file}, {self.unit} {self.positions[row]}"
 
@@ -42,10 +55,13 @@ class Batch:
 
     def groups(self, column: str) -> pa.Array:
         """Each row's group as a string, or null."""
+        names = self.named(column, cells.group)
+        _warn_of_near_doubles(column, names.drop_null().unique().to_pylist())
+        return names
+
+    def named(self, column: str, name: Callable[[str | None], str | None]) -> pa.Array:
         values, indices = self.distinct(column)
-        names = list(map(cells.group, values))
-        _warn_of_near_doubles(column, set(filter(None, names)))
-        return pa.array(names, pa.string()).take(indices)
+        return pa.array(list(map(name, values)), pa.string()).take(indices)
 
     def ids(self, column: str) -> pa.Array:
         """Each row's id as a string, or null. `17`, `17.0` and `" 17 "` are one id."""
@@ -54,15 +70,11 @@ class Batch:
             return self.strings(column)
         if pa.types.is_floating(values.type):
             numbers = self.numbers(column)
-            is_blank = np.isnan(numbers)
             exact_below = 2.0 ** (np.finfo(f"f{values.type.byte_width}").nmant + 1)
-            if (is_bad := (np.abs(numbers) >= exact_below) | (numbers % 1 > 0)).any():
-                raise self.bad_cell(int(is_bad.argmax()), column, _WHOLE_ID)
-            whole = np.nan_to_num(numbers).astype(np.int64)
-            return pa.array(whole, mask=is_blank).cast(pa.string())
+            self.refuse((np.abs(numbers) >= exact_below) | (numbers % 1 > 0), column, _WHOLE_ID)
+            return pa.array(numbers, from_pandas=True).cast(pa.int64()).cast(pa.string())
         ids = list(map(cells.identifier, self.strings(column).to_pylist()))
-        if None in ids:
-            raise self.bad_cell(ids.index(None), column, _WHOLE_ID)
+        self.refuse([each is None for each in ids], column, _WHOLE_ID)
         return pa.array([each or None for each in ids], pa.string())
 
     def booleans(self, column: str) -> Bools:
@@ -77,23 +89,27 @@ class Batch:
             if not pc.all(pc.match_substring_regex(values, _PLAIN_NUMBER)).as_py():
                 return self.parsed(column, cells.number, "a number such as 0.25")
         numbers: Floats = np.array(pc.cast(values, pa.float64(), safe=False))
-        if np.isinf(numbers).any():
-            raise self.bad_cell(int(np.isinf(numbers).argmax()), column, "a finite number")
+        self.refuse(np.isinf(numbers), column, "a finite number")
         return numbers
 
-    def verdicts(self, column: str) -> Floats:
-        """1 for upheld or true, 0 for dismissed or false, NaN for a blank."""
+    def verdicts(self, column: str, flag: str | None = None) -> Floats:
+        """1 for upheld, 0 for dismissed, NaN for a blank. `flag` can leave the column out."""
         expected = "upheld/dismissed, agreed/disagreed/ignored, 1/0, yes/no or a blank"
-        return self.parsed(column, cells.verdict, expected)
+        fix = f". To leave the column out, pass {flag} none" if flag else ""
+        return self.parsed(column, cells.verdict, expected + fix)
 
     def parsed(
         self, column: str, parse: Callable[[str | None], float | None], expected: str
     ) -> Floats:
         values, indices = self.distinct(column)
         meanings = list(map(parse, values))
-        if None in meanings:
-            raise self.bad_cell(int((indices == meanings.index(None)).argmax()), column, expected)
+        self.refuse(np.array([each is None for each in meanings])[indices], column, expected)
         return np.array(meanings, np.float64)[indices]
+
+    def refuse(self, is_bad: ArrayLike, column: str, expected: str) -> None:
+        """Name the first bad cell, if there is one."""
+        for row in np.flatnonzero(is_bad):
+            raise self.bad_cell(int(row), column, expected)
 
     def bad_cell(self, row: int, column: str, expected: str) -> FopuError:
         value = listed([self.strings(column)[row].as_py()])
@@ -127,10 +143,9 @@ class Batch:
         return pa.array(texts, pa.string())
 
 
-def _warn_of_near_doubles(column: str, names: set[str]) -> None:
+def _warn_of_near_doubles(column: str, names: list[str]) -> None:
     spellings: dict[str, str] = {}
     for name in sorted(names):
         if (other := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
-            message = f"In {column!r}, {listed([other])} and {listed([name])} count as two groups."
-            warnings.warn(message, FopuWarning, stacklevel=2)
+            warn(f"In {column!r}, {listed([other])} and {listed([name])} count as two groups.")
             return

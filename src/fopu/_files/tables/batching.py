@@ -1,16 +1,17 @@
 """Cutting a file's rows into batches that depend neither on its format nor on its blocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fopu._base.errors import FopuError
-from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, TableFile, too_long
+from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, Positions, TableFile, too_long
 from fopu._files.tables.batch import Batch
-from fopu._files.tables.locations import Location
 from fopu._files.tables.spelling import as_json
 
 BATCH_ROWS = 2000
@@ -24,48 +25,44 @@ class Selection:
     """Some columns of one file, under the names and types that all the files share."""
 
     file: TableFile
-    location: Location
     file_number: int
     schema: pa.Schema
     own_names: dict[str, str]  # From the shared name to this file's, for the columns it has.
 
-    @property
-    def columns(self) -> list[str]:
-        """What to ask the file for. Even with none of the columns, its rows count."""
-        return list(self.own_names.values()) or self.file.schema.names[:1]
+    def batches(self) -> Iterator[Batch]:
+        file = self.file
+        columns = [self.own_names[name] for name in self.schema.names if name in self.own_names]
+        chunks = file.chunks(columns or file.schema.names[:1])  # With none, its rows still count.
+        for table, positions in in_batches(starmap(self._conformed, chunks), file.name):
+            yield Batch(table, file.name, file.unit, positions, self.file_number)
 
-    def batches(self, chunks: Iterable[Chunk] | None = None) -> Iterator[Batch]:
-        """All the file's rows, or those in `chunks`."""
-        chunks = self.file.chunks(self.columns) if chunks is None else chunks
-        conformed = (self._checked((self._conformed(table), lines)) for table, lines in chunks)
-        for table, positions in in_batches(conformed, self.file.name):
-            yield Batch(table, self.file.name, self.file.unit, positions, self.file_number)
-
-    def _conformed(self, table: pa.Table) -> pa.Table:
-        def column(field: pa.Field) -> pa.ChunkedArray:
-            if field.name not in self.own_names:
-                return pa.nulls(len(table), field.type)
-            values = table[self.own_names[field.name]]
-            if field.metadata and not self.file.schema.field(self.own_names[field.name]).metadata:
-                return as_json(values)  # Another file has mixed types here.
-            try:
-                return values if values.type == field.type else values.cast(field.type)
-            except pa.ArrowException as error:
-                raise FopuError(
-                    f"{self.file.name}: {field.name!r} holds {values.type}, unlike the other files."
-                ) from error
-
-        return pa.table(list(map(column, self.schema)), schema=self.schema)
-
-    def _checked(self, chunk: Chunk) -> Chunk:
-        table, positions = chunk
+    def _conformed(self, table: pa.Table, positions: Positions) -> Chunk:
+        table = pa.table([self._column(table, field) for field in self.schema], schema=self.schema)
         for column in table.columns:
-            if column.nbytes <= MAX_ROW_BYTES or pa.types.is_nested(column.type):
-                continue
-            lengths = np.asarray(pc.binary_length(column.cast(pa.large_binary())).fill_null(0))
-            if lengths.max() > MAX_ROW_BYTES:
-                raise too_long(f"{self.file.name}, {self.file.unit} {positions[lengths.argmax()]}")
-        return chunk
+            if column.nbytes > MAX_ROW_BYTES and not pa.types.is_nested(column.type):
+                lengths = np.asarray(pc.binary_length(column.cast(pa.large_binary())).fill_null(0))
+                if lengths[row := lengths.argmax()] > MAX_ROW_BYTES:
+                    raise too_long(f"{self.file.name}, {self.file.unit} {positions[row]}")
+        return table, positions
+
+    def _column(self, table: pa.Table, field: pa.Field) -> pa.ChunkedArray:
+        if (name := self.own_names.get(field.name)) is None:
+            return pa.nulls(len(table), field.type)
+        if field.metadata and not self.file.schema.field(name).metadata:
+            return as_json(table[name])  # Another file has mixed types here.
+        try:
+            return table[name].cast(field.type)
+        except pa.ArrowException as error:
+            held = f"{field.name!r} holds {table[name].type}"
+            raise FopuError(f"{self.file.name}: {held}, unlike the other files.") from error
+
+
+# Rows of one file, read or still to be read. Either has `batches()` and a `file_number`.
+Part: TypeAlias = Selection | Batch
+
+
+def batches_of(parts: Iterable[Part]) -> Generator[Batch, None, None]:
+    return (batch for part in parts for batch in part.batches())
 
 
 def in_batches(chunks: Iterable[Chunk], name: str) -> Iterator[Chunk]:

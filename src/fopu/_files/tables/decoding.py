@@ -3,16 +3,16 @@
 import codecs
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from io import BufferedReader, TextIOWrapper
 from itertools import filterfalse, islice
 from typing import IO
 
 import pyarrow as pa
 
-from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.errors import FopuError, warn
 from fopu._files.tables.base import MAX_ROW_BYTES, too_long
 from fopu._files.tables.locations import Location
 
@@ -30,24 +30,15 @@ class _LineTooLongError(Exception):
     pass
 
 
-class TextFile:
-    def __init__(self, location: Location, encoding: str | None) -> None:
-        self.location = location
-        self.encoding = _codec(encoding or _detect(location))
-        if not encoding and not self.encoding.startswith("utf"):
-            warnings.warn(
-                f"{location.name} is not UTF-8, so it is read as {self.encoding}, which is a "
-                "guess. If its letters come out wrong, name the right one with --encoding. "
-                "If it should be UTF-8, --encoding utf-8 finds a damaged line.",
-                FopuWarning,
-                stacklevel=2,
-            )
+@dataclass(frozen=True)
+class TextFile(Location):
+    encoding: str = "utf-8"
 
     @contextmanager
     def open(self) -> Iterator[BufferedReader]:
         """Whoever parses the bytes also checks them, and a `UnicodeError` gets its line here."""
         try:
-            with self.location.open() as file:
+            with super().open() as file:
                 stream = pa.PythonFile(file, "r")
                 text = BufferedReader(pa.transcoding_input_stream(stream, self.encoding, "utf-8"))
                 if text.peek().startswith(codecs.BOM_UTF8):
@@ -66,14 +57,25 @@ class TextFile:
         """Read again, line by line, so that sound files do not pay for the count."""
         number = 1
         try:
-            with self.location.open() as file, TextIOWrapper(file, self.encoding) as text:
+            with super().open() as file, TextIOWrapper(file, self.encoding) as text:
                 while 0 < len(text.readline(MAX_ROW_BYTES + 1).encode()) <= MAX_ROW_BYTES:
                     number += 1
         except UnicodeDecodeError as error:
             number += error.object[: error.start].count(b"\n")
         except UnicodeError:  # UTF-16 without its byte-order mark, which has no one place.
             pass
-        return f"{self.location.name}, line {number}"
+        return f"{self.name}, line {number}"
+
+
+def as_text(location: Location, encoding: str | None) -> TextFile:
+    codec = _codec(encoding or _detect(location))
+    if not encoding and not codec.startswith("utf"):
+        warn(
+            f"{location.name} is not UTF-8, so it is read as {codec}, which is a guess. "
+            "If its letters come out wrong, name the right one with --encoding. "
+            "If it should be UTF-8, --encoding utf-8 finds a damaged line."
+        )
+    return TextFile(**vars(location), encoding=codec)
 
 
 def read_line(text: BufferedReader) -> bytes:
@@ -102,7 +104,7 @@ def _detect(location: Location) -> str:
         # JSON's rule goes by the byte-order mark or the first zeros, and so suits any text.
         if (wide := json.detect_encoding(file.read(4))) != "utf-8":
             return wide
-    with location.open() as file:
+        file.seek(0)
         found = detect(b"".join(islice(_sample(file), _SAMPLE_PASSAGES)), allow_utf8=True)
     return _SUPERSETS.get(found, found)
 

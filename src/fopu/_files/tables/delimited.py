@@ -1,4 +1,4 @@
-"""CSV and its relatives. Every cell is read as text, so that `007` and `NA` stay as written.
+"""CSV and its relatives.
 
 Arrow parses the regular blocks. It would misread or refuse the others without naming a line, so
 those go to the `csv` module.
@@ -7,41 +7,35 @@ those go to the `csv` module.
 import codecs
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.csv
 
 from fopu._base.errors import FopuError
-from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, ReadOptions
+from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, Record
 from fopu._files.tables.decoding import TextFile, read_block, read_line
 from fopu._files.tables.dialect import lines_within_limit, sniff, with_quotes_closed
 from fopu._files.tables.formulas import unmarked
-from fopu._files.tables.layout import Record, find_layout
+from fopu._files.tables.layout import GridFile
 
 
-class DelimitedFile:
-    unit = "line"
-    rows: int | None = None
-
-    def __init__(self, file: TextFile, options: ReadOptions, expect: Sequence[str]) -> None:
-        self.name = file.location.name
-        self._file = file
-        self._dialect, sample = sniff(file, options.separator, expect)
-        if not sample:  # Perhaps because the first record is bad, or very long.
-            with file.open() as text:
-                sample, _ = self._records(read_block(text), 1, text)
-        self._layout = find_layout(sample, expect, options.header, self.name)
-        self.schema = self._layout.schema
+class DelimitedFile(GridFile):
+    location: TextFile
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
-        for table, lines in self._layout.data_rows(self._chunks(), self.name):
+        for table, lines in super().chunks(columns):
             yield pa.table({name: unmarked(table[name]) for name in columns}), lines
 
-    def _chunks(self) -> Iterator[Chunk]:
-        with self._file.open() as text:
-            line = self._layout.first_line
+    def _sample(self) -> list[Record]:
+        self._dialect, sample = sniff(self.location, self.options.separator, self.expect)
+        with self.location.open() as text:  # The first record may be bad, or very long.
+            return sample or self._records(read_block(text), 1, text)[0]
+
+    def _grid(self) -> Iterator[Chunk]:
+        with self.location.open() as text:
+            line = self.first_line
             for _ in range(line - 1):
                 read_line(text)
             while opening := read_block(text):
@@ -75,7 +69,7 @@ class DelimitedFile:
 
     def _by_python(self, block: bytes, line: int, rest: io.BufferedReader) -> tuple[Chunk, int]:
         records, line = self._records(block, line, rest)
-        return self._layout.chunk([self._full_width(*record) for record in records]), line
+        return self.chunk([self._full_width(*record) for record in records]), line
 
     def _records(
         self, block: bytes, line: int, rest: io.BufferedReader
@@ -83,9 +77,8 @@ class DelimitedFile:
         """The records that start in the block, and the line after them."""
         lines = block.splitlines(keepends=True)
         end = line + len(lines)
-        parsed = self._dialect.records(
-            map(bytes.decode, chain(lines, lines_within_limit(rest))), line
-        )
+        texts = map(bytes.decode, chain(lines, lines_within_limit(rest)))
+        parsed = self._dialect.records(texts, line)
         records = []
         try:
             while line < end:

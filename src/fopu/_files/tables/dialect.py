@@ -6,7 +6,6 @@ The sniffers of `csv`, DuckDB and CleverCSV misread padded fields, literal quote
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -15,10 +14,10 @@ from itertools import dropwhile, islice
 
 import numpy as np
 
-from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables.base import MAX_ROW_BYTES, Positions
+from fopu._base.errors import FopuError, warn
+from fopu._files.tables.base import MAX_ROW_BYTES, Positions, Record
 from fopu._files.tables.decoding import TextFile, read_block, read_line
-from fopu._files.tables.layout import SAMPLE_ROWS, Record, names_found
+from fopu._files.tables.layout import SAMPLE_ROWS, names_found
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _EXCEL_HINT = re.compile(r'"?sep=([,\t;|])"?[,\t;|]*[\r\n]', re.IGNORECASE)
@@ -90,7 +89,7 @@ def sniff(
     if separator is not None:
         separators = _as_character(separator)
     else:
-        usual = "\t" if file.location.suffix in (".tsv", ".tab") else ","
+        usual = "\t" if file.suffix in (".tsv", ".tab") else ","
         separators = hint[1] if hint else usual + ",\t;|".replace(usual, "")
     with_escapes = _first_with_escaped_quote(file)
     dialects = [
@@ -137,9 +136,7 @@ def _has_literal_quotes(file: TextFile) -> bool:
     if bounds is None:
         return lines_are_rows or not re.search(rb'(^|[\t\n])"[^"]*[\t\n][^"]*"', lines)
     if is_ambiguous := lines_are_rows and bool((np.diff(bounds) > 1).any()):
-        name = file.location.name
-        message = f"Each line of {name} is a whole row, so its quotes are read as part of the text."
-        warnings.warn(message, FopuWarning, stacklevel=2)
+        warn(f"Each line of {file.name} is a whole row, so its quotes count as part of the text.")
     return is_ambiguous
 
 

@@ -5,11 +5,20 @@ from collections.abc import Sequence
 
 from fopu._base.errors import FopuError
 from fopu._files.tables.base import ReadOptions, TableFile
-from fopu._files.tables.decoding import TextFile
+from fopu._files.tables.decoding import as_text
+from fopu._files.tables.delimited import DelimitedFile
+from fopu._files.tables.json_file import JsonFile
 from fopu._files.tables.locations import Location
+from fopu._files.tables.parquet import ParquetFile
+from fopu._files.tables.workbook import WorkbookFile
+from fopu._files.tables.xml_file import XmlFile
 
 _JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
-_XML_OPENING = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(\?xml|disqus[ >]|rss[ >])")
+_READERS: dict[bytes, type[TableFile]] = {
+    rb"PAR1": ParquetFile,
+    rb"PK\x03\x04": WorkbookFile,
+    rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(\?xml|disqus[ >]|rss[ >])": XmlFile,
+}
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     rb"SQLite format 3": "an SQLite database",
@@ -22,7 +31,6 @@ _OTHER_FORMATS = {
 
 
 def open_file(location: Location, options: ReadOptions, expect: Sequence[str]) -> TableFile:
-    """Each reader is imported on demand, as openpyxl alone would slow every command's start."""
     with location.open() as file:
         opening = file.read(64)
     if not opening:
@@ -33,29 +41,14 @@ def open_file(location: Location, options: ReadOptions, expect: Sequence[str]) -
                 f"{location.name} is {kind}. fopu reads CSV, TSV, JSON Lines, JSON, Parquet, xlsx, "
                 "and the XML of Disqus and WordPress."
             )
-    if opening.startswith(b"PAR1"):
-        from fopu._files.tables.parquet import ParquetFile
+    for signature, reader in _READERS.items():
+        if re.match(signature, opening.replace(b"\0", b"")):  # XML may be in UTF-16
+            return reader(location, options, expect)
 
-        return ParquetFile(location, expect)
-    if opening.startswith(b"PK\x03\x04"):
-        from fopu._files.tables.workbook import WorkbookFile
-
-        return WorkbookFile(location, options, expect)
-    if _XML_OPENING.match(opening.replace(b"\0", b"")):  # in UTF-16 too
-        from fopu._files.tables.xml_file import XmlFile
-
-        return XmlFile(location, expect)
-
-    text_file = TextFile(location, options.encoding)
-    with text_file.open() as content:
+    location = as_text(location, options.encoding)
+    with location.open() as content:
         text = content.read(1 << 16)
     if text.count(0) > max(len(text) / 100, 4):
         raise FopuError(f"{location.name} is not text. If it is, name its --encoding.")
-    if _JSON_OPENING.match(text) or location.suffix in (".json", ".jsonl", ".ndjson"):
-        from fopu._files.tables.json_file import JsonFile
-
-        return JsonFile(text_file, expect)
-
-    from fopu._files.tables.delimited import DelimitedFile
-
-    return DelimitedFile(text_file, options, expect)
+    is_json = _JSON_OPENING.match(text) or location.suffix in (".json", ".jsonl", ".ndjson")
+    return (JsonFile if is_json else DelimitedFile)(location, options, expect)

@@ -2,7 +2,6 @@
 
 import io
 import json
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -13,24 +12,11 @@ import pyarrow as pa
 import pyarrow.json
 
 from fopu._base.cells import name_key
-from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables.base import (
-    HOLDS_JSON,
-    MAX_ROW_BYTES,
-    Chunk,
-    check_width,
-    warn_of_nested_posts,
-)
+from fopu._base.errors import FopuError, warn
+from fopu._files.tables import json_records
+from fopu._files.tables.base import HOLDS_JSON, MAX_ROW_BYTES, Chunk, TableFile
 from fopu._files.tables.decoding import TextFile, read_block
-from fopu._files.tables.json_records import (
-    Row,
-    holds_posts,
-    joined,
-    mended,
-    objects,
-    value_at,
-    wrapped_rows,
-)
+from fopu._files.tables.json_records import Row, objects
 from fopu._files.tables.spelling import whole_characters
 
 _MAX_DOCUMENT_BYTES = 64 << 20
@@ -42,25 +28,15 @@ class _LongInteger:
     """Stands for an integer that a float would round."""
 
 
-class JsonFile:
-    rows: int | None = None
-
-    def __init__(self, file: TextFile, expect: Sequence[str]) -> None:
-        self.name = file.location.name
-        self._file = file
-        self._expect = expect
-        self._expected_keys = set(map(name_key, expect))
-        with file.open() as text:
-            self._is_array = text.read(1 << 16).lstrip().startswith(b"[")
-        self.unit = "line" if self._is_array or self._wrapped_rows() is None else "row"
-        self.schema, self._is_row_per_line = self._survey()
+class JsonFile(TableFile):
+    location: TextFile
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
         schema = pa.schema([self.schema.field(name) for name in columns])
         if not self._is_row_per_line or any(f.metadata or "." in f.name for f in schema):
             yield from self._by_python(self._rows(), schema)
             return
-        with self._file.open() as text:
+        with self.location.open() as text:
             line = 1
             while block := read_block(text):
                 if (table := _by_arrow(block, schema)) is None:
@@ -70,59 +46,59 @@ class JsonFile:
                 line += block.count(b"\n")
 
     def _wrapped_rows(self) -> list[Row] | None:
-        is_lines = self._file.location.suffix in (".jsonl", ".ndjson")
-        with self._file.open() as text:
+        is_lines = self.location.suffix in (".jsonl", ".ndjson")
+        with self.location.open() as text:
             limit = MAX_ROW_BYTES if is_lines else _MAX_DOCUMENT_BYTES
             first = list(islice(objects(text, self.name, limit=limit), 2))
-        return wrapped_rows(first[0][1], self._expect, self.name) if len(first) == 1 else None
+        is_one = len(first) == 1
+        return json_records.wrapped_rows(first[0][1], self.expect, self.name) if is_one else None
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
         if self.unit == "row":
             yield from enumerate(self._wrapped_rows() or [], 1)
         else:
-            with self._file.open() as text:
+            with self.location.open() as text:
                 yield from objects(text, self.name)
 
     def _values(self, rows: Sequence[Row], column: str) -> list[Any]:
-        if name_key(column) in self._expected_keys:
-            return [joined(value_at(row, column)) for row in rows]
+        if name_key(column) in map(name_key, self.expect):
+            return [json_records.joined(json_records.value_at(row, column)) for row in rows]
         return [row.get(column) for row in rows]
 
-    def _survey(self) -> tuple[pa.Schema, bool]:
-        """The columns, and whether row n stands on line n."""
+    def _survey(self) -> pa.Schema:
+        with self.location.open() as text:
+            is_array = text.read(1 << 16).lstrip().startswith(b"[")
+        self.unit = "line" if is_array or self._wrapped_rows() is None else "row"
+        self._is_lines = self.unit == "line" and not is_array
         kinds: dict[str, set[type]] = defaultdict(set)
         nested_posts: set[str] = set()
-        count, is_row_per_line = 0, self.unit == "line" and not self._is_array
+        count, is_row_per_line = 0, self._is_lines
         for lines, rows in _in_chunks(self._rows()):
             is_row_per_line &= lines == tuple(range(count + 1, count + 1 + len(rows)))
             count += len(rows)
             keys = dict.fromkeys(chain.from_iterable(rows))
-            check_width([*kinds.keys() | keys], self.name)
-            for column in keys | {name: None for name in self._expect if "." in name}:
+            self.check_width([*kinds.keys() | keys])
+            for column in keys | {name: None for name in self.expect if "." in name}:
                 values = self._values(rows, column)
                 if (found := _kinds_of(values)) or column in keys:
                     kinds[column] |= found
-                if found & {list, dict} and holds_posts(column, values, self._expect):
+                if found & {list, dict} and json_records.holds_posts(column, values, self.expect):
                     nested_posts.add(column)
         if not kinds:
             raise FopuError(f"{self.name} is empty.")
         if any(key != whole_characters(key) for key in kinds):
             raise FopuError(f"{self.name} has a key that is not valid Unicode.")
-        warn_of_nested_posts(nested_posts, self.name)
-        return pa.schema(map(_field, kinds, kinds.values())), is_row_per_line and count > 1
-
-    def _mended(self, values: list[Any]) -> list[Any]:
-        if (new := list(map(mended, values))) != values:
-            message = f"{self.name} has mangled accents, as Meta's exports do. They are mended."
-            warnings.warn(message, FopuWarning, stacklevel=2)
-        return new
+        self.warn_of_nested_posts(nested_posts)
+        self._is_row_per_line = is_row_per_line and count > 1
+        return pa.schema(map(_field, kinds, kinds.values()))
 
     def _by_python(self, rows: Iterable[tuple[int, Row]], schema: pa.Schema) -> Iterator[Chunk]:
         for lines, some in _in_chunks(rows):
             values = [self._values(some, name) for name in schema.names]
-            if self._is_array or self.unit == "row":
-                values = [self._mended(each) for each in values]
-            columns = list(map(_column, values, schema))
+            mended = values if self._is_lines else list(map(json_records.mended, values))
+            if mended != values:
+                warn(f"{self.name} has mangled accents, as Meta's exports do. They are mended.")
+            columns = list(map(_column, mended, schema))
             yield pa.table(columns, schema=schema), np.array(lines, np.int64)
 
 

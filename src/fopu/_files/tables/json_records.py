@@ -115,13 +115,11 @@ def joined(value: Any) -> Any:
     return "".join(parts) if _is_list_of(str, parts) else value
 
 
-def mended(value: Any) -> Any:
+def mended(values: list[Any]) -> list[Any]:
     """Meta writes each byte of UTF-8 as a character, so that "café" becomes "cafÃ©"."""
-    if not isinstance(value, str) or value.isascii() or not _MANGLED.search(value):
-        return value
-    import ftfy
+    from ftfy import fix_encoding
 
-    return ftfy.fix_encoding(value)
+    return [fix_encoding(it) if type(it) is str and _MANGLED.search(it) else it for it in values]
 
 
 def holds_posts(column: str, values: list[Any], expect: Sequence[str]) -> bool:

@@ -1,26 +1,20 @@
 """Where the table is in a grid of cells: under which titles, and with or without a header."""
 
 import re
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import starmap
-from typing import TypeAlias
+from itertools import chain, count, starmap
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fopu._base.cells import name_key
-from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables.base import Chunk, Positions, check_width
+from fopu._base.errors import FopuError, warn
+from fopu._files.tables.base import Chunk, Positions, Record, TableFile
 
 SAMPLE_ROWS = 200
-
-# The line or row at which a record starts, and its cells.
-Record: TypeAlias = tuple[int, list[str]]
 
 _USUAL_NAMES = {"text", "reported", "label", "id", "score"}
 _TOTAL = re.compile(
@@ -30,75 +24,54 @@ _TOTAL = re.compile(
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
-@dataclass(frozen=True)
-class Layout:
-    header: list[str] | None  # As written.
-    names: list[str]  # Trimmed, and each one different.
-    first_line: int  # Of the header, or else of the first row.
+class GridFile(TableFile):
+    """A CSV file or a sheet. Every cell is text, so that `007` and `NA` stay as written."""
 
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.schema([(name, pa.string()) for name in self.names])
+    def _sample(self) -> list[Record]:
+        """The first records."""
+        raise NotImplementedError
 
-    def chunk(self, records: Sequence[Record]) -> Chunk:
-        """Records of the full width, as a table."""
-        columns = [
-            pa.array([cells[at] for _, cells in records], pa.string())
-            for at in range(len(self.names))
-        ]
-        return pa.table(columns, self.names), np.array([line for line, _ in records], np.int64)
+    def _grid(self) -> Iterator[Chunk]:
+        """The records from `first_line` on, at the full width."""
+        raise NotImplementedError
 
-    def data_rows(self, chunks: Iterable[Chunk], name: str) -> Iterator[Chunk]:
+    def _survey(self) -> pa.Schema:
+        """A row that has the expected names is the header."""
+        if not (records := [record for record in self._sample() if _filled(record[1])]):
+            raise FopuError(f"{self.name} is empty.")
+        has_header = self.options.header
+        named = None if has_header is False else _row_naming(records, self.expect)
+        start = _first_full_row(records) if named is None else named
+        if has_header is None:
+            rows = [cells for _, cells in records[start:]]
+            has_header = named is not None or _opens_with_header(rows, self.expect)
+        self.first_line, cells = records[start]
+        self.check_width(cells)
+        self._header = [cell.strip() for cell in cells] if has_header else None
+        if start and not has_header:
+            title = f"what stands above line {self.first_line}"
+            warn(f"{self.name}: {title} is taken for a title, and left out.")
+        return pa.schema(dict.fromkeys(_distinct(self._header or [""] * len(cells)), pa.string()))
+
+    def chunks(self, columns: list[str]) -> Iterator[Chunk]:
         """Less the header, its repeats in files joined end to end, empty rows, and totals."""
         last = None
-        for table, lines in starmap(self._filled_rows, chunks):
+        for table, lines in starmap(self._filled_rows, self._grid()):
             if len(lines):
                 yield from [last] if last else []
                 last = table, lines
         if last and _are_totals([column[-1].as_py().strip() for column in last[0].columns]):
-            message = f"{name}: its last row is taken for a row of totals, and left out."
-            warnings.warn(message, FopuWarning, stacklevel=2)
+            warn(f"{self.name}: its last row is taken for a row of totals, and left out.")
             last = last[0][:-1], last[1][:-1]
         yield from [last] if last else []
 
     def _filled_rows(self, table: pa.Table, lines: Positions) -> Chunk:
-        if self.header and len(lines) and lines[0] == self.first_line:
-            table, lines = table[1:], lines[1:]
-        cells = [pc.utf8_trim(column, " \t\r\n\xa0\ufeff") for column in table.columns]
-        unwanted = [[""] * len(cells)] if len(cells) > 1 else []
-        if self.header and len(cells) > 1:
-            unwanted.append([name.strip() for name in self.header])
-        for row in unwanted:
-            if pc.any(pc.equal(cells[0], row[0])).as_py():
-                keep = pc.invert(reduce(pc.and_, map(pc.equal, cells, row)))
-                table, lines = table.filter(keep), lines[np.asarray(keep)]
-                cells = [column.filter(keep) for column in cells]
-        return table, lines
-
-
-def find_layout(
-    sample: Sequence[Record], expect: Sequence[str], has_header: bool | None, name: str
-) -> Layout:
-    """`expect` holds the names that the caller will ask for; a row that has them is the header."""
-    records = [record for record in sample if _filled(record[1])]
-    if not records:
-        raise FopuError(f"{name} is empty.")
-    start = None if has_header is False else _row_naming(records, expect)
-    if start is None:
-        start = _first_full_row(records)
-        if has_header is None:
-            by_position = any(wanted.isdecimal() for wanted in expect)
-            has_header = _opens_with_header([cells for _, cells in records[start:]], by_position)
-    else:
-        has_header = True
-    line, cells = records[start]
-    check_width(cells, name)
-    if has_header:
-        return Layout(cells, _distinct(cells), line)
-    if start:
-        message = f"{name}: what stands above line {line} is taken for a title, and left out."
-        warnings.warn(message, FopuWarning, stacklevel=2)
-    return Layout(None, _distinct([""] * len(cells)), line)
+        is_kept = lines != self.first_line if self._header else np.ones(len(lines), np.bool_)
+        if table.num_columns > 1:
+            cells = [pc.utf8_trim(column, " \t\r\n\xa0\ufeff") for column in table.columns]
+            for unwanted in filter(None, [[""] * len(cells), self._header]):
+                is_kept &= ~np.asarray(reduce(pc.and_, map(pc.equal, cells, unwanted)))
+        return (table, lines) if is_kept.all() else (table.filter(is_kept), lines[is_kept])
 
 
 def names_found(cells: Sequence[str], expect: Sequence[str]) -> int:
@@ -142,14 +115,14 @@ def _first_full_row(records: Sequence[Record]) -> int:
     return 0
 
 
-def _opens_with_header(rows: Sequence[list[str]], by_position: bool) -> bool:
+def _opens_with_header(rows: Sequence[list[str]], expect: Sequence[str]) -> bool:
     if _USUAL_NAMES & {name_key(cell) for cell in rows[0]}:
         return True
     if _holds_data(rows):
         return False
     # A user who names columns by position probably has no header. A word above a column of numbers
     # shows that there is one after all.
-    return not by_position or any(
+    return not any(map(str.isdecimal, expect)) or any(
         top and below and all(map(_NUMBER.fullmatch, below)) for top, below in _columns(rows)
     )
 
@@ -175,10 +148,7 @@ def _distinct(header: Sequence[str]) -> list[str]:
     """An unnamed column gets its position, and a second `text` becomes `text (2)`."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
-        name = written = cell.strip() or str(position)
-        copy = 1
-        while name in names:
-            copy += 1
-            name = f"{written} ({copy})"
-        names[name] = None
+        name = cell or str(position)
+        choices = chain([name], (f"{name} ({copy})" for copy in count(2)))
+        names[next(choice for choice in choices if choice not in names)] = None
     return list(names)

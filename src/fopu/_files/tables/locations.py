@@ -1,41 +1,22 @@
 """Where the bytes are: a file, a folder, a pattern, a URL or a pipe, compressed or not."""
 
-import bz2
 import glob
-import gzip
-import lzma
 import os
 import re
 import shutil
 import sys
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from pathlib import Path
+from typing import IO
 
-from fopu._base.atomic import STANDARD_STREAM
+from fopu._base.atomic import STANDARD_STREAM, scratch_folder
 from fopu._base.errors import FopuError, require
-
-if sys.version_info >= (3, 14):
-    from compression import zstd as zstd
-else:
-    from backports import zstd as zstd
+from fopu._files.tables.compression import DAMAGE, format_suffix, unpacked
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx")
 _SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
-_ZSTD_WINDOW_BITS = 31  # Reddit's dumps need 2 GiB
-
-_COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9]1AY&SY": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda file: zstd.open(
-        file, options={zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_BITS}
-    ),
-}
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -50,45 +31,25 @@ class Location:
     def suffix(self) -> str:
         return format_suffix(self.name)
 
-    def exceeds(self, size: int) -> bool:
-        """Whether it holds more than `size` bytes once unpacked."""
-        with self.open() as file:
-            file.seek(size)
-            return bool(file.read(1))
-
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The bytes, unpacked."""
+        opener = require("fsspec", "cluster").open if _URL.match(self.address) else open
         try:
-            with ExitStack() as stack:
-                if _URL.match(self.address):
-                    file = stack.enter_context(require("fsspec", "cluster").open(self.address))
-                else:
-                    file = stack.enter_context(Path(self.address).open("rb"))
-                opening = file.read(16)
-                file.seek(0)
-                for signature, unpack in _DECOMPRESSORS.items():
-                    if re.match(signature, opening):
-                        file = stack.enter_context(unpack(file))
-                yield file
-        except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zstd.ZstdError) as error:
+            with opener(self.address, "rb") as file, unpacked(file) as content:
+                yield content
+        except DAMAGE as error:
             raise FopuError(f"{self.name} is truncated or damaged: {error}.") from error
         except OSError as error:
             raise FopuError(f"Cannot read {self.name}: {error.strerror or error}.") from error
 
 
-def format_suffix(name: str) -> str:
-    """`.csv` for `Posts.CSV.gz`."""
-    path = PurePosixPath(name.lower())
-    return path.with_suffix("").suffix if path.suffix in _COMPRESSED_SUFFIXES else path.suffix
-
-
-def locate(argument: str, scratch_file: Callable[[], Path]) -> list[Location]:
+def locate(argument: str, cleanup: ExitStack) -> list[Location]:
     """The files that an argument stands for, in order. A pipe is copied, to be read twice."""
     if argument == STANDARD_STREAM:
         if sys.stdin is None or sys.stdin.isatty():
             raise FopuError("Nothing is piped to standard input. Pipe a table in, or name a file.")
-        return [_copied(sys.stdin.buffer, "standard input", scratch_file())]
+        return [_copied(sys.stdin.buffer, "standard input", cleanup)]
     path = Path(argument)
     if path.is_file():
         names = [argument]
@@ -96,7 +57,7 @@ def locate(argument: str, scratch_file: Callable[[], Path]) -> list[Location]:
         names = _tables_in(argument, map(str, filter(Path.is_file, path.rglob("*"))))
     elif path.exists():
         with path.open("rb") as pipe:
-            return [_copied(pipe, argument, scratch_file())]
+            return [_copied(pipe, argument, cleanup)]
     elif _URL.match(argument):
         return _remote(argument)
     elif _WILDCARD.search(argument):
@@ -107,7 +68,8 @@ def locate(argument: str, scratch_file: Callable[[], Path]) -> list[Location]:
     return [Location(name, str(Path(name).absolute())) for name in names]
 
 
-def _copied(pipe: IO[bytes], name: str, scratch: Path) -> Location:
+def _copied(pipe: IO[bytes], name: str, cleanup: ExitStack) -> Location:
+    scratch = cleanup.enter_context(scratch_folder()) / "input"
     with scratch.open("wb") as copy:
         shutil.copyfileobj(pipe, copy)
     return Location(name, str(scratch), is_copy=True)

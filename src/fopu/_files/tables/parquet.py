@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
+from itertools import accumulate, pairwise
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fopu._base.errors import FopuError
-from fopu._files.tables.base import Chunk, check_width, listed, too_long, warn_of_nested_posts
-from fopu._files.tables.locations import Location
+from fopu._files.tables.base import Chunk, TableFile, listed, too_long
 
 _ROWS_PER_READ = 2000
 _DELTA_ROWS_PER_READ = 50
@@ -18,55 +20,51 @@ _BYTES_PER_READ = 8 << 20
 _MOST_BYTES_PER_READ = 64 << 20  # If every row should repeat the longest value.
 
 
-class ParquetFile:
+class ParquetFile(TableFile):
     unit = "row"
 
-    def __init__(self, location: Location, expect: Sequence[str]) -> None:
-        self.name = location.name
-        self._location = location
+    def _survey(self) -> pa.Schema:
         with self._open() as file:
-            self.schema = file.schema_arrow.remove_metadata()
+            outer = file.schema_arrow.remove_metadata()
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             self.group_rows: list[int] = [group.num_rows for group in groups]
-            names = self.schema.names
-            for field in _flat(pa.Table.from_batches([], self.schema)).schema:
-                if field.name in expect and field.name not in names:
-                    self.schema = self.schema.append(field)
             in_lists = [leaf.path.split(".") for leaf in file.schema if leaf.max_repetition_level]
-        text_key = expect[0].rpartition(".")[2] if expect else None
-        warn_of_nested_posts({path[0] for path in in_lists if path[-1] == text_key}, self.name)
-        self.rows: int | None = sum(self.group_rows)
-        check_width(names, self.name)
-        if len(set(names)) < len(names):
-            raise FopuError(f"{self.name} has two columns of one name: {listed(names)}.")
+        self.rows = sum(self.group_rows)
+        self.span = range(self.rows)
+        text_key = self.expect[0].rpartition(".")[2] if self.expect else None
+        self.warn_of_nested_posts({path[0] for path in in_lists if path[-1] == text_key})
+        if len(set(outer.names)) < len(outer):
+            raise FopuError(f"{self.name} has two columns of one name: {listed(outer.names)}.")
+        inner, wanted = _flat(pa.Table.from_batches([], outer)).schema, {*self.expect}
+        return pa.schema([*outer, *(it for it in inner if it.name in wanted - {*outer.names})])
+
+    def part(self, rows: slice) -> Self:
+        """A file of these rows alone, which reads no other row group."""
+        part = copy(self)
+        part.span = self.span[rows]
+        return part
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
-        return self.chunks_between(columns, 0, sum(self.group_rows))
-
-    def chunks_between(self, columns: list[str], start: int, stop: int) -> Iterator[Chunk]:
-        """The rows from `start` up to `stop`, counted from 0, without reading other row groups."""
+        start, stop = self.span.start, self.span.stop
         with self._open() as file, self._open(as_dictionaries=file.schema) as dictionaries:
-            group_end = 0
-            for group, rows in enumerate(self.group_rows):
-                row, group_end = group_end, group_end + rows
-                if group_end <= start or row >= stop or not rows:
+            for group, (row, end) in enumerate(pairwise(accumulate(self.group_rows, initial=0))):
+                if max(row, start) >= min(end, stop):
                     continue
                 if not (step := _rows_per_read(dictionaries, group, columns)):
-                    raise too_long(f"{self.name}, one of rows {row + 1} to {group_end},")
-                for read in _gathered(file.iter_batches(step, [group], columns, use_threads=False)):
+                    raise too_long(f"{self.name}, one of rows {row + 1} to {end},")
+                for read in file.iter_batches(step, [group], columns, use_threads=False):
                     first, last = max(row, start), min(row + len(read), stop)
                     if first < last:
                         read.validate(full=True)  # Parquet does not check that text is UTF-8.
                         table = pa.table(read).slice(first - row, last - first)
                         yield _selected(table, columns), np.arange(first, last) + 1
-                    row += len(read)
-                    if row >= stop:
+                    if (row := row + len(read)) >= stop:
                         return
 
     @contextmanager
     def _open(self, as_dictionaries: Sequence[pq.ColumnSchema] = ()) -> Iterator[pq.ParquetFile]:
         paths = [column.path for column in as_dictionaries]
-        with self._location.open() as content:
+        with self.location.open() as content:
             try:
                 yield pq.ParquetFile(
                     content, read_dictionary=paths, buffer_size=1 << 20, pre_buffer=False
@@ -74,16 +72,6 @@ class ParquetFile:
             except (pa.ArrowException, OSError, UnicodeError) as error:
                 reason = str(error).strip().partition("\n")[0]
                 raise FopuError(f"{self.name} is not a sound Parquet file: {reason}") from error
-
-
-def _gathered(reads: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Join the reads that were small only for fear of long values, as many chunks are slow."""
-    for first in reads:
-        some, rows, size = [first], len(first), first.get_total_buffer_size()
-        while rows < _ROWS_PER_READ // 2 and size < _BYTES_PER_READ and (more := next(reads, None)):
-            some.append(more)
-            rows, size = rows + len(more), size + more.get_total_buffer_size()
-        yield pa.concat_batches(some) if len(some) > 1 else first
 
 
 def _flat(table: pa.Table) -> pa.Table:

@@ -24,50 +24,36 @@ class ReportedColumn:
         self._seen: set[str] = set()
 
     def read(self, batch: Batch) -> Bools:
-        values, indices = batch.distinct(self.name)
-        self._seen = self.sample([*self._seen, *values])
-        if self._positive:
-            return np.array([_meaning(value) in self._positive for value in values], bool)[indices]
-        counts = list(map(cells.count, values))
-        if None in counts:
-            row = int((indices == counts.index(None)).argmax())
-            raise FopuError(
-                f"{batch.place(row)}: cannot tell whether {listed([values[indices[row]]])} in "
-                f"{self.name!r} means reported. The column holds {self._listed()}. {_FIX}"
-            )
-        return (np.array(counts, np.float64) > 0)[indices]
+        self.note(self.values_in(batch))
+        try:
+            return batch.parsed(self.name, self._count, "a yes, a no or a count") > 0
+        except FopuError as error:
+            raise FopuError(f"{error} The column holds {self._listed()}. {_FIX}") from error
 
     def values_in(self, batch: Batch) -> set[str]:
-        """What `check` needs to know of a batch that another process reads."""
-        return self.sample(batch.distinct(self.name)[0])
+        """What `note` needs to know of a batch that another process reads."""
+        return {value or "" for value in batch.distinct(self.name)[0]}
+
+    def note(self, values: Iterable[str]) -> None:
+        """Keep the first values, and those that `check` turns on: a named one, or else a no."""
+        for value in sorted(values):
+            is_yes = (self._count(value) or 0) > 0
+            if len(self._seen) < _VALUES_KEPT or is_yes == bool(self._positive):
+                self._seen.add(value)
 
     def check(self, seen: Iterable[str] = ()) -> None:
-        self._seen = self.sample([*self._seen, *seen])
-        if self._positive:
-            if self._seen and not any(_meaning(value) in self._positive for value in self._seen):
-                raise FopuError(
-                    f"No row has {listed(self._positive.values())} in {self.name!r}. "
-                    f"The column holds {self._listed()}."
-                )
-            return
-        counts = [count for count in map(cells.count, self._seen) if count is not None]
-        numbers = {count for count in counts if not math.isnan(count)}
+        self.note(seen)
+        counts = np.array(list(map(self._count, self._seen)), np.float64)
+        if self._positive and self._seen and not counts.any():
+            named = f"{listed(self._positive.values())} in {self.name!r}"
+            raise FopuError(f"No row has {named}. The column holds {self._listed()}.")
+        numbers = set(counts[~np.isnan(counts)])
         # 1 and 2 may be codes for no and yes; -1 beside 0 may mean "unknown" or "clean".
-        are_codes = len(numbers) > 1 and all(count > 0 for count in counts)
-        if are_codes or (-1 in numbers and not numbers <= {-1, 1}):
+        if (len(numbers) > 1 and all(counts > 0)) or (-1 in numbers and not numbers <= {-1, 1}):
             raise FopuError(f"{self.name!r} is ambiguous: it holds {self._listed()}. {_FIX}")
 
-    def sample(self, values: Iterable[str | None]) -> set[str]:
-        """A bounded sample that keeps the values `check` turns on: the named and the shortest."""
-        distinct = {value or "" for value in values}
-        if len(distinct) <= _VALUES_KEPT:
-            return distinct
-
-        def rank(value: str) -> tuple[bool, bool, int, str]:
-            is_named = _meaning(value) in self._positive
-            return not is_named, (cells.count(value) or 0) > 0, len(value), value
-
-        return set(sorted(distinct, key=rank)[:_VALUES_KEPT])
+    def _count(self, cell: str | None) -> float | None:
+        return _meaning(cell) in self._positive if self._positive else cells.count(cell)
 
     def _listed(self) -> str:
         return listed(sorted(self._seen, key=lambda value: (len(value), value)))

@@ -3,17 +3,15 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Self, TypeAlias
 
 import pyarrow as pa
 
-from fopu._base.atomic import scratch_folder
 from fopu._base.cells import name_key
 from fopu._base.errors import FopuError
 from fopu._files.tables.base import HOLDS_JSON, ReadOptions, TableFile, listed
 from fopu._files.tables.batch import Batch
-from fopu._files.tables.batching import Selection
+from fopu._files.tables.batching import Part, Selection, batches_of
 from fopu._files.tables.formats import open_file
 from fopu._files.tables.locations import locate
 
@@ -33,14 +31,10 @@ class Source:
     ) -> None:
         arguments = [paths] if isinstance(paths, str | os.PathLike) else paths
         with ExitStack() as self._cleanup:
-            self._locations = [
-                location
-                for argument in arguments
-                for location in locate(os.fspath(argument), self._scratch_file)
-            ]
             self.files = [
                 open_file(location, options or ReadOptions(), expect)
-                for location in self._locations
+                for argument in arguments
+                for location in locate(os.fspath(argument), self._cleanup)
             ]
             self._cleanup = self._cleanup.pop_all()
         self.schema, self._own_names = _united(self.files)
@@ -82,23 +76,16 @@ class Source:
             return names[int(wanted) - 1]
         return matches[0] if matches else None
 
-    def selections(self, columns: Sequence[str] | None = None) -> list[Selection]:
-        names = self.schema.names if columns is None else list(dict.fromkeys(columns))
-        schema = pa.schema([self.schema.field(name) for name in names])
-        return [
-            Selection(file, location, number, schema, {n: own[n] for n in names if n in own})
-            for number, (file, location, own) in enumerate(
-                zip(self.files, self._locations, self._own_names, strict=True)
-            )
-        ]
+    def selections(self, columns: Sequence[str] | None = None) -> Iterator[Part]:
+        """The rows in order, for workers to read."""
+        names = self.schema.names if columns is None else dict.fromkeys(columns)
+        schema = pa.schema(map(self.schema.field, names))
+        for number, file in enumerate(self.files):
+            yield Selection(file, number, schema, self._own_names[number])
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """No batch spans two files. A column that a file lacks is null in its rows."""
-        for selection in self.selections(columns):
-            yield from selection.batches()
-
-    def _scratch_file(self) -> Path:
-        return self._cleanup.enter_context(scratch_folder()) / "input"
+        return batches_of(self.selections(columns))
 
 
 def read_table(path: Paths, expect: Sequence[str] = ()) -> pa.Table:
@@ -128,14 +115,10 @@ def _united(files: Sequence[TableFile]) -> tuple[pa.Schema, list[dict[str, str]]
 
 def _common(one: pa.Field, other: pa.Field) -> pa.Field:
     """A type that holds both, without dictionaries, whose codes differ from batch to batch."""
-    types = {
-        field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-        for field in (one, other)
-    }
+    types = {it.value_type if pa.types.is_dictionary(it) else it for it in (one.type, other.type)}
     types = types - {pa.null()} or types
-    type_ = types.pop() if len(types) == 1 else pa.string()
-    if type_ == pa.string_view():
-        type_ = pa.string()  # Few of Arrow's functions take views.
+    # Few of Arrow's functions take views.
+    type_ = types.pop() if len(types) == 1 and pa.string_view() not in types else pa.string()
     if HOLDS_JSON in (one.metadata, other.metadata):
         return pa.field(one.name, pa.string(), metadata=HOLDS_JSON)
     return pa.field(one.name, type_)

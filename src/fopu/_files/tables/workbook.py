@@ -6,19 +6,15 @@ calamine is faster than openpyxl, but drops a post that starts with `=`.
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, time
 from itertools import islice
 from typing import IO, Any
 
-import openpyxl
-from openpyxl.utils.escape import unescape
-
-from fopu._base.errors import FopuError, FopuWarning
-from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, ReadOptions, check_width, listed, too_long
-from fopu._files.tables.layout import SAMPLE_ROWS, Record, find_layout, names_found
-from fopu._files.tables.locations import Location
+from fopu._base.errors import FopuError, warn
+from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, Record, listed, too_long
+from fopu._files.tables.layout import SAMPLE_ROWS, GridFile, names_found
 from fopu._files.tables.spelling import whole_characters
 
 MAX_UNPACKED_BYTES = 256 << 20
@@ -28,24 +24,22 @@ EXACT_DIGITS = 15  # Excel rounds longer numbers, which would change an id.
 _MAX_TAGS_HELD = 1_000_000
 _UNREAD_PARTS = re.compile(r"xl/(calcChain|pivotCache|media|embeddings|drawings|comments|model)")
 _ROWS_PER_CHUNK = 1000
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 
 
-class WorkbookFile:
+class WorkbookFile(GridFile):
     """The visible sheet that has the expected columns, or else the first with anything in it."""
 
     unit = "row"
-    rows: int | None = None
 
-    def __init__(self, location: Location, options: ReadOptions, expect: Sequence[str]) -> None:
-        self.name = location.name
-        self._location = location
+    def _sample(self) -> list[Record]:
         with self._content() as file, zipfile.ZipFile(file) as archive:
             self._check_parts(archive)
         with self._open(formulas=True) as book:
             titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
         samples = {title: list(islice(self._records(title), SAMPLE_ROWS)) for title in titles}
         fits = {
-            title: max(names_found(cells, expect) for _, cells in sample)
+            title: max(names_found(cells, self.expect) for _, cells in sample)
             for title, sample in samples.items()
             if sample
         }
@@ -53,28 +47,22 @@ class WorkbookFile:
             raise FopuError(f"{self.name} is empty.")
         self._title, *rivals = [title for title in fits if fits[title] == max(fits.values())]
         if rivals:
-            message = f"{self.name}: only the sheet {self._title!r} is read, not {listed(rivals)}."
-            warnings.warn(message, FopuWarning, stacklevel=2)
+            warn(f"{self.name}: only the sheet {self._title!r} is read, not {listed(rivals)}.")
         width = max(len(cells) for _, cells in samples[self._title])
-        sample = [_padded(record, width) for record in samples[self._title]]
-        self._layout = find_layout(sample, expect, options.header, self.name)
-        self.schema = self._layout.schema
+        return [_padded(record, width) for record in samples[self._title]]
 
-    def chunks(self, columns: list[str]) -> Iterator[Chunk]:
-        return self._layout.data_rows(self._chunks(), self.name)
-
-    def _chunks(self) -> Iterator[Chunk]:
+    def _grid(self) -> Iterator[Chunk]:
         some: list[Record] = []
         # Count bytes too: a workbook stores a repeated text once, so a small file can hold a lot.
         size = 0
         for record in self._records(self._title):
-            if record[0] >= self._layout.first_line:
+            if record[0] >= self.first_line:
                 some.append(_padded(record, len(self.schema)))
                 size += sum(map(len, record[1]))
             if len(some) == _ROWS_PER_CHUNK or size > MAX_ROW_BYTES:
-                yield self._layout.chunk(some)
+                yield self.chunk(some)
                 some, size = [], 0
-        yield self._layout.chunk(some)
+        yield self.chunk(some)
 
     def _records(self, title: str) -> Iterator[Record]:
         with ExitStack() as stack:
@@ -87,7 +75,7 @@ class WorkbookFile:
                     values = list(map(_result_or_formula, computed, values))
                 while values and values[-1] is None:
                     values.pop()
-                check_width(values, self.name)
+                self.check_width(values)
                 if sum(len(each) for each in values if isinstance(each, str)) > MAX_ROW_BYTES:
                     raise too_long(f"{self.name}, row {number}")
                 if values:
@@ -100,6 +88,8 @@ class WorkbookFile:
 
     @contextmanager
     def _open(self, formulas: bool) -> Iterator[Any]:
+        import openpyxl  # which would slow every command's start
+
         with self._content() as file:
             with warnings.catch_warnings(action="ignore"):  # They are about styles.
                 book = openpyxl.load_workbook(file, read_only=True, data_only=not formulas)
@@ -108,7 +98,7 @@ class WorkbookFile:
 
     @contextmanager
     def _content(self) -> Iterator[IO[bytes]]:
-        with self._location.open() as file:
+        with self.location.open() as file:
             try:
                 yield file
             except (FopuError, MemoryError):
@@ -161,9 +151,7 @@ def _as_text(value: object) -> str:
         case datetime() if value.time() == time():
             return value.date().isoformat()
         case str() if "_x" in value:
-            return whole_characters(unescape(value))
-        case int() if abs(value) >= 10**EXACT_DIGITS and not str(abs(value))[EXACT_DIGITS:].strip(
-            "0"
-        ):
+            return whole_characters(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), value))
+        case int() if set(str(abs(value))[EXACT_DIGITS:]) == {"0"}:
             return f"{value:.14e}"  # Excel pads with zeros, which must not pass for an id's digits.
     return str(value)

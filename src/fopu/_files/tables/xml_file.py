@@ -1,132 +1,106 @@
 """The comments in an XML export of Disqus or WordPress. It may define no entity."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, NoReturn
+from collections.abc import Iterator
+from typing import NoReturn
 from xml.parsers import expat
 
-import numpy as np
 import pyarrow as pa
 
 from fopu._base.cells import name_key
 from fopu._base.errors import FopuError
 from fopu._files.tables import decoding
-from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, too_long
-from fopu._files.tables.locations import Location
+from fopu._files.tables.base import MAX_ROW_BYTES, Chunk, TableFile, too_long
 
 _MOST_DEPTH = 64
+# The paths of a comment's values, with the text's first. "@" marks an attribute.
+_DISQUS = "message @id thread/@id parent/@id author/name createdAt isDeleted isSpam"
+_WORDPRESS = "content id parent author date_gmt approved type"
+_EXPORTS = {
+    "/disqus/post": _DISQUS.split(),
+    "/rss/channel/item/comment": [f"comment_{name}" for name in _WORDPRESS.split()],
+}
+
+_Comment = tuple[int, dict[str, str | None]]  # its line, and its values by their paths
 
 
-class _Export(NamedTuple):
-    row: tuple[str, ...]  # the path of each comment's element
-    columns: dict[str, str]  # by their paths below that, with the text's first
-
-
-_DISQUS = _Export(
-    ("disqus", "post"),
-    {"message": "message", "@id": "id", "thread/@id": "thread", "parent/@id": "parent"}
-    | {"author/name": "author"}
-    | {name: name for name in ("createdAt", "isDeleted", "isSpam")},
-)
-_WORDPRESS = _Export(
-    ("rss", "channel", "item", "comment"),
-    {
-        f"comment_{name}": f"comment_{name}"
-        for name in ("content", "id", "parent", "author", "date_gmt", "approved", "type")
-    },
-)
-
-
-class XmlFile:
-    unit = "line"
-    rows: int | None = None
-
-    def __init__(self, location: Location, expect: Sequence[str]) -> None:
-        self.name, self._location = location.name, location
-        first = next(self._readings(), None)
-        if first is None:
+class XmlFile(TableFile):
+    def _survey(self) -> pa.Schema:
+        if not (first := next(filter(None, _Parser(self).comments()), None)):
             raise FopuError(
                 f"{self.name} is XML with no comments of Disqus or WordPress in it. "
                 "Export the posts as CSV or JSON."
             )
-        text, *others = first.export.columns.values()
-        is_named = name_key(text) in map(name_key, expect)
-        self.schema = pa.schema(dict.fromkeys([text if is_named else "text", *others], pa.string()))
+        text, *others = (path.split("/")[0].lstrip("@") for path in first[0][1])
+        is_named = name_key(text) in map(name_key, self.expect)
+        return pa.schema(dict.fromkeys([text if is_named else "text", *others], pa.string()))
 
     def chunks(self, columns: list[str]) -> Iterator[Chunk]:
-        for reading in self._readings():
-            lines, rows = zip(*reading.done, strict=True)
-            cells = [[row.get(path) for row in rows] for path in reading.export.columns]
-            yield pa.table(cells, schema=self.schema), np.array(lines, np.int64)
-
-    def _readings(self) -> Iterator["_Reading"]:
-        """The same reading again and again, each time with more comments `done`."""
-        reading = _Reading(self.name)
-        with self._location.open() as file:
-            # A stray blank line often comes before WordPress's declaration.
-            block = file.read(decoding.BLOCK_BYTES).lstrip()
-            while reading.feed(block):
-                if reading.done:
-                    yield reading
-                    reading.done = []
-                block = file.read(decoding.BLOCK_BYTES)
+        for some in _Parser(self).comments():
+            yield self.chunk([(line, list(values.values())) for line, values in some])
 
 
-class _Reading:
-    def __init__(self, name: str) -> None:
-        self.export = _DISQUS
-        self.done: list[tuple[int, dict[str, str]]] = []  # each comment's line and cells
-        self._name, self._path = name, list[str]()
-        self._cells: dict[str, str] | None = None  # of the comment that is open
-        self._pieces: list[str] = []
-        self._fed = self._mark = self._line = 0  # `_mark` is the first byte that is still held
-        self._parser = parser = expat.ParserCreate()
+class _Parser:
+    def __init__(self, file: TableFile) -> None:
+        self._file, self._path, self._pieces = file, "", list[str]()
+        self._done: list[_Comment] = []
+        self._open: _Comment | None = None
+        self._root = ""  # the open comment's path
+        self._held_from = 0  # the first byte that is still in memory
+        self._expat = parser = expat.ParserCreate()
         parser.StartDoctypeDeclHandler = lambda *_: self._refuse("it has a DOCTYPE. Remove that")
-        parser.StartElementHandler, parser.EndElementHandler = self._open, self._close
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self._add_text
 
-    def feed(self, block: bytes) -> bool:
-        """False once the file has ended, which an empty block stands for."""
+    def comments(self) -> Iterator[list[_Comment]]:
+        """Those that each block of the file completes."""
+        with self._file.location.open() as file:
+            while block := file.read(decoding.BLOCK_BYTES):
+                # A stray blank line often comes before WordPress's declaration.
+                yield self._feed(block.lstrip() if file.tell() == len(block) else block)
+                if file.tell() - self._held_from > MAX_ROW_BYTES:
+                    raise too_long(self._place())
+        yield self._feed(b"", is_last=True)
+
+    def _feed(self, block: bytes, is_last: bool = False) -> list[_Comment]:
+        self._done = []
         try:
-            self._parser.Parse(block, not block)
+            self._expat.Parse(block, is_last)
+        except FopuError:
+            raise
         except (expat.ExpatError, ValueError, LookupError) as error:  # the last two: its encoding
             self._refuse(f"not valid XML ({error}). Mend that line, or export the file again")
-        self._fed += len(block)
-        if self._fed - self._mark > MAX_ROW_BYTES:
-            raise too_long(f"{self._name}, line {self._parser.CurrentLineNumber}")
-        return bool(block)
+        return self._done
 
-    def _open(self, tag: str, attributes: dict[str, str]) -> None:
-        self._path.append(tag.rpartition(":")[2])
-        if len(self._path) == 1:
-            self.export = _WORDPRESS if tag == "rss" else _DISQUS
-        elif len(self._path) > _MOST_DEPTH:
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._path, self._pieces = f"{self._path}/{tag.rpartition(':')[2]}", []
+        if self._path.count("/") > _MOST_DEPTH:
             self._refuse(f"it is nested deeper than the limit of {_MOST_DEPTH}")
-        if self._cells is None:
-            self._mark = self._parser.CurrentByteIndex
-            if tuple(self._path) == self.export.row:
-                self._cells, self._line = {}, self._parser.CurrentLineNumber
-        self._pieces = []
+        if not self._open:
+            self._held_from, self._root = self._expat.CurrentByteIndex, self._path
+            if paths := _EXPORTS.get(self._path):
+                self._open = self._expat.CurrentLineNumber, dict.fromkeys(paths)
         for name, value in attributes.items():
-            self._keep(value, f"@{name.rpartition(':')[2]}")
+            self._keep(f"{self._path}/@{name.rpartition(':')[2]}", value)
 
     def _add_text(self, text: str) -> None:
-        if self._cells is None:
-            self._mark = self._parser.CurrentByteIndex
-        else:
+        if self._open:
             self._pieces.append(text)
+        else:
+            self._held_from = self._expat.CurrentByteIndex
 
-    def _close(self, _: str) -> None:
-        self._keep("".join(self._pieces))
-        if self._cells is not None and len(self._path) == len(self.export.row):
-            self.done.append((self._line, self._cells))
-            self._cells = None
-        self._path.pop()
+    def _end(self, _: str) -> None:
+        self._keep(self._path, "".join(self._pieces))
+        if self._open and self._path == self._root:
+            self._done.append(self._open)
+            self._open = None
+        self._path = self._path.rpartition("/")[0]
 
-    def _keep(self, value: str, *below: str) -> None:
-        if self._cells is not None:
-            path = "/".join([*self._path[len(self.export.row) :], *below])
-            if path in self.export.columns:
-                self._cells[path] = value
+    def _keep(self, path: str, value: str) -> None:
+        if self._open and (below := path[len(self._root) + 1 :]) in self._open[1]:
+            self._open[1][below] = value
+
+    def _place(self) -> str:
+        return f"{self._file.name}, line {self._expat.CurrentLineNumber}"
 
     def _refuse(self, problem: str) -> NoReturn:
-        raise FopuError(f"{self._name}, line {self._parser.CurrentLineNumber}: {problem}.")
+        raise FopuError(f"{self._place()}: {problem}.")
