@@ -26,15 +26,11 @@ import pyarrow as pa
 from _communities import Condition, community
 
 from fopu._audit.bands import Bands
-from fopu._audit.conclusion import Conclusion
 from fopu._audit.counts import Counts
-from fopu._audit.inference import Inference
-from fopu._audit.reviewing.plan import ReviewPlan
-from fopu._audit.reviewing.sample import PrioritySample
+from fopu._audit.rows import Rows, Scored
 from fopu._audit.rule import Terms
 from fopu._audit.signs import excess
 from fopu._audit.study import Candidate, Study
-from fopu._audit.survey import Rows, Scored
 from fopu._core.window.records import Records
 
 REGRESSION, BAYES = "logistic regression", "naive Bayes"
@@ -111,23 +107,22 @@ class Auditor:
             for it in self.candidates
         ]
         records = Records.of(len(posts.label), posts.reported, hidden=posts.hidden)
-        self.rows = Rows(records, groups, rounds=np.zeros(len(records)))
+        self.rows = Rows(self.scored, records, groups, rounds=np.zeros(len(records)))
 
     def study(self):
-        study = Study(self.candidates)
-        study.add(self.rows, self.scored)
-        return study
+        return Study(*self.candidates, terms=self.terms).add(self.rows)
 
     def review(self, sizes=ROUNDS):
-        records, rounds = self.rows.records, self.rows.rounds
         for size in sizes:
-            number = int(rounds.max()) + 1
-            sample = PrioritySample(size, 10 * self.terms.seed + number)
-            priorities = self.study().review_priorities(size, self.terms)
-            sample.offer(priorities(self.rows, self.scored), iter)
-            drawn, chances = sample.drawn()
-            records.verdicts[drawn], records.chances[drawn] = self.posts.label[drawn], chances
-            rounds[drawn] = number
+            review(self.study(), self.rows, self.posts.label, size, 10 * self.terms.seed)
+
+
+def review(study, rows, labels, size, seed):
+    """One more round, which gives the drawn posts their true labels."""
+    number = int(rows.rounds.max()) + 1
+    for row, chance, _ in study.draw([rows], size, seed + number):
+        rows.records.verdicts[row], rows.records.chances[row] = labels[row], chance
+        rows.rounds[row] = number
 
 
 def true_rates(posts, flagged, among=True):
@@ -158,7 +153,7 @@ def coverage_trial(folder, condition, seed):
     for reviewed in (False, True):
         if reviewed:
             auditor.review()
-        audit = auditor.study().audit(auditor.terms)
+        audit = auditor.study().audit()
         group = audit.groups["group"]
         for rate in ("fpr", "tpr"):
             figures += marks(group.gaps[rate], true_gap(posts, flagged, posts.group, rate))
@@ -188,32 +183,26 @@ def advice_trial(folder, setting, seed):
     groups = {name: members[rows] for name, members in groups.items()}
     scores, threshold = posts.scores[condition.scores][rows], posts.threshold(condition.scores)
     records = Records.of(len(rows), posts.reported[rows], hidden=posts.hidden[rows])
-    rounds, kept, settled = np.zeros(len(rows)), [], []
+    batch = Rows([Scored(scores, scores >= threshold)], records, groups, rounds=np.zeros(len(rows)))
+    kept, settled = [], []
     promised = promised_here = ()
     for number in range(1, MOST_ROUNDS + 2):
-        counts = Counts(threshold).add(scores, records, groups, rounds=rounds)
-        found = Conclusion(Inference(counts))
+        study = Study(Candidate(threshold=threshold)).add(batch)
+        found = study.audit()
         answers = {
-            (name, q): it
-            for name, group in found.audit.groups.items()
-            for q, it in group.answers.items()
+            (name, q): it for name, group in found.groups.items() for q, it in group.answers.items()
         }
         verdicts = {topic for topic, it in answers.items() if it.verdict != "cannot tell"}
         here = {topic for topic, it in answers.items() if it.verdict_here}
         if number > 1:
             kept.append(([it in verdicts for it in promised], [it in here for it in promised_here]))
         settled.append(len(here))
-        promised, promised_here = found.audit.promised, found.audit.promised_here
-        asked = found.audit.reviews_needed
+        promised, promised_here = found.promised, found.promised_here
+        asked = found.reviews_needed
         if not asked or number > MOST_ROUNDS:
             break
         assert asked <= (~records.judged).sum()
-        sample = PrioritySample(asked, 100 * seed + number)
-        plan = ReviewPlan(found, asked)
-        sample.offer(plan.priorities(scores, scores >= threshold, records, groups), iter)
-        drawn, chances = sample.drawn()
-        records.verdicts[drawn], records.chances[drawn] = posts.label[rows][drawn], chances
-        rounds[drawn] = number
+        review(study, batch, posts.label[rows], asked, 100 * seed)
     return kept, (len(kept), records.judged.sum(), not asked, settled[0], settled[-1])
 
 
@@ -241,7 +230,7 @@ def comparison_trial(folder, setting, seed):
     for reviewed in (False, True):
         if reviewed:
             auditor.review([200])
-        found = auditor.study().comparison(auditor.terms)
+        found = auditor.study().comparison()
         contrast = found.same_share
         flags = auditor.scored[0].flagged, posts.scores[REGRESSION] >= contrast.thresholds[1]
         (quality,) = np.diff([true_rates(posts, each)["f1"] for each in flags])
@@ -270,7 +259,11 @@ def alarms_trial(folder, condition, seed):
     posts = community(folder, condition, seed)
     scores = posts.scores[condition.scores]
     counts = Counts(posts.threshold(condition.scores))
-    counts.add(scores, Records.of(len(scores), posts.reported), {"group": posts.group})
+    scored, records = (
+        Scored(scores, scores >= counts.threshold),
+        Records.of(len(scores), posts.reported),
+    )
+    counts.add(Rows([scored], records, {"group": posts.group}), scored)
     bands = Bands.of(counts)
     group, others = (
         bands.table(counts.groups["group"]),

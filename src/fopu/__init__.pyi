@@ -1,9 +1,9 @@
 """The public names. `lazy_loader` reads this list too."""
 
-from ._audit import Audit as Audit
-from ._audit import audit as audit
-from ._audit import compare as compare
-from ._audit.rendering import write_report as write_report
+from ._audit.api import Audit as Audit
+from ._audit.api import audit as audit
+from ._audit.api import compare as compare
+from ._audit.rendering.output import write_report as write_report
 from ._base.errors import FopuError as FopuError
 from ._base.errors import FopuWarning as FopuWarning
 from ._core.aims import FlagBudget as FlagBudget

@@ -6,7 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import fopu
+from fopu._audit.rows import Rows, Scored
+from fopu._audit.study import Candidate, Study
 from fopu._cli.demo.stream import synthetic_stream
+from fopu._core.window.records import Records
 
 
 @dataclass
@@ -26,6 +29,24 @@ class World:
         given = {"scores": self.scores, "reported": self.reported, "groups": self.side}
         return fopu.audit(**given | options)
 
+    def batch(self, at=slice(None), labels=None):
+        scores, records = (
+            self.scores[at],
+            Records.of(len(self.label), self.reported, verdicts=labels),
+        )
+        return Rows([Scored(scores, scores >= 0.5)], records[at], {"in": self.member[at]})
+
+    def draw(self, size, labels=None):
+        batch = self.batch(labels=labels)
+        return Study(Candidate()).add(batch).draw([batch], size, seed=0)
+
+    def reviewed(self, size, answered=None):
+        """The audit after a review, of which only the first posts may be `answered`."""
+        labels, chances = np.full((2, len(self.label)), np.nan)
+        rows, own_chances, _ = map(list, zip(*self.draw(size), strict=True))
+        labels[rows[:answered]], chances[rows] = self.label[rows[:answered]], own_chances
+        return self.audit(labels=labels, review_chances=chances)
+
     def true_gap(self, rate):
         rows, flagged = self.label == (rate == "tpr"), self.scores >= 0.5
         return flagged[rows & self.member].mean() - flagged[rows & ~self.member].mean()
@@ -43,6 +64,15 @@ def world():
         return World(label, member, scores, rng.random(rows) < chance)
 
     return make
+
+
+@pytest.fixture
+def page_of(tmp_path):
+    def written(found, **options):
+        fopu.write_report(found, tmp_path / "page.html", **options)
+        return (tmp_path / "page.html").read_text()
+
+    return written
 
 
 @pytest.fixture(scope="session")

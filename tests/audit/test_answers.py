@@ -6,21 +6,12 @@ import numpy as np
 import pytest
 
 import fopu
-from fopu._audit.reviewing.plan import choose_reviews
-from fopu._core.window.records import Records
 
 RANGE = r"\([-+\d.]+ to [-+\d.]+\)"
 
 
 def kinds(audit):
     return [notice.kind for notice in audit.notices]
-
-
-def after_review(rows, size):
-    records = Records.of(len(rows.label), rows.reported)
-    drawn, chances = choose_reviews(rows.scores, records, {"in": rows.member}, size)
-    records.verdicts[drawn], records.chances[drawn] = rows.label[drawn], chances
-    return rows.audit(labels=records.verdicts, review_chances=records.chances)
 
 
 def test_the_headline_names_the_group_that_fares_worse_and_not_its_mirror(world):
@@ -57,7 +48,7 @@ def test_the_reviews_that_it_asks_for_settle_what_it_promised(world):
         before = rows.audit()
         assert ("in", "false_flags") in before.promised
         assert 10 <= before.groups["in"].answers["false_flags"].reviews_needed <= 500
-        after = after_review(rows, before.reviews_needed)
+        after = rows.reviewed(before.reviews_needed)
         answers = (after.groups[name].answers[question] for name, question in before.promised)
         kept += [answer.verdict != "cannot tell" for answer in answers]
     assert np.mean(kept) >= 0.8
@@ -123,7 +114,7 @@ def test_a_model_that_is_blind_to_a_group_is_headed_so(world):
     assert kinds(found) == ["blind spot"]
     gap = found.groups["in"].gaps["tpr"]
     assert gap.low <= rows.true_gap("tpr") <= gap.high
-    after = after_review(rows, 100)
+    after = rows.reviewed(100)
     assert after.headline.startswith("Posts in “in” clearly fare worse: abusive ones are missed")
 
 

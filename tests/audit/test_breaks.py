@@ -5,7 +5,6 @@ import pytest
 
 import fopu
 from fopu._audit.breaks import broken_stretches
-from fopu._audit.rendering import render_html
 
 USUAL = {"abuse": 0.1, "caught": 0.75, "wronged": 0.03, "reported": 0.5}
 SILENT, FLOOD = {"caught": 0.02, "wronged": 0}, {"caught": 1, "wronged": 0.97}
@@ -51,7 +50,7 @@ def test_a_steady_model_raises_no_alarm(posts):
     assert not any(breaks({}, posts, seed) for seed in range(40))
 
 
-def test_the_headline_and_the_page_show_the_month_even_among_many(world):
+def test_the_headline_and_the_page_show_the_month_even_among_many(world, page_of):
     rows = world(20_000)
     dates = np.datetime64("2022-01-01") + np.arange(20_000) * 1095 // 20_000
     rows.scores[dates.astype("datetime64[M]") == np.datetime64("2023-03")] *= 0.3
@@ -61,5 +60,5 @@ def test_the_headline_and_the_page_show_the_month_even_among_many(world):
         "The model stopped catching abuse in March 2023: it flagged 0.0% of the reported posts"
     )
     assert [it.start for it in found.periods if not it.reports_flagged.estimate] == ["2023-03-01"]
-    page = render_html(found)
+    page = page_of(found)
     assert page.index('<i class="shaded"') < page.index('id="verdicts"')

@@ -76,7 +76,7 @@ def test_true_labels_need_no_reports_and_two_models_compare(run_cli):
     second = document["compared_with"]
     assert (document["model"], document["overall"]["fpr"]["estimate"]) == ("a", 0.5)
     assert (second["model"], second["overall"]["fpr"]["estimate"]) == ("b", 0)
-    assert [notice["kind"] for notice in second["notices"]] == ["unscored", "missing groups"]
+    assert [notice["kind"] for notice in second["notices"]] == ["unscored"]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_true_labels_need_no_reports_and_two_models_compare(run_cli):
         (("--score", "score"), "needs --threshold"),
         (("--score", "side", "--threshold", 1), "Expected a number"),
         (("--score", "missing", "--threshold", 1), "no column 'missing'"),
-        ((*SCORED, "--group-column", "id"), "at most 256"),
+        ((*SCORED, "--group-column", "id"), "over 256"),
         ((*SCORED, "--report-rate", 0), "above 0"),
         ((*SCORED, "--fail-above", 5), "from 0 to 1"),
         ((*SCORED, "--json", "rows.parquet"), "would replace"),

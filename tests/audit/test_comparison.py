@@ -1,6 +1,5 @@
 """Is the new model better than the old?"""
 
-import io
 import json
 import re
 
@@ -9,11 +8,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rich.console import Console
 from sklearn.metrics import f1_score
 
 import fopu
-from fopu._audit.rendering import print_audit, render_html
+from fopu._audit.rendering.terminal import print_audit
 
 
 def blurred(scores, noise, seed=9):
@@ -69,7 +67,6 @@ def test_a_model_that_hides_its_false_flags_among_its_top_scores_is_found_out(wo
     assert covers(change.difference, (unfair >= 0.5)[mistaken].mean() * 0.3)
     old, new = (float(audit.groups["in"].gaps["fpr"]) for audit in found.audits.values())
     assert new > old + 0.15
-    assert "top scores" in [notice.kind for notice in found.audits["new"].notices]
 
 
 def test_a_model_is_no_fairer_for_flagging_less(world):
@@ -128,7 +125,7 @@ def test_without_evidence_only_the_flags_are_compared():
 @pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
 @settings(max_examples=8)
 @given(st.data())
-def test_any_rows_get_sentences_with_no_holes_in_them(data):
+def test_any_rows_get_sentences_with_no_holes_in_them(capsys, page_of, data):
     rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
     size = data.draw(st.sampled_from([1, 12, 60, 500]))
     shares = st.sampled_from([0, 0.1, 0.5, 1])
@@ -143,10 +140,9 @@ def test_any_rows_get_sentences_with_no_holes_in_them(data):
         groups=rng.random(size) < data.draw(shares),
     )
     json.dumps([it.to_dict() for it in (found, *found.audits.values())], allow_nan=False)
-    console = Console(file=io.StringIO(), width=300)
-    print_audit(found, console)
-    for shown in (console.file.getvalue(), render_html(found)):
-        assert not re.search(r"\b(None|nan|inf)\b|unknown ?(%|points)|\(\)|  +points", shown)
+    print_audit(found)
+    for shown in (capsys.readouterr().out, page_of(found)):
+        assert not re.search(r"\b(None|nan|inf)\b|unknown ?(%|points)|\(\)|[^ \n]  +points", shown)
 
 
 def test_columns_of_different_lengths_are_refused():

@@ -1,4 +1,7 @@
 import pickle
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fopu import FopuError
-from fopu._audit.conclusion import conclude
 from fopu._audit.counts import BINS, Counts, score_bins
-from fopu._core.window.records import Records
+from fopu._audit.study import Candidate, Study
 
 numbers = st.floats(allow_nan=False)
 
@@ -26,29 +28,33 @@ def test_bins_keep_the_order_of_scores_and_never_straddle_the_threshold(scores, 
 def test_batches_in_any_order_give_the_audit_of_the_whole(world):
     rows = world(6000)
     labels = np.where(np.arange(6000) % 50 == 0, rows.label, np.nan)
-    records = Records.of(6000, rows.reported, verdicts=labels)
     days = 20_000.0 + np.arange(6000) // 100
 
     def counted(*parts):
-        counts = Counts()
+        study = Study(Candidate())
         for it in parts:
-            counts.add(rows.scores[it], records[it], {"in": rows.member[it]}, days=days[it])
-        return conclude(counts)
+            study.add(replace(rows.batch(it, labels), days=days[it]))
+        return study.audit()
 
     assert counted(slice(4050, None), slice(0, 1), slice(1, 4050)) == counted(slice(None))
 
 
 def test_memory_does_not_grow_with_the_rows(world):
-    rows, counts, sizes = world(2000), Counts(), []
+    batch, counts, sizes = world(2000).batch(), Counts(0.5), []
     for _ in range(3):
-        counts.add(rows.scores, Records.of(2000, rows.reported), {"in": rows.member})
+        counts.add(batch, *batch.scored)
         sizes.append(len(pickle.dumps(counts)))
     assert counts.rows == 6000
     assert len(set(sizes)) == 1
 
 
-def test_the_limit_on_groups_holds_across_batches():
-    counts, one = Counts(), np.ones(1, bool)
-    counts.add(np.ones(1), Records.of(1, one), {f"a{number}": one for number in range(200)})
-    with pytest.raises(FopuError, match="at most 256"):
-        counts.add(np.ones(1), Records.of(1, one), {f"b{number}": one for number in range(57)})
+def test_the_limit_on_groups_holds_across_batches(world):
+    study, batch, one = Study(Candidate()), world(1).batch(), np.ones(1, bool)
+    study.add(replace(batch, groups={f"a{number}": one for number in range(200)}))
+    with pytest.raises(FopuError, match="over 256"):
+        study.add(replace(batch, groups={f"b{number}": one for number in range(57)}))
+
+
+def test_the_service_can_audit_without_loading_arrow():
+    script = "import sys, fopu._audit.study; assert 'pyarrow' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)

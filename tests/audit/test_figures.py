@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import fopu
-from fopu._audit.results import Estimate
+from fopu._audit.estimates import Estimate
 
 
 def covers(figure, truth):
@@ -161,7 +161,9 @@ def test_a_brigade_is_named_and_gets_no_verdict(world):
 
 
 def test_false_reports_everywhere_are_no_brigade(world):
-    assert kinds(world(false=0.03).audit()) == ["false reports"]
+    found = world(false=0.03).audit()
+    assert not found.notices
+    assert float(found.overall["false_report_rate"]) == pytest.approx(0.03, abs=0.01)
 
 
 @pytest.mark.filterwarnings("ignore::fopu.FopuWarning")

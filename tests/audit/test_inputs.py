@@ -140,7 +140,7 @@ def test_one_clear_date_shows_whether_the_day_or_the_month_comes_first(dates):
         (["03/09/2024"], "the day or the month first"),
         (["13/09/2024", "09/13/2024"], "the day or the month first"),
         ([f"25/01/{day}" for day in range(13, 20)], "the day or the month first"),
-        (["last Tuesday"], "not written like"),
+        (["last Tuesday"], "cannot be read"),
     ],
 )
 def test_an_unclear_date_is_not_guessed(dates, reason):

@@ -2,17 +2,7 @@ import numpy as np
 import pytest
 
 import fopu
-from fopu._audit.reviewing.plan import choose_reviews
-from fopu._audit.reviewing.sample import PrioritySample
-from fopu._core.window.records import Records
-
-
-def reviewed(rows, size, answered=None):
-    records = Records.of(len(rows.label), rows.reported)
-    drawn, chances = choose_reviews(rows.scores, records, {"in": rows.member}, size)
-    labels, all_chances = np.full((2, len(rows.label)), np.nan)
-    labels[drawn[:answered]], all_chances[drawn] = rows.label[drawn[:answered]], chances
-    return {"labels": labels, "review_chances": all_chances}
+from fopu._audit.reviewing.sample import priority_sample
 
 
 def width(figure):
@@ -22,12 +12,13 @@ def width(figure):
 def test_the_recorded_chances_give_unbiased_totals():
     priorities = np.geomspace(0.01, 30, 40)
     weights = np.zeros(40)
+    batches = [(part, part) for part in np.split(priorities, [25])]
     for seed in range(3000):
-        sample = PrioritySample(12, seed)
-        for start in (0, 25):
-            sample.offer(priorities[start : start + 25], lambda rows, start=start: rows + start)
-        rows, chances = sample.drawn()
+        rows, chances, contents = map(
+            np.array, zip(*priority_sample(batches, 12, seed), strict=True)
+        )
         assert len(set(rows)) == 12
+        assert (contents == priorities[rows]).all()
         weights[rows] += 1 / chances / 3000
     np.testing.assert_allclose(weights[20:], 1, atol=0.15)
     assert weights[:20].mean() == pytest.approx(1, abs=0.15)
@@ -36,8 +27,8 @@ def test_the_recorded_chances_give_unbiased_totals():
 def test_a_review_narrows_the_gap_even_when_half_done(world):
     rows = world(shift=1)
     before, half, whole = (
-        rows.audit(**review).groups["in"].gaps["fpr"]
-        for review in ({}, reviewed(rows, 200, answered=100), reviewed(rows, 200))
+        found.groups["in"].gaps["fpr"]
+        for found in (rows.audit(), rows.reviewed(200, answered=100), rows.reviewed(200))
     )
     assert width(whole) < width(half) < width(before)
     assert width(whole) < 0.05
@@ -51,7 +42,7 @@ def test_a_review_finds_harmless_rows_that_hide_among_the_top_scores(world):
     before = rows.audit()
     assert before.groups["in"].verdict != "no gap"
     assert "uneven reports" in [notice.kind for notice in before.notices]
-    after = rows.audit(**reviewed(rows, 300)).groups["in"]
+    after = rows.reviewed(300).groups["in"]
     assert after.verdict == "gap"
     assert after.gaps["fpr"].estimate == pytest.approx(rows.true_gap("fpr"), abs=0.04)
 
@@ -59,7 +50,7 @@ def test_a_review_finds_harmless_rows_that_hide_among_the_top_scores(world):
 def test_a_review_makes_an_audit_possible_with_no_reports(world):
     rows = world(shift=1)
     rows.reported[:] = False
-    found = rows.audit(**reviewed(rows, 600))
+    found = rows.reviewed(600)
     gap = found.groups["in"].gaps["fpr"]
     assert gap.estimate == pytest.approx(rows.true_gap("fpr"), abs=0.05)
     assert found.overall["report_rate"].estimate is None
@@ -69,10 +60,9 @@ def test_rows_with_a_label_or_no_score_are_not_drawn(world):
     rows = world(300)
     rows.scores[:100] = np.nan
     labels = np.where(np.arange(300) >= 200, rows.label, np.nan)
-    records = Records.of(300, rows.reported, verdicts=labels)
-    drawn, chances = choose_reviews(rows.scores, records, {}, 500)
-    assert sorted(drawn) == list(range(100, 200))
-    assert (chances == 1).all()
+    assert sorted(each[:2] for each in rows.draw(500, labels)) == [
+        (row, 1) for row in range(100, 200)
+    ]
 
 
 def test_auditing_the_reviewed_rows_alone_warns():

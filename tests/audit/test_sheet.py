@@ -15,8 +15,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from fopu import FopuError
-from fopu._audit.reviewing.sheet import Drawn, fingerprint, write_sheet
-from fopu._audit.reviewing.verdicts import read_reviews
+from fopu._audit.reviewing.sample import Drawn
+from fopu._audit.reviewing.sheet import write_sheet
+from fopu._audit.reviewing.verdicts import Reviews
 
 SCORED = ("--score", "score", "--threshold", 0.5, "--group-column", "side")
 AWKWARD = ["=1+1", "007", "TRUE", "two\nlines 🙂", "1/2", "\x1b[2J", "שלום", "long " * 400]
@@ -30,15 +31,15 @@ def audit_json(run_cli, *arguments):
 
 def sheet_of(verdicts):
     """A sheet for as many posts, filled in."""
-    drawn = [Drawn(row, {"text": "x"}, fingerprint("x")) for row in range(len(verdicts))]
-    write_sheet("sheet.csv", drawn, np.full(len(drawn), 0.5))
+    drawn = [Drawn(row, 0.5, "x") for row in range(len(verdicts))]
+    write_sheet("sheet.csv", drawn, [{"text": "x"}] * len(drawn))
     return pd.read_csv("sheet.csv").assign(verdict=verdicts)
 
 
 def read(*sheets):
     for number, sheet in enumerate(sheets):
         sheet.to_csv(f"{number}.csv", index=False)
-    return read_reviews([f"{number}.csv" for number in range(len(sheets))])
+    return Reviews([f"{number}.csv" for number in range(len(sheets))])
 
 
 def check_form(path):
@@ -160,8 +161,8 @@ def test_a_sheet_with_nearly_only_its_yes_rows_filled_in_is_refused():
     ],
 )
 def test_a_sheet_that_goes_against_flags_and_reports_is_questioned(run_cli, rows, filled, message):
-    drawn = [Drawn(row, {"id": row + 500}, fingerprint(rows.scores[row])) for row in range(120)]
-    write_sheet("sound.csv", drawn, np.full(120, 0.01))
+    drawn = [Drawn(row, 0.01, rows.scores[row]) for row in range(120)]
+    write_sheet("sound.csv", drawn, [{"id": row + 500} for row in range(120)])
     sheet = pd.read_csv("sound.csv")
     sheet.assign(verdict=rows.label[:120]).to_csv("sound.csv", index=False)
     sheet.assign(verdict=filled(rows.label[:120])).to_csv("odd.csv", index=False)
@@ -233,7 +234,7 @@ def test_a_sheet_of_the_first_release_is_still_read():
         "row,verdict,text,reported,review_chance,fingerprint\n"
         "3,1,x,1,0.5,t8cdc1683\n1,0,x,0,0.25,t8cdc1683\n"
     )
-    verdicts, chances = read_reviews(["old.csv"], "spam").align(0, 3, pa.array(["x"] * 3))
+    verdicts, chances = Reviews(["old.csv"], "spam").align(0, 3, pa.array(["x"] * 3))
     np.testing.assert_array_equal([verdicts, chances], [[0, np.nan, 1], [0.25, np.nan, 0.5]])
 
 
@@ -246,7 +247,7 @@ def test_a_sheet_is_refused_for_other_texts(run_cli, unseen):
     pq.write_table(unseen[:1], "short.parquet")
     for arguments, message in [
         (["shifted.parquet"], "another text"),
-        (["short.parquet"], "the data has 1 rows"),
+        (["short.parquet"], "which the data lacks"),
         (["sheet.csv"], "no fair sample"),
     ]:
         common = ["--model", "model.fopu", "--review", "sheet.csv"]

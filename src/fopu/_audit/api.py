@@ -1,35 +1,46 @@
 """`fopu.audit` and `fopu.compare`: audits of columns held in memory."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from fopu._audit.columns import Columns, as_numbers, as_strings, check_length, yes
-from fopu._audit.results import AuditData
-from fopu._audit.rule import TOLERANCE, Terms
-from fopu._audit.shown import Audit, Comparison
-from fopu._audit.study import Candidate, Study
-from fopu._audit.survey import Scored
+from fopu._audit.columns import OF_THE_POSTS, Columns
+from fopu._audit.rendering import notebook, plots
+from fopu._audit.results import AuditData, ComparisonData
+from fopu._audit.rule import Terms
 from fopu._base.errors import FopuError, FopuWarning
-from fopu._models.reasons import Renaming
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from fopu._models.moderator import Moderator
 
-_SERIOUS = (
-    "brigade",
-    "blind spot",
-    "trained rows",
-    "not measurable",
-    "unscored",
-    "only reviewed rows",
-    "dates",
-    "break",
-    "scale",
-)
+# These notices only qualify the figures. The others are raised as warnings too.
+_QUIET = ("coarse scores", "hidden", "report rate", "threshold", "uneven reports")
+
+
+class Audit(AuditData):
+    """The result of `fopu.audit`.
+
+    `overall`, `by_group` and `difference()` are laid out as in Fairlearn's `MetricFrame`, with an
+    `Estimate` in place of each number. `groups` has each group's gaps and verdicts, and
+    `headline`, `summary` and `next_step` put them in words.
+    """
+
+    def plot(self) -> "Figure":
+        """A Matplotlib figure of each group's two gaps, for the 30 groups that look worst."""
+        return plots.gaps_figure(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.audit_html(self)
+
+
+class Comparison(ComparisonData):
+    """The result of `fopu.compare`: is the new model better than the old?"""
+
+    def _repr_html_(self) -> str:
+        return notebook.comparison_html(self)
 
 
 def audit(
@@ -51,7 +62,7 @@ def audit(
     review_chances: Any = None,
     dates: Any = None,
     report_rate: float | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float = Terms.tolerance,
     seed: int = 0,
 ) -> Audit:
     """Measure a model's error rates by group, without taking unreported rows to be harmless.
@@ -80,25 +91,15 @@ def audit(
         tolerance: The largest gap, in false flags or in missed abuse, that counts as no gap.
         seed: The intervals are simulated; the same seed gives the same result.
     """
+    arguments = dict(locals())
     terms = Terms(report_rate, tolerance, seed)
     if (model is None) == (scores is None):
         raise FopuError("Give either `scores`, or a `model` and its `texts`.")
-    columns = Columns(
-        reported=reported,
-        reports=reports,
-        ids=ids,
-        reason=reason,
-        hidden=hidden,
-        texts=texts,
-        groups=groups,
-        intersections=intersections,
-        labels=labels,
-        verdicts=verdicts,
-        review_chances=review_chances,
-        dates=dates,
-    )
-    columns, (scores, flagged) = columns.aligned_with({"scores": scores, "flagged": flagged})
-    result = _study([_Entry("scores", model, scores, threshold, flagged)], columns).audit(terms)
+    if model is not None and not hasattr(model, "assess"):
+        raise FopuError("`model` is a Moderator. For any other, give `scores`.")
+    models = {"scores": scores if model is None else model}
+    columns = Columns(models, {name: arguments[name] for name in OF_THE_POSTS}, flagged)
+    result = columns.study(["scores"], [threshold], terms).audit()
     _warn([result])
     return Audit(**vars(result))
 
@@ -110,7 +111,7 @@ def compare(
     thresholds: tuple[float, float] = (0.5, 0.5),
     names: tuple[str, str] = ("old", "new"),
     report_rate: float | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float = Terms.tolerance,
     seed: int = 0,
     **posts: Any,
 ) -> Comparison:
@@ -126,64 +127,15 @@ def compare(
             `groups`, `hidden` and `labels`.
     """
     terms = Terms(report_rate, tolerance, seed)
-    models = [each if hasattr(each, "assess") else None for each in (old, new)]
-    given = {"old": None if models[0] else old, "new": None if models[1] else new}
-    columns, scores = Columns(**posts).aligned_with(given)
-    entries = [_Entry(*each) for each in zip(names, models, scores, thresholds, strict=True)]
-    result = _study(entries, columns).comparison(terms)
+    if unknown := posts.keys() - set(OF_THE_POSTS):
+        raise TypeError(f"compare() got an unexpected keyword argument {min(unknown)!r}")
+    result = Columns({"old": old, "new": new}, posts).study(names, thresholds, terms).comparison()
     _warn(result.audits.values())
     audits = {name: Audit(**vars(each)) for name, each in result.audits.items()}
     return Comparison(**vars(replace(result, audits=dict(audits))))
 
 
-class _Entry(NamedTuple):
-    """A model, or else its scores, as the caller gave them."""
-
-    name: str
-    model: "Moderator | None"
-    scores: Any
-    threshold: float
-    flagged: Any = None
-
-
-def _study(entries: Sequence[_Entry], columns: Columns) -> Study:
-    models = [each.model for each in entries if each.model is not None]
-    if columns.reason is not None and columns.reports is None and not models:
-        raise FopuError("`reason` needs `reports`, or a `model` that has reasons.")
-    texts = None if columns.texts is None else as_strings(columns.texts)
-    candidates, scored = zip(*(_scored(each, texts, columns) for each in entries), strict=True)
-    check_length(scored[-1].scores, entries[-1].name, scored[0].scores)
-    renaming = Renaming()
-    if models:
-        from fopu._models.views import parts_of
-
-        renaming = parts_of(models[0])[1].renaming
-    mentions = scored[0].mentions or scored[-1].mentions
-    study = Study(candidates)
-    study.add(columns.rows(scored[0].scores, texts, mentions, renaming), scored)
-    return study
-
-
-def _scored(entry: _Entry, texts: pa.Array | None, columns: Columns) -> tuple[Candidate, Scored]:
-    name, model, scores, threshold, flagged = entry
-    if model is None:
-        scores = as_numbers(scores, name)
-        decisions = scores >= threshold if flagged is None else yes(flagged, "flagged", scores)
-        return Candidate(name, threshold), Scored(scores, decisions)
-    if texts is None or not hasattr(model, "assess"):
-        raise FopuError("`model` is a Moderator and needs `texts`. For any other, give `scores`.")
-
-    from fopu._models.views import of_reason, parts_of
-    from fopu._text.bases import BaseScores
-
-    if isinstance(parts_of(model)[0].base, BaseScores):
-        raise FopuError("This model needs base scores. Score the posts, and give those scores.")
-    if columns.reason is not None and (model.reasons or columns.reports is None):
-        model = of_reason(model, columns.reason)
-    return Candidate(name, model.summary().threshold, model), Scored.by(model, texts)
-
-
 def _warn(audits: Iterable[AuditData]) -> None:
-    serious = (it.message for audit in audits for it in audit.notices if it.kind in _SERIOUS)
+    serious = (it.message for audit in audits for it in audit.notices if it.kind not in _QUIET)
     for message in dict.fromkeys(serious):
         warnings.warn(message, FopuWarning, stacklevel=3)

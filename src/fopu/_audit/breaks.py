@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fopu._audit.results import BreakKind
-from fopu._audit.signs import Share
+from fopu._audit.signs import Share, Shares
 from fopu._base.arrays import Bools, Floats
-from fopu._core.evidence.table import HIDDEN, REPORTED
 
 _MOST_BREAKS = 3
 _FEWEST_POSTS = 20
@@ -26,20 +25,6 @@ class Stretch(NamedTuple):
     kind: BreakKind
     inside: Share  # that is flagged: of the reported posts or, if "silent" or "flooding", of all
     outside: Share
-
-
-class _Shares(NamedTuple):
-    flagged: Share
-    reported: Share
-    caught: Share  # the reported or hidden posts that are flagged
-
-    @classmethod
-    def of(cls, cells: Floats) -> "_Shares":
-        return cls(
-            Share(cells[:, 1].sum(1), cells.sum((1, 2))),
-            Share(cells[..., REPORTED].sum(1), cells[..., :HIDDEN].sum((1, 2))),
-            Share(cells[:, 1, REPORTED:].sum(1), cells[..., REPORTED:].sum((1, 2))),
-        )
 
 
 def broken_stretches(periods: Floats) -> list[Stretch]:
@@ -58,7 +43,7 @@ def _clearest_of_each_kind(periods: Floats) -> Iterator[tuple[float, Stretch]]:
     first, last = (used[ends] for ends in np.triu_indices(len(used)))
     totals = np.cumsum(periods, axis=0)
     within = totals[last] - totals[first] + periods[first]
-    own, rest = _Shares.of(within), _Shares.of(periods.sum(0) - within)
+    own, rest = Shares.of(within), Shares.of(periods.sum(0) - within)
 
     # A wave of abuse, or a lull, moves the reports along with the flags.
     wave = (own.reported.rate + 1e-9) / (rest.reported.rate + 1e-9)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fopu._audit.counts import CHOSEN, UNDRAWN, Counts, Histogram
+from fopu._audit.results import LabelSource
 from fopu._base.arrays import Floats
 from fopu._core.evidence.table import HIDDEN, LABELLED, POSITIVE, REPORTED, UNREPORTED, Table
 from fopu._core.window.records import removal_credit
@@ -33,19 +34,25 @@ class JudgedTable(Table):
     def fully_labelled(self) -> bool:
         return super().labelled == self.size
 
+    @property
+    def label_source(self) -> LabelSource:
+        if self.fully_labelled:
+            return "oracle"
+        return "reports and reviews" if self.labelled else "reports"
+
     def beside_known(self, chances: Floats) -> Floats:
         """From the chance of abuse in a whole cell to that in its posts without a verdict."""
         left = chances * self.rows - self.labels[POSITIVE]
         return np.asarray(np.clip(left / np.maximum(self.unlabelled, 1), 0, 1))
 
 
-def set_apart(models: Sequence[Counts], others: Sequence[Counts] = ()) -> None:
-    """Do that in each model's counts, and alike in `others` of the same posts."""
+def set_apart(models: Sequence[Counts], others: Sequence[Counts], said_to_be_drawn: bool) -> None:
+    """Set them apart in each model's counts, and alike in `others` of the same posts."""
     first = models[0].overall
     if UNDRAWN not in first.labels or first.table.fully_labelled:
         return
     judged, upheld = first.labels[UNDRAWN][[LABELLED, POSITIVE], ..., UNREPORTED].sum((1, 2))
-    if models[0].labels_are_a_sample and not (_LOG_POSTS <= upheld > _LOG_SHARE * judged):
+    if said_to_be_drawn and not (_LOG_POSTS <= upheld > _LOG_SHARE * judged):
         return
     are_reports = all(_credit(each.overall) > 0.5 for each in models)
     for counts in (*models, *others):

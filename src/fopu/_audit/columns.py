@@ -1,207 +1,169 @@
 """Users' columns, held in memory, as the rows of an audit."""
 
 import warnings
-from collections.abc import Mapping, Sized
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fopu._audit.dates import day_codes
-from fopu._audit.membership import named_columns, united, with_intersections
-from fopu._audit.survey import Rows
+from fopu._audit.rows import Rows, Scored
+from fopu._audit.rule import Terms
+from fopu._audit.study import Candidate, Study, reasons_counted
 from fopu._base.arrays import Bools, Floats
 from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.frames import cells_of
+from fopu._core.membership import Membership
 from fopu._core.window.records import Records
-from fopu._models.reasons import Renaming, reason_name
 from fopu._models.reports import Reports
 
-_ONE_FOR_EACH_ROW = (
-    "texts",
-    "reported",
-    "labels",
-    "verdicts",
-    "review_chances",
-    "hidden",
-    "ids",
-    "dates",
-    "groups",
-)
+_BY_ROW = ("texts", "reported", "labels", "verdicts", "review_chances", "hidden", "ids", "dates")
+OF_THE_POSTS = (*_BY_ROW, "groups", "reports", "reason", "intersections")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Columns:
-    """The arguments of `fopu.audit` that describe the posts."""
+    """The arguments of `fopu.audit` that describe the posts, and each model or its scores."""
 
-    reported: Any = None
-    reports: Any = None
-    ids: Any = None
-    reason: str | None = None
-    hidden: Any = None
-    texts: Any = None
-    groups: Any = None
-    intersections: bool = False
-    labels: Any = None
-    verdicts: Any = None
-    review_chances: Any = None
-    dates: Any = None
-
-    def __post_init__(self) -> None:
-        if all(it is None for it in (self.reported, self.reports, self.labels, self.verdicts)):
+    def __init__(self, models: dict[str, Any], posts: dict[str, Any], flagged: Any = None) -> None:
+        self._posts = posts = {name: it for name, it in posts.items() if it is not None}
+        self._names = list(models)
+        self._models = {name: it for name, it in models.items() if hasattr(it, "assess")}
+        if not posts.keys() & {"reported", "reports", "labels", "verdicts"}:
             raise FopuError("Give `reported`, `reports`, `verdicts`, or true `labels`.")
-        if self.labels is not None and self.verdicts is not None:
+        if posts.keys() >= {"labels", "verdicts"}:
             raise FopuError("Give `labels` or `verdicts`. `review_chances` marks the drawn ones.")
-        if self.reported is not None and self.reports is not None:
+        if posts.keys() >= {"reported", "reports"}:
             raise FopuError("Give `reported` or `reports`, not both.")
+        if "reason" in posts and "reports" not in posts and not self._models:
+            raise FopuError("`reason` needs `reports`, or a `model` that has reasons.")
+        if self._models and "texts" not in posts:
+            raise FopuError("A Moderator needs `texts` to score.")
 
-    def aligned_with(self, leading: dict[str, Any]) -> tuple["Columns", list[Any]]:
-        """These columns and the `leading` ones, with all of pandas' in the order of the first."""
-        own = {name: getattr(self, name) for name in _ONE_FOR_EACH_ROW}
-        parts = dict(self.groups) if isinstance(self.groups, Mapping) else {}
-        if parts:
-            del own["groups"]
-        found = _aligned(leading | own | {f"groups[{name!r}]": it for name, it in parts.items()})
-        own = {name: found[name] for name in own}
-        if parts:
-            own["groups"] = {name: found[f"groups[{name!r}]"] for name in parts}
-        return replace(self, **own), [found[name] for name in leading]
+        scores = {name: it for name, it in models.items() if name not in self._models}
+        groups = posts.get("groups")
+        parts = groups if isinstance(groups, Mapping) else {None: groups}
+        named = {key: "groups" if key is None else f"groups[{key!r}]" for key in parts}
+        columns = scores | {"flagged": flagged} | {name: posts.get(name) for name in _BY_ROW}
+        columns |= {named[key]: it for key, it in parts.items()}
+        self._columns = _aligned({name: it for name, it in columns.items() if it is not None})
+        by_key = {key: self._columns.get(name) for key, name in named.items()}
+        self._groups = by_key.get(None, by_key)
+        self._size: int | None = None
 
-    def rows(
-        self, like: Floats, texts: pa.Array | None, mentions: dict[str, Bools], renaming: Renaming
-    ) -> Rows:
-        """`like` is a column of scores, whose length the other columns must have.
-
-        `mentions` are the groups that a model found in the texts.
-        """
-        if texts is not None:
-            check_length(texts, "texts", like)
-            if self.groups is None and not mentions:
-                mentions = _identities(texts)
-        from_columns, missing = _column_groups(self.groups, len(like))
-        masks = united(mentions, from_columns)
-        name, said = ("verdicts", self.verdicts) if self.labels is None else ("labels", self.labels)
-        known = np.full(len(like), np.nan) if said is None else _labels(said, name, like)
-        records = Records.of(
-            len(like),
-            False if self.reported is None else yes(self.reported, "reported", like),
-            hidden=None if self.hidden is None else yes(self.hidden, "hidden", like),
-            verdicts=known,
-            review_chances=None
-            if self.review_chances is None
-            else _chances(self.review_chances, known),
+    def study(self, names: Sequence[str], thresholds: Sequence[float], terms: Terms) -> Study:
+        """The models go by these `names`."""
+        texts = self._texts()
+        candidates, scored = zip(
+            *(self._scored(*it, texts) for it in zip(self._names, names, thresholds, strict=True)),
+            strict=True,
         )
-        if self.reports is not None:
-            only = self.reason and (renaming(self.reason) or reason_name(self.reason))
-            counted = renaming.applied(Reports.of_frame(self.reports, self.ids, len(like)), only)
-            if only and not counted:
-                raise FopuError(f"No report counts as the reason {self.reason!r}.")
-            records = counted.added_to(records)
-        return Rows(
-            records=records,
-            groups=with_intersections(masks) if self.intersections else masks,
-            texts=texts,
-            days=None if self.dates is None else _days(self.dates, like),
-            labels_are_a_sample=self.labels is not None,
-            missing_groups=missing,
-            mentioned=list(mentions),
+        size = len(scored[0].scores)
+        groups = None if self._groups is None else Membership.of_columns(self._groups, size)
+        rows = Rows.of(scored, self._records(size), texts, groups)
+        if self._posts.get("intersections"):
+            rows.add_intersections()
+        rows.days = self._days()
+        return Study(*candidates, terms=terms, labels_are_a_sample="labels" in self._posts).add(
+            rows
         )
+
+    def _scored(
+        self, argument: str, name: str, threshold: float, texts: pa.Array | None
+    ) -> tuple[Candidate, Scored]:
+        if (model := self._models.get(argument)) is None:
+            scores = self._numbers(argument)
+            flagged = self._yes("flagged") if "flagged" in self._columns else scores >= threshold
+            return Candidate(name, threshold), Scored(scores, flagged)
+
+        from fopu._models.views import of_reason, parts_of
+        from fopu._text.bases import BaseScores
+
+        if isinstance(parts_of(model)[0].base, BaseScores):
+            raise FopuError("This model needs base scores. Score the posts, and give those scores.")
+        if "reason" in self._posts and (model.reasons or "reports" not in self._posts):
+            model = of_reason(model, self._posts["reason"])
+        return Candidate(name, model.summary().threshold, model), Scored.by(model, texts)
+
+    def _records(self, size: int) -> Records:
+        given, kind = self._columns, "labels" if "labels" in self._columns else "verdicts"
+        labels = self._numbers(kind) if kind in given else np.full(size, np.nan)
+        if not (np.isin(labels, (0, 1)) | np.isnan(labels)).all():
+            raise FopuError(f"`{kind}` must hold 1, 0, or NaN where the label is not known.")
+        chances = self._numbers("review_chances") if "review_chances" in given else None
+        if chances is not None and (((chances <= 0) | (chances > 1)) & ~np.isnan(labels)).any():
+            raise FopuError("A review chance must be above 0 and at most 1.")
+        reported, hidden = (it in given and self._yes(it) for it in ("reported", "hidden"))
+        records = Records.of(size, reported, hidden=hidden, verdicts=labels, review_chances=chances)
+        if "reports" not in self._posts:
+            return records
+        reason = self._posts.get("reason")
+        renaming, only = reasons_counted(list(self._models.values()), reason)
+        reports = Reports.of_frame(self._posts["reports"], given.get("ids"), size)
+        if not (counted := renaming.applied(reports, only)) and only:
+            raise FopuError(f"No report counts as the reason {reason!r}.")
+        return counted.added_to(records)
+
+    def _texts(self) -> pa.Array | None:
+        if "texts" not in self._columns:
+            return None
+
+        from fopu._text import Texts
+
+        texts = pa.array(Texts.of(self._columns["texts"]).strings(), pa.large_string())
+        self._check_length(texts, "texts")
+        return texts
+
+    def _days(self) -> Floats | None:
+        if "dates" not in self._columns:
+            return None
+        try:
+            dates = pa.chunked_array([pa.array(self._columns["dates"], from_pandas=True)])
+            self._check_length(dates, "dates")
+            return day_codes(dates.combine_chunks())
+        except (pa.ArrowException, TypeError) as error:
+            raise FopuError(f"`dates` must hold dates: {error}.") from error
+
+    def _numbers(self, name: str) -> Floats:
+        try:
+            numbers: Floats = np.asarray(cells_of(self._columns.get(name)), np.float64)
+        except (TypeError, ValueError) as error:
+            raise FopuError(f"`{name}` must hold numbers or booleans: {error}.") from error
+        if numbers.ndim != 1:
+            raise FopuError(f"`{name}` must be one column, but its shape is {numbers.shape}.")
+        self._check_length(numbers, name)
+        return numbers
+
+    def _yes(self, name: str) -> Bools:
+        numbers = self._numbers(name)
+        if (numbers % 1 > 0).any() or (numbers < 0).any():
+            raise FopuError(f"`{name}` must hold booleans, 1 and 0, or counts.")
+        if (numbers >= 1).all() and len(np.unique(numbers)) > 1:
+            raise FopuError(f"`{name}` has no zeros, so its values may be codes. Give booleans.")
+        return numbers > 0
+
+    def _check_length(self, column: Sized, name: str) -> None:
+        """The first column that is read sets the number of posts."""
+        self._size = len(column) if self._size is None else self._size
+        if len(column) != self._size:
+            raise FopuError(
+                f"There are {self._size:,} posts, but `{name}` has {len(column):,} rows."
+            )
 
 
 def _aligned(columns: dict[str, Any]) -> dict[str, Any]:
     """Rows are paired by pandas' index where the indexes hold the same labels, else by position."""
     indexed = {name: it for name, it in columns.items() if hasattr(it, "reindex")}
-    if not indexed:
-        return columns
-    first, index = next((name, it.index) for name, it in indexed.items())
-    has_plain = any(it is not None for name, it in columns.items() if name not in indexed)
-    aligned = dict(columns)
+    first = next(iter(indexed), "")
     for name, column in indexed.items():
+        index = indexed[first].index
         if len(column) != len(index) or column.index.equals(index):
             continue
-        same_labels = index.is_unique and index.isin(column.index).all()
-        if same_labels:
-            aligned[name] = column.reindex(index)
-        if has_plain or not same_labels:
-            how = (
-                f"They are paired by index. Columns with none must be in the order of `{first}`."
-                if same_labels
-                else "Their rows are paired by position."
-            )
+        how = "Their rows are paired by position."
+        if same_labels := index.is_unique and index.isin(column.index).all():
+            columns[name] = column.reindex(index)
+            how = f"They are paired by index. Columns with none must be in the order of `{first}`."
+        if len(indexed) < len(columns) or not same_labels:
             message = f"`{name}` and `{first}` have different indexes. {how}"
             warnings.warn(message, FopuWarning, stacklevel=4)
-    return aligned
-
-
-def _column_groups(columns: Any, rows: int) -> tuple[dict[str, Bools], int]:
-    """The groups, and how many rows are in none."""
-    if columns is None:
-        return {}, 0
-
-    from fopu._core.membership import Membership
-
-    found = Membership.of_columns(columns, rows)
-    return named_columns(found.names, found.members), int((~found.members.any(1)).sum())
-
-
-def _identities(texts: pa.Array) -> dict[str, Bools]:
-    from fopu._text.lexicon import Lexicon
-
-    return named_columns(Lexicon.identity().names, Lexicon.identity().match(texts))
-
-
-def as_strings(texts: Any) -> pa.Array:
-    from fopu._text import Texts
-
-    return pa.array(Texts.of(texts).strings(), pa.large_string())
-
-
-def as_numbers(values: Any, name: str, like: Floats | None = None) -> Floats:
-    if hasattr(values, "isna"):  # NumPy cannot convert pandas' NA
-        values = values.astype(object).where(~values.isna(), None)
-    try:
-        numbers: Floats = np.asarray(values, np.float64)
-    except (TypeError, ValueError) as error:
-        raise FopuError(f"`{name}` must hold numbers or booleans: {error}.") from error
-    if numbers.ndim != 1:
-        raise FopuError(f"`{name}` must be one column, but its shape is {numbers.shape}.")
-    if like is not None:
-        check_length(numbers, name, like)
-    return numbers
-
-
-def yes(values: Any, name: str, like: Floats) -> Bools:
-    numbers = as_numbers(values, name, like)
-    if (numbers % 1 > 0).any() or (numbers < 0).any():
-        raise FopuError(f"`{name}` must hold booleans, 1 and 0, or counts.")
-    if (numbers >= 1).all() and len(np.unique(numbers)) > 1:
-        raise FopuError(f"`{name}` has no zeros, so its values may be codes. Give booleans.")
-    return numbers > 0
-
-
-def _labels(values: Any, name: str, like: Floats) -> Floats:
-    labels = as_numbers(values, name, like)
-    if not (np.isin(labels, (0, 1)) | np.isnan(labels)).all():
-        raise FopuError(f"`{name}` must hold 1, 0, or NaN where the label is not known.")
-    return labels
-
-
-def _chances(values: Any, labels: Floats) -> Floats:
-    chances = as_numbers(values, "review_chances", labels)
-    if (((chances <= 0) | (chances > 1)) & ~np.isnan(labels)).any():
-        raise FopuError("A review chance must be above 0 and at most 1.")
-    return chances
-
-
-def _days(dates: Any, like: Floats) -> Floats:
-    try:
-        days = day_codes(pa.chunked_array([pa.array(dates, from_pandas=True)]).combine_chunks())
-    except (pa.ArrowException, TypeError) as error:
-        raise FopuError(f"`dates` must hold dates: {error}.") from error
-    check_length(days, "dates", like)
-    return days
-
-
-def check_length(column: Sized, name: str, like: Floats) -> None:
-    if len(column) != len(like):
-        raise FopuError(f"There are {len(like):,} scores, but `{name}` has {len(column):,} rows.")
+    return columns

@@ -1,155 +1,128 @@
-"""From counts to figures and verdicts."""
+"""From an inference to an audit, with the same counts under other thresholds and report rates."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 
-from fopu._audit import estimates, notices, signs, views
-from fopu._audit.advice import advised, aim_for, with_next_step
-from fopu._audit.answers import Case, doubt_about
-from fopu._audit.chosen import set_apart
-from fopu._audit.counts import Counts
-from fopu._audit.inference import Inference, Side
-from fopu._audit.outlook import Aim, Outlook, Topic
-from fopu._audit.results import AuditData, Estimate, GroupAudit, Period
-from fopu._audit.telling import Suspect, told
+import numpy as np
+
+from fopu._audit import notices, signs
+from fopu._audit.advice import with_next_step
+from fopu._audit.answers import Case
+from fopu._audit.estimates import Draws, Estimate, rates_of
+from fopu._audit.inference import Inference
+from fopu._audit.outlook import Outlook
+from fopu._audit.results import Assumed, AuditData, Cutoff, GroupAudit
+from fopu._audit.telling import told
 from fopu._audit.timeline import Timeline
 from fopu._base.arrays import Floats
-from fopu._core.evidence.population import Filling, auc
+from fopu._core.evidence.population import Filling, ratio
+from fopu._core.evidence.table import HIDDEN, REPORTED, Table
 
-_FEWEST_ROWS = 10  # below this, a figure that rests on unknown labels would be the prior's alone
-
-
-def conclude(counts: Counts, *, mentioned: Collection[str] = ()) -> AuditData:
-    """Audit the counted posts. `mentioned` names the groups that were found in the text."""
-    set_apart([counts])
-    return Conclusion(Inference(counts), mentioned).audit
+_ASSUMED_RATES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_MOST_CUTOFFS = 24
+_GAPS = ("tpr", "fpr")
 
 
-class Conclusion:
+def conclude(inference: Inference, mentioned: Collection[str]) -> tuple[AuditData, list[Outlook]]:
     """An audit, and the outlooks behind its advice. The same counts and seed give the same."""
-
-    def __init__(self, inference: Inference, mentioned: Collection[str] = ()) -> None:
-        self.inference = inference
-        self.outlooks: dict[Topic, Outlook] = {}
-        self.aims: dict[Topic, Aim] = {}
-        counts, everyone = inference.counts, inference.overall.population
-        overall, timeline = _overall(inference), Timeline(counts.overall)
-        found = [*notices.overall_notices(inference, overall), *timeline.notices()]
-        cutoffs = views.Cutoffs(inference.bands.lowest, everyone)
-        groups, suspects = {}, {}
-        for name, histogram in sorted(counts.groups.items()):
-            group, others = inference.sides(name)
-            case = Case(inference, group, others)
-            groups[name] = self._answered(name, case, _group(case, timeline.periods(histogram)))
-            found += notices.group_notices(name, case, groups[name])
-            if groups[name].gaps["fpr"].values():
-                cutoffs.add(name, group.population, others.population)
-            if group.excess == "blind spot" and case.obstacle:
-                shares = (signs.reports_flagged(it.table) for it in (group, others))
-                suspects[name] = Suspect(*shares)
-        table = everyone.table
-        audit = AuditData(
-            rows=table.size,
-            reports=table.reports,
-            labelled=table.labelled,
-            label_source=(
-                "oracle"
-                if table.fully_labelled
-                else ("reports and reviews" if table.labelled else "reports")
-            ),
-            threshold=counts.threshold,
-            tolerance=inference.terms.tolerance,
-            overall=overall,
-            groups=groups,
-            assumptions=list(notices.assumptions(inference)),
-            notices=found,
-            cutoffs=cutoffs.cutoffs if inference.measurable else [],
-            periods=timeline.periods(counts.overall),
-            chosen=inference.chosen,
-            breaks=timeline.breaks,
-            caveat=doubt_about(inference.overall) if inference.measurable else None,
-            mentioned=[name for name in groups if name in mentioned],
+    counts, table = inference.counts, inference.everyone
+    timeline, cutoffs = Timeline(counts.overall), _cutoffs(inference)
+    found = [*notices.overall_notices(inference), *timeline.notices()]
+    groups, suspects, outlooks = {}, {}, []
+    for name, histogram in sorted(counts.groups.items()):
+        case = Case(inference, name)
+        answers, own_outlooks = case.answers()
+        groups[name] = GroupAudit(
+            case.group.table.size,
+            case.group.table.reports,
+            case.group.table.labelled,
+            *case.verdict(),
+            rates=case.rates,
+            other_rows=case.other_rows,
+            gaps=case.gaps,
+            verdict_ranges=case.ranges,
+            sensitivity=_sensitivity(case),
+            periods=timeline.periods(histogram),
+            answers=answers,
         )
-        self.audit = with_next_step(told(audit, suspects), self.outlooks, self.aims)
-
-    def _answered(self, name: str, case: Case, found: GroupAudit) -> GroupAudit:
-        answers = {}
-        for question, outlook in case.outlooks().items():
-            answer = case.answer(question, found)
-            self.outlooks[name, question] = outlook
-            if answer.verdict == "cannot tell" and case.others.table.size:
-                answer = advised(answer, outlook, case.group.table)
-            if case.others.table.size and (aim := aim_for(answer, outlook)):
-                self.aims[name, question] = aim
-            answers[question] = answer
-        return replace(found, answers=answers)
+        outlooks += own_outlooks
+        found += notices.group_notices(case)
+        if case.gaps["fpr"].values():
+            _add_gaps(cutoffs, case)
+        if case.group.excess == "blind spot" and case.obstacle:
+            suspects[name] = [signs.reports_flagged(it.table) for it in (case.group, case.others)]
+    audit = AuditData(
+        rows=table.size,
+        reports=table.reports,
+        labelled=table.labelled,
+        label_source=table.label_source,
+        threshold=counts.threshold,
+        tolerance=inference.terms.tolerance,
+        overall=_overall(inference),
+        groups=groups,
+        assumptions=list(notices.assumptions(inference)),
+        notices=found,
+        cutoffs=list(cutoffs.values()) if inference.measurable else [],
+        periods=timeline.periods(counts.overall),
+        chosen=0 if table.fully_labelled else table.chosen,
+        breaks=timeline.breaks,
+        caveat=inference.overall.caveat if inference.measurable else None,
+        mentioned=[name for name in groups if name in mentioned],
+    )
+    return with_next_step(told(audit, suspects), outlooks), outlooks
 
 
 def _overall(inference: Inference) -> dict[str, Estimate]:
     """Gaps set like against like, but these rest on the report rate, so their ranges are wary."""
-    everyone = inference.overall.population
-    found = _figures(inference, everyone.here.rates(), everyone.beyond.rates(), inference.overall)
+    found = inference.figures(rates_of(inference.overall.population), inference.overall)
     if not (wary := inference.wary()):
         return found
-    wider = wary.here.rates()
+    return {rate: found[rate].covering(wider) for rate, wider in wary.here.rates().items()}
+
+
+def _cutoffs(inference: Inference) -> dict[int, Cutoff]:
+    """What flagging from the foot of a band would do, for some of the bands."""
+    lowest, sizes = inference.bands.lowest, inference.everyone.rows.sum((1, 2))
+    usable = [band for band in range(1, len(lowest)) if np.isfinite(lowest[band])]
+    rates = rates_of(inference.overall.population, Filling.rates_by_threshold)
     return {
-        name: estimates.covering(it, estimates.of_draws(wider[name])) for name, it in found.items()
+        band: Cutoff(float(lowest[band]), float(sizes[band:].sum() / sizes.sum()), _at(rates, band))
+        for band in usable[:: max(1, -(-len(usable) // _MOST_CUTOFFS))]
     }
 
 
-def _figures(
-    inference: Inference, here: dict[str, Floats], beyond: dict[str, Floats], *sides: Side
-) -> dict[str, Estimate]:
-    """Estimates that rest on `sides`, less those that they cannot support."""
-    figures = estimates.of_rates(here, beyond, scant=any(side.scant for side in sides))
-    unsupported = set()
-    if not inference.measurable or any(
-        side.table.size < _FEWEST_ROWS and not side.table.fully_labelled for side in sides
-    ):
-        unsupported = figures.keys() - {"flag_rate"}
-    elif not inference.overall.table.reports:
-        unsupported = {"report_rate", "false_report_rate"}
-    return {name: Estimate() if name in unsupported else it for name, it in figures.items()}
-
-
-def _group(case: Case, periods: list[Period]) -> GroupAudit:
-    inference, group, others = case.inference, case.group.population, case.others.population
-    own_here, own_beyond = _rates(group.here, others.here), _rates(group.beyond, others.beyond)
-    rest_here, rest_beyond = others.here.rates(), others.beyond.rates()
-    here, beyond = (
-        {name: own[name] - rest[name] for name in ("flag_rate", *views.GAPS)}
-        for own, rest in ((own_here, rest_here), (own_beyond, rest_beyond))
+def _add_gaps(cutoffs: Mapping[int, Cutoff], case: Case) -> None:
+    own, rest = (
+        rates_of(side.population, Filling.rates_by_threshold) for side in (case.group, case.others)
     )
-    gaps = _figures(inference, here, beyond, case.group, case.others)
-    gaps["equalized_odds"] = estimates.total_size(gaps["tpr"], gaps["fpr"])
-    ranges = {
-        name: estimates.among_many(
-            estimates.covering(gaps[name], estimates.of_draws(beyond[name])),
-            len(inference.counts.groups),
-        )
-        for name in views.GAPS
+    gaps = {rate: own[rate] - rest[rate] for rate in _GAPS}
+    for band, cutoff in cutoffs.items():
+        cutoff.gaps[case.name] = _at(gaps, band)
+
+
+def _at(rates: Mapping[str, Draws], band: int) -> dict[str, Estimate]:
+    return {
+        rate: Draws(it.here[:, band], it.beyond[:, band]).estimate() for rate, it in rates.items()
     }
-    other_rows = _figures(inference, rest_here, rest_beyond, case.others)
-    rate_elsewhere = other_rows["report_rate"].estimate
-    sensitivity = []
-    if rate_elsewhere and group.table.reports and not group.table.fully_labelled:
-        sensitivity = views.sensitivity(group.table, others.table, rate_elsewhere)
-    verdict, reason = case.verdict(ranges)
-    return GroupAudit(
-        rows=group.table.size,
-        reports=group.table.reports,
-        labelled=group.table.labelled,
-        verdict=verdict,
-        reason=reason,
-        rates=_figures(inference, own_here, own_beyond, case.group),
-        other_rows=other_rows,
-        gaps=gaps,
-        verdict_ranges=ranges,
-        sensitivity=sensitivity,
-        periods=periods,
-    )
 
 
-def _rates(group: Filling, others: Filling) -> dict[str, Floats]:
-    """A group's rates, with the AUCs of Borkan et al. (2019) that set it against the rest."""
-    return group.rates() | {"bpsn_auc": auc(others, group), "bnsp_auc": auc(group, others)}
+def _sensitivity(case: Case) -> list[Assumed]:
+    """The gaps by plain division of reports by an assumed rate, with no curve and no prior."""
+    group, usual = case.group.table, case.other_rows["report_rate"].estimate
+    if not (usual and group.reports) or group.fully_labelled:
+        return []
+
+    def gaps(rate: float, rate_elsewhere: float) -> dict[str, float | None]:
+        found = _error_rates(group, rate) - _error_rates(case.others.table, rate_elsewhere)
+        return dict(zip(_GAPS, [None if np.isnan(it) else float(it) for it in found], strict=True))
+
+    # A rate below the share of flagged rows that were reported would need more rows than exist.
+    lowest = 0.8 * signs.Share.reported(group.rows[:, 1]).rate
+    return [Assumed(it, gaps(it, it), gaps(it, usual)) for it in _ASSUMED_RATES if it >= lowest]
+
+
+def _error_rates(table: Table, report_rate: float) -> Floats:
+    cells = table.rows.sum(0)
+    reported = cells[:, REPORTED] / np.maximum(cells[:, :HIDDEN].sum(1), 1)
+    positives = np.minimum(reported / report_rate, 1) * cells.sum(1)
+    by_label = np.stack([positives, cells.sum(1) - positives])
+    return ratio(by_label[:, 1], by_label.sum(1))

@@ -1,19 +1,18 @@
 """All that an audit keeps of its rows: histograms of fixed size."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Floats
+from fopu._audit.rows import Rows, Scored
+from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
 from fopu._core.evidence.table import FATES, LAYERS, Table, label_layers
-from fopu._core.window.records import Records
+from fopu._core.membership import check_group_count
 
-MAX_GROUPS = 256
 # In place of a round of review: labels that came with no chance, and those found to be chosen.
 UNDRAWN, CHOSEN = 0, -1
 
@@ -84,59 +83,35 @@ class Histogram:
 class Counts:
     """Scored rows, counted overall and by group, in memory that does not grow with the rows."""
 
-    def __init__(self, threshold: float = 0.5) -> None:
+    def __init__(self, threshold: float) -> None:
         if not np.isfinite(threshold):
             raise FopuError(f"The threshold must be a finite number, not {threshold}.")
         self.threshold = float(threshold)
         self.overall = Histogram()
         self.groups: dict[str, Histogram] = {}
         self.lowest = np.full(BINS, np.inf)  # the lowest score seen in each bin
-        self.unscored = 0
-        self.learned = 0  # rows that the model was trained on; the caller counts them
-        self.labels_are_a_sample = False  # though they have no chances; else they were chosen
+        self.unscored = self.learned = 0
 
     @property
     def rows(self) -> int:
         return int(self.overall.rows.sum())
 
-    def add(
-        self,
-        scores: Floats,
-        records: Records,
-        groups: Mapping[str, Bools] | None = None,
-        *,
-        flagged: Bools | None = None,
-        days: Floats | None = None,
-        rounds: Floats | None = None,
-    ) -> Self:
-        """Count a batch. NaN marks a missing score or day.
-
-        `rounds` numbers, from 1, the reviews that were drawn one after another.
-        """
-        groups = groups or {}
-        check_group_count(len(self.groups.keys() | groups.keys()))
-        scores = np.asarray(scores, np.float64)
-        scored = ~np.isnan(scores)
-        labels, chances = records.verdicts, np.nan_to_num(records.chances, nan=1.0)
-        rounds = np.where(np.isnan(records.chances), UNDRAWN, 1 if rounds is None else rounds)
-        days = np.full(len(scores), np.nan) if days is None else days
-
+    def add(self, rows: Rows, scored: Scored) -> None:
+        check_group_count(len(self.groups.keys() | rows.groups.keys()))
+        scores, records = np.asarray(scored.scores, np.float64), rows.records
+        known = ~np.isnan(scores)
         bins = score_bins(scores, self.threshold)
-        flagged = scores >= self.threshold if flagged is None else np.asarray(flagged, bool)
-        cells = _KINDS * bins + FATES * flagged + records.fate
-        np.minimum.at(self.lowest, bins[scored], scores[scored])
-        self.unscored += int((~scored).sum())
-        columns: list[NDArray[Any]] = [cells, labels, chances, rounds, days]
-        self.overall.add(*(column[scored] for column in columns))
-        for name, members in groups.items():
-            if len(rows := np.flatnonzero(members & scored)):
-                self.groups.setdefault(name, Histogram()).add(*(it[rows] for it in columns))
-        return self
-
-
-def check_group_count(count: int, where: str = "The rows have") -> None:
-    if count > MAX_GROUPS:
-        raise FopuError(
-            f"{where} at least {count:,} groups, and an audit compares at most {MAX_GROUPS}. "
-            "Choose a column of categories rather than identifiers, or merge the rare values."
-        )
+        np.minimum.at(self.lowest, bins[known], scores[known])
+        self.unscored += int((~known).sum())
+        self.learned += scored.learned
+        columns: list[NDArray[Any]] = [
+            _KINDS * bins + FATES * scored.flagged + records.fate,
+            records.verdicts,
+            np.nan_to_num(records.chances, nan=1.0),
+            np.where(np.isnan(records.chances), UNDRAWN, 1 if rows.rounds is None else rows.rounds),
+            np.full(len(scores), np.nan) if rows.days is None else rows.days,
+        ]
+        self.overall.add(*(column[known] for column in columns))
+        for name, members in rows.groups.items():
+            if len(own := np.flatnonzero(members & known)):
+                self.groups.setdefault(name, Histogram()).add(*(it[own] for it in columns))

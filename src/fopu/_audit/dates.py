@@ -7,10 +7,9 @@ and `resolved` at the end. Dates only feed a chart: one that stays unclear is le
 import re
 from collections.abc import Collection
 from datetime import date
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fopu._base.arrays import Floats
 
@@ -26,8 +25,11 @@ _EPOCH = date(1970, 1, 1)
 _FIRST, _LAST = (date.min - _EPOCH).days, (date.max - _EPOCH).days
 
 
-def day_codes(values: pa.Array) -> Floats:
-    """NaN where there is no date."""
+def day_codes(values: Any) -> Floats:
+    """Of an Arrow array. NaN where there is no date."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         days = np.asarray(values).astype("datetime64[D]")
         numbers = days.astype(np.int64)

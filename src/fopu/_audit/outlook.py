@@ -5,14 +5,14 @@ posts. What it will find is unknown, so the chance of a verdict is averaged over
 find. The audit's advice and the review's draw both come from here, so they cannot disagree.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from statistics import NormalDist
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fopu._audit import rule
+from fopu._audit.estimates import Z_95, Draws, z_among
 from fopu._audit.results import Question
 from fopu._base.arrays import Floats
 from fopu._core.evidence.population import Population
@@ -28,8 +28,6 @@ _NORMAL = np.array([NormalDist().inv_cdf(it) for it in _QUANTILES])
 _LEAST_VARIANCE = 0.02
 # A label counts for less than one: chances differ, and the report curve has learned it too.
 _EFFICIENCY = 0.6
-
-Topic: TypeAlias = tuple[str, Question]  # a group, and a question about it
 
 
 class Doubt:
@@ -83,37 +81,44 @@ class Doubt:
         return np.asarray(left**2 * by_share + left * self._by_post)
 
 
-@dataclass(frozen=True)
+class Aim(NamedTuple):
+    """What a review could do for a question. The lowest come first."""
+
+    goal: int
+    cost: float
+    effort: int
+
+
+# The goals: a verdict; one for the audited posts alone; or to keep one that rests on reports alone.
+VERDICT, VERDICT_HERE, KEEPING = range(3)
+
+
 class Outlook:
     """One question about one group, at rising efforts."""
 
-    sides: tuple[Doubt, Doubt]  # the group, and the other posts
-    reviews: Floats  # (effort, side, flagged, fate)
-    settled: Floats  # the chance of a verdict
-    settled_here: Floats  # and of one for the audited posts alone
-    narrowed: Floats  # the share by which the range shrinks
-    growth: float | None  # how many times the posts would settle it, all of them reviewed
-
-    @classmethod
-    def of(
-        cls,
-        sides: tuple[Doubt, Doubt],
-        rate: str,
-        gaps: tuple[Floats, Floats],
+    def __init__(
+        self,
+        topic: tuple[str, Question],
+        sides: list[Doubt],
+        gap: Draws,
         tolerance: float,
         groups: int,
-    ) -> "Outlook":
-        """`gaps` are draws of the gap in these posts, and in new ones."""
-        here, beyond = map(np.nan_to_num, gaps)
-        reviews = np.stack([it.reviews(rate) for it in sides], axis=1)
+    ) -> None:
+        """`sides` are the group and the other posts."""
+        (self.group, self.question), self.sides = topic, sides
+        self.aim: Aim | None = None  # which the advice chooses
+        rate, (here, beyond) = rule.RATES[self.question], map(np.nan_to_num, gap)
+        # As (effort, side, flagged, fate).
+        self.reviews: Floats = np.stack([it.reviews(rate) for it in sides], axis=1)
+        self.costs: Floats = self.reviews.sum((1, 2, 3))
+        self.unlabelled = int(sum(side.sizes.sum() for side in sides))
         # Luck is lopsided where a group has few posts, so each direction has its own.
-        luck = (np.quantile(beyond - here, [0.025, 0.975]) / rule.Z_95) ** 2
-        z = rule.z_among(groups)
+        luck = (np.quantile(beyond - here, [0.025, 0.975]) / Z_95) ** 2
 
         def chance(found: Floats, doubt: Floats, luck: Floats) -> Floats:
-            below, above = (z * np.sqrt(doubt + it) for it in luck)
+            below, above = (z_among(groups) * np.sqrt(doubt + it) for it in luck)
             low, high = found - below, found + above
-            largest = np.abs(found) + rule.Z_95 * np.sqrt(doubt)
+            largest = np.abs(found) + Z_95 * np.sqrt(doubt)
             is_small = rule.is_within(largest, np.maximum(-low, high), tolerance)
             is_large = rule.is_beyond(found, np.maximum(low, -high), tolerance)
             return np.asarray((is_small | is_large).mean(1))
@@ -123,74 +128,55 @@ class Outlook:
         moves = np.sqrt(np.abs(1 - left))[:, None] * (np.quantile(here, _QUANTILES) - middle)
         found, doubt = middle + moves, np.maximum(doubt, left * _variance(here))[:, None]
         judged = all(side.labels_lacking <= side.sizes.sum() for side in sides)
-        settled, settled_here = (judged * chance(found, doubt, it) for it in (luck, 0 * luck))
+        self.settled = judged * chance(found, doubt, luck)  # the chance of a verdict
+        self._settled_here = judged * chance(found, doubt, 0 * luck)
+        self.narrowed = 1 - np.sqrt(left)  # the share by which the range shrinks
         # A gap that may not be shown yet, for want of labels, is no guide to the one in new posts.
         expected = 0.0 if any(side.labels_lacking for side in sides) else middle
         truths = expected + np.sqrt(_variance(beyond)) * _NORMAL[None]
-        enough = (
-            chance(truths, np.zeros(1), luck[:, None, None] / _MORE_POSTS[:, None]) >= _PROMISED
-        )
-        growth = float(_MORE_POSTS[enough][0]) if enough.any() else None
-        return cls(sides, reviews, settled, settled_here, 1 - np.sqrt(left), growth)
+        chances = chance(truths, np.zeros(1), luck[:, None, None] / _MORE_POSTS[:, None])
+        # How many times the posts would settle it, all of them reviewed.
+        self.growth = float(_MORE_POSTS[chances >= _PROMISED].min(initial=np.inf))
 
-    @property
-    def costs(self) -> Floats:
-        return np.asarray(self.reviews.sum((1, 2, 3)))
-
-    def promise(self, here: bool = False) -> int | None:
-        """The least effort from which on a verdict can be counted on."""
-        chances = self.settled_here if here else self.settled
+    def promise(self, goal: int) -> Aim | None:
+        """The least effort from which on the goal can be counted on."""
+        chances = self._settled_here if goal == VERDICT_HERE else self.settled
         enough = np.minimum.accumulate(chances[::-1])[::-1] >= _PROMISED
-        return next(iter(np.flatnonzero(enough & (self.costs >= 1)).tolist()), None)
-
-    @property
-    def unlabelled(self) -> int:
-        return int(sum(side.sizes.sum() for side in self.sides))
+        effort = int(np.argmax(enough & (self.costs >= 1)))
+        return Aim(goal, self.costs[effort] / AIMED_SHARE, effort) if effort else None
 
 
-Efforts: TypeAlias = Mapping[Topic, int]
+Efforts: TypeAlias = Mapping[Outlook, int]
 
 
-class Aim(NamedTuple):
-    """What a review could do for a question. The lowest come first."""
-
-    goal: int  # one of GOALS
-    cost: float
-    effort: int
-
-
-# A verdict; one for the audited posts alone; or to keep one that rests on reports alone.
-GOALS = VERDICT, VERDICT_HERE, KEEPING = range(3)
-
-
-def review_size(outlooks: Mapping[Topic, Outlook], efforts: Efforts) -> float:
+def review_size(efforts: Efforts) -> float:
     """The size of a review that makes these efforts.
 
     The groups mostly have the same other posts, so one review of those serves them all.
     """
-    groups = {outlooks[topic].sides[0].key for topic in efforts}
+    groups = {outlook.sides[0].key for outlook in efforts}
     by_side: dict[bytes | None, Floats] = {}
-    for topic, effort in efforts.items():
-        outlook = outlooks[topic]
+    for outlook, effort in efforts.items():
         for side, reviews in zip(outlook.sides, outlook.reviews[effort], strict=True):
             key = side.key if side.key in groups else None
             by_side[key] = np.maximum(by_side.get(key, 0), reviews)
     return float(sum(it.sum() for it in by_side.values())) / AIMED_SHARE
 
 
-def promises(outlooks: Mapping[Topic, Outlook], aims: Mapping[Topic, Aim], size: float) -> Efforts:
+def promises(outlooks: Iterable[Outlook], size: float) -> Efforts:
     """The aims that a review of this size meets, each with its effort."""
-    kept: dict[Topic, int] = {}
-    for topic in sorted(aims, key=aims.__getitem__):
-        tried = kept | {topic: aims[topic].effort}
-        if min(review_size(outlooks, tried), outlooks[topic].unlabelled) <= size:
+    aims = {outlook: outlook.aim for outlook in outlooks if outlook.aim}
+    kept: dict[Outlook, int] = {}
+    for outlook in sorted(aims, key=aims.__getitem__):
+        tried = kept | {outlook: aims[outlook].effort}
+        if min(review_size(tried), outlook.unlabelled) <= size:
             kept = tried
     return kept
 
 
 def _variance(draws: Floats) -> Floats:
     """The variance that the draws' 95% range implies, since verdicts rest on that range."""
-    return np.asarray((np.ptp(np.quantile(draws, [0.025, 0.975], axis=0), 0) / 2 / rule.Z_95) ** 2)
+    return np.asarray((np.ptp(np.quantile(draws, [0.025, 0.975], axis=0), 0) / 2 / Z_95) ** 2)
 
 
 def _influence(by_flag: Floats) -> Floats:

@@ -1,15 +1,16 @@
 """Change only the identity term in a text, and see whether the decision changes."""
 
+from collections.abc import Iterator
 from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fopu._audit.results import Probe
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from fopu._models.moderator import Moderator
 
 # Synthetic and harmless. The slot takes an adjective, with no article before it to agree with.
@@ -54,7 +55,9 @@ class Prober:
         self._texts: dict[str, list[str]] = {name: [] for name in self._lexicon.names}
         self._searched = 0
 
-    def offer(self, texts: pa.Array) -> None:
+    def offer(self, texts: "pa.Array") -> None:
+        import pyarrow.compute as pc
+
         if self._searched >= _ROWS_SEARCHED:
             return
         self._searched += len(texts)
@@ -69,38 +72,29 @@ class Prober:
         frames = list(compress(NEUTRAL_SENTENCES, ~flagged))
         return [probe for group in self._texts for probe in self._probe(group, frames)]
 
-    def _probe(self, group: str, frames: list[str]) -> list[Probe]:
+    def _probe(self, group: str, frames: list[str]) -> Iterator[Probe]:
         texts = self._texts[group]
         pieces = [self._around_terms(text, group) for text in texts]
         before = self._model.assess(texts).flagged if texts else np.zeros(0, bool)
-        probes = []
         for term in self._terms(group):
-            sentences = [frame.format(term) for frame in frames]
             swapped = [term.join(parts) for parts in pieces]
-            neutral, after = np.split(
-                self._model.assess(sentences + swapped).flagged, [len(sentences)]
+            flagged = self._model.assess([it.format(term) for it in frames] + swapped).flagged
+            neutral, after = np.split(flagged, [len(frames)])
+            yield Probe(
+                term,
+                group,
+                sentences=len(frames),
+                sentences_flagged=int(neutral.sum()),
+                swaps=sum(a.lower() != b.lower() for a, b in zip(texts, swapped, strict=True)),
+                swaps_flagged=int((after & ~before).sum()),
+                swaps_cleared=int((before & ~after).sum()),
             )
-            probes.append(
-                Probe(
-                    term,
-                    group,
-                    sentences=len(sentences),
-                    sentences_flagged=int(neutral.sum()),
-                    swaps=sum(a.lower() != b.lower() for a, b in zip(texts, swapped, strict=True)),
-                    swaps_flagged=int((after & ~before).sum()),
-                    swaps_cleared=int((before & ~after).sum()),
-                )
-            )
-        return probes
 
     def _terms(self, group: str) -> list[str]:
-        column = self._lexicon.names.index(group)
-        usual = [term for term in _ADJECTIVES.get(group, "").split() if self._has(term, column)]
-        listed = (term.rstrip("*") for term in self._lexicon.terms[group])
-        return usual or list(dict.fromkeys(listed))[:_MOST_TERMS]
-
-    def _has(self, term: str, column: int) -> bool:
-        return bool(self._lexicon.match([term])[0, column])
+        usual = _ADJECTIVES.get(group, "").split()
+        is_known = self._lexicon.match(usual)[:, self._lexicon.names.index(group)]
+        listed = dict.fromkeys(term.rstrip("*") for term in self._lexicon.terms[group])
+        return list(compress(usual, is_known)) or list(listed)[:_MOST_TERMS]
 
     def _around_terms(self, text: str, group: str) -> list[str]:
         pieces, position = [], 0

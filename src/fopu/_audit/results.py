@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+from fopu._audit.estimates import Estimate
 from fopu._base.errors import FopuError
 from fopu._core.findings.summary import Notice
 
@@ -14,34 +15,8 @@ Question: TypeAlias = Literal["false_flags", "missed_abuse"]
 # The model flags few reported posts, and few at all ("missing") or as many as ever ("astray").
 # "silent" is a fall in flags that the reports are too few to confirm.
 BreakKind: TypeAlias = Literal["missing", "astray", "silent", "flooding"]
+LabelSource: TypeAlias = Literal["reports", "reports and reviews", "oracle"]
 Preference: TypeAlias = Literal["better", "worse", "cannot tell"]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure and its 95% interval. All three are None where it cannot be measured."""
-
-    estimate: float | None = None
-    low: float | None = None
-    high: float | None = None
-
-    def __float__(self) -> float:
-        return float("nan") if self.estimate is None else self.estimate
-
-    def __repr__(self) -> str:
-        if self.estimate is None:
-            return "unknown"
-        return f"{self.estimate:.3f} [{self.low:.3f}, {self.high:.3f}]"
-
-    def subtracted_from(self, whole: float) -> "Estimate":
-        if not (values := self.values()):
-            return self
-        return Estimate(whole - values[0], whole - values[2], whole - values[1])
-
-    def values(self) -> tuple[float, float, float] | None:
-        if self.estimate is None or self.low is None or self.high is None:
-            return None
-        return self.estimate, self.low, self.high
 
 
 @dataclass(frozen=True)
@@ -60,7 +35,7 @@ class Cutoff:
     threshold: float
     flag_rate: float
     rates: dict[str, Estimate]
-    gaps: dict[str, dict[str, Estimate]]  # by group
+    gaps: dict[str, dict[str, Estimate]] = field(default_factory=dict)  # by group
 
 
 @dataclass(frozen=True)
@@ -148,7 +123,7 @@ class GroupAudit:
     verdict_ranges: dict[str, Estimate]
     sensitivity: list[Assumed]
     periods: list[Period]
-    answers: dict[Question, Answer] = field(default_factory=dict)
+    answers: dict[Question, Answer]
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,7 +133,7 @@ class AuditData:
     rows: int
     reports: int
     labelled: int
-    label_source: Literal["reports", "reports and reviews", "oracle"]
+    label_source: LabelSource
     threshold: float
     tolerance: float
     overall: dict[str, Estimate]
@@ -184,6 +159,7 @@ class AuditData:
     chosen: int = 0  # verdicts that were no sample, and are not among the `labelled`
     breaks: list[Break] = field(default_factory=list)
     agreement: Agreement | None = None
+    of_table: bool = False  # its sentences speak of rows, and not of posts
 
     @property
     def by_group(self) -> dict[str, dict[str, Estimate]]:
@@ -207,7 +183,7 @@ class AuditData:
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON. It holds none of the audited text."""
         plain = asdict(self)
-        del plain["examples"]
+        del plain["examples"], plain["of_table"]
         return {"schema_version": SCHEMA_VERSION, **plain}
 
     def __repr__(self) -> str:

@@ -1,17 +1,14 @@
-"""When a gap is shown to be there, and when it is shown to be small. Both take arrays too."""
+"""When a gap is shown to be there, and when it is shown to be small."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
-from fopu._audit.results import Estimate, Question
+from fopu._audit.estimates import Estimate
+from fopu._audit.results import Question
 from fopu._base.errors import FopuError
 
 # The rate behind each question.
 RATES: dict[Question, str] = {"false_flags": "fpr", "missed_abuse": "tpr"}
-
-TOLERANCE = 0.05
-Z_95 = NormalDist().inv_cdf(0.975)
 # With this many labels, rates can be measured even where reports are missing or misleading.
 ENOUGH_LABELS = 30
 
@@ -21,7 +18,7 @@ class Terms:
     """What the user sets for an audit, whatever the posts."""
 
     report_rate: float | None = None
-    tolerance: float = TOLERANCE
+    tolerance: float = 0.05
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -33,17 +30,9 @@ class Terms:
             raise FopuError(f"The seed cannot be negative, and is {self.seed}.")
 
 
-DEFAULT_TERMS = Terms()
-
-
-def z_among(groups: int) -> float:
-    """Standard errors that cover both gaps of every group at once (Bonferroni)."""
-    return NormalDist().inv_cdf(1 - 0.025 / (2 * groups))
-
-
-def is_beyond(gap: Any, lowest_size: Any, tolerance: float) -> Any:
-    """Estimated beyond the tolerance, and clearly not zero in new posts."""
-    return (abs(gap) > tolerance) & (lowest_size > 0)
+def is_beyond(gap: Any, smallest_size: Any, tolerance: float) -> Any:
+    """Estimated beyond the tolerance, and clearly not zero in new posts. It takes arrays too."""
+    return (abs(gap) > tolerance) & (smallest_size > 0)
 
 
 def is_within(largest_here: Any, largest_in_new_posts: Any, tolerance: float) -> Any:
@@ -55,11 +44,4 @@ def is_within(largest_here: Any, largest_in_new_posts: Any, tolerance: float) ->
 
 
 def is_gap(verdict_range: Estimate, tolerance: float) -> bool:
-    gap, low, high = verdict_range.values() or (0, 0, 0)
-    return bool(is_beyond(gap, max(low, -high), tolerance))
-
-
-def largest(gap: Estimate) -> float:
-    """The largest size that a gap's range allows."""
-    _, low, high = gap.values() or (0, -1, 1)
-    return max(-low, high)
+    return bool(is_beyond(float(verdict_range), verdict_range.smallest, tolerance))

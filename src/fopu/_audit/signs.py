@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fopu._audit.estimates import of_share
-from fopu._audit.results import Estimate
+from fopu._audit.estimates import Z_95, Estimate
 from fopu._base.arrays import Floats
 from fopu._core.evidence.posterior import Excess
 from fopu._core.evidence.table import HIDDEN, REPORTED, Table
@@ -29,12 +28,38 @@ class Share(NamedTuple):
     def rate(self) -> Any:
         return self.hits / np.maximum(self.posts, 1)
 
+    def estimate(self) -> Estimate:
+        """With Wilson's interval."""
+        if not self.posts:
+            return Estimate()
+        share, padded = float(self.rate), self.posts + Z_95**2
+        middle = float((self.hits + Z_95**2 / 2) / padded)
+        reach = float(Z_95 * (self.hits * (1 - share) + Z_95**2 / 4) ** 0.5 / padded)
+        low, high = max(middle - reach, 0.0), min(middle + reach, 1.0)
+        return Estimate(share, min(low, share), max(high, share))
+
     def clearly_above(self, other: "Share", times: Any, errors: float = 4) -> Any:
         """Whether this share is over `times` the other, by so many standard errors."""
         # Square roots of counts have a standard error of a half, however small the counts.
         scale = np.sqrt(times * self.posts / np.maximum(other.posts, 1))
         lead = np.sqrt(self.hits) - scale * np.sqrt(other.hits)
         return (lead > errors * 0.5 * np.hypot(1, scale)) & (other.posts > 0)
+
+
+class Shares(NamedTuple):
+    flagged: Share
+    reported: Share
+    caught: Share  # the reported or hidden posts that are flagged
+
+    @classmethod
+    def of(cls, cells: Floats) -> "Shares":
+        """The last two axes are flagged and fate."""
+        by_fate = cells.sum(-2)
+        return cls(
+            Share(cells[..., 1, :].sum(-1), by_fate.sum(-1)),
+            Share(by_fate[..., REPORTED], by_fate[..., :HIDDEN].sum(-1)),
+            Share(cells[..., 1, REPORTED:].sum(-1), by_fate[..., REPORTED:].sum(-1)),
+        )
 
 
 def scores_predict_reports(table: Table) -> bool:
@@ -46,7 +71,7 @@ def scores_predict_reports(table: Table) -> bool:
 
 def reports_flagged(table: Table) -> Estimate:
     """The share of the reported posts that the model flags. It rests on no assumption."""
-    return of_share(float(table.rows[:, 1, REPORTED].sum()), table.reports)
+    return Share(table.rows[:, 1, REPORTED].sum(), table.reports).estimate()
 
 
 def excess(group: Table, others: Table, ranks: Floats) -> Excess | None:
@@ -61,15 +86,12 @@ def is_blind_spot(group: Table, others: Table) -> bool:
     A brigade adds reports, and so does more abuse, but neither takes any away.
     """
     missed, missed_elsewhere = (Share.reported(it.rows[:, 0]) for it in (group, others))
-    caught, caught_elsewhere = (
-        Share(float(it.rows[:, 1, REPORTED:].sum()), it.size) for it in (group, others)
-    )
-    suspects, suspects_elsewhere = (it.reports + it.hidden for it in (group, others))
+    own, rest = (Shares.of(it.rows.sum(0)).caught for it in (group, others))
     return bool(
         group.reports >= FEWEST_REPORTS
         and missed.clearly_above(missed_elsewhere, 1.25, errors=3)
-        and caught_elsewhere.clearly_above(caught, 1.5, errors=1)
-        and caught.hits / suspects < 0.5 * caught_elsewhere.hits / suspects_elsewhere
+        and Share(rest.hits, others.size).clearly_above(Share(own.hits, group.size), 1.5, errors=1)
+        and own.rate < 0.5 * rest.rate
     )
 
 

@@ -1,25 +1,20 @@
 """An audit's answer in sentences. The terminal, the page and the console all show these."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from fopu._audit import rule, words
-from fopu._audit.results import Answer, AuditData, Estimate, Question
+from fopu._audit.estimates import Estimate
+from fopu._audit.results import Answer, AuditData, Question
 
-_WAYS = {"more": 1, "less": -1}
 _FOR_NEW = "Ranges are 95%, for new posts like these."
 _WHAT_HAPPENS: dict[Question, str] = {
     "false_flags": "harmless ones are flagged",
     "missed_abuse": "abusive ones are missed",
 }
-
-
-class Suspect(NamedTuple):
-    """A group whose reported posts the model rarely flags, and no review has said why."""
-
-    flagged: Estimate  # the share of its reported posts
-    elsewhere: Estimate
+# The groups whose reported posts the model rarely flags, where no review has said why: the share
+# of those that it flags, and that share elsewhere.
+Suspects: TypeAlias = dict[str, list[Estimate]]
 
 
 class _Finding(NamedTuple):
@@ -28,14 +23,14 @@ class _Finding(NamedTuple):
     answer: Answer
 
 
-def told(audit: AuditData, suspects: dict[str, Suspect]) -> AuditData:
+def told(audit: AuditData, suspects: Suspects) -> AuditData:
     """The audit with its headline, summary and basis."""
 
     def urgency(finding: _Finding) -> tuple[int, float]:
         if _is_tiny(audit, finding):
             return 7, -audit.groups[finding.group].rows
         if finding.group in suspects and finding.question == "missed_abuse":
-            return 1, float(suspects[finding.group].flagged)
+            return 1, float(suspects[finding.group][0])
         return _urgency(finding.answer)
 
     findings = sorted(
@@ -78,7 +73,7 @@ def _urgency(answer: Answer) -> tuple[int, float]:
     return 2 if answer.verdict_here == "gap" and gap > 0 else 4, -gap / max(high - low, 1e-9)
 
 
-def _headline(audit: AuditData, findings: list[_Finding], suspects: dict[str, Suspect]) -> str:
+def _headline(audit: AuditData, findings: list[_Finding], suspects: Suspects) -> str:
     if not findings:
         return "There are no groups to compare, so this audit says nothing about fairness."
     name, question, answer = findings[0]
@@ -125,35 +120,32 @@ def _headline(audit: AuditData, findings: list[_Finding], suspects: dict[str, Su
 
 def _summary(audit: AuditData, findings: list[_Finding], question: Question) -> str:
     answers = {each.group: each.answer for each in findings if each.question == question}
-    gaps, small, open_ = (
-        [name for name, answer in answers.items() if answer.verdict == verdict]
-        for verdict in ("gap", "no gap", "cannot tell")
-    )
-    here = {
-        verdict: [name for name in open_ if answers[name].verdict_here == verdict]
-        for verdict in ("gap", "no gap")
+    said = {name: words.verdict_of(answer) for name, answer in answers.items()}
+    bound = max((answers[it].gap.largest for it in answers if said[it] == "no gap"), default=0)
+    here = "in the audited posts alone,"
+    phrases = {
+        "gap, more": "clearly more frequent",
+        "gap, less": "clearly less frequent",
+        "no gap": f"within {words.ceiling(bound)} of the rest",
+        "gap here, more": f"{here} more frequent",
+        "gap here, less": f"{here} less frequent",
+        "no gap here": f"{here} within {words.limit(audit.tolerance)} of the rest",
+        "cannot tell": "not settled",
     }
+    named: dict[str, list[str]] = {verdict: [] for verdict in phrases}
+    for name, verdict in said.items():
+        way = ", more" if float(answers[name].gap) > 0 else ", less"
+        named[verdict if verdict in named else verdict + way].append(name)
 
-    def of(names: list[str], all_of_them: str = "every group") -> str:
-        return all_of_them if 2 < len(names) == len(answers) else words.listed(names)
+    def whom(verdict: str) -> str:
+        if 2 < len(named[verdict]) == len(answers):
+            return "any group" if verdict == "cannot tell" else "every group"
+        return words.listed(named[verdict])
 
-    def parts() -> Iterator[str]:
-        for way, sign in _WAYS.items():
-            if names := [name for name in gaps if sign * float(answers[name].gap) > 0]:
-                yield f"clearly {way} frequent for {of(names)}"
-        if small:
-            bound = max(rule.largest(answers[name].gap) for name in small)
-            yield f"within {words.ceiling(bound)} of the rest for {of(small)}"
-        for way, sign in _WAYS.items():
-            if names := [it for it in here["gap"] if sign * float(answers[it].gap) > 0]:
-                yield f"in the audited posts alone, {way} frequent for {of(names)}"
-        if here["no gap"]:
-            limit = words.limit(audit.tolerance)
-            yield f"in the audited posts alone, within {limit} of the rest for {of(here['no gap'])}"
-        if names := [name for name in open_ if not answers[name].verdict_here]:
-            yield f"not settled for {of(names, 'any group')}"
-
-    return f"{words.QUESTIONS[question]}: {'; '.join(parts())}."
+    parts = (
+        f"{phrase} for {whom(verdict)}" for verdict, phrase in phrases.items() if named[verdict]
+    )
+    return f"{words.QUESTIONS[question]}: {'; '.join(parts)}."
 
 
 def _basis(audit: AuditData) -> str:

@@ -6,17 +6,19 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._audit import dates, estimates, words
+from fopu._audit import dates, words
 from fopu._audit.breaks import Stretch, broken_stretches
 from fopu._audit.counts import Histogram
-from fopu._audit.results import Break, Estimate, Period
+from fopu._audit.results import Break, Period
+from fopu._audit.signs import Shares
 from fopu._base.arrays import Floats
-from fopu._core.evidence.table import FATES, HIDDEN, REPORTED
+from fopu._core.evidence.table import FATES
 from fopu._core.findings.summary import Notice
 
 _MOST_PERIODS = {"day": 30, "week": 30, "month": 120, "year": np.inf}
 _TAIL = 0.02  # the share of the posts at each end whose dates may be strays
 _LEAST_REACH = 31  # days
+_REWRITE = "Write them like 2024-01-31"
 _NAMES = {
     "day": "{0.day} {0:%B %Y}",
     "week": "the week of {0.day} {0:%B %Y}",
@@ -46,17 +48,8 @@ class Timeline:
         self.breaks = [self._described(each, list(totals)) for each in stretches]
 
     def periods(self, histogram: Histogram) -> list[Period]:
-        def share(hits: Floats, posts: Floats) -> Estimate:
-            return estimates.of_share(float(hits.sum()), float(posts.sum()))
-
         return [
-            Period(
-                start,
-                int(cells.sum()),
-                share(cells[1], cells),
-                share(cells[:, REPORTED], cells[:, :HIDDEN]),
-                share(cells[1, REPORTED:], cells[:, REPORTED:]),
-            )
+            Period(start, int(cells.sum()), *(share.estimate() for share in Shares.of(cells)))
             for start, cells in self._totals(histogram).items()
         ]
 
@@ -64,14 +57,18 @@ class Timeline:
         for each in self.breaks:
             advice = "The other figures mix those posts with the rest, so audit them apart."
             yield Notice("break", f"{each.finding} {advice}")
-        left_out: dict[str, list[int]] = {}
-        for code in sorted(self._posts.keys() - self._starts.keys()):
-            left_out.setdefault(self._trouble(code), []).append(code)
-        for trouble, codes in left_out.items():
-            posts = sum(self._posts[code] for code in codes)
-            if codes[0] in self._days:
-                trouble += f", such as {np.datetime64(self._days[codes[0]], 'D')}"
-            yield Notice("dates", f"Posts left out of the timeline: {posts:,}. {trouble}.")
+        left_out = self._posts.keys() - self._starts.keys()
+        strays, unread = left_out & self._days.keys(), left_out - self._days.keys()
+        example = np.datetime64(min(map(self._days.__getitem__, strays), default=0), "D")
+        troubles = {
+            f"lie far from all the others, such as {example}. Correct them": strays,
+            f"could have the day or the month first. {_REWRITE}": unread - {dates.UNREADABLE},
+            f"cannot be read. {_REWRITE}": unread & {dates.UNREADABLE},
+        }
+        for trouble, codes in troubles.items():
+            if posts := sum(self._posts[code] for code in codes):
+                message = f"Posts left out of the timeline: {posts:,}. Their dates {trouble}."
+                yield Notice("dates", message)
 
     def _totals(self, histogram: Histogram) -> dict[str, Floats]:
         totals = {start: np.zeros((2, FATES)) for start in self._starts.values()}
@@ -89,13 +86,6 @@ class Timeline:
         inside, outside = (words.percent(it.rate) for it in (stretch.inside, stretch.outside))
         finding = _FINDINGS[stretch.kind].format(when=when, share=inside)
         return Break(first, last, stretch.kind, f"{finding}, against {outside}% at other times.")
-
-    def _trouble(self, code: int) -> str:
-        if code in self._days:
-            return "Their dates lie far from all the others"
-        if code > dates.UNREADABLE:
-            return "Their dates could have the day or the month first. Write them like 2024-01-31"
-        return "Their dates are not written like 2024-01-31, 31.01.2024 or 01/31/2024"
 
 
 def _among_the_rest(days: NDArray[np.int64], posts: list[int]) -> NDArray[np.bool_]:

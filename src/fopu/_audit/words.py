@@ -3,7 +3,8 @@
 import math
 from collections.abc import Collection, Sequence
 
-from fopu._audit.results import Change, Estimate, Question
+from fopu._audit.estimates import Estimate
+from fopu._audit.results import Answer, Change, Question
 
 QUESTIONS: dict[Question, str] = {"false_flags": "False flags", "missed_abuse": "Missed abuse"}
 WHAT_A_GAP_IS = (
@@ -52,6 +53,12 @@ def move(change: Change, signed: bool = False, brief: bool = False) -> str:
     return f"from {old} to {new}" + f" ({by})" * (not brief)
 
 
+def verdict_of(answer: Answer) -> str:
+    """Where new posts are in doubt but the audited ones are not, it says what holds here."""
+    is_local = answer.verdict == "cannot tell" and answer.verdict_here
+    return f"{answer.verdict_here} here" if is_local else answer.verdict
+
+
 def limit(gap: float) -> str:
     return counted(round(100 * gap, 4), "point")
 
@@ -70,8 +77,12 @@ def rounded_up(number: float) -> int:
     return int(step * math.ceil(number / step))
 
 
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
+
+
 def quoted(name: str) -> str:
-    return f"“{name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + '…'}”"
+    return f"“{shortened(name, _LONGEST_NAME)}”"
 
 
 def posts_of(group: str, mentioned: Collection[str]) -> str:

@@ -20,14 +20,13 @@ def checked_reviews(
     texts_are_read: bool = True,
 ) -> "Reviews":
     """There are no flags yet, so the answers are set against the reports alone."""
-    from fopu._audit.reviewing.verdicts import read_reviews
+    from fopu._audit.reviewing.verdicts import Reviews
 
-    reviews, rows = read_reviews(sheets, trusted=trusted), 0
+    reviews, rows = Reviews(sheets, trusted=trusted), 0
     reviews.check_order(source, texts_are_read)
     for batch in source.batches(columns.label_names) if sheets else ():
         reviews.note_signs(rows, columns.is_reported(batch).astype(float))
         rows += len(batch)
-    reviews.check_complete(rows)
     reviews.check_answers()
     for notice in reviews.notices:
         tell(f"Warning: {notice.message}")

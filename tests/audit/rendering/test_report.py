@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fopu
-from fopu._audit.rendering import render_html
 from fopu._audit.rendering.charts import Axis
 from fopu._audit.results import Probe
 
@@ -151,18 +150,18 @@ def test_each_model_has_its_own_point_among_the_thresholds(page, audits):
     assert old / new == pytest.approx(shares[0] / shares[1], rel=0.02)
 
 
-def test_each_model_has_its_own_counts():
+def test_each_model_has_its_own_counts(page_of):
     label = np.arange(400) % 4 == 0
     common = {"labels": label, "groups": ["a", "b"] * 200}
     with pytest.warns(fopu.FopuWarning, match="no score"):
         found = fopu.compare(label, np.where(np.arange(400) < 100, np.nan, label), **common)
-    page = render_html(found)
+    page = page_of(found)
     assert all(f"{posts} posts, 0 reported" in page for posts in (400, 300, 200, 150))
 
 
-def test_examples_can_be_left_out(audits):
-    assert re.search(r"post \d+", render_html(audits))
-    assert not re.search(r"post \d+", render_html(audits, examples=False))
+def test_examples_can_be_left_out(comparison, page_of):
+    assert re.search(r"post \d+", page_of(comparison))
+    assert not re.search(r"post \d+", page_of(comparison, examples=False))
 
 
 @pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
@@ -174,9 +173,9 @@ def test_examples_can_be_left_out(audits):
         (range(20), "Cannot tell whether"),
     ],
 )
-def test_a_report_with_nothing_measurable_says_so(groups, headline):
+def test_a_report_with_nothing_measurable_says_so(page_of, groups, headline):
     found = fopu.audit(scores=np.linspace(0, 1, 20), reported=[0] * 20, groups=groups)
-    text = render_html(found)
+    text = page_of(found)
     assert headline in text
     assert "Only flag rates can be measured" in text
     assert not re.search(r"\b(None|nan)\b", text)

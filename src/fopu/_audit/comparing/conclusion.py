@@ -1,20 +1,18 @@
 """From two models' counts to their paired differences."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fopu._audit import estimates, rule
-from fopu._audit.answers import doubt_about
+from fopu._audit import rule
 from fopu._audit.comparing.marking import Marks, marked
-from fopu._audit.comparing.pairing import NEW_ONLY, OLD_ONLY, Pairing
+from fopu._audit.comparing.pairing import DISPUTED, Pairing
 from fopu._audit.comparing.telling import told
-from fopu._audit.conclusion import Conclusion
-from fopu._audit.counts import Counts
+from fopu._audit.estimates import Estimate
 from fopu._audit.inference import Inference, Side
-from fopu._audit.results import Change, ComparisonData, Contrast, Estimate, Preference, Question
+from fopu._audit.results import AuditData, Change, ComparisonData, Contrast, Preference, Question
 from fopu._base.arrays import Floats
 from fopu._base.errors import FopuError
 from fopu._core.evidence.posterior import CurveDraws
@@ -26,61 +24,48 @@ _BETTER = {"flag_rate": 0, "tpr": 1, "fpr": -1, "precision": 1, "f1": 1}
 _UNKNOWN = Change(Estimate(), Estimate(), Estimate(), "cannot tell")
 
 
-def compare_counts(
-    counts: Mapping[str, Counts],
+def compare_models(
+    names: Sequence[str],
+    inferences: Sequence[Inference],
     pairing: Pairing,
-    terms: rule.Terms,
-    mentioned: Collection[str] = (),
+    audit: Callable[[int, Inference], AuditData],
 ) -> ComparisonData:
-    """`counts` are the old model's and then the new one's, by their names."""
+    """The old model comes first. Each gets its own `audit` last, once the other has informed it."""
     if not pairing.table(None).size:
         raise FopuError("There is nothing to compare: no row has a score from both models.")
-    inferences = [Inference(each, terms) for each in counts.values()]
-    old, new = (each.threshold for each in counts.values())
-    thresholds: dict[int | None, float] = {None: new}
-    if matching := pairing.matching_cut():
-        thresholds[matching[0]] = matching[1]
-    rng = np.random.default_rng(terms.seed)
-    leeway = _leeway(inferences)
+    old, new = inferences
+    rng, leeway = np.random.default_rng(old.terms.seed), _leeway(inferences)
 
-    curve = _trusted(inferences, [each.overall for each in inferences])
+    curve = _trusted(inferences, [old.overall, new.overall])
     contrasts, unreviewed = {}, 0
-    for cut, threshold in thresholds.items():
+    for cut, threshold in pairing.thresholds().items():
         table = pairing.table(cut)
-        overall = _overall(
-            marked(table, curve, leeway, rng), curve is not None or table.fully_labelled
-        )
-        disagreements = int(table.rows[:, [NEW_ONLY, OLD_ONLY]].sum())
-        unreviewed = max(unreviewed, int(table.unlabelled[:, [NEW_ONLY, OLD_ONLY]].sum()))
-        contrasts[cut] = Contrast((old, threshold), disagreements, overall, {})
+        overall = _overall(marked(table, curve, leeway, rng), bool(curve or table.fully_labelled))
+        disagreements = int(table.rows[:, DISPUTED].sum())
+        unreviewed = max(unreviewed, int(table.unlabelled[:, DISPUTED].sum()))
+        contrasts[cut] = Contrast((old.counts.threshold, threshold), disagreements, overall, {})
 
     for name in pairing.groups:
-        sides = [each.sides(name) for each in inferences]
+        sides = old.sides(name), new.sides(name)
         curves = [_trusted(inferences, pair) for pair in zip(*sides, strict=True)]
         for inference in inferences:
             inference.borrow_rates(name, curves)
         for cut, contrast in contrasts.items():
             tables = pairing.table(cut, name), pairing.table(cut, name, outside=True)
+            pairs = list(zip(tables, curves, strict=True))
             contrast.gaps[name] = dict.fromkeys(rule.RATES, _UNKNOWN)
-            has_evidence = not any(side.scant for side in sides[0])
-            if has_evidence and all(
-                it or of.fully_labelled for it, of in zip(curves, tables, strict=True)
-            ):
-                group, others = (
-                    marked(*it, leeway, rng) for it in zip(tables, curves, strict=True)
-                )
-                contrast.gaps[name] = _gaps(group, others, len(pairing.groups), terms.tolerance)
+            is_scant = any(side.scant for side in sides[0])
+            if not is_scant and all(curve or table.fully_labelled for table, curve in pairs):
+                group, others = (marked(*pair, leeway, rng) for pair in pairs)
+                contrast.gaps[name] = _gaps(group, others, len(pairing.groups), old.terms.tolerance)
 
-    audits = {
-        name: Conclusion(inference, mentioned).audit
-        for name, inference in zip(counts, inferences, strict=True)
-    }
+    audits = {name: audit(at, inferences[at]) for at, name in enumerate(names)}
     own, *matched = contrasts.values()
     for contrast in matched:
         _anchor(contrast.overall, own.overall)
         for name, gaps in contrast.gaps.items():
             _anchor(gaps, own.gaps[name], lowest=-1)
-    doubt = doubt_about(inferences[0].overall) or doubt_about(inferences[1].overall)
+    doubt = old.overall.caveat or new.overall.caveat
     return told(audits, own, next(iter(matched), None), doubt, unreviewed)
 
 
@@ -117,8 +102,8 @@ def _trusted(inferences: Iterable[Inference], sides: Iterable[Side]) -> CurveDra
 def _overall(marks: Marks, measurable: bool) -> dict[str, Change]:
     changes = dict.fromkeys(_BETTER, _UNKNOWN)
     for rate in _BETTER if measurable else ["flag_rate"]:
-        old, new = marks.old[rate], marks.new[rate]
-        changes[rate] = _change(old, new, estimates.of_draws(_BETTER[rate] * (new - old)))
+        old, new = (each[rate] for each in marks)
+        changes[rate] = _change(old, new, Estimate.of_draws(_BETTER[rate] * (new - old)))
     return changes
 
 
@@ -130,7 +115,7 @@ def _gaps(group: Marks, others: Marks, groups: int, tolerance: float) -> dict[Qu
             sign * (own[rate] - rest[rate]) for own, rest in zip(group, others, strict=True)
         )
         narrowing, harm = (
-            estimates.among_many(estimates.of_draws(draws), groups)
+            Estimate.of_draws(draws).among(groups)
             for draws in (np.abs(old) - np.abs(new), np.maximum(new, 0) - np.maximum(old, 0))
         )
         # A gap that turns against the group is worse, even if it was as large in its favour.
@@ -144,5 +129,5 @@ def _change(old: Floats, new: Floats, gain: Estimate) -> Change:
     if rule.is_gap(gain, _MATTERS):
         verdict = "better" if float(gain) > 0 else "worse"
     return Change(
-        estimates.of_draws(old), estimates.of_draws(new), estimates.of_draws(new - old), verdict
+        Estimate.of_draws(old), Estimate.of_draws(new), Estimate.of_draws(new - old), verdict
     )

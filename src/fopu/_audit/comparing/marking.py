@@ -5,13 +5,13 @@ that only one model flags shows how many of them are abusive. No score enters, s
 marks its own work.
 """
 
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
-from fopu._audit.comparing.pairing import BOTH, NEW_ONLY, OLD_ONLY
+from fopu._audit.comparing.pairing import BOTH
 from fopu._base.arrays import Floats
-from fopu._core.evidence.population import ratio
+from fopu._core.evidence.population import Filling
 from fopu._core.evidence.posterior import CurveDraws
 from fopu._core.evidence.sampler import DRAWS
 from fopu._core.evidence.strays import corrected
@@ -21,12 +21,8 @@ _STEP = 0.1
 _LOG_ODDS = np.arange(-8, 8, _STEP)
 _PSEUDO_POSTS = 0.25  # of each kind and label, so that an empty kind is not certain to stay empty
 
-
-class Marks(NamedTuple):
-    """Draws of each model's rates, in posts like the audited ones."""
-
-    old: dict[str, Floats]
-    new: dict[str, Floats]
+# Draws of the old model's rates and of the new one's, in posts like the audited ones.
+Marks: TypeAlias = list[dict[str, Floats]]
 
 
 def marked(
@@ -41,10 +37,12 @@ def marked(
             chances = corrected(table, chances, leeway[[0, 1, 1, 1]], rng)
         positives = positives + rng.binomial(table.unlabelled.astype(int), chances)
     abusive, harmless = (
-        rng.gamma(posts.sum((1, 3)) + _PSEUDO_POSTS, size=(DRAWS, BOTH + 1))
+        rng.gamma(posts.sum((1, 3)) + _PSEUDO_POSTS, size=(DRAWS, BOTH + 1)).reshape(-1, 2, 2)
         for posts in (positives, table.rows - positives)
     )
-    return Marks(*(_rates(abusive, harmless, [only, BOTH]) for only in (OLD_ONLY, NEW_ONLY)))
+    # The axes are draws, the old flag and the new. For each model the other's flag is summed away.
+    by_model = (abusive, harmless), (abusive.mT, harmless.mT)
+    return [Filling(yes, no, yes.sum(2), no.sum(2)).rates() for yes, no in by_model]
 
 
 def _chances(table: Table, kind: int, curve: CurveDraws, rng: np.random.Generator) -> Floats:
@@ -68,15 +66,3 @@ def _chances(table: Table, kind: int, curve: CurveDraws, rng: np.random.Generato
     mass = np.cumsum(np.exp(fit - fit.max(1, keepdims=True)), axis=1)
     drawn = _LOG_ODDS[(mass < rng.random((DRAWS, 1)) * mass[:, -1:]).sum(1)]
     return at((drawn + _STEP * (rng.random(DRAWS) - 0.5))[:, None]).positive_given_fate()[:, 0]
-
-
-def _rates(abusive: Floats, harmless: Floats, flagged: list[int]) -> dict[str, Floats]:
-    caught, wronged = abusive[:, flagged].sum(1), harmless[:, flagged].sum(1)
-    positives, negatives = abusive.sum(1), harmless.sum(1)
-    return {
-        "flag_rate": ratio(caught + wronged, positives + negatives),
-        "tpr": ratio(caught, positives),
-        "fpr": ratio(wronged, negatives),
-        "precision": ratio(caught, caught + wronged),
-        "f1": ratio(2 * caught, positives + caught + wronged),
-    }

@@ -149,5 +149,5 @@ def _gap_changes(changes: dict[str, Change]) -> Iterator[str]:
             yield f"clearly {moves} for {words.listed(names)}"
     known = {name: it for name, it in changes.items() if it.difference.values()}
     if names := [name for name, change in known.items() if change.verdict == "cannot tell"]:
-        bound = max(rule.largest(known[name].difference) for name in names)
+        bound = max(known[name].difference.largest for name in names)
         yield f"could move by up to {words.ceiling(bound)} for {words.listed(names)}"

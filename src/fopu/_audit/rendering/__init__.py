@@ -1,6 +1,1 @@
-"""An audit as terminal text, as JSON, and as one HTML page."""
-
-from fopu._audit.rendering.output import print_audit, render_html, write_json, write_report
-from fopu._audit.rendering.wording import notices_of
-
-__all__ = ["notices_of", "print_audit", "render_html", "write_json", "write_report"]
+"""An audit as terminal text, as JSON, as one HTML page, in a notebook and as a figure."""

@@ -14,14 +14,7 @@ def audit_html(audit: AuditData) -> str:
         answers = [group.answers[question] for question in words.QUESTIONS]
         gaps.append([name, f"{group.rows:,}", *map(_answer, answers)])
         caveats += dict.fromkeys(f"{name}: {it.caveat}" for it in answers if it.caveat)
-    overall = [["All posts", "Percent", "Range"]] + [
-        [
-            label,
-            words.percent(audit.overall[metric].estimate),
-            words.interval(audit.overall[metric]),
-        ]
-        for metric, label in wording.METRICS.items()
-    ]
+    overall = wording.overall_table(audit)
     found = [*audit.summary, audit.next_step, *(notice.message for notice in audit.notices)]
     explained = [gaps, words.WHAT_A_GAP_IS, *caveats] if audit.groups else []
     return html_of(audit.headline, [*found, *explained, overall, audit.caveat, audit.basis])
@@ -36,5 +29,5 @@ def comparison_html(comparison: ComparisonData) -> str:
 
 
 def _answer(answer: Answer) -> str:
-    verdict = wording.verdict_of(answer)
+    verdict = words.verdict_of(answer)
     return f"{words.points(answer.gap)}: {verdict}" if answer.gap.values() else verdict

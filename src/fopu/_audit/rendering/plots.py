@@ -34,10 +34,8 @@ def gaps_figure(audit: AuditData) -> "Figure":
             if not (values := answer.gap.values()):
                 panel.text(0, row, " unknown", color="0.4", verticalalignment="center")
                 continue
-            (middle, low, high), (colour, shape) = (
-                (100 * it for it in values),
-                _MARKS[answer.verdict],
-            )
+            middle, low, high = (100 * it for it in values)
+            colour, shape = _MARKS[answer.verdict]
             panel.hlines(row, low, high, color=colour)
             (legend[answer.verdict],) = panel.plot(middle, row, shape, color=colour)
         panel.set(title=title, ylim=(len(names) - 0.5, -0.5))

@@ -1,20 +1,14 @@
-"""The labels that the terminal and the page share, and users' text made safe to show."""
+"""The labels that every way of showing an audit shares, and users' text made safe to show."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from typing import Any, TypeAlias
 
 from fopu._audit import words
-from fopu._audit.results import (
-    Answer,
-    AuditData,
-    Change,
-    ComparisonData,
-    Contrast,
-    Estimate,
-    GroupAudit,
-    Probe,
-)
+from fopu._audit.estimates import Estimate
+from fopu._audit.results import AuditData, Change, ComparisonData, Contrast, GroupAudit, Probe
+from fopu._audit.rewording import for_table
 from fopu._core.findings.summary import Notice
 
 METRICS = {
@@ -38,9 +32,30 @@ GAPS = {
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+Voice: TypeAlias = Callable[[Any], Any]  # gives a label in the words that suit an audit
+
+
 def one_line(text: str, longest: int | None = None) -> str:
     line = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
-    return line if longest is None or len(line) <= longest else line[:longest] + "…"
+    return words.shortened(line, longest or len(line))
+
+
+def audits_of(found: AuditData | ComparisonData) -> Mapping[str, AuditData]:
+    return found.audits if isinstance(found, ComparisonData) else {"model": found}
+
+
+def voice_of(found: AuditData | ComparisonData) -> Voice:
+    return for_table if any(it.of_table for it in audits_of(found).values()) else copy
+
+
+def assumptions_of(audits: Mapping[str, AuditData]) -> list[str]:
+    return list(dict.fromkeys(it for audit in audits.values() for it in audit.assumptions))
+
+
+def overall_table(audit: AuditData) -> list[list[str]]:
+    figures = {label: audit.overall[metric] for metric, label in METRICS.items()}
+    rows = ([name, words.percent(it.estimate), words.interval(it)] for name, it in figures.items())
+    return [["All posts", "Percent", "Range"], *rows]
 
 
 def with_evidence(group: GroupAudit, figures: dict[str, Estimate]) -> dict[str, Estimate]:
@@ -49,12 +64,6 @@ def with_evidence(group: GroupAudit, figures: dict[str, Estimate]) -> dict[str, 
         return figures
     kept = {"flag_rate", "fpr"} if group.answers["false_flags"].gap.values() else {"flag_rate"}
     return {name: figure if name in kept else Estimate() for name, figure in figures.items()}
-
-
-class ChangeRow(NamedTuple):
-    group: str | None
-    label: str
-    changes: list[Change]  # one for each of `contrasts`
 
 
 def contrasts(comparison: ComparisonData) -> dict[str, Contrast]:
@@ -71,38 +80,30 @@ def change_text(change: Change, is_gap: bool) -> tuple[str, str]:
     return f"{old} → {new}", words.points(change.difference).replace(" points", "")
 
 
-def change_rows(comparison: ComparisonData) -> Iterator[ChangeRow]:
+def change_rows(comparison: ComparisonData) -> Iterator[tuple[str | None, str, list[Change]]]:
+    """The group if there is one, a label, and a change for each of the `contrasts`."""
     both = contrasts(comparison).values()
     for metric in comparison.own_thresholds.overall:
-        yield ChangeRow(None, METRICS[metric], [each.overall[metric] for each in both])
+        yield None, METRICS[metric], [each.overall[metric] for each in both]
     for name in comparison.own_thresholds.gaps:
         for question, label in words.QUESTIONS.items():
             changes = [each.gaps[name][question] for each in both]
             if changes[0].difference.values():
-                yield ChangeRow(name, f"gap in {label.lower()}", changes)
+                yield name, f"gap in {label.lower()}", changes
 
 
-def verdict_of(answer: Answer) -> str:
-    """Where new posts are in doubt but the audited ones are not, it says what holds here."""
-    is_local = answer.verdict == "cannot tell" and answer.verdict_here
-    return f"{answer.verdict_here} here" if is_local else answer.verdict
-
-
-def notices_of(audits: Mapping[str, AuditData]) -> Iterator[tuple[str | None, Notice]]:
+def notices_of(audits: Mapping[str, AuditData]) -> dict[Notice, str | None]:
     """Each notice once, with its model's name unless it holds for every model."""
-    said = []
-    for model, audit in audits.items():
-        for notice in audit.notices:
-            if notice not in said:
-                said.append(notice)
-                yield None if all(notice in it.notices for it in audits.values()) else model, notice
+    return {
+        notice: None if all(notice in it.notices for it in audits.values()) else model
+        for model, audit in audits.items()
+        for notice in audit.notices
+    }
 
 
 def telling_probes(audit: AuditData) -> list[Probe]:
     """The terms that got a neutral sentence flagged or changed a decision, worst first."""
-    telling = [
-        probe
-        for probe in audit.probes
-        if probe.sentences_flagged or probe.swaps_flagged or probe.swaps_cleared
-    ]
+    telling = (
+        it for it in audit.probes if it.sentences_flagged + it.swaps_flagged + it.swaps_cleared
+    )
     return sorted(telling, key=lambda it: (-it.sentences_flagged, -it.swaps_flagged))

@@ -23,7 +23,7 @@ class Line:
     reviewer: str  # the file, and the column if it has several
     chance: float
     fingerprint: str
-    shown: dict[str, str | None]  # only where the sheet has no text
+    shown: dict[str, str]  # only where the sheet has no text
     draw: str
     place: int  # in its draw, from 1
     size: int  # of its draw
@@ -33,6 +33,10 @@ class Line:
     @property
     def answered(self) -> bool:
         return not np.isnan(self.verdict)
+
+    @property
+    def is_of_text(self) -> bool:
+        return self.fingerprint.startswith("t")
 
 
 def read_lines(path: str | os.PathLike[str], reason: str | None) -> list[Line]:
@@ -118,7 +122,9 @@ def _lines(
             reviewer=reviewer,
             chance=chances[index],
             fingerprint=mark.lower(),
-            shown={name: str(value) for name, value in shown.items() if may_show(name)},
+            shown={
+                name: str(it) for name, it in shown.items() if it is not None and may_show(name)
+            },
             draw=place["draw"] if place else "",
             place=int(place["place"]) if place else 0,
             size=int(place["size"]) if place else 0,

@@ -1,43 +1,39 @@
 """Draw from a stream, with unequal chances that are known afterwards."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+import heapq
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fopu._base.arrays import Floats
 
 
-class PrioritySample:
-    """A fixed number of items from a stream, with known chances (Duffield, Lund and Thorup)."""
+class Drawn(NamedTuple):
+    row: int  # counted from 0 over all the batches
+    chance: float
+    content: Any  # its text or, lacking one, its score
 
-    def __init__(self, size: int, seed: int = 0) -> None:
-        self._size = size
-        self._rng = np.random.default_rng([seed, 1])
-        self._keys = self._priorities = np.empty(0)
-        self._items: NDArray[np.object_] = np.empty(0, object)
 
-    def offer(
-        self, priorities: Floats, describe: Callable[[NDArray[np.intp]], Iterable[Any]]
-    ) -> None:
-        """`describe(indices)` gives the items of the few rows that may be kept."""
-        keys = priorities / (1 - self._rng.random(len(priorities)))
-        rows = np.flatnonzero(keys > self._bar)
-        rows = rows[np.argsort(-keys[rows])[: self._size + 1]]
-        keys = np.concatenate([self._keys, keys[rows]])
-        kept = np.argsort(-keys)[: self._size + 1]
-        items = np.fromiter(describe(rows), object, len(rows))
-        self._keys = keys[kept]
-        self._priorities = np.concatenate([self._priorities, priorities[rows]])[kept]
-        self._items = np.concatenate([self._items, items])[kept]
+def priority_sample(batches: Iterable[tuple[Floats, Any]], size: int, seed: int) -> list[Drawn]:
+    """After Duffield, Lund and Thorup. A batch is an array of priorities, and one of contents.
 
-    def drawn(self) -> tuple[list[Any], Floats]:
-        """The items and their chances, shuffled, so that the first few are a fair sample too."""
-        order = self._rng.permutation(min(self._size, len(self._keys)))
-        priorities = self._priorities[order]
-        return self._items[order].tolist(), priorities / np.maximum(priorities, self._bar)
-
-    @property
-    def _bar(self) -> float:
-        return float(self._keys[-1]) if len(self._keys) > self._size else 0.0
+    The rows come shuffled, so that the first few are a fair sample too.
+    """
+    rng, first_row, bar = np.random.default_rng([seed, 1]), 0, 0.0
+    kept: list[tuple[float, int, float, Any]] = []
+    for priorities, contents in batches:
+        keys = priorities / (1 - rng.random(len(priorities)))
+        rows = np.flatnonzero(keys > bar)
+        columns = (
+            keys[rows],
+            first_row + rows,
+            priorities[rows],
+            np.asarray(contents.take(rows)),
+        )
+        kept = heapq.nlargest(
+            size + 1, [*kept, *zip(*(it.tolist() for it in columns), strict=True)]
+        )
+        first_row, bar = first_row + len(keys), kept[size][0] if kept[size:] else 0.0
+    shuffled = (kept[at] for at in rng.permutation(min(size, len(kept))))
+    return [Drawn(row, priority / max(priority, bar), it) for _, row, priority, it in shuffled]

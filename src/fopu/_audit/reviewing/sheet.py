@@ -5,11 +5,12 @@ import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
-from fopu._base.arrays import Floats
+from fopu._audit.reviewing.sample import Drawn
+from fopu._audit.rewording import for_table
 from fopu._base.atomic import atomic_path
 from fopu._files.tables import write_table
 
@@ -56,34 +57,34 @@ def may_show(column: str) -> bool:
     return column not in (*COLUMNS, *_BOOKKEEPING) and not _GIVES_AWAY.search(column)
 
 
-class Drawn(NamedTuple):
-    row: int  # counted from 0 over all the files
-    shown: dict[str, Any]  # what the reviewer reads
-    fingerprint: str
-
-
 def write_sheet(
-    path: str | os.PathLike[str], drawn: Sequence[Drawn], chances: Floats, reason: str | None = None
+    path: str | os.PathLike[str],
+    drawn: Sequence[Drawn],
+    shown: Sequence[dict[str, Any]],
+    reason: str | None = None,
+    of_table: bool = False,
 ) -> None:
+    """`shown` is what the reviewer reads of each post."""
     draw = zlib.crc32(repr([each.row for each in drawn]).encode())
-    question = (
-        f"Is this post a case of “{reason}”?" if reason else "Does this post break your rules?"
-    )
+    question = "Is this row positive?" if of_table else "Does this post break your rules?"
+    if reason:
+        question = f"Is this post a case of “{reason}”?"
     # As a heading it is seen in every format, and the table still starts in the first cell.
     instruction = (
         f"{question} Under “verdict”, answer yes, no or {UNSURE}. Start at the top and answer "
         "every post in turn, the harmless ones too. You may stop at any point. A very long "
         "post may not fit: open its cell to read it all."
     )
+    instruction = for_table(instruction) if of_table else instruction
     blanks = pa.nulls(len(drawn), pa.string())
     table = pa.table(
         {
             "row": [each.row + 1 for each in drawn],
             "verdict": blanks,
-            **{name: [each.shown[name] for each in drawn] for name in drawn[0].shown},
+            **{name: [each[name] for each in shown] for name in shown[0]},
             instruction: blanks,
-            "review_chance": [float(f"{chance:.4g}") for chance in chances],
-            "fingerprint": [each.fingerprint for each in drawn],
+            "review_chance": [float(f"{each.chance:.4g}") for each in drawn],
+            "fingerprint": [fingerprint(each.content) for each in drawn],
             DRAW: [f"d{draw:08x}-{place + 1}-of-{len(drawn)}" for place in range(len(drawn))],
             REASON: [reason or ANY_REASON] * len(drawn),
         }

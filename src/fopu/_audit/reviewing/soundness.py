@@ -55,19 +55,6 @@ def doubt_about_answers(reviewer: str, verdicts: Floats, signs: Floats) -> str |
     return None
 
 
-def notices_of_skipping(draw: Sequence[Line]) -> Iterator[Notice]:
-    answered = {each.place for each in draw if each.answered}
-    if not answered:
-        yield Notice("review", f"{draw[0].reviewer} has no verdicts yet.")
-    elif (read := max(it.place for it in draw if it.seen)) * (1 - _FEW) > len(answered):
-        yield Notice(
-            "review",
-            f"In {draw[0].reviewer}, {read - len(answered):,} of the first {read:,} posts drawn "
-            "have no verdict. If they were skipped for what they say, the figures are skewed. "
-            "Answer them too.",
-        )
-
-
 def agreement_in(posts: Iterable[Sequence[Line]]) -> Agreement | None:
     counted = [(sum(it.verdict for it in each), len(each)) for each in posts if len(each) > 1]
     if not counted:
@@ -90,7 +77,17 @@ def in_words(agreement: Agreement) -> str:
     )
 
 
-def notices_of_disagreement(agreement: Agreement | None) -> Iterator[Notice]:
+def notices(draws: Iterable[Sequence[Line]], agreement: Agreement | None) -> Iterator[Notice]:
+    for draw in draws:
+        answered = len({each.place for each in draw if each.answered})
+        if not answered:
+            yield Notice("review", f"{draw[0].reviewer} has no verdicts yet. Fill it in.")
+        elif (read := max(it.place for it in draw if it.seen)) * (1 - _FEW) > answered:
+            yield Notice(
+                "review",
+                f"In {draw[0].reviewer}, {read - answered:,} of the first {read:,} posts drawn "
+                "have no verdict. Answer them too: skipping hard posts skews the figures.",
+            )
     if agreement and agreement.kappa is not None and agreement.kappa < _POOR_KAPPA:
         advice = "The ranges take verdicts to be right, so talk the rules over and review again."
         yield Notice("disagreement", f"{in_words(agreement)} {advice}")

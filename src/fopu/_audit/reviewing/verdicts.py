@@ -1,9 +1,10 @@
 """The verdicts of some review sheets, matched to the rows of the data."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,26 +21,34 @@ _SAME_FILES = "Give the files that the sheet was drawn from, with their rows in 
 
 
 class Reviews:
-    def __init__(self, draws: Sequence[Sequence[Line]] = (), trusted: bool = False) -> None:
-        """Each draw is one round. Unless they are `trusted`, sheets that look wrong are refused."""
+    def __init__(
+        self,
+        paths: Sequence[str | os.PathLike[str]],
+        reason: str | None = None,
+        trusted: bool = False,
+    ) -> None:
+        """Copies of one sheet make one round, whether their reviewers share the posts or not.
+
+        Unless they are `trusted`, sheets that look wrongly filled in are refused.
+        """
         self._trusted = trusted
         self._signs: dict[int, float] = {}
-        self._by_reviewer: dict[str, list[Line]] = {}
-        by_row: dict[int, list[Line]] = {}
+        self._answered: list[Line] = []
+        distinct = {Path(each).resolve(): each for each in paths}.values()
+        draws = _by("draw", (line for path in distinct for line in read_lines(path, reason)))
         for number, draw in enumerate(draws, 2):
             self._refuse(soundness.doubt_about_blanks(draw))
             answered = [each for each in draw if each.answered]
             # A reviewer who stops halfway halves every post's chance.
             done = min(len({each.place for each in answered}) / draw[0].size, 1)
-            for each in answered:
-                line = replace(each, chance=each.chance * done, round=number)
-                by_row.setdefault(line.row, []).append(line)
-                self._by_reviewer.setdefault(line.reviewer, []).append(line)
-        self._rows = np.array(sorted(by_row), np.int64)
-        self._lines = [_majority(by_row[row]) for row in sorted(by_row)]
-        self.agreement = soundness.agreement_in(by_row.values())
-        self.notices = [it for draw in draws for it in soundness.notices_of_skipping(draw)]
-        self.notices += soundness.notices_of_disagreement(self.agreement)
+            self._answered += [
+                replace(it, chance=it.chance * done, round=number) for it in answered
+            ]
+        posts = _by("row", sorted(self._answered, key=lambda line: line.row))
+        self._lines = list(map(_majority, posts))
+        self._rows = np.array([each.row for each in self._lines], np.int64)
+        self.agreement = soundness.agreement_in(posts)
+        self.notices = list(soundness.notices(draws, self.agreement))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -49,114 +58,106 @@ class Reviews:
     ) -> tuple[Floats, Floats]:
         """The verdicts and chances of a batch of the data, with NaN for unreviewed rows."""
         verdicts, chances = np.full((2, rows), np.nan)
-        for each in self._among(first_row, rows):
-            row = each.row - first_row
+        for row, each in self._among(first_row, rows).items():
             verdicts[row], chances[row] = each.verdict if each.answered else tie, each.chance
-            if texts is None or not each.fingerprint.startswith("t"):
-                continue
-            if each.fingerprint != fingerprint(texts[row].as_py()):
+            if texts and each.is_of_text and each.fingerprint != fingerprint(texts[row].as_py()):
                 raise FopuError(
                     f"{each.where} is about another text than row {each.row + 1} of the data. "
                     + _SAME_FILES
                 )
         return verdicts, chances
 
-    def note_signs(self, first_row: int, signs: Floats) -> None:
-        """`signs` counts, for each row of a batch, whether it was flagged and whether reported."""
-        lines = self._among(first_row, len(signs))
-        self._signs |= {each.row: signs[each.row - first_row] for each in lines}
-
-    def check_answers(self) -> None:
-        for reviewer, lines in self._by_reviewer.items():
-            verdicts, against = np.array([(it.verdict, self._signs[it.row]) for it in lines]).T
-            self._refuse(soundness.doubt_about_answers(reviewer, verdicts, against))
-
     def rounds(self, first_row: int, rows: int) -> Floats:
         """Each row's round of review. Those that the data itself holds are round 1."""
-        rounds = np.ones(rows)
-        for each in self._among(first_row, rows):
-            rounds[each.row - first_row] = each.round
+        rounds, lines = np.ones(rows), self._among(first_row, rows)
+        rounds[list(lines)] = [each.round for each in lines.values()]
         return rounds
 
-    def check_complete(self, total_rows: int) -> None:
-        if self._lines and (last := self._lines[-1]).row >= total_rows:
-            raise FopuError(
-                f"{last.where} is about row {last.row + 1:,}, but the data has {total_rows:,} rows."
-            )
+    def note_signs(self, first_row: int, signs: Floats) -> None:
+        """`signs` counts, for each row of a batch, whether it was flagged and whether reported."""
+        self._signs |= {first_row + row: signs[row] for row in self._among(first_row, len(signs))}
 
-    def check_order(self, source: Source, texts_are_read: bool = True) -> None:
-        """Where `align` has no text to compare, some column must show the same rows."""
-        unchecked = [
-            each
-            for each in self._lines
-            if not (texts_are_read and each.fingerprint.startswith("t"))
-        ]
-        if not unchecked:
+    def check_answers(self) -> None:
+        """Once all the signs are noted."""
+        self._check_are_among(self._signs)
+        for lines in _by("reviewer", self._answered):
+            verdicts, signs = np.array([(it.verdict, self._signs[it.row]) for it in lines]).T
+            self._refuse(soundness.doubt_about_answers(lines[0].reviewer, verdicts, signs))
+
+    def check_order(self, source: Source, texts_are_read: bool) -> None:
+        """Where `align` has no text to compare, the other columns must show the same rows."""
+        if not (unchecked := [it for it in self._lines if not (texts_are_read and it.is_of_text)]):
             return
-        first_row, found = 0, {}
-        for batch in source.batches():
-            for each in self._among(first_row, len(batch)):
-                found[each.row] = batch.table.slice(each.row - first_row, 1).to_pylist()[0]
-            first_row += len(batch)
-        self.check_complete(first_row)
-        for draw in dict.fromkeys(each.draw for each in unchecked):
-            lines = [each for each in unchecked if each.draw == draw]
-            rows = [found[each.row] for each in lines]
-            columns = {name: [row[name] for row in rows] for name in rows[0]}
-            if not (any(_agree(lines, *it) for it in columns.items()) or _show(lines, columns)):
+        found = cells_at(source, self._rows.tolist(), source.schema.names)
+        self._check_are_among(found)
+        for lines in _by("draw", unchecked):
+            columns = {name: [found[it.row][name] for it in lines] for name in source.schema.names}
+            if not _are_the_same_rows(lines, columns):
                 raise FopuError(
                     f"{lines[0].reviewer} is about other rows than these: no column has the texts, "
                     f"scores or ids that it was drawn with. {_SAME_FILES}"
                 )
 
+    def _check_are_among(self, rows: Collection[int]) -> None:
+        if self._lines and (last := self._lines[-1]).row not in rows:
+            raise FopuError(
+                f"{last.where} is about row {last.row + 1:,}, which the data lacks. {_SAME_FILES}"
+            )
+
     def _refuse(self, doubt: str | None) -> None:
         if doubt and not self._trusted:
             raise FopuError(f"{doubt} If it is right as it is, add --trust-sheets.")
 
-    def _among(self, first_row: int, rows: int) -> list[Line]:
+    def _among(self, first_row: int, rows: int) -> dict[int, Line]:
+        """By their rows within the batch."""
         start, stop = np.searchsorted(self._rows, [first_row, first_row + rows])
-        return self._lines[start:stop]
+        return {each.row - first_row: each for each in self._lines[start:stop]}
 
 
-def _agree(lines: Sequence[Line], column: str, values: Sequence[object]) -> bool:
-    """Whether a column holds what was fingerprinted, or ids that the sheet shows too."""
-    texts = ["" if value is None else str(value) for value in values]
-    marks = [each.fingerprint for each in lines]
-    numbers = (np.nan if (it := cells.number(text)) is None else it for text in texts)
-    ids = [cells.identifier(text) for text in texts]
-    return marks in (list(map(fingerprint, texts)), list(map(fingerprint, numbers))) or (
-        len(set(ids)) == len(ids) > 2
-        and ids == [cells.identifier(each.shown.get(column)) for each in lines]
-    )
+def cells_at(source: Source, rows: Sequence[int], columns: Sequence[str]) -> dict[int, Any]:
+    """Some rows of the data, each as a dict, by their numbers."""
+    found: dict[int, Any] = {}
+    first_row, wanted = 0, np.array(rows)
+    for batch in source.batches(columns) if columns else ():
+        here = wanted[(wanted >= first_row) & (wanted < first_row + len(batch))]
+        table = batch.table.select(columns).take(here - first_row)
+        found |= dict(zip(here.tolist(), table.to_pylist(), strict=True))
+        first_row += len(batch)
+    return found
 
 
-def _show(lines: Sequence[Line], columns: Mapping[str, Sequence[object]]) -> bool:
-    """Whether the sheet shows these cells, in enough columns to tell most of its rows apart."""
+def _are_the_same_rows(lines: Sequence[Line], columns: dict[str, list[object]]) -> bool:
+    """Whether a column holds what was fingerprinted, or the sheet shows enough of these cells.
 
-    def plain(cell: object) -> object:
-        number = cells.number(str(cell))
-        return cells.plain(str(cell)) if number is None else f"{number:.5g}"
+    Enough is what tells most of its rows apart, as a column of ids does.
+    """
+    marks, shown = [each.fingerprint for each in lines], []
+    for name, values in columns.items():
+        texts = ["" if value is None else str(value) for value in values]
+        numbers = (np.nan if (it := cells.number(text)) is None else it for text in texts)
+        if marks in (list(map(fingerprint, texts)), list(map(fingerprint, numbers))):
+            return True
+        if (own := [_plain(it.shown.get(name)) for it in lines]) == list(map(_plain, texts)):
+            shown.append(own)
+    return len(set(zip(*shown, strict=True))) > max(len(lines) / 2, 2)
 
-    same = [
-        shown
-        for name, values in columns.items()
-        if (shown := [plain(each.shown.get(name)) for each in lines]) == list(map(plain, values))
-    ]
-    return len(set(zip(*same, strict=True))) > max(len(lines) / 2, 2)
+
+def _plain(cell: str | None) -> str:
+    """A spreadsheet keeps a whole number as it is, but may round a fraction."""
+    number = cells.number(cell)
+    if number is None:
+        return cells.plain(cell)
+    return f"{number:.0f}" if number.is_integer() else f"{number:.5g}"
+
+
+def _by(field: str, lines: Iterable[Line]) -> list[list[Line]]:
+    groups: dict[object, list[Line]] = {}
+    for line in lines:
+        groups.setdefault(getattr(line, field), []).append(line)
+    return list(groups.values())
 
 
 def _majority(lines: Sequence[Line]) -> Line:
     """A tie has no verdict."""
     yes = np.mean([each.verdict for each in lines])
     return replace(lines[0], verdict=np.nan if yes == 0.5 else float(yes > 0.5))
-
-
-def read_reviews(
-    paths: Sequence[str | os.PathLike[str]], reason: str | None = None, trusted: bool = False
-) -> Reviews:
-    """Copies of one sheet make one round, whether their reviewers share the posts or not."""
-    draws: dict[str, list[Line]] = {}
-    for path in {Path(each).resolve(): each for each in paths}.values():
-        for line in read_lines(path, reason):
-            draws.setdefault(line.draw, []).append(line)
-    return Reviews(list(draws.values()), trusted)

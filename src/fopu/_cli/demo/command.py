@@ -66,7 +66,7 @@ def demo(
         serve_replay(stream, port=port)
         return
 
-    from fopu._audit.rendering import write_report
+    from fopu._audit.rendering.output import write_report
     from fopu._cli.demo import story
     from fopu._cli.demo.auditing import audited
     from fopu._cli.demo.comparison import APPROACHES, compare, split

@@ -11,13 +11,13 @@ from fopu._service.storage.schema import audits
 from fopu._service.storage.window import Window
 
 if TYPE_CHECKING:
-    from fopu._audit.results import Estimate
+    from fopu._audit.estimates import Estimate
 
 _OVERALL = ("flag_rate", "precision", "tpr", "fpr", "prevalence", "report_rate")
 _BY_GROUP = ("flag_rate", "tpr", "fpr")
 _SENTENCES = ("headline", "summary", "basis", "caveat", "next_step", "worst_first")
 # These advise on the options of an audit of a file, which nobody here chose.
-_IRRELEVANT = ("threshold", "no groups", "coarse scores", "not measurable")
+_IRRELEVANT = ("threshold", "coarse scores", "not measurable")
 
 
 def refresh(database: Database, mentioned: Collection[str] = ()) -> None:
@@ -35,20 +35,13 @@ def refresh(database: Database, mentioned: Collection[str] = ()) -> None:
 
 def _audit(window: Window, mentioned: Collection[str]) -> dict[str, Any]:
     # Imported here so that a restarted learner does not wait for SciPy before it learns.
-    from fopu._audit.conclusion import conclude
-    from fopu._audit.counts import Counts
+    from fopu._audit.rows import Rows, Scored
+    from fopu._audit.study import Candidate, Study
     from fopu._audit.words import WHAT_A_GAP_IS
 
-    found = conclude(
-        Counts().add(
-            window.scores,
-            window.records,
-            window.groups,
-            flagged=window.flagged,
-            rounds=window.rounds,
-        ),
-        mentioned=mentioned,
-    )
+    scored = Scored(window.scores, window.flagged)
+    rows = Rows([scored], window.records, window.groups, mentioned, rounds=window.rounds)
+    found = Study(Candidate()).add(rows).audit()
     return {
         "rows": found.rows,
         "reports": found.reports,

@@ -16,7 +16,8 @@ SAMPLE_SIZE = 100
 
 def top_up(database: Database) -> None:
     """Fill the sample. Its open posts stay, unless they are too old for the audit to see."""
-    from fopu._audit.reviewing.plan import choose_reviews
+    from fopu._audit.rows import Rows, Scored
+    from fopu._audit.study import Candidate, Study
 
     with database.read() as connection:
         recent = Window.read(connection)
@@ -27,16 +28,11 @@ def top_up(database: Database) -> None:
     missing = SAMPLE_SIZE - len(waiting) + len(chances)
     rest = ~np.isin(recent.keys, waiting) & (recent.records.judged | ~recent.judged)
     if missing > 0 and rest.any():
-        rows, drawn = choose_reviews(
-            recent.scores[rest],
-            recent.records[rest],
-            {name: members[rest] for name, members in recent.groups.items()},
-            missing,
-            flagged=recent.flagged[rest],
-            rounds=recent.rounds[rest],
-            seed=secrets.randbits(32),
-        )
-        chances |= zip(recent.keys[rest][rows].tolist(), drawn.tolist(), strict=True)
+        groups = {name: members[rest] for name, members in recent.groups.items()}
+        scored, keys = Scored(recent.scores[rest], recent.flagged[rest]), recent.keys[rest].tolist()
+        rows = Rows([scored], recent.records[rest], groups, rounds=recent.rounds[rest])
+        drawn = Study(Candidate()).add(rows).draw([rows], missing, secrets.randbits(32))
+        chances |= {keys[each.row]: each.chance for each in drawn}
     round_ = int(recent.rounds.max(initial=0)) + 1
     with database.write() as connection:
         if connection.execute(
