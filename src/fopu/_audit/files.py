@@ -65,9 +65,8 @@ class Reading:
             verdicts=batch.verdicts(self.label) if self.label else None,
             review_chances=batch.numbers(self.review_chance) if self.review_chance else None,
         )
-        groups = Membership.of_columns({it: batch.groups(it) for it in self.groups}, len(batch))
         scored = [_scored(each, batch, texts) for each in self.candidates]
-        rows = Rows.of(scored, records, texts, groups if self.groups else None, self.lexicon)
+        rows = Rows.of(scored, records, texts, _groups(batch, self.groups), self.lexicon)
         if self.intersections:
             rows.add_intersections()
         if self.date:
@@ -76,6 +75,17 @@ class Reading:
                 dates if pa.types.is_temporal(dates.type) else batch.strings(self.date)
             )
         return rows, self.reported.values_in(batch) if self.reported else set()
+
+
+def _groups(batch: Batch, columns: Sequence[str]) -> Membership | None:
+    """Only each column's distinct values are read one by one."""
+    found = Membership.none(len(batch))
+    for column in dict.fromkeys(columns):
+        values = batch.groups(column).dictionary_encode(null_encoding="encode")
+        own = Membership.of_columns(values.dictionary, len(values.dictionary))
+        names = tuple(f"{column}={it}" for it in own.names) if len(set(columns)) > 1 else own.names
+        found += Membership(names, own.members[np.asarray(values.indices)])
+    return found if columns else None
 
 
 def _scored(candidate: Candidate, batch: Batch, texts: pa.Array | None) -> Scored:
