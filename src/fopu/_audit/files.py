@@ -114,7 +114,6 @@ class Job:
 
     def batches(self, advance: Callable[[int], None]) -> Iterator[Rows]:
         first_row, reported = 0, self.reading.reported
-        seen: set[str] = set()
         selections = self.source.selections(self.reading.columns)
         for rows, values in self.workers.map(self.reading, selections):
             size = len(rows.records)
@@ -126,12 +125,13 @@ class Job:
             )
             flagged = np.mean([each.flagged for each in rows.scored], axis=0)
             self.reviews.note_signs(first_row, flagged + rows.records.reported)
-            seen = reported.sample(seen | values) if reported else seen
+            if reported:
+                reported.note(values)
             yield rows
             first_row += size
             advance(size)
         if reported:
-            reported.check(seen)
+            reported.check()
 
     def findings(self) -> AuditData | ComparisonData:
         if not self.study.names[1:]:
