@@ -2,54 +2,37 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from fopu._base.errors import FopuError
-from fopu._cli.options import option
+from fopu._cli.options import optional, switch
 
 
 @dataclass(frozen=True)
 class Clients:
     """A group of options, for `with_groups`."""
 
-    attributes: Annotated[
-        list[str] | None,
-        option(
-            "attribute",
-            "NAME[=CATEGORY]",
-            "Answer for a Perspective attribute or an OpenAI category with one of the model's "
-            "categories, or with its overall score. Repeatable.",
-            show_default="TOXICITY",
-        ),
-    ] = None
-    one_score: Annotated[
-        bool,
-        option("one-score", None, "Let the overall score stand for Perspective's usual six."),
-    ] = False
-    threshold: Annotated[
-        str,
-        option(
-            "client-threshold",
-            "SCORE|none",
-            "The score above which your Perspective client hides a comment, or 'none'.",
-        ),
-    ] = "0.8"
-    origins: Annotated[
-        list[str] | None,
-        option(
-            "allow-origin",
-            "ORIGIN",
-            "A site or extension whose pages may call the Perspective routes. Repeatable.",
-        ),
-    ] = None
+    attribute: list[str] | None = optional(
+        "NAME[=CATEGORY]",
+        "Answer for a Perspective attribute or an OpenAI category with one of the model's "
+        "categories, or with its overall score. Repeatable.",
+        show_default="TOXICITY",
+    )
+    one_score: bool = switch("Let the overall score stand for Perspective's usual six.")
+    client_threshold: str = optional(
+        "SCORE|none", "The score above which your Perspective client hides a comment.", "0.8"
+    )
+    allow_origin: list[str] | None = optional(
+        "ORIGIN", "A site or extension whose pages may call the Perspective routes. Repeatable."
+    )
 
     @property
     def settings(self) -> dict[str, Any]:
         return {
-            "attributes": tuple(map(_attribute, self.attributes or ["TOXICITY"])),
+            "attributes": tuple(map(_attribute, self.attribute or ["TOXICITY"])),
             "one_score": self.one_score,
-            "client_threshold": _threshold(self.threshold),
-            "origins": tuple(map(_origin, self.origins or ())),
+            "client_threshold": _threshold(self.client_threshold),
+            "origins": tuple(map(_origin, self.allow_origin or ())),
         }
 
 

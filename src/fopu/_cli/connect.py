@@ -11,7 +11,7 @@ import typer
 
 from fopu._base.errors import FopuError, require
 from fopu._cli.grouping import with_groups
-from fopu._cli.options import option
+from fopu._cli.options import option, optional
 from fopu._cli.printing import tell
 from fopu._cli.reports import Skipped
 from fopu._cli.serve import DEFAULT_DATA
@@ -35,26 +35,18 @@ RateLimit = Annotated[
 class Shared:
     """A group of options, for `with_groups`."""
 
-    service: Annotated[
-        str, option("service", "URL", "Where 'fopu serve' is. Its key is FOPU_API_KEY.")
-    ] = "http://127.0.0.1:8080"
-    act: Annotated[
-        Literal["verdicts", "flag", "remove"] | None,
-        option(
-            "act",
-            "verdicts|flag|remove",
-            "Carry out the verdicts given in the console; also flag new posts for the moderators; "
-            "or also remove those whose outcome is 'hide'. Without this, it only watches.",
-        ),
-    ] = None
-    history: Annotated[
-        str, option("history", "TIME", "How far back the first run reads, or 'forever'.")
-    ] = "365d"
-    interval: Annotated[str, option("interval", "TIME", "How often to look for news.")] = "15s"
+    service: str = optional(
+        "URL", "Where 'fopu serve' is. Its key is FOPU_API_KEY.", "http://127.0.0.1:8080"
+    )
+    act: Literal["verdicts", "flag", "remove"] | None = optional(
+        "verdicts|flag|remove",
+        "Carry out the verdicts given in the console; also flag new posts for the moderators; "
+        "or also remove those whose outcome is 'hide'. Without this, it only watches.",
+    )
+    history: str = optional("TIME", "How far back the first run reads, or 'forever'.", "365d")
+    interval: str = optional("TIME", "How often to look for news.", "15s")
     skipped: Skipped = None
-    data: Annotated[
-        Path, option("data", "DIR", "The folder in which it keeps its place.", file_okay=False)
-    ] = DEFAULT_DATA
+    data: Path = optional("DIR", "Where it keeps its place.", DEFAULT_DATA, file_okay=False)
 
 
 @app.command()
@@ -62,10 +54,9 @@ class Shared:
 def discourse(
     url: Url,
     shared: Shared,
-    skip_category: Annotated[
-        list[int] | None,
-        option("skip-category", "ID", "Leave out a category, such as Staff. May be repeated."),
-    ] = None,
+    skip_category: list[int] | None = optional(
+        "ID", "Leave out a category, such as Staff. Repeatable."
+    ),
     rate_limit: RateLimit = 60,
 ) -> None:
     """Follow a Discourse forum.
@@ -83,16 +74,12 @@ def discourse(
 def matrix(
     url: Url,
     shared: Shared,
-    room: Annotated[
-        list[str] | None,
-        option("room", "ALIAS|ID", "Follow this room, not all public ones. May be repeated."),
-    ] = None,
-    bot: Annotated[
-        list[str] | None,
-        option(
-            "bot", "USER", "A bot, whose reports and redactions teach nothing. May be repeated."
-        ),
-    ] = None,
+    room: list[str] | None = optional(
+        "ALIAS|ID", "Follow this room, not all public ones. Repeatable."
+    ),
+    bot: list[str] | None = optional(
+        "USER", "A bot, whose reports and redactions teach nothing. Repeatable."
+    ),
     rate_limit: RateLimit = 1200,
 ) -> None:
     """Follow the rooms of a Synapse server.

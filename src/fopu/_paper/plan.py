@@ -1,6 +1,7 @@
 """What to run: the cells of the paper's tables, and the settings of §5.1 and App. G."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class Cell:
     blind: bool = False
     penalty: bool = True
     hidden: float = HIDDEN
+    layers: int = 2  # of an MLP
 
     @property
     def labels(self) -> str:
@@ -81,7 +83,7 @@ class Cell:
         online = self.setting == "online"
         if self.model not in ("mlp", "lstm"):
             return Linear("ogd", rate, ONLINE_L2) if online else Linear("adam", rate, OFFLINE_L2)
-        network = MLP if self.model == "mlp" else LSTM
+        network = partial(MLP, self.layers) if self.model == "mlp" else LSTM
         if online:
             return network(optimizer="ogd", rate=rate, l2=ONLINE_L2)
         return network(size=128, hedge=False, rate=rate, l2=OFFLINE_L2)

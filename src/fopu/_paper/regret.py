@@ -11,9 +11,8 @@ import numpy as np
 
 from fopu._base.arrays import Floats, State, Vectors
 from fopu._core.engine import Engine
-from fopu._core.learners import Learner, Linear
+from fopu._core.learners import Learner
 from fopu._core.learners.linear_descent import DescentLearner
-from fopu._core.learners.networks.settings import MLP
 from fopu._core.objective import (
     Evidence,
     Fairness,
@@ -22,11 +21,10 @@ from fopu._core.objective import (
     from_labels,
     from_reports,
 )
-from fopu._core.settings import Settings
 from fopu._paper.data.dataset import Dataset
-from fopu._paper.plan import HIDDEN, ONLINE_L2
+from fopu._paper.plan import HIDDEN, ONLINE_L2, Cell, Choice
 from fopu._paper.splits import Part
-from fopu._paper.training import learn
+from fopu._paper.training import Fit, learn
 
 # (rows in a round, hidden layers); no layers is the linear model.
 VARIANTS = ((16, 0), (64, 0), (256, 0), (64, 1), (64, 2), (64, 4))
@@ -70,7 +68,10 @@ def measure_regret(seed: int, data: Dataset) -> State:
 
     curves: State = {"fair": [], "objective": []}
     for round_rows, depth in VARIANTS:
-        engine, excess = Engine(features.shape[1], _settings(round_rows, depth, seed)), []
+        model = "mlp" if depth else "linear"
+        cell = Cell("online", model, "upu", fair=True, penalty=False, layers=depth)
+        fit = Fit(cell, Choice(RATE, TERM), seed, report_rate=1 - HIDDEN, epochs=1)
+        engine, excess = Engine(features.shape[1], fit.settings(round_rows)), []
         for rounds in np.diff(_MEASURED_ROUNDS, prepend=1):
             learner = learn(engine, training, rng.integers(len(pool), size=rounds * round_rows))
             excess.append(_costs(learner, features, evidence) - best)
@@ -100,19 +101,6 @@ def offline_optimum(
                 best, least = copy.deepcopy(learner), value
             learner.step(features, criterion)
     return best
-
-
-def _settings(round_rows: int, depth: int, seed: int) -> Settings:
-    linear = Linear("ogd", RATE, ONLINE_L2)
-    return Settings(
-        learner=MLP(depth, optimizer="ogd", rate=RATE, l2=ONLINE_L2) if depth else linear,
-        risk=_FAIR.risk,
-        loss=_FAIR.loss,
-        fairness=_FAIR.fairness,
-        report_rate=1 - HIDDEN,
-        round_size=round_rows,
-        seed=seed,
-    )
 
 
 def _costs(learner: Learner, features: Vectors, evidence: Evidence) -> Floats:

@@ -78,7 +78,7 @@ class Fit:
 
             epochs = rivals.epochs(self.cell, self.seed, training, orders, batch_rows)
         else:
-            engine = self._engine(training, batch_rows)
+            engine = Engine(training.rows.shape[1], self.settings(batch_rows))
             epochs = enumerate((learn(engine, training, order) for order in orders), 1)
         every = math.ceil(self.epochs / CHECKPOINTS)
         yield from (learner for epoch, learner in epochs if (self.epochs - epoch) % every == 0)
@@ -86,12 +86,12 @@ class Fit:
     def _online(self, training: Part) -> Iterator[Learner]:
         rows = np.arange(len(training.group))
         round_rows = max(math.ceil(len(rows) / ROUNDS), FEWEST_ROUND_ROWS)
-        engine = self._engine(training, round_rows)
+        engine = Engine(training.rows.shape[1], self.settings(round_rows))
         stretch = round_rows * math.ceil(len(rows) / round_rows / CHECKPOINTS)
         for start in range(0, len(rows), stretch):
             yield learn(engine, training, rows[start : start + stretch])
 
-    def _engine(self, training: Part, round_rows: int) -> Engine:
+    def settings(self, round_rows: int) -> Settings:
         cell, term = self.cell, self.choice.term
         fairness = Fairness(
             (self.fairness_term or "eod") if cell.fair else "none",
@@ -99,7 +99,7 @@ class Fit:
             penalty=term if cell.penalty else 0.0,
             literal=not cell.blind,
         )
-        settings = Settings(
+        return Settings(
             learner=cell.learner(self.choice.rate),
             risk=cell.risk,
             loss=self.loss or "double_hinge",
@@ -108,7 +108,6 @@ class Fit:
             round_size=round_rows,
             seed=self.seed,
         )
-        return Engine(training.rows.shape[1], settings)
 
 
 def learn(engine: Engine, training: Part, rows: np.ndarray) -> Learner:

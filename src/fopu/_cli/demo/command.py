@@ -1,12 +1,10 @@
 """`fopu demo`."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from fopu._base.errors import FopuError
-from fopu._cli.options import Seed
+from fopu._cli.grouping import with_groups
+from fopu._cli.options import Seed, optional, switch
 from fopu._cli.printing import progress_bar, say
 from fopu._cli.serve import require_server
 
@@ -14,31 +12,15 @@ SEEN_ROWS = 30_000
 UNSEEN_ROWS = 20_000
 
 
+@with_groups
 def demo(
-    html: Annotated[
-        Path, typer.Option("--html", metavar="OUT", help="Where to write the audit.")
-    ] = Path("fopu-demo.html"),
-    posts: Annotated[
-        Path | None,
-        typer.Option(
-            "--posts", metavar="OUT", help="Also write the posts, to try the other commands on."
-        ),
-    ] = None,
-    reports: Annotated[
-        Path | None,
-        typer.Option(
-            "--reports",
-            metavar="OUT",
-            help="With --posts: write a forum's export, the posts in HTML and their flags here.",
-        ),
-    ] = None,
-    serve: Annotated[
-        bool,
-        typer.Option("--serve", help="Instead, replay the posts into a live service and console."),
-    ] = False,
-    port: Annotated[
-        int, typer.Option("--port", metavar="N", min=0, max=65535, help="The port for --serve.")
-    ] = 8080,
+    html: Path = optional("OUT", "Where to write the audit.", Path("fopu-demo.html")),
+    posts: Path | None = optional("OUT", "Also write the posts, to try the other commands on."),
+    reports: Path | None = optional(
+        "OUT", "With --posts: write a forum's export, the posts in HTML and their flags here."
+    ),
+    serve: bool = switch("Instead, replay the posts into a live service and console."),
+    port: int = optional("N", "The port for --serve.", 8080, min=0, max=65535),
     seed: Seed = 0,
 ) -> None:
     """See what fopu does, on a synthetic forum.
@@ -69,14 +51,14 @@ def demo(
     from fopu._audit.rendering.output import write_report
     from fopu._cli.demo import story
     from fopu._cli.demo.auditing import audited
-    from fopu._cli.demo.comparison import APPROACHES, compare, split
+    from fopu._cli.demo.comparison import APPROACHES, contender, split
 
     seen, unseen = split(stream, SEEN_ROWS)
     say(story.opening(seen) + "\n")
     contenders = []
     with progress_bar("Training", SEEN_ROWS * len(APPROACHES)) as advance:
-        for contender in compare(seen, unseen, seed):
-            contenders.append(contender)
+        for name in APPROACHES:
+            contenders.append(contender(name, seen, unseen, seed))
             advance(SEEN_ROWS)
     say(story.findings(contenders, seen, unseen) + "\n")
     audit = audited(contenders[-2:], unseen, seed)

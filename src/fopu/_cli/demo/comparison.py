@@ -1,9 +1,7 @@
 """Train three models on the same reports, and mark them against the truth on unseen posts."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +9,7 @@ import pyarrow.compute as pc
 
 from fopu._base.errors import FopuWarning
 from fopu._models.moderator import Moderator
+from fopu._paper.metrics import measure
 
 APPROACHES: dict[str, dict[str, Any]] = {
     "Unreported = clean": {"report_rate": 1.0, "fairness": "none"},
@@ -19,28 +18,10 @@ APPROACHES: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Rates:
-    """The shares of abusive and of harmless posts that were flagged."""
-
-    abusive: float
-    harmless: float
-
-
-@dataclass(frozen=True)
-class Contender:
+class Contender(NamedTuple):
     name: str
     model: Moderator
-    f1: float
-    mean_score: float
-    overall: Rates
-    with_identity: Rates
-    without_identity: Rates
-
-    @property
-    def gap(self) -> float:
-        inside, outside = self.with_identity, self.without_identity
-        return abs(inside.abusive - outside.abusive) + abs(inside.harmless - outside.harmless)
+    figures: dict[str, float]  # those of `measure`, and two more
 
 
 def split(stream: pa.Table, rows: int) -> tuple[pa.Table, pa.Table]:
@@ -49,22 +30,12 @@ def split(stream: pa.Table, rows: int) -> tuple[pa.Table, pa.Table]:
     return seen, rest.filter(pc.invert(pc.is_in(rest["text"], seen["text"])))
 
 
-def compare(seen: pa.Table, unseen: pa.Table, seed: int) -> Iterator[Contender]:
-    for name, settings in APPROACHES.items():
-        with warnings.catch_warnings():
-            if settings:  # the baselines are wrong on purpose
-                warnings.simplefilter("ignore", FopuWarning)
-            model = Moderator(seed=seed, **settings).learn(seen["text"], np.array(seen["reported"]))
-        yield _marked(name, model, unseen)
-
-
-def _marked(name: str, model: Moderator, posts: pa.Table) -> Contender:
-    assessment = model.assess(posts["text"])
-    flagged, named = assessment.flagged, assessment.groups.any(axis=1)
-    abusive = np.array(posts["label"]) == 1
-    f1 = 2 * (flagged & abusive).sum() / (flagged.sum() + abusive.sum())
-    overall, inside, outside = (
-        Rates(flagged[rows & abusive].mean(), flagged[rows & ~abusive].mean())
-        for rows in (np.ones_like(named), named, ~named)
-    )
-    return Contender(name, model, f1, assessment.score.mean(), overall, inside, outside)
+def contender(name: str, seen: pa.Table, unseen: pa.Table, seed: int) -> Contender:
+    with warnings.catch_warnings():
+        if settings := APPROACHES[name]:  # the baselines are wrong on purpose
+            warnings.simplefilter("ignore", FopuWarning)
+        model = Moderator(seed=seed, **settings).learn(seen["text"], np.array(seen["reported"]))
+    found, abusive = model.assess(unseen["text"]), np.array(unseen["label"]) == 1
+    figures = {"mean_score": found.score.mean(), "fpr": found.flagged[~abusive].mean()}
+    names_a_group = np.asarray(found.groups.any(axis=1))
+    return Contender(name, model, figures | measure(found.flagged, abusive, names_a_group))

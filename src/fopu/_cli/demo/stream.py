@@ -16,6 +16,9 @@ _MENTION_SHARE = {False: 0.07, True: 0.4}
 
 _SLOT = re.compile(r"\{(\w+)\}")
 _ARTICLE_BEFORE_VOWEL = re.compile(r"\ba (?=[aeioAEIO])")
+_COLUMNS = pa.schema(
+    {"text": "string", "reported": "int64", "label": "int64", "date": "timestamp[ms]"}
+)
 _OPENING_DAY = datetime(2024, 1, 1)
 _BETWEEN_POSTS = timedelta(minutes=5)
 
@@ -29,22 +32,12 @@ def synthetic_stream(
     With the same seed, a shorter stream is the start of a longer one.
     """
     random = Random(seed)
-    texts, reported, labels = [], [], []
-    for _ in range(rows):
-        abusive = random.random() < prevalence
-        noticed = random.random() < report_rate
-        texts.append(_post(abusive, random))
-        reported.append(int(abusive and noticed))
-        labels.append(int(abusive))
-    dates = [_OPENING_DAY + row * _BETWEEN_POSTS for row in range(rows)]
-    return pa.table(
-        {
-            "text": pa.array(texts, pa.string()),
-            "reported": pa.array(reported, pa.int64()),
-            "label": pa.array(labels, pa.int64()),
-            "date": pa.array(dates, pa.timestamp("ms")),
-        }
-    )
+    posts = []
+    for row in range(rows):
+        abusive, noticed = random.random() < prevalence, random.random() < report_rate
+        said = {"text": _post(abusive, random), "date": _OPENING_DAY + row * _BETWEEN_POSTS}
+        posts.append(said | {"reported": int(abusive and noticed), "label": int(abusive)})
+    return pa.Table.from_pylist(posts, _COLUMNS)
 
 
 def _post(abusive: bool, random: Random) -> str:

@@ -36,10 +36,7 @@ router = APIRouter(
     route_class=LenientRoute,
     responses={
         "4XX": {"model": GoogleError, "description": "Refused, in Google's shape."},
-        503: {
-            "model": GoogleError,
-            "description": "Not ready, behind, or the database is down.",
-        },
+        503: {"model": GoogleError, "description": "Not ready, behind, or the database is down."},
     },
 )
 
@@ -132,15 +129,8 @@ def _comment_text(body: AnalyzeCommentRequest | SuggestCommentScoreRequest) -> s
             f"Value ({size}) exceeded limit ({MAX_COMMENT_BYTES}).",
             "COMMENT_TOO_LONG",
         )
-    if body.comment.type == "HTML":
-        raise _invalid("Currently, only 'PLAIN_TEXT' comments are supported")
     if body.comment.type not in ("PLAIN_TEXT", "TEXT_TYPE_UNSPECIFIED"):
-        raise _invalid("Unknown text type")
-    if body.context and body.context.entries and body.context.article_and_parent_comment:
-        raise _invalid(
-            "Context can have either entries or article_and_parent_comment, "
-            "but both fields were populated."
-        )
+        raise _invalid("Currently, only 'PLAIN_TEXT' comments are supported")
     return text
 
 

@@ -1,6 +1,6 @@
 """Requests and responses. As in Google's APIs, a field may be camelCase, snake_case or null."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
@@ -9,7 +9,13 @@ from fopu._service.events import mend
 
 String = Annotated[str, BeforeValidator(mend)]
 AttributeName = Annotated[str, Field(max_length=100)]
-_MOST_ATTRIBUTES = 50
+_Value = TypeVar("_Value")
+ByAttribute = Annotated[dict[AttributeName, _Value], Field(max_length=50)]
+
+
+def _example(**fields: Any) -> ConfigDict:
+    request = {"comment": {"text": "You are an idiot."}, **fields}
+    return ConfigDict(json_schema_extra={"examples": [request]})
 
 
 class _Message(BaseModel):
@@ -26,13 +32,6 @@ class _Message(BaseModel):
 class TextEntry(_Message):
     text: String = ""
     type: String = "PLAIN_TEXT"
-
-
-class Context(_Message):
-    """Accepted, but neither read nor stored."""
-
-    entries: list[TextEntry] = Field(default_factory=list)
-    article_and_parent_comment: dict[str, Any] | None = None
 
 
 class AttributeParameters(_Message):
@@ -57,28 +56,16 @@ class AttributeScores(_Message):
 
 
 class _AboutComment(_Message):
-    comment: TextEntry = Field(default_factory=TextEntry)
-    context: Context | None = None
-    languages: list[String] = Field(default_factory=list)
+    comment: TextEntry = TextEntry()
+    context: dict[str, Any] = Field(default={}, description="It is neither read nor stored.")
+    languages: list[String] = []
     client_token: String | None = None
 
 
 class AnalyzeCommentRequest(_AboutComment):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "comment": {"text": "You are an idiot."},
-                    "requestedAttributes": {"TOXICITY": {}},
-                    "doNotStore": True,
-                }
-            ]
-        }
-    )
+    model_config = _example(requestedAttributes={"TOXICITY": {}}, doNotStore=True)
 
-    requested_attributes: dict[AttributeName, AttributeParameters] = Field(
-        default_factory=dict, max_length=_MOST_ATTRIBUTES
-    )
+    requested_attributes: ByAttribute[AttributeParameters] = {}
     do_not_store: bool = False
     span_annotations: bool = False
     drop_unsupported_attributes: bool = False
@@ -92,20 +79,9 @@ class AnalyzeCommentResponse(_Message):
 
 
 class SuggestCommentScoreRequest(_AboutComment):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "comment": {"text": "You are an idiot."},
-                    "attributeScores": {"TOXICITY": {"summaryScore": {"value": 1}}},
-                }
-            ]
-        }
-    )
+    model_config = _example(attributeScores={"TOXICITY": {"summaryScore": {"value": 1}}})
 
-    attribute_scores: dict[AttributeName, AttributeScores] = Field(
-        default_factory=dict, max_length=_MOST_ATTRIBUTES
-    )
+    attribute_scores: ByAttribute[AttributeScores] = {}
 
 
 class SuggestCommentScoreResponse(_Message):
@@ -118,7 +94,7 @@ class GoogleStatus(BaseModel):
     code: int
     message: str
     status: str
-    details: list[dict[str, Any]] = Field(default_factory=list)
+    details: list[dict[str, Any]] = []
 
 
 class GoogleError(BaseModel):
