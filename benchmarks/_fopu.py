@@ -4,6 +4,7 @@ import numpy as np
 from _trials import Corpus, Outcome, Stream
 
 from fopu import Fairness, Moderator
+from fopu._base.arrays import sigmoid
 from fopu._core.membership import Membership
 from fopu._core.window.records import Records
 from fopu._models.views import parts_of
@@ -29,8 +30,9 @@ class Fopu:
             self._learn_before_the_reports(model, stream, lag)
         else:
             self._learn(model, stream)
-        assessment = model._assess_encoded(self._to_score[rows])
-        return Outcome(assessment.score, assessment.flagged, model.summary())
+        _, categories = parts_of(model)
+        odds = categories.log_odds(self._to_score[rows])[None]
+        return Outcome(sigmoid(odds), odds > categories.overall.threshold, model.summary())
 
     def _encode_for(self, model: Moderator) -> None:
         """With fairness off, a model reads identity terms differently."""
@@ -38,7 +40,7 @@ class Fopu:
         if reader.state() != self._reading:
             self._reading = reader.state()
             self._to_learn = reader.read(self._corpus.texts)
-            self._to_score = reader.read(self._corpus.texts, to_score=True)
+            self._to_score = reader.read_visible(reader.visible(self._corpus.texts).own)
 
     def _learn(self, model: Moderator, stream: Stream) -> None:
         _, categories = parts_of(model)

@@ -63,7 +63,7 @@ def steps(encoder: str, posts: pa.Table) -> list[str]:
     for _ in range(2):  # The first time gets past the small rounds that a model starts with.
         start = time.perf_counter()
         for _ in range(repeats):
-            categories.overall.learn(encoded.posts(), records)
+            categories.overall.learn(encoded, records)
     learning = repeats * len(posts) / (time.perf_counter() - start)
     return [
         f"`{encoder}`",

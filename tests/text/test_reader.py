@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fopu import FopuError, Lexicon, Moderator
-from fopu._models.older.readers import upgraded_reader
+from fopu._models.older.moderators import upgraded_reader
 from fopu._text import Texts
 from fopu._text.encoders import Hashed
 from fopu._text.reader import Reader
@@ -24,36 +24,28 @@ def columns(encoded):
     ]
 
 
-def test_a_post_is_its_own_words_and_its_quote_comes_beside_it():
-    posts = ["Hello", "> you knob\n\nBe kind", "<p>Bye</p>", "[quote]gay men[/quote]Yes"]
-    encoded = READER.read(posts, to_score=True)
+def test_a_post_is_its_own_words_and_its_quote_is_scored_apart(forum):
+    posts = ["Hello", "> you idiot\n\nBe kind", "<p>Bye</p>", "[quote]gay men[/quote]Yes"]
+    encoded = READER.read(posts)
     assert columns(encoded) == columns(READER.read(["Hello", "Be kind", "Bye", "Yes"]))
     assert encoded.keys.tolist() == Texts.of(posts).keys().tolist()
-    assert not encoded.mentions.members.any()
-    assert encoded.quotes.rows.tolist() == [1, 3]
-    assert columns(encoded.quotes.encoded) == columns(READER.read(["you knob", "gay men"]))
+    assert not encoded.groups.members.any()
 
-    assert encoded[:1].quotes is None
-    for part, row in ((encoded[2:], 1), (encoded[np.array([3, 0])], 0)):
-        assert part.quotes.rows.tolist() == [row]
-        assert columns(part.quotes.encoded) == columns(READER.read("gay men"))
+    model = Moderator().learn(forum["text"], forum["reported"])
+    insult, group = model.assess(["you idiot", "gay men"]).score
+    expected = [np.nan, insult, np.nan, group] * 300  # more than a batch of each
+    np.testing.assert_array_equal(model.assess(posts * 300).quote_score, expected)
 
 
 def test_words_are_located_in_the_original():
     post = "> Hi\n\n😀 <i>caf&eacute;</i> kn**o**b https://example.org/a"
-    seen, words = READER.locate(post)
-    assert [(seen.text[slice(*word)], post[slice(*seen.span(*word))]) for word in words] == [
-        ("😀", "😀"),
-        ("café", "caf&eacute;"),
-        ("knob", "kn**o**b"),
-        ("🔗example.org", "https://example.org"),
-        ("a", "a"),
-    ]
+    found = [post[each.start : each.end] for each in Moderator().explain(post)]
+    assert found == ["😀", "caf&eacute;", "kn**o**b", "https://example.org", "a"]
 
 
 def test_visible_text_is_not_parsed_again():
     post = "&lt;b&gt;bold&lt;/b&gt;"
-    again = READER.read_visible(READER.locate(post).visible.text)
+    again = READER.read_visible(READER.trace(post).text)
     assert columns(again) == columns(READER.read(post)) != columns(READER.read("bold"))
 
 
@@ -63,7 +55,7 @@ class Recorder:
     texts: list = field(default_factory=list)
 
     def encode(self, texts):
-        self.texts += texts.to_pylist()
+        self.texts += texts
         return np.ones((len(texts), 1), np.float32)
 
 
@@ -79,8 +71,8 @@ def test_a_state_of_format_1_keeps_its_reading():
     assert (old.markup, old.edition) == ("none", 1)
     assert columns(old.read(["A55", "cặc", "f*ck"])) == columns(old.read(["Ass", "cac", "f * ck"]))
     posts = ['<p style="background:white">Hi</p>', "🇬🇦🇾"]
-    assert old.read(posts).mentions.members.any(axis=1).tolist() == [True, False]
-    assert READER.read(posts).mentions.members.any(axis=1).tolist() == [False, True]
+    assert old.read(posts).groups.members.any(axis=1).tolist() == [True, False]
+    assert READER.read(posts).groups.members.any(axis=1).tolist() == [False, True]
 
 
 def test_an_unknown_reading_is_refused():

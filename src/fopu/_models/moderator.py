@@ -5,42 +5,41 @@ import warnings
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, Literal, Self, overload
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base import cells, modelfile
-from fopu._base.arrays import Bools, Floats, State, sigmoid
+from fopu._base.arrays import Bools, Floats, State
 from fopu._base.errors import FopuError, FopuWarning
 from fopu._base.public import public
 from fopu._core.aims import Threshold
 from fopu._core.engine import Engine
 from fopu._core.findings.notices import alarms, doubts
 from fopu._core.findings.summary import Summary
-from fopu._core.layout import Layout
 from fopu._core.learners import LearnerSettings, Linear, learner_settings
 from fopu._core.membership import Membership
 from fopu._core.objective import OwnLoss
 from fopu._core.settings import FairnessChoice, Given, Settings, fairness_settings
 from fopu._core.window.records import Records
-from fopu._models.assessment import Assessment, ReasonScores, WordEffect, joined
-from fopu._models.categories import BATCH_ROWS, ON_A_BASE, Categories, batches
-from fopu._models.explaining import word_effects
+from fopu._models.assessment import Assessment
+from fopu._models.categories import Categories, batches, layout_of
+from fopu._models.explaining import WordEffect, word_effects
 from fopu._models.older.moderators import upgraded_moderator
 from fopu._models.picking import picked
-from fopu._models.policy import Policy
+from fopu._models.policy import Decider, Policy
 from fopu._models.policy.ruled import Ruled
 from fopu._models.reasons import Renaming
 from fopu._models.reports import Reports
-from fopu._models.starting import NOT_READY, BaseChoice, base_of, rewritten, with_cure
+from fopu._models.starting import NOT_READY, BaseChoice, base_of, with_cure
 from fopu._models.storing import ModelBase, packed, unpacked
 from fopu._text import Texts
-from fopu._text.bases.guidelines import GuidelineChoice, guidelines_of
+from fopu._text.bases.guidelines import HOW_TO_GIVE, GuidelineChoice, guidelines_of
 from fopu._text.encoders import EncoderChoice, encoder_parts
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup
-from fopu._text.reader import Encoded, Reader, Terms
+from fopu._text.reader import Reader, Terms
 
 
 @public
@@ -110,7 +109,7 @@ class Moderator(Ruled):
         risk: str = "likelihood",
         loss: str | OwnLoss = "double_hinge",
         fairness: FairnessChoice = "eod",
-        lexicon: Literal["identity"] | Lexicon | str | os.PathLike[str] | None = "identity",
+        lexicon: Lexicon | str | os.PathLike[str] | None = "identity",
         report_rate: float | None = None,
         prior: float | None = None,
         threshold: Threshold = "mcc",
@@ -141,43 +140,29 @@ class Moderator(Ruled):
         terms: Terms = "in_context" if settings.fairness._adaptive_strength else "plain"
         if base is None and base_labels:
             raise FopuError("Labels can be chosen only of a base.")
+        if guidelines is None and entailment_model is not None:
+            raise FopuError("An entailment model is for guidelines, and there are none.")
         start = ModelBase("a fopu model", base._state()) if isinstance(base, Moderator) else base
-        self._reader = Reader(
+        reader = Reader(
             encoder_parts(encoder),
             lexicon,
             "blind" if identity_blind else terms,
             markup,
             base=None if start is None else base_of(start, base_labels),
+            guidelines=() if guidelines is None else guidelines_of(guidelines, entailment_model),
             keeps_words=fine_tune is not None,
-            guidelines=guidelines_of(guidelines, entailment_model),
         )
-        has_base = base is not None or guidelines is not None
-        if self._reader.name == "tokens" and isinstance(settings.learner, Linear):
+        if guidelines is not None and not reader.guidelines:
+            raise FopuError(HOW_TO_GIVE)
+        if reader.name == "tokens" and isinstance(settings.learner, Linear):
             raise FopuError("The 'tokens' encoder gives sequences: use it with 'lstm' or 'mlp'.")
-        visible = lexicon.names if lexicon else ()
-        tuned = fine_tune is not None
-        parts = {"words": 1.0} if tuned else {}
-        layout = Layout(
-            self._reader.width,
-            visible,
-            text=True,
-            parts=ON_A_BASE if has_base else parts,
-            tuned=tuned,
-        )
-        engine = Engine(layout, settings)
-        tuner = None
+        engine, tuner = Engine(layout_of(reader), settings), None
         if fine_tune is not None:
             from fopu._models.fine_tuning import Tuner
 
             tuner = Tuner.start(str(fine_tune))
-        self._categories = Categories(
-            engine,
-            bool(by_reason),
-            Renaming.of(reasons),
-            reader=self._reader,
-            tuner=tuner,
-        )
-        self._follow(Policy())
+        categories = Categories(reader, engine, Renaming.of(reasons), bool(by_reason), tuner)
+        self._decider = Decider(Policy(), categories)
 
     @property
     def _engine(self) -> Engine:
@@ -197,8 +182,9 @@ class Moderator(Ruled):
         self, guidelines: GuidelineChoice, *, entailment_model: str | None = None
     ) -> Self:
         """Replace the guidelines. One that is new or reworded flags by itself, from now on."""
-        self._reader = rewritten(self._reader, self._categories, guidelines, entailment_model)
-        return self._follow(self._decider.policy)
+        held = self._reader.guidelines
+        self._categories.set_guidelines(guidelines_of(guidelines or {}, entailment_model, held))
+        return self
 
     @property
     def ready(self) -> bool:
@@ -242,44 +228,27 @@ class Moderator(Ruled):
         texts = Texts.of(texts)
         if not (isinstance(passes, int) and passes >= 1):
             raise FopuError(f"passes must be 1 or more, not {passes!r}.")
-        if reports is not None:
-            if reported is not None:
-                raise FopuError("Give `reported` or `reports`, not both.")
-            reported, reports = False, Reports.of_frame(reports, ids, len(texts))
-        elif reported is None or (np.ndim(reported) != 1 and len(texts) != 1):
+        if reports is not None and reported is not None:
+            raise FopuError("Give `reported` or `reports`, not both.")
+        if reports is None and (reported is None or (np.ndim(reported) != 1 and len(texts) != 1)):
             raise FopuError("`reported` needs a value for each text. Or give `reports`.")
-        records = Records.of(
-            len(texts),
-            reported,
-            ids=ids,
-            hidden=hidden,
-            verdicts=verdicts,
-            review_chances=review_chances,
-        )
-        columns = Membership.of_columns(groups, len(texts))
-        given = self._reader.base_scores(base_scores, len(texts))
-        if given is not None:
-            self._reader.fit_scale(given)
-        if reports is not None:
-            self._categories.admit(set(reports.reasons))
-        if self._reader.needs_fit:
-            self._reader.fit(texts)
-        known = {
-            (alarm.kind, alarm.group)
-            for alarm in alarms(self._engine, self._engine.assumed.estimates)
-        }
+        known = {"hidden": hidden, "verdicts": verdicts, "review_chances": review_chances}
+        records = Records.of(len(texts), reported, ids=ids, **known)
+        columns, reader = Membership.of_columns(groups, len(texts)), self._reader
+        if (given := reader.base_scores(base_scores, len(texts))) is not None:
+            reader.fit_scale(given)
+        table = self._admitted(reports, ids, len(texts))
+        if reader.needs_fit:
+            reader.fit(texts)
+        raised = self._alarms()
         for done in range(passes):
             for part in batches(len(texts), self._engine.settings.round_size or 1):
-                self._categories.learn(
-                    self._reader.read(texts[part], None if given is None else given[part]),
-                    columns[part],
-                    records[part],
-                    None if reports is None else reports.on(part),
-                    first_pass=done == 0,
-                )
-        for alarm in alarms(self._engine, self._engine.assumed.estimates):
-            if (alarm.kind, alarm.group) not in known:
-                warnings.warn(alarm.message, FopuWarning, stacklevel=2)
+                posts = reader.read(texts[part], None if given is None else given[part])
+                said = columns[part], records[part], None if table is None else table.on(part)
+                self._categories.learn(posts, *said, first_pass=done == 0)
+        for alarm, message in self._alarms().items():
+            if alarm not in raised:
+                warnings.warn(message, FopuWarning, stacklevel=2)
         return self
 
     def correct(
@@ -294,7 +263,7 @@ class Moderator(Ruled):
         verdicts: Any = None,
         review_chances: Any = None,
     ) -> int:
-        """Take in late news of posts that were learned, and count the items that told something.
+        """Take in late news of posts that were learned, and count those of which it was new.
 
         A post is found by its id, if it was learned with one, and otherwise by its text. News that
         the model already has changes nothing. Nor does news of a post that it never learned, or
@@ -303,21 +272,13 @@ class Moderator(Ruled):
         With `reports` and `ids`, as in `learn`, the table says which posts were reported.
         """
         texts = Texts.of(texts)
-        if reports is not None:
-            reported, reports = False, Reports.of_frame(reports, ids, len(texts))
-            self._categories.admit(set(reports.reasons))
-        news = Records.of(
-            len(texts),
-            reported,
-            ids=ids,
-            hidden=hidden,
-            verdicts=verdicts,
-            review_chances=review_chances,
-        )
-        if reported is None:
+        known = {"hidden": hidden, "verdicts": verdicts, "review_chances": review_chances}
+        news = Records.of(len(texts), reported if reports is None else False, ids=ids, **known)
+        if reported is None and reports is None:
             news = news.reports_by_default()
         columns = Membership.of_columns(groups, len(texts))
-        return self._categories.correct(self._reader, texts, columns, news, reports)
+        table = self._admitted(reports, ids, len(texts))
+        return self._categories.correct(texts, columns, news, table)
 
     @overload
     def score(self, texts: str, *, base_scores: Any = None) -> float: ...  # type: ignore[overload-overlap]
@@ -325,8 +286,7 @@ class Moderator(Ruled):
     def score(self, texts: object, *, base_scores: Any = None) -> Floats: ...
     def score(self, texts: object, *, base_scores: Any = None) -> float | Floats:
         """The probability that each text is positive."""
-        self._warn_if_unsure()
-        score = self.assess(texts, base_scores=base_scores).score
+        score = self._assess_or_warn(texts, base_scores).score
         return float(score[0]) if isinstance(texts, str) else score
 
     @overload
@@ -335,8 +295,7 @@ class Moderator(Ruled):
     def flag(self, texts: object, *, base_scores: Any = None) -> Bools: ...
     def flag(self, texts: object, *, base_scores: Any = None) -> bool | Bools:
         """Whether each text's score is above the threshold or, with reasons, any reason's is."""
-        self._warn_if_unsure()
-        flagged = self.assess(texts, base_scores=base_scores).flagged
+        flagged = self._assess_or_warn(texts, base_scores).flagged
         return bool(flagged[0]) if isinstance(texts, str) else flagged
 
     def assess(self, texts: Any, *, base_scores: Any = None) -> Assessment:
@@ -344,16 +303,8 @@ class Moderator(Ruled):
 
         The result also has `quote_score`, and a score and a flag for each of its `reasons`.
         """
-        texts = Texts.of(texts)
-        given = self._reader.base_scores(base_scores, len(texts))
-        if len(texts) <= BATCH_ROWS:
-            return self._assess_encoded(self._reader.read(texts, given, to_score=True))
-        return joined(
-            [
-                self.assess(texts[part], base_scores=None if given is None else given[part])
-                for part in batches(len(texts))
-            ]
-        )
+        seen = self._reader.visible(texts)
+        return self._decider.assess(seen, self._reader.base_scores(base_scores, len(seen.own)))
 
     def explain(
         self, text: str, reason: str | None = None, *, base_score: float | None = None
@@ -364,10 +315,8 @@ class Moderator(Ruled):
         A repeated word is left out everywhere at once. Of a very long text, the first words are
         explained. With `reason`, the log-odds are that reason's.
         """
-        categories = self._categories if reason is None else self._categories.only(reason)
-        return word_effects(
-            text, self._reader, lambda encoded: categories.log_odds(encoded)[None], base_score
-        )
+        name = None if reason is None else self._categories.category_of(reason)
+        return word_effects(text, self._categories, name, base_score)
 
     def pick(self, texts: Any, n: int = 20, *, base_scores: Any = None) -> NDArray[np.intp]:
         """The positions of the `n` texts whose verdicts would teach most, the most useful first.
@@ -375,8 +324,7 @@ class Moderator(Ruled):
         Learn the posts first, and give the verdicts to `correct`. They are no random sample, so the
         model notes which posts it picked, and claims nothing of itself from them.
         """
-        texts = Texts.of(texts)
-        return picked(self._reader, self._categories, texts, n, base_scores)
+        return picked(self._categories, Texts.of(texts), n, base_scores)
 
     def summary(self) -> Summary:
         """What the model has seen, how well it estimates that it does, and what to look into."""
@@ -398,8 +346,7 @@ class Moderator(Ruled):
         With `scoring_only`, the file holds the weights, settings, thresholds and terms, and no
         record of any post or reporter. It cannot learn.
         """
-        saved = deepcopy(self)._keep_only_weights() if scoring_only else self
-        modelfile.save(path, saved._state())
+        modelfile.save(path, self._state(scoring_only))
 
     def __getstate__(self) -> tuple[bytes, Given]:
         """A pickle holds the model file, so that later releases open it; and what no file can."""
@@ -409,53 +356,37 @@ class Moderator(Ruled):
 
     def __setstate__(self, pickled: tuple[bytes, Given]) -> None:
         content, given = pickled
-        vars(self).update(vars(self._restore(modelfile.loads(content, name="The pickle"), given)))
-
-    def _keep_only_weights(self) -> Self:
-        if self._categories.last_summary:
-            return self
-        policy = self._decider.without_records()
-        self._categories.keep_only_weights(self.summary())
-        return self._follow(policy)
+        self._decider = self._restore(modelfile.loads(content, name="The pickle"), given)._decider
 
     def _has_learned(self, texts: Any) -> Bools:
         return self._engine.window.holds(Texts.of(texts).keys())
 
-    def _log_odds(self, encoded: Encoded) -> Floats:
-        return self._categories.log_odds(encoded)[None]
+    def _admitted(self, reports: Any, ids: Any, posts: int) -> Reports | None:
+        if reports is None:
+            return None
+        table = Reports.of_frame(reports, ids, posts)
+        self._categories.admit(set(table.reasons))
+        return table
 
-    def _assess_encoded(self, encoded: Encoded) -> Assessment:
-        categories, mentions = self._categories, encoded.mentions
-        scores = {
-            name: ReasonScores(sigmoid(odds), odds > categories.engines[name].threshold)
-            for name, odds in categories.log_odds(encoded).items()
-        }
-        score, reasons = scores[None].score, {name: scores[name] for name in self.reasons}
-        flagged = np.logical_or.reduce([scores[name].flagged for name in categories.deciding])
-        for name in categories.alone:  # a client that reads only the score must see their flags
-            score = np.maximum(score, scores[name].score * scores[name].flagged)
-        quote_score = np.full(len(encoded), np.nan)
-        if quotes := encoded.quotes:
-            quote_score[quotes.rows] = sigmoid(self._log_odds(quotes.encoded))
-        found = Assessment(score, flagged, mentions.members, mentions.names, quote_score, reasons)
-        return self._decider.flag(found)
+    def _alarms(self) -> dict[object, str]:
+        found = alarms(self._engine, self._engine.assumed.estimates)
+        return {(each.kind, each.group): each.message for each in found}
 
-    def _warn_if_unsure(self) -> None:
-        if not self.ready:
-            warnings.warn(NOT_READY, FopuWarning, stacklevel=3)
-            return
-        for doubt in doubts(self._engine):
-            warnings.warn(doubt.message, FopuWarning, stacklevel=3)
+    def _assess_or_warn(self, texts: Any, base_scores: Any) -> Assessment:
+        for doubt in [each.message for each in doubts(self._engine)] if self.ready else [NOT_READY]:
+            warnings.warn(doubt, FopuWarning, stacklevel=3)
+        own = self._reader.visible(texts).own
+        return self._decider.assess_words(own, self._reader.base_scores(base_scores, len(own)))
 
-    def _state(self) -> State:
-        policy = self._decider.policy
-        return packed(self._reader, self._categories) | {
-            "policy": policy.state() if policy else None
-        }
+    def _state(self, scoring_only: bool = False) -> State:
+        categories, policy = self._categories, self._decider.policy
+        if scoring_only and not categories.last_summary:
+            categories, policy = deepcopy(self)._categories, self._decider.without_records()
+            categories.keep_only_weights(self.summary())
+        return packed(categories) | {"policy": policy.state() if policy else None}
 
     @classmethod
     def _restore(cls, state: State, given: Given | None = None) -> Self:
-        moderator, state = cls.__new__(cls), upgraded_moderator(state)
-        moderator._reader, moderator._categories = unpacked(state, given or {})
-        policy = state.get("policy")
-        return moderator._follow(Policy.restore(policy) if policy else Policy())
+        state = upgraded_moderator(state)
+        policy = Policy.restore(state["policy"]) if state["policy"] else Policy()
+        return cls._of(Decider(policy, unpacked(state, given or {})))

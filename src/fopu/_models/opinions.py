@@ -3,19 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fopu._base.arrays import Bools, Floats
 from fopu._core.engine import Engine
-from fopu._core.membership import Membership
-from fopu._core.posts import Posts
 from fopu._core.window.records import Records
 from fopu._core.window.window import Places
-from fopu._models.panel import Panel
-from fopu._models.panel.head import Evidence
-from fopu._models.panel.panel import BLOCK_ROWS
+from fopu._models.panel import BLOCK_ROWS, Evidence, Panel
 from fopu._models.reasons import Renaming
 from fopu._text.reader import Encoded
 
@@ -26,7 +22,7 @@ _FEW_FLAGS, _FLAGS_PER_REPORT = 10, 0.25
 _READERS = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Opinions:
     """Transformers serve every category. The `overall` engine picks the posts that they read."""
 
@@ -63,20 +59,13 @@ class Opinions:
         tuned[asked] = self.tuner.scores(encoded.words[asked].tolist())
         return replace(encoded, tuned=tuned)
 
-    def posts(
-        self, category: str | None, encoded: Encoded, columns: Membership | None = None
-    ) -> Posts:
+    def posts(self, category: str | None, encoded: Encoded) -> Encoded:
         """The posts as a category's engine takes them, with the bases' score for that category."""
-        is_wanted = self.overall.layout.has_base or (category and category in self.labels)
-        if not is_wanted or (encoded.base is None and encoded.opinions is None):
-            return encoded.posts(columns)
-        return replace(encoded.posts(columns), base=self._base(category, encoded))
-
-    def _base(self, category: str | None, encoded: Encoded) -> Floats:
-        opinions = encoded.base if encoded.opinions is None else encoded.opinions
-        assert opinions is not None
         own = [1 + at for at, label in enumerate(self.labels) if category and label == category]
-        return np.asarray(opinions[:, own or [0]].max(axis=1))
+        opinions = encoded.base_odds if encoded.opinions is None else encoded.opinions
+        if opinions is None or not (own or self.overall.layout.has_base):
+            return encoded
+        return replace(encoded, base=opinions[:, own or [0]].max(axis=1))
 
     def blocks(self, rows: int, first_pass: bool) -> Iterator[slice]:
         """Runs of posts that the Transformers score before they learn them. Learn each in turn."""
@@ -92,51 +81,46 @@ class Opinions:
         category: str | None,
         engine: Engine,
         encoded: Encoded,
-        columns: Membership,
         records: Records,
         counts: Floats,
         first_pass: bool,
     ) -> None:
         """From posts that a category's engine has just learned."""
-        members = engine.window.members(encoded.mentions + columns, len(records))
         if category is None and first_pass:
             new = counts > 0.5  # not a flood's copies
             for name in filter(None, dict.fromkeys(self.labels)):
-                self.flags[name] += int(np.sum(new & (self._base(name, encoded) > 0)))
+                odds: Any = self.posts(name, encoded).base
+                self.flags[name] += int(np.sum(new & (odds > 0)))
             self.flags[_READERS] += int(np.sum(new & records.suspect))
         if self.panel and first_pass:
+            members = engine.window.members(encoded.groups, len(records))
             evidence = _evidence(engine, records, members, counts)
-            for head in self._heads(category):
-                self.panel.learn(head, encoded, evidence, float(counts @ records.suspect))
-        if self.tuner and category is None and encoded.tuned is not None:
-            assert encoded.words is not None
+            self.panel.learn(self._heads(category), encoded, evidence, is_late=False)
+        if self.tuner and category is None:
+            assert encoded.words is not None and encoded.tuned is not None
             asked = np.flatnonzero(~np.isnan(encoded.tuned))
-            seen = engine.assumed.observations(records[asked], members[asked], counts[asked])
+            members = engine.window.members(encoded.groups[asked], len(asked))
+            seen = engine.assumed.observations(records[asked], members, counts[asked])
             self.tuner.learn(encoded.words[asked].tolist(), seen, engine.settings.seed)
 
     def correct(
         self, category: str | None, engine: Engine, encoded: Encoded, news: Records, places: Places
-    ) -> int:
+    ) -> None:
         """Give a category's engine late news, as `Engine.correct` does, and its heads too."""
         rows = np.unique(places, return_index=True)[1]
         old, _, _ = engine.window.read(places[rows])
         encoded = self.panel.read(encoded) if self.panel else encoded
-        corrected = engine.correct(self.posts(category, encoded), news, places)
-        for start in range(0, len(rows), BLOCK_ROWS):
-            part = slice(start, start + BLOCK_ROWS)
-            new, members, counts = engine.window.read(places[rows[part]])
-            evidence = _evidence(engine, new, members, counts, old[part])
-            reports = float(counts @ (new.reported - old[part].reported))
-            if category is None:
-                reported = new.suspect & ~old[part].suspect
-                self.flags[_READERS] += int(np.sum(reported & (counts > 0.5)))
-            for head in self._heads(category):
-                assert self.panel
-                self.panel.correct(head, encoded[rows[part]], evidence, reports)
-        return corrected
+        engine.correct(self.posts(category, encoded), news, places)
+        new, members, counts = engine.window.read(places[rows])
+        if category is None:
+            self.flags[_READERS] += int(np.sum(new.suspect & ~old.suspect & (counts > 0.5)))
+        if self.panel:
+            for part in (slice(at, at + BLOCK_ROWS) for at in range(0, len(rows), BLOCK_ROWS)):
+                evidence = _evidence(engine, new[part], members[part], counts[part], old[part])
+                self.panel.learn(self._heads(category), encoded[rows[part]], evidence, is_late=True)
 
     def _heads(self, category: str | None) -> list[str | None]:
-        heads = self.panel.heads if self.panel else []
+        heads = [*self.panel.heads] if self.panel else []
         if category is None:
             return heads[: self.overall.layout.has_base]
         return [name for name in heads[1:] if self.renaming(name) == category]
@@ -148,4 +132,5 @@ def _evidence(
     """In a raid, only verdicts are believed."""
     seen = engine.assumed.observations(records, members, counts, old)
     weights = seen.weights * (records.judged | (not engine.is_raided))
-    return Evidence(seen.before, seen.after, weights, records.judged)
+    reports = records.suspect if old is None else records.reported - old.reported
+    return Evidence(seen.before, seen.after, weights, records.judged, float(counts @ reports))

@@ -23,9 +23,10 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Floats, SparseRows, State, restored
+from fopu._base.arrays import Bools, SparseRows, State, restored
 from fopu._core.findings.summary import ReporterSummary
 from fopu._core.posts import Posts
+from fopu._core.window.records import Records
 from fopu._models.reports import Reports
 
 _PRIOR_ODDS = 0.01  # of an account's being hostile
@@ -70,17 +71,18 @@ class Reporters:
         self,
         reports: Reports,
         posts: Posts,
+        records: Records,
         flagged: Bools,
-        verdicts: Floats,
-        *,
         new_reports: Bools,
-        new_verdicts: Bools,
+        unjudged: Bools,
     ) -> Reports:
         """The reports with their weights. The arrays have a value for each post.
 
         Only what is new goes on an account's record, so that nothing counts against it twice.
         """
         assert posts.keys is not None
+        verdicts = reports.added_to(records).verdicts
+        new_verdicts = unjudged & ~np.isnan(verdicts)
         weights, rows = reports.weights.copy(), reports.posts.tolist()
         named = np.flatnonzero(reports.reporters.astype(bool)).tolist()
         for post, places in groupby(named, rows.__getitem__):

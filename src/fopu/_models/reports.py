@@ -61,7 +61,7 @@ class Reports:
         rows = np.array([row_of.get(key, -1) for key in targets], np.intp)
         if unknown := int((rows < 0).sum()):
             message = f"{unknown:,} of {size:,} reports are on unknown posts, and are left out."
-            warnings.warn(message, FopuWarning, stacklevel=3)
+            warnings.warn(message, FopuWarning, stacklevel=4)
 
         def read(name: str, parse: Callable[[str | None], Any]) -> list[Any]:
             values = columns.get(name, [None] * size)
@@ -99,12 +99,9 @@ class Reports:
 
     def reported(self, posts: int) -> Floats:
         """The chance that at least one of each post's reports is in earnest."""
-        by_account = {
-            (post, reporter or at): weight
-            for at, (post, reporter, weight) in enumerate(
-                zip(self.posts.tolist(), self.reporters, self.weights.tolist(), strict=True)
-            )
-        }
+        accounts = (name or at for at, name in enumerate(self.reporters))
+        listed = zip(self.posts.tolist(), accounts, self.weights.tolist(), strict=True)
+        by_account = {(post, account): weight for post, account, weight in listed}
         doubt = np.ones(posts)
         for (post, _), weight in by_account.items():
             doubt[post] *= 1 - weight
@@ -116,9 +113,7 @@ class Reports:
         if np.isnan(self.verdicts).all():
             return verdicts
         last: dict[int, dict[str | None, float]] = {}
-        for post, reason, verdict in zip(
-            self.posts.tolist(), self.reasons, self.verdicts.tolist(), strict=True
-        ):
+        for post, reason, verdict in zip(self.posts, self.reasons, self.verdicts, strict=True):
             by_reason = last.setdefault(post, {})
             if reason not in by_reason or verdict == verdict:
                 by_reason[reason] = verdict
@@ -133,6 +128,14 @@ class Reports:
             reported=np.maximum(records.reported, self.reported(len(records))),
             verdicts=np.where(records.judged, records.verdicts, self.post_verdicts(len(records))),
         )
+
+    def for_reason(self, reason: str, records: Records) -> Records:
+        """A verdict on a whole post speaks only of the reasons for which it was reported."""
+        none = np.full(len(records), np.nan)
+        blank = replace(records, reported=np.zeros(len(records)), verdicts=none, chances=none)
+        own = self.where(self.reasons == reason).added_to(blank)
+        inherited = (own.reported > 0) & ~own.judged
+        return replace(own, verdicts=np.where(inherited, records.verdicts, own.verdicts))
 
 
 def _columns_of(frame: Any) -> dict[str, list[Any]]:

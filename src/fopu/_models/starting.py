@@ -9,16 +9,9 @@ from typing import Any, TypeAlias
 from fopu._base import modelfile
 from fopu._base.errors import FopuError
 from fopu._core.findings.summary import Notice
-from fopu._models.categories import Categories
 from fopu._models.storing import ModelBase
-from fopu._text.bases import Base, BaseScores, Function, HubClassifier
-from fopu._text.bases.guidelines import (
-    ENTAILMENT_MODEL,
-    GuidelineChoice,
-    guidelines_of,
-    read_rules,
-)
-from fopu._text.reader import Reader
+from fopu._text.bases import Base, BaseScores, HubClassifier
+from fopu._text.functions import BaseFunction
 
 BaseChoice: TypeAlias = BaseScores | str | os.PathLike[str] | Callable[..., Any]
 
@@ -47,7 +40,7 @@ def base_of(choice: BaseChoice | ModelBase, labels: Sequence[str] = ()) -> Base:
             "A base is a Moderator or its file, a Hugging Face name or folder, a function, or "
             f"fopu.BaseScores(); not {type(choice).__name__}."
         )
-    return Function(choice)
+    return BaseFunction(choice)
 
 
 def with_cure(notice: Notice, ready: bool) -> Notice:
@@ -55,22 +48,3 @@ def with_cure(notice: Notice, ready: bool) -> Notice:
     if notice.kind not in ("few_reports", "no_signal"):
         return notice
     return replace(notice, message=f"{notice.message} {_CURE}" if ready else NOT_READY)
-
-
-def rewritten(
-    reader: Reader, categories: Categories, choice: GuidelineChoice, model: str | None
-) -> Reader:
-    """The reader with other guidelines, which the categories then follow."""
-    rules = read_rules(choice) if isinstance(choice, str | os.PathLike) else choice
-    revisions = {each.model: each.revision for each in reader.guidelines}
-    model = model or next(iter(revisions), ENTAILMENT_MODEL)
-    wanted = guidelines_of(rules, model, revisions.get(model)) if rules else ()
-    if not wanted and categories.has_base and reader.base is None:
-        raise FopuError("This model starts from its guidelines alone, so it needs at least one.")
-    changed = set(wanted) ^ set(reader.guidelines)
-    stale = set(filter(None, (categories.renaming(each.name) for each in changed)))
-    if taken := (stale & categories.reasons.keys()) - set(categories.guidelines):
-        raise FopuError(f"The model has a category {min(taken)!r} already. Choose another name.")
-    reader = replace(reader, guidelines=wanted)
-    categories.relabel(reader, stale)
-    return reader

@@ -1,21 +1,20 @@
 """What the rest of the package may see of a `Moderator`, and models that share its weights."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import replace
 
 from fopu._base import modelfile
-from fopu._base.arrays import Keys, State
+from fopu._base.arrays import Floats, Keys, State
 from fopu._base.errors import FopuError
+from fopu._core.engine import Engine
 from fopu._core.findings.summary import Notice
 from fopu._core.window.records import Records
-from fopu._models.categories import Categories
+from fopu._models.categories import Categories, layout_of
 from fopu._models.moderator import Moderator
-from fopu._models.older.readers import renewed_reader
-from fopu._models.policy import Decisions, Policy, Unwritten
+from fopu._models.older.moderators import renewed_reader
+from fopu._models.policy import Decider, Decisions, Policy, Unwritten
 from fopu._text import Texts
-from fopu._text.bases import BaseScores
-from fopu._text.reader import Reader
+from fopu._text.reader import Encoded, Reader
 
 
 def parts_of(model: Moderator) -> tuple[Reader, Categories]:
@@ -28,18 +27,10 @@ def base_alone(model: Moderator) -> Moderator:
     reader = model._reader
     if not (reader.base or reader.guidelines):
         raise FopuError("The model has no base.")
-    alone = Moderator(
-        base=BaseScores(),
-        fairness="none",
-        lexicon=model.lexicon,
-        identity_blind=False,
-        markup=reader.markup,
-    )
-    alone._reader = replace(alone._reader, base=reader.base, guidelines=reader.guidelines)
-    alone._categories = Categories(
-        alone._engine, False, model._categories.renaming, reader=alone._reader
-    )
-    return alone._follow(Policy())
+    blank = Moderator(fairness="none", lexicon=model.lexicon, markup=reader.markup)
+    reader = replace(blank._reader, base=reader.base, guidelines=reader.guidelines)
+    engine = Engine(layout_of(reader), blank._engine.settings)
+    return Moderator._of(Decider(Policy(), Categories(reader, engine, model._categories.renaming)))
 
 
 def origins(model: Moderator) -> tuple[str | None, str | None]:
@@ -59,7 +50,7 @@ def with_todays_reading(model: Moderator) -> Moderator:
 
 
 def scoring_file(model: Moderator) -> bytes:
-    return modelfile.dumps(deepcopy(model)._keep_only_weights()._state())
+    return modelfile.dumps(model._state(scoring_only=True))
 
 
 def forget_posts(model: Moderator, ids: Sequence[str], texts: Keys) -> bool:
@@ -69,17 +60,28 @@ def forget_posts(model: Moderator, ids: Sequence[str], texts: Keys) -> bool:
     return any(known)
 
 
+class _OneReason(Categories):
+    """A reason's category in the place of the overall one."""
+
+    def __init__(self, whole: Categories, name: str) -> None:
+        vars(self).update(vars(whole), overall=whole.reasons[name])
+        self._whole, self._name = whole, name
+        self.by_reason, self.reasons, self.guidelines, self.alone = False, {}, (), ()
+
+    def log_odds(self, posts: Encoded) -> dict[str | None, Floats]:
+        return {None: self._whole.log_odds(posts)[self._name]}
+
+
 def of_reason(model: Moderator, reason: str) -> Moderator:
     """One reason's category as a model of its own, to score with. It shares the weights."""
-    view = Moderator.__new__(Moderator)
-    view._reader, view._categories = model._reader, model._categories.only(reason)
-    own = model._decider.thresholds().get(model._categories.renaming(reason))
-    return view._follow(Policy({None: own} if own and policy_of(model).thresholds else {}))
+    own = model._decider.thresholds().get(name := model._categories.category_of(reason))
+    policy = Policy({None: own} if own and policy_of(model).thresholds else {})
+    return Moderator._of(Decider(policy, _OneReason(model._categories, name)))
 
 
 def decisions(model: Moderator, texts: object, unwritten: Unwritten) -> Decisions:
     """As `decide`, for a caller who knows more of what was written before."""
-    return model._decide(Texts.of(texts), None, unwritten)
+    return model._decider.decide(Texts.of(texts), None, unwritten)
 
 
 def policy_of(model: Moderator) -> Policy:
@@ -88,9 +90,7 @@ def policy_of(model: Moderator) -> Policy:
 
 def under(model: Moderator, policy: Policy) -> Moderator:
     """The model with other thresholds and rules. It shares the weights."""
-    view = Moderator.__new__(Moderator)
-    vars(view).update(vars(model), _decider=model._decider.under(policy))
-    return view
+    return Moderator._of(model._decider.under(policy))
 
 
 def unmet_targets(model: Moderator) -> list[Notice]:

@@ -1,6 +1,6 @@
 """From users' strings to folded tokens."""
 
-from fopu._text.texts import Texts
+from fopu._text.texts import Edit, Texts, edited
 from fopu._text.tokens import Tokens, tokenize
 
-__all__ = ["Texts", "Tokens", "tokenize"]
+__all__ = ["Edit", "Texts", "Tokens", "edited", "tokenize"]

@@ -40,10 +40,10 @@ _ROLES = {
 _STATEMENT = re.compile(r"F*+(?:(?:S|P[TF]*+N)F?+V?+[FNT]*+)+")
 
 
-def plain_statements(tokens: Tokens, terms: NDArray[np.int32], named: Bools) -> Bools:
-    """`terms` has the length of each lexicon term, and `named` marks the texts that have one."""
-    plain, roles = np.zeros(len(named), np.bool_), _roles()
-    for row in np.flatnonzero(named & (np.diff(tokens.text_starts) <= _MOST_TOKENS)):
+def plain_statements(tokens: Tokens, terms: NDArray[np.int32], members: Bools) -> Bools:
+    """`terms` has the length of each lexicon term, and `members` the groups of each text."""
+    plain, roles = np.zeros(len(members), np.bool_), _roles()
+    for row in np.flatnonzero(members.any(axis=1) & (np.diff(tokens.text_starts) <= _MOST_TOKENS)):
         (at, stop), spelled = tokens.text_starts[row : row + 2], ""
         while at < stop and not spelled.endswith(_OTHER):
             spelled += _TERM if terms[at] else roles.get(int(tokens.hashes[at]), _OTHER)

@@ -12,6 +12,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fopu._base.jit import kernel
+
 # The rules by which text becomes features. A model keeps the edition that it first learned with.
 Edition = Literal[1, 2, 3]
 LATEST: Edition = 3
@@ -24,6 +26,9 @@ CODE_POINT = (1 << 21) - 1
 LONGEST_FOLD = 4
 ACCENT = LONGEST_FOLD  # the column of a table that stands for the accents that folding took away
 FIRST_REGIONAL = 0x1F1E6  # the regional indicators A to Z, pairs of which are drawn as flags
+BLANK = ord(" ") | SEPARATOR << KIND_SHIFT
+LOOKAHEAD = 6  # blanks after a folded text
+_ASCII_STRIDE = 256  # bytes that one vectorised look can pass over
 
 # Cyrillic, Greek and a few other letters that pass for Latin ones. They are folded everywhere:
 # within their own script that only renames letters.
@@ -51,27 +56,34 @@ _DROPPED = re.compile(
 )
 
 # Filled as characters turn up, since folding all of Unicode would take seconds. 0 ends an entry.
-TABLES = {edition: np.zeros((0x110000, ACCENT + 1), np.uint32) for edition in (1, 2)}
-TABLES[3] = TABLES[2]
+_TABLES = {edition: np.zeros((0x110000, ACCENT + 1), np.uint32) for edition in (1, 2)}
+_TABLES[3] = _TABLES[2]
 _filling = threading.Lock()
 
 
-def fill(code_points: NDArray[np.int64], edition: Edition) -> None:
+def table_for(utf8: NDArray[np.uint8], edition: Edition) -> NDArray[np.uint32]:
+    """The edition's table, with every character of this text in it."""
+    if len(unseen := _unseen_characters(utf8, _TABLES[edition])):
+        _fill(unseen, edition)
+    return _TABLES[edition]
+
+
+def _fill(code_points: NDArray[np.int64], edition: Edition) -> None:
     """Add these characters to the edition's table."""
-    table = TABLES[edition]
+    table = _TABLES[edition]
     with _filling:
         for code_point in set(code_points.tolist()):
             character = chr(code_point)
             if edition > 1:
                 character = unicodedata.normalize("NFKD", character).translate(_SAME_LETTERS)
                 table[code_point, ACCENT] = _accent(character)
-            entries = _fold(character)
+            entries = entries_of(character)
             # Back to front: other threads take a first entry to mean that the rest is there.
             for place in reversed(range(len(entries))):
                 table[code_point, place] = entries[place]
 
 
-def _fold(character: str) -> list[int]:
+def entries_of(character: str) -> list[int]:
     plain = unicodedata.normalize("NFKD", character)
     capital = CAPITAL if plain.isupper() else 0
     parts = [_undisguised(part) for part in unicodedata.normalize("NFKD", plain.casefold())]
@@ -113,5 +125,89 @@ def _kind(character: str) -> int:
     return {"N": DIGIT, "M": MARK}.get(category[0], SEPARATOR)
 
 
-fill(np.arange(128), 1)
-fill(np.arange(128), 2)
+@kernel
+def _decode(utf8: NDArray[np.uint8], at: int) -> tuple[int, int]:
+    """The multi-byte character at `at`, and its length in bytes."""
+    lead = np.int64(utf8[at])
+    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    code_point = lead & (0x7F >> length)
+    for byte in utf8[at + 1 : at + length]:
+        code_point = code_point << 6 | byte & 0x3F
+    return min(int(code_point), 0x10FFFF), length
+
+
+@kernel
+def _unseen_characters(utf8: NDArray[np.uint8], table: NDArray[np.uint32]) -> NDArray[np.int64]:
+    unseen, count = np.empty(len(utf8), np.int64), 0
+    for start in range(0, len(utf8), _ASCII_STRIDE):
+        stop, bits = min(start + _ASCII_STRIDE, len(utf8)), np.uint8(0)
+        for at in range(np.uint64(start), np.uint64(stop)):
+            bits |= utf8[at]
+        for at in range(start, stop if bits >= 0x80 else start):
+            if utf8[at] >= 0xC0:
+                unseen[count], _ = _decode(utf8, at)
+                count += table[unseen[count], 0] == 0
+    return unseen[:count]
+
+
+@kernel
+def _is_regional(utf8: NDArray[np.uint8], at: int) -> bool:
+    if not 0 <= at < len(utf8) or utf8[at] != 0xF0:
+        return False
+    return 0 <= _decode(utf8, at)[0] - FIRST_REGIONAL < 26
+
+
+@kernel
+def fold(
+    utf8: NDArray[np.uint8],
+    table: NDArray[np.uint32],
+    edition: int,
+    folded: NDArray[np.uint32],
+    places: NDArray[np.int32],
+    accents: NDArray[np.int64],
+) -> int:
+    """Write one text's folded characters and their places in it, then some blanks.
+
+    `accents` gets a row (which folded character, which accent) for each, then one past the end.
+    """
+    at = count = place = accented = 0
+    while at < len(utf8):
+        if utf8[np.uint64(at)] < 0xC0:
+            folded[np.uint64(count)] = table[utf8[np.uint64(at)] & 0x7F, 0]
+            places[np.uint64(count)] = place
+            at += 1
+            count += 1
+        else:
+            code_point, length = _decode(utf8, at)
+            # A flag is read as letters, but not as part of the word that it touches.
+            regional = edition > 1 and 0 <= code_point - FIRST_REGIONAL < 26
+            follows = regional and _is_regional(utf8, at - length)
+            at += length
+            precedes = regional and _is_regional(utf8, at)
+            if precedes and not follows:
+                folded[count], places[count] = BLANK, place
+                count += 1
+            for part in range(LONGEST_FOLD):
+                entry = table[code_point, part]
+                if entry == 0 or entry >> KIND_SHIFT == INVISIBLE:
+                    break
+                folded[count], places[count] = entry, place
+                count += 1
+            if follows and not precedes:
+                folded[count], places[count] = BLANK, place
+                count += 1
+            # The dot of a Turkish capital I is no accent: its small letter is the plain i.
+            dotted = code_point == 0x130 or (
+                code_point == 0x307 and count > 0 and folded[count - 1] & CODE_POINT == ord("i")
+            )
+            if table[code_point, ACCENT] and not dotted:
+                accents[accented, 0], accents[accented, 1] = count - 1, table[code_point, ACCENT]
+                accented += 1
+        place += 1
+    accents[accented, 0] = count
+    folded[count : count + LOOKAHEAD] = BLANK
+    return count
+
+
+_fill(np.arange(128), 1)
+_fill(np.arange(128), 2)

@@ -3,108 +3,59 @@ so batches can be read on any thread or machine.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Features, Floats, SparseRows, State, Vectors
+from fopu._base.arrays import Bools, Features, Floats, Keys, State, Vectors
 from fopu._base.errors import FopuError
 from fopu._core.membership import Membership
 from fopu._core.passages import Passages
 from fopu._core.posts import Posts
-from fopu._core.window.copies import Sketches, sketch
+from fopu._core.window.copies import sketch
 from fopu._text import Texts, Tokens, tokenize
-from fopu._text.bases import Base, BaseScores, Guideline, HubClassifier
+from fopu._text.bases import Base, BaseScores, HubClassifier
 from fopu._text.bases.blinding import blinded
-from fopu._text.bases.guidelines import MOST_GUIDELINES
+from fopu._text.bases.guidelines import MOST_GUIDELINES, Guideline
 from fopu._text.contacts import Contacts, contacts_in
 from fopu._text.edition_2 import plain_statements
-from fopu._text.encoders import Hashed, Part, restore_part
-from fopu._text.encoders.hashed import BLIND, IN_CONTEXT, UNSEEN
-from fopu._text.encoders.joining import joined
+from fopu._text.encoders import Part, restore_part
+from fopu._text.encoders.hashed import BLIND, IN_CONTEXT, UNSEEN, Hashed, joined
 from fopu._text.folding import LATEST, Edition
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup, Traced, Visible, trace, visible
 from fopu._text.tokens import sentences
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # How lexicon terms reach the model: as any other word, mainly with their neighbours, or not at all.
 Terms = Literal["plain", "in_context", "blind"]
 
 # Learning needs the sentences of only a sample of texts, and they double a text's cost.
 _ONE_TEXT_IN = 8
-_STAND_IN = "person"
 
 
 @dataclass(frozen=True, slots=True)
-class Encoded:
-    features: Features
+class Encoded(Posts):
+    """Posts, with what the parts of a score that are outside an engine need and say of them."""
+
+    groups: Membership
     passages: Passages | None
-    mentions: Membership
-    keys: NDArray[np.uint64]  # a hash of each text, as it was written
-    sketches: Sketches
-    quotes: "Quotes | None" = None  # only of texts that are read to be scored, if any has one
-    spared: Bools | None = None  # likewise only for scoring: see `edition_2`
-    base: Floats | None = None  # the base's log-odds of any abuse, then of each of its labels
+    keys: Keys  # a hash of each text, as it was written
+    spared: Bools | None = None  # see `edition_2`
+    base_odds: Floats | None = None  # of any abuse, then of each label, from a base that is quick
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
-    tuned: Floats | None = None  # its scores, once it has been asked
     strings: NDArray[np.object_] | None = None  # (text, blinded or as written), for a `Panel`
     readings: Vectors | None = None  # what its Transformers said, once it has been consulted
-    opinions: Floats | None = None  # and its log-odds, laid out as `base` is
+    opinions: Floats | None = None  # and its log-odds, laid out as `base_odds` are
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def posts(self, columns: Membership | None = None) -> Posts:
-        """As the engine takes them. `columns` are groups that the texts do not show."""
-        groups = self.mentions if columns is None else self.mentions + columns
-        base = None if self.base is None else self.base[:, 0]
-        return Posts(
-            self.features,
-            groups,
-            self.passages,
-            self.keys,
-            self.sketches,
-            base,
-            self.tuned,
-        )
-
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
-        passages = self.passages and self.passages[rows]
-        quotes = self.quotes and self.quotes.among(np.arange(len(self))[rows])
-        optional: list[Any] = [self.spared, self.base, self.words, self.tuned]
-        optional += self.strings, self.readings, self.opinions
-        return type(self)(
-            self.features[rows],
-            passages,
-            self.mentions[rows],
-            self.keys[rows],
-            self.sketches[rows],
-            quotes,
-            *(None if column is None else column[rows] for column in optional),
-        )
-
-
-@dataclass(frozen=True, slots=True)
-class Quotes:
-    rows: NDArray[np.intp]  # the texts that have a quote, in order
-    encoded: Encoded  # all that each of them quotes, as one text
-
-    def among(self, chosen: NDArray[np.intp]) -> "Quotes | None":
-        """Those of the `chosen` texts, numbered by their places in `chosen`."""
-        rows = np.flatnonzero(np.isin(chosen, self.rows))
-        if not len(rows):
-            return None
-        return Quotes(rows, self.encoded[np.searchsorted(self.rows, chosen[rows])])
-
-
-class Located(NamedTuple):
-    visible: Traced  # its `span` leads from the visible text back to the original
-    words: list[tuple[int, int]]  # the start and end of each, in the visible text
+        columns: list[Any] = [getattr(self, each.name) for each in fields(self)]
+        columns = [column if column is None else column[rows] for column in columns]
+        return type(self)(*columns)
 
 
 @dataclass
@@ -114,14 +65,16 @@ class Reader:
     terms: Terms
     markup: Markup = "auto"
     edition: Edition = LATEST
-    base: Base | None = None
-    keeps_words: bool = False
     spares_statements: bool = False
+    base: Base | None = None
     guidelines: tuple[Guideline, ...] = ()
+    keeps_words: bool = False
 
     def __post_init__(self) -> None:
         if self.markup not in (known := get_args(Markup)):
             raise FopuError(f"markup must be one of {', '.join(known)}; not {self.markup!r}.")
+        if self.terms not in get_args(Terms) or self.edition not in get_args(Edition):
+            raise ValueError("it reads text in an unknown way")
 
     @property
     def name(self) -> str:
@@ -138,23 +91,18 @@ class Reader:
     @property
     def asks_a_network(self) -> bool:
         """Whether a base or a fine-tuned Transformer may take milliseconds over a post."""
-        reads = self.guidelines or not isinstance(self.base, BaseScores | None)
-        return self.keeps_words or bool(reads)
+        has_slow_base = not isinstance(self.base, BaseScores | None)
+        return self.keeps_words or has_slow_base or bool(self.guidelines)
 
     @property
     def transformers(self) -> tuple[HubClassifier | Guideline, ...]:
         """The bases that are too slow to read every post, and so are asked later."""
-        return (
-            (self.base, *self.guidelines)
-            if isinstance(self.base, HubClassifier)
-            else self.guidelines
-        )
+        return (*([self.base] if isinstance(self.base, HubClassifier) else []), *self.guidelines)
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The kinds of abuse that the base and the guidelines tell apart."""
-        bases = [self.base, *self.guidelines]
-        return tuple(label for base in bases if base for label in base.labels)
+        return (*(self.base.labels if self.base else ()), *(each.name for each in self.guidelines))
 
     @property
     def needs_fit(self) -> bool:
@@ -181,131 +129,101 @@ class Reader:
     def visible(self, texts: Any) -> Visible:
         return visible(Texts.of(texts), self.markup, self.edition)
 
-    def read(self, texts: Any, base_scores: Any = None, *, to_score: bool = False) -> Encoded:
-        """Each text's own words; with `to_score`, also its quotes and all its sentences."""
+    def trace(self, text: str) -> Traced:
+        return trace(text, self.markup, self.edition)
+
+    def read(self, texts: Any, base_scores: Any = None) -> Encoded:
+        """To learn from: each text's own words, and the hashes by which it is remembered."""
         texts = Texts.of(texts)
-        own, quoting, quotes = self.visible(texts)
-        encoded = self._read(own, texts.keys(), base_scores, to_score)
-        # A column of base scores has no score for the quotes.
-        if to_score and len(quoting) and base_scores is None:
-            return replace(encoded, quotes=Quotes(quoting, self.read_visible(quotes)))
-        return encoded
+        return self._read(self.visible(texts).own, base_scores, texts.keys(), to_learn=True)
 
     def read_visible(self, texts: Any, base_scores: Any = None) -> Encoded:
-        """To score texts whose markup is gone already, such as parts of what `locate` gives."""
+        """To score: texts whose markup is gone already, with all their sentences."""
         texts = Texts.of(texts)
-        return self._read(texts, texts.keys(), base_scores, to_score=True)
+        return self._read(texts, base_scores, texts.keys(), to_learn=False)
 
-    def locate(self, text: str) -> Located:
-        """What `text` is judged on, and the words in that."""
-        seen = trace(text, self.markup, self.edition)
-        spans = tokenize(Texts.of(seen.text), self.edition).spans
-        return Located(seen, [(start, end) for start, end in spans.tolist()])
+    def _read(self, texts: Texts, base_scores: Any, keys: Keys, to_learn: bool) -> Encoded:
+        tokens, spared = tokenize(texts, self.edition), None
+        groups, terms = Membership.none(len(texts)), np.zeros(len(tokens.hashes), np.int32)
+        if self.lexicon:
+            members, lengths, _ = self.lexicon._matcher(self.edition).find(tokens)
+            groups = Membership(self.lexicon.names, members)
+            if self.terms != "plain":
+                terms = lengths
+                if self.spares_statements and not to_learn:
+                    spared = plain_statements(tokens, terms, members)
+        chosen = (keys >> 32) % _ONE_TEXT_IN == 0 if to_learn else np.ones(len(keys), np.bool_)
+        features, passages = self._encode(texts, tokens, terms, chosen)
+        return Encoded(
+            features,
+            groups,
+            passages,
+            keys,
+            sketch(tokens.text_starts, tokens.hashes) if to_learn else None,
+            spared=spared,
+            base_odds=self._base_odds(texts, self.base_scores(base_scores, len(texts))),
+            words=np.array(self._strings(texts), object) if self.keeps_words else None,
+            strings=np.array(self._for_bases(texts), object).T if self.transformers else None,
+        )
 
-    def _read(self, texts: Texts, keys: NDArray[np.uint64], given: Any, to_score: bool) -> Encoded:
-        scores, encoded = self.base_scores(given, len(texts)), self._encode(texts, keys, to_score)
+    def _encode(
+        self, texts: Texts, tokens: Tokens, terms: NDArray[np.int32], chosen: Bools
+    ) -> tuple[Features, Passages | None]:
+        first, last = self.parts[0], self.parts[-1]
+        if not isinstance(first, Hashed):
+            return first.encode(self._strings(texts)), None
+        whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
+        contacts = contacts_in(texts) if self.edition > 2 else Contacts.none(len(texts))
+        values = BLIND if self.identity_blind else IN_CONTEXT
+        rows = first.rows(tokens, whole, terms, values, contacts)
+        if not isinstance(last, Hashed):
+            rows = joined(rows, last.encode(self._strings(texts)))
+        # A sentence that is scored alone has no context, so its identity terms are left out.
+        apart = first.rows(tokens, parts, terms, UNSEEN, Contacts.none(len(parts)))
+        return rows, Passages(apart, starts, chosen, first.features_per_word)
+
+    def _base_odds(self, texts: Texts, scores: Any) -> Floats | None:
+        if self.base is None or isinstance(self.base, HubClassifier):
+            return None
         if isinstance(self.base, BaseScores):
-            assert scores is not None
-            encoded = replace(encoded, base=self.base.log_odds(scores))
-        elif self.base and not isinstance(self.base, HubClassifier):
-            none = np.zeros((0, 1 + len(self.base.labels)))
-            odds = self.base.log_odds(*self._for_bases(texts)) if len(texts) else none
-            encoded = replace(encoded, base=odds)
-        if self.transformers:
-            encoded = replace(encoded, strings=np.array(self._for_bases(texts), object).T)
-        if self.keeps_words:
-            encoded = replace(encoded, words=np.array(self._strings(texts).to_pylist(), object))
-        return encoded
+            return self.base.log_odds(scores)
+        none = np.zeros((0, 1 + len(self.base.labels)))
+        return self.base.log_odds(*self._for_bases(texts)) if len(texts) else none
 
     def _for_bases(self, texts: Texts) -> tuple[list[str], list[str]]:
         """Without the names of groups, and with them. A model from before edition 3 hid none."""
         written = texts.strings()
         if self.lexicon and self.identity_blind and self.edition > 2:
-            return blinded(texts, self.lexicon, self.edition), written
+            return blinded(texts, self.lexicon._matcher(self.edition)), written
         return written, written
 
-    def _encode(self, texts: Texts, keys: NDArray[np.uint64], to_score: bool) -> Encoded:
-        tokens = tokenize(texts, self.edition)
-        sketches = sketch(tokens.text_starts, tokens.hashes)
-        mentions, terms, spared = Membership.none(len(texts)), None, None
-        if self.lexicon:
-            matches = self.lexicon._find(tokens, self.edition)
-            mentions = Membership(self.lexicon.names, self.lexicon._members(matches))
-            if self.terms != "plain":
-                terms = matches.lengths
-                if to_score and self.spares_statements:
-                    spared = plain_statements(tokens, terms, matches.groups > 0)
-
-        first, last = self.parts[0], self.parts[-1]
-        if not isinstance(first, Hashed):
-            vectors = first.encode(self._strings(texts))
-            return Encoded(vectors, None, mentions, keys, sketches, spared=spared)
-        chosen = np.ones(len(keys), np.bool_) if to_score else (keys >> 32) % _ONE_TEXT_IN == 0
-        contacts = contacts_in(texts) if self.edition > 2 else Contacts.none(len(texts))
-        rows, passages = self._hash(first, tokens, terms, contacts, chosen)
-        if not isinstance(last, Hashed):
-            rows = joined(rows, last.encode(self._strings(texts)))
-        return Encoded(rows, passages, mentions, keys, sketches, spared=spared)
-
-    def _hash(
-        self,
-        hashed: Hashed,
-        tokens: Tokens,
-        terms: NDArray[np.int32] | None,
-        contacts: Contacts,
-        chosen: Bools,
-    ) -> tuple[SparseRows, Passages]:
-        terms = np.zeros(len(tokens.hashes), np.int32) if terms is None else terms
-        whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
-        values = BLIND if self.identity_blind else IN_CONTEXT
-        rows = hashed.rows(tokens, whole, terms, values, contacts)
-        # A sentence that is scored alone has no context, so its identity terms are left out.
-        apart = hashed.rows(tokens, parts, terms, UNSEEN, Contacts.none(len(parts)))
-        return rows, Passages(apart, starts, chosen, hashed.features_per_word)
-
-    def _strings(self, texts: Texts) -> "pa.Array":
-        import pyarrow as pa
-
-        strings = texts.strings()
+    def _strings(self, texts: Texts) -> list[str]:
         # The hashed words already weigh each term by its context. A vector that read the term too
         # would count it twice.
         left_to_words = self.terms == "in_context" and (len(self.parts) > 1 or self.keeps_words)
         if self.lexicon and (self.identity_blind or left_to_words):
-            matches = self.lexicon._find(tokenize(texts, self.edition), self.edition)
-            for row in np.flatnonzero(matches.groups):
-                strings[row] = self.lexicon._replace_terms(strings[row], _STAND_IN, self.edition)
-        return pa.array(strings, pa.large_string())
+            return self.lexicon._matcher(self.edition).replaced(texts, lambda _: "person")
+        return texts.strings()
 
     def state(self) -> State:
         return {
             "encoders": [part.state() for part in self.parts],
             "lexicon": self.lexicon and list(self.lexicon.terms.items()),
-            "terms": self.terms,
-            "markup": self.markup,
-            "edition": self.edition,
-            "spares_statements": self.spares_statements,
             "guidelines": [each.state() for each in self.guidelines],
+            **{name: getattr(self, name) for name in _RULES},
         }
 
     @classmethod
-    def restore(
-        cls,
-        state: State,
-        base: Base | None = None,
-        keeps_words: bool = False,
-        encoder: Callable[..., Any] | None = None,
-    ) -> Self:
+    def restore(cls, state: State, encoder: Callable[..., Any] | None = None) -> Self:
+        """`encoder` is the user's, if that was a function."""
+        first, *others = (restore_part(part, encoder) for part in state["encoders"][:2])
         lexicon = Lexicon(dict(state["lexicon"])) if state["lexicon"] else None
-        if (terms := state["terms"]) not in set(get_args(Terms)):
-            raise ValueError("it reads lexicon terms in an unknown way")
-        markup, edition, spares = state["markup"], state["edition"], state["spares_statements"]
-        if markup not in get_args(Markup) or edition not in get_args(Edition):
-            raise ValueError("it reads text in an unknown way")
-        if encoder is not None and state["encoders"][-1]["kind"] != "function":
-            raise FopuError("Its encoder is not a function, so leave `encoder=` out.")
-        first, *others = (restore_part(part, encoder) for part in state["encoders"])
-        parts = (first, *others[:1])
-        guidelines = tuple(map(Guideline.restore, state.get("guidelines", ())[:MOST_GUIDELINES]))
-        return cls(
-            parts, lexicon, terms, markup, edition, base, keeps_words, bool(spares), guidelines
+        guidelines = tuple(
+            Guideline(**{name: str(value) for name, value in each.items()})
+            for each in state["guidelines"][:MOST_GUIDELINES]
         )
+        rules = {name: state[name] for name in _RULES}
+        return cls((first, *others), lexicon, guidelines=guidelines, **rules)
+
+
+_RULES = "terms", "markup", "edition", "spares_statements"

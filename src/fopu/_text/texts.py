@@ -8,9 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fopu._base.arrays import Keys
 from fopu._base.errors import FopuError
 from fopu._base.frames import cells_of
 from fopu._base.jit import kernel
+
+Edit = tuple[int, int, str]  # replace `text[start:end]` with a string
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +65,7 @@ class Texts:
         offsets = self.offsets[first : stop + 1]
         return type(self)(offsets - offsets[0], self.utf8[offsets[0] : offsets[-1]])
 
-    def keys(self) -> NDArray[np.uint64]:
+    def keys(self) -> Keys:
         """A 64-bit hash of each text's bytes."""
         return _keys(self.offsets, self.utf8)
 
@@ -86,8 +89,18 @@ class Texts:
         return [data[start:end].decode(errors="replace") for start, end in pairwise(self.offsets)]
 
 
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """The edits come in order, with no overlap."""
+    pieces: list[str] = []
+    at = 0
+    for start, end, new in edits:
+        pieces += text[at:start], new
+        at = end
+    return "".join([*pieces, text[at:]])
+
+
 @kernel
-def _keys(offsets: NDArray[np.int64], utf8: NDArray[np.uint8]) -> NDArray[np.uint64]:
+def _keys(offsets: NDArray[np.int64], utf8: NDArray[np.uint8]) -> Keys:
     keys = np.empty(len(offsets) - 1, np.uint64)
     for text in range(len(keys)):
         at, end = np.uint64(offsets[text]), np.uint64(offsets[text + 1])

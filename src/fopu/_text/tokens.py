@@ -1,6 +1,6 @@
 """Texts as folded tokens, with the usual disguises (s p a c i n g, l33t, looong, st*rs) undone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,21 +8,16 @@ from numpy.typing import NDArray
 from fopu._base.jit import kernel
 from fopu._text import folding
 from fopu._text.folding import (
-    ACCENT,
+    BLANK,
     CAPITAL,
     CODE_POINT,
     DIGIT,
-    FIRST_REGIONAL,
-    INVISIBLE,
     KIND_SHIFT,
     LATEST,
     LEET,
     LETTER,
-    LONGEST_FOLD,
     MARK,
-    SEPARATOR,
     STOP,
-    SYMBOL,
     UNSPACED,
     Edition,
 )
@@ -38,15 +33,8 @@ LINK, _HOST_LETTERS = "\N{LINK SYMBOL}", 6
 
 HASH_START = np.uint64(0xCBF29CE484222325)
 _HASH_PRIME = np.uint64(0x100000001B3)
-_LOOKAHEAD = 6
-_ASCII_STRIDE = 256  # bytes that one vectorised look can pass over
-_BLANK = ord(" ") | SEPARATOR << KIND_SHIFT
-_EXCLAMATION = ord("!") | LEET << KIND_SHIFT
-_QUESTION = ord("?") | STOP << KIND_SHIFT
-_LINK = ord(LINK) | SYMBOL << KIND_SHIFT
-_DOT, _HYPHEN = ord(".") | STOP << KIND_SHIFT, ord("-") | SEPARATOR << KIND_SHIFT
-_AT, _UNDERSCORE = ord("@") | LEET << KIND_SHIFT, ord("_") | SEPARATOR << KIND_SHIFT
-_STAR = ord("*") | SYMBOL << KIND_SHIFT
+_EXCLAMATION, _QUESTION, _STAR, _LINK = folding.entries_of(f"!?*{LINK}")
+_DOT, _HYPHEN, _AT, _UNDERSCORE = folding.entries_of(".-@_")
 _UNLEET = np.arange(128, dtype=np.uint32)
 _UNLEET[list(b"013457@$!")] = list(b"oieastasi")
 
@@ -64,9 +52,7 @@ class Tokens(NamedTuple):
 
 
 def tokenize(texts: Texts, edition: Edition = LATEST) -> Tokens:
-    table = folding.TABLES[edition]
-    if len(unseen := _unseen_characters(texts.utf8, table)):
-        folding.fill(unseen, edition)
+    table = folding.table_for(texts.utf8, edition)
     return Tokens(*_tokenize(texts.offsets, texts.utf8, table, edition))
 
 
@@ -95,90 +81,6 @@ def sentences(
 def extend_hash(state: np.uint64, value: int | np.unsignedinteger) -> np.uint64:
     """One step of FNV-1a."""
     return (state ^ np.uint64(value)) * _HASH_PRIME
-
-
-@kernel
-def _decode(utf8: NDArray[np.uint8], at: int) -> tuple[int, int]:
-    """The multi-byte character at `at`, and its length in bytes."""
-    lead = np.int64(utf8[at])
-    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
-    code_point = lead & (0x7F >> length)
-    for byte in utf8[at + 1 : at + length]:
-        code_point = code_point << 6 | byte & 0x3F
-    return min(int(code_point), 0x10FFFF), length
-
-
-@kernel
-def _unseen_characters(utf8: NDArray[np.uint8], table: NDArray[np.uint32]) -> NDArray[np.int64]:
-    unseen, count = np.empty(len(utf8), np.int64), 0
-    for start in range(0, len(utf8), _ASCII_STRIDE):
-        stop, bits = min(start + _ASCII_STRIDE, len(utf8)), np.uint8(0)
-        for at in range(np.uint64(start), np.uint64(stop)):
-            bits |= utf8[at]
-        for at in range(start, stop if bits >= 0x80 else start):
-            if utf8[at] >= 0xC0:
-                unseen[count], _ = _decode(utf8, at)
-                count += table[unseen[count], 0] == 0
-    return unseen[:count]
-
-
-@kernel
-def _is_regional(utf8: NDArray[np.uint8], at: int) -> bool:
-    if not 0 <= at < len(utf8) or utf8[at] != 0xF0:
-        return False
-    return 0 <= _decode(utf8, at)[0] - FIRST_REGIONAL < 26
-
-
-@kernel
-def _fold(
-    utf8: NDArray[np.uint8],
-    table: NDArray[np.uint32],
-    edition: int,
-    folded: NDArray[np.uint32],
-    places: NDArray[np.int32],
-    accents: NDArray[np.int64],
-) -> int:
-    """Write one text's folded characters and their places in it, then some blanks.
-
-    `accents` gets a row (which folded character, which accent) for each, then one past the end.
-    """
-    at = count = place = accented = 0
-    while at < len(utf8):
-        if utf8[np.uint64(at)] < 0xC0:
-            folded[np.uint64(count)] = table[utf8[np.uint64(at)] & 0x7F, 0]
-            places[np.uint64(count)] = place
-            at += 1
-            count += 1
-        else:
-            code_point, length = _decode(utf8, at)
-            # A flag is read as letters, but not as part of the word that it touches.
-            regional = edition > 1 and 0 <= code_point - FIRST_REGIONAL < 26
-            follows = regional and _is_regional(utf8, at - length)
-            at += length
-            precedes = regional and _is_regional(utf8, at)
-            if precedes and not follows:
-                folded[count], places[count] = _BLANK, place
-                count += 1
-            for part in range(LONGEST_FOLD):
-                entry = table[code_point, part]
-                if entry == 0 or entry >> KIND_SHIFT == INVISIBLE:
-                    break
-                folded[count], places[count] = entry, place
-                count += 1
-            if follows and not precedes:
-                folded[count], places[count] = _BLANK, place
-                count += 1
-            # The dot of a Turkish capital I is no accent: its small letter is the plain i.
-            dotted = code_point == 0x130 or (
-                code_point == 0x307 and count > 0 and folded[count - 1] & CODE_POINT == ord("i")
-            )
-            if table[code_point, ACCENT] and not dotted:
-                accents[accented, 0], accents[accented, 1] = count - 1, table[code_point, ACCENT]
-                accented += 1
-        place += 1
-    accents[accented, 0] = count
-    folded[count : count + _LOOKAHEAD] = _BLANK
-    return count
 
 
 @kernel
@@ -243,11 +145,6 @@ def _host(folded: NDArray[np.uint32], first: int, edition: int) -> tuple[int, np
 
 
 @kernel
-def _digits(folded: NDArray[np.uint32]) -> int:
-    return int((folded >> KIND_SHIFT == DIGIT).sum())
-
-
-@kernel
 def _is_code(folded: NDArray[np.uint32], first: int, end: int, stride: int) -> bool:
     """Whether a token is like A55 or 100k: digits, and at one end no more letters than those."""
     digits = changes = 0
@@ -296,20 +193,11 @@ def _undisguise(
 @kernel
 def _tokenize(
     offsets: NDArray[np.int64], utf8: NDArray[np.uint8], table: NDArray[np.uint32], edition: int
-) -> tuple[
-    NDArray[np.int64],
-    NDArray[np.int64],
-    NDArray[np.uint32],
-    NDArray[np.uint64],
-    NDArray[np.uint64],
-    NDArray[np.uint8],
-    NDArray[np.int32],
-]:
-    growth = LONGEST_FOLD // 2  # only characters of two bytes or more fold to several
-    longest = 0
-    for text in range(len(offsets) - 1):
-        longest = max(longest, offsets[text + 1] - offsets[text])
-    folded = np.empty(growth * longest + _LOOKAHEAD, np.uint32)
+) -> tuple[Any, ...]:
+    """The fields of `Tokens`."""
+    growth = folding.LONGEST_FOLD // 2  # only characters of two bytes or more fold to several
+    longest = np.diff(offsets).max() if len(offsets) > 1 else 0
+    folded = np.empty(growth * longest + folding.LOOKAHEAD, np.uint32)
     places, accented = np.empty(len(folded), np.int32), np.empty((longest + 1, 2), np.int64)
 
     room = growth * len(utf8) + 1  # pages that are never written cost nothing
@@ -320,9 +208,8 @@ def _tokenize(
     token, written, starts[0] = np.uint64(0), 0, 0
 
     for text in range(len(offsets) - 1):
-        count = _fold(
-            utf8[offsets[text] : offsets[text + 1]], table, edition, folded, places, accented
-        )
+        own = utf8[offsets[text] : offsets[text + 1]]
+        count = folding.fold(own, table, edition, folded, places, accented)
         at, trait, next_accent, link_end = 0, OPENS_SENTENCE, 0, 0
         while at < count:
             entry = folded[np.uint64(at)]
@@ -355,14 +242,14 @@ def _tokenize(
                     characters[written] = state >> np.uint64(6 * part) | np.uint64(CAPITAL)
                     written += 1
                 link_end = max(link_end, end)
-                while edition > 2 and folded[link_end] != _BLANK:
+                while edition > 2 and folded[link_end] != BLANK:
                     link_end += 1
             else:
                 end, stride = _extent(folded, at, edition)
                 written, state, capitals, stars = _undisguise(
                     folded, at, end, stride, edition, characters, written
                 )
-                if at < link_end and _digits(folded[at:end]) > 1:
+                if at < link_end and (folded[at:end] >> KIND_SHIFT == DIGIT).sum() > 1:
                     written = starts[token] + 1  # an id's many n-grams would drown the post's words
 
             accent = 0
@@ -377,14 +264,8 @@ def _tokenize(
             token += np.uint64(1)
             starts[token] = written
             trait = OPENS_SENTENCE if entry in (_QUESTION, _EXCLAMATION) else 0
-            at = end + (folded[np.uint64(end)] == _BLANK)
+            at = end + (folded[np.uint64(end)] == BLANK)
         text_starts[text + 1] = token
-    return (
-        text_starts,
-        starts[: np.int64(token) + 1],
-        characters[:written],
-        hashes[:token],
-        accents[:token],
-        traits[:token],
-        spans[:token],
-    )
+    starts, characters = starts[: np.int64(token) + 1], characters[:written]
+    words = hashes[:token], accents[:token], traits[:token], spans[:token]
+    return text_starts, starts, characters, *words

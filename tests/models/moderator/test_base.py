@@ -331,7 +331,7 @@ def test_half_precision_is_used_only_if_it_keeps_the_scores(
 ):
     monkeypatch.setattr(network, "best_hardware", lambda: ("cpu", torch.bfloat16))
     folder = write_transformer(tmp_path, ["normal", "toxic"], initializer_range=spread)
-    assert network.Network(str(folder), "base", None)._model.dtype == getattr(torch, dtype)
+    assert network.Network(str(folder), "base", None).model.dtype == getattr(torch, dtype)
 
 
 def test_the_commands_find_the_column_by_its_name(past, run_cli, in_tmp_path):

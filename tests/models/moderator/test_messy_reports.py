@@ -71,7 +71,9 @@ def test_friendly_sentences_do_not_hide_an_insult_even_beside_an_identity(model,
     caught = future.text[future.label & (model.score(future.text) > 0.9) & ~future.group]
     padding = " ".join(future.text[model.score(future.text) < 0.01][:6]) + ". "
     padded = padding + caught + ". " + padding
-    unguarded = model._assess_encoded(model._reader.read(padded)).flagged
+    unguarded = (
+        model._categories.log_odds(model._reader.read(padded))[None] > model._engine.threshold
+    )
     assert model.flag(padded).mean() > unguarded.mean() + 0.3
     named = "I am Christian. " + padded
     assert model.flag(named).mean() > model.flag(padded).mean() - 0.1

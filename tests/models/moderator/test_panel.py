@@ -25,8 +25,9 @@ def readings(posts, seed):
 
 def taught(inputs, said, *, judged):
     head, ones = Head([20]), np.ones(len(said))
-    head.observe(inputs, said.sum() * (not judged))
-    head.learn(inputs, Evidence(0 * ones, np.where(said, 40, -40), ones, ones == judged))
+    head.observe(inputs)
+    ratios, reports = np.where(said, 40, -40), said.sum() * (not judged)
+    head.learn(inputs, Evidence(0 * ones, ratios, ones, ones == judged, reports))
     return head
 
 

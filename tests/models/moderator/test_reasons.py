@@ -78,9 +78,9 @@ def test_a_reason_with_too_few_reports_says_so(by_reason):
 
 
 def test_a_text_is_read_once_for_all_reasons(seen, flags, monkeypatch):
-    rows, read = [], Reader.read
+    rows, read = [], Reader._read
     monkeypatch.setattr(
-        Reader, "read", lambda *given, **more: rows.append(len(given[1])) or read(*given, **more)
+        Reader, "_read", lambda *given, **more: rows.append(len(given[1])) or read(*given, **more)
     )
     learned(seen[:500], flags[flags.post_id < 500], by_reason=True).assess([INSULT])
     assert rows == [500, 1]

@@ -5,7 +5,7 @@ import torch
 import transformers
 
 from fopu._base.errors import FopuError
-from fopu._text.encoders import transformer
+from fopu._text.encoders import restore_part, transformer
 from fopu._text.encoders.transformer import Transformer
 from fopu._text.pretrained import batches_by_length
 
@@ -54,10 +54,10 @@ def test_a_text_is_cut_to_what_the_model_can_hold(tmp_path):
 
 def test_vectors_are_cached_until_the_weights_change(tmp_path, monkeypatch):
     write_model(tmp_path / "model")
-    encoder = Transformer.restore(Transformer(tmp_path / "model").state())
+    encoder = restore_part(Transformer(tmp_path / "model").state())
     first = encoder.encode(pa.array(TEXTS))
     with monkeypatch.context() as patch:
-        patch.delattr(transformer._Network, "vectors")
+        patch.delattr(transformer, "outputs")
         np.testing.assert_array_equal(encoder.encode(pa.array(TEXTS)), first)
     write_model(tmp_path / "model", seed=1)
     transformer._load.cache_clear()

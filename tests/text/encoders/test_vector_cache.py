@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from fopu import FopuWarning, Moderator
@@ -53,9 +52,9 @@ def test_an_unusable_folder_only_warns(tmp_path):
 def test_minilm_knows_meaning_and_ignores_the_batch(monkeypatch):
     monkeypatch.setenv("FOPU_CACHE", "off")
     texts = ["you are an idiot", "what a stupid fool", "the train leaves at noon", ""]
-    vectors = Sentences("minilm").encode(pa.array(texts))
+    vectors = Sentences("minilm").encode(texts)
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.2
-    assert Sentences("minilm").encode(pa.array(texts[:1])).tolist() == vectors[:1].tolist()
+    assert Sentences("minilm").encode(texts[:1]).tolist() == vectors[:1].tolist()
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 

@@ -78,13 +78,13 @@ class Training:
 
     def correct(self, advance: Callable[[int], None]) -> tuple[int, int]:
         """Give the model late reports and verdicts. Returns the rows read and those corrected."""
-        (reader, categories), columns, rows, corrected = parts_of(self.model), self.columns, 0, 0
+        (_, categories), columns, rows, corrected = parts_of(self.model), self.columns, 0, 0
         for batch in self.source.batches(columns.names):
             texts, groups = Texts.of(batch.texts(columns.text)), columns.membership(batch)
             news, reports = columns.records(batch), columns.reports(batch)
             if columns.reported is None:
                 news = news.reports_by_default()
-            corrected += categories.correct(reader, texts, groups, news, reports)
+            corrected += categories.correct(texts, groups, news, reports)
             rows += len(batch)
             advance(len(batch))
         if columns.reported:

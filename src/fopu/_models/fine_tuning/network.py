@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from fopu._base.arrays import State
 from fopu._base.errors import FopuError
-from fopu._text.pretrained import load, padded
+from fopu._text.pretrained import Pretrained, pooled
 
 # Abuse tends to open a post or to close it, so a long one is read at both ends.
 _OPENING, _CLOSING = 44, 20
@@ -35,16 +35,15 @@ class Network(torch.nn.Module):
 
     @classmethod
     def pretrained(cls, source: str) -> Self:
-        tokenizer, encoder, _ = load(source, "encoder")
-        positions = getattr(encoder.config, "max_position_embeddings", np.inf)
-        if encoder.config.is_encoder_decoder or positions < _OPENING + _CLOSING:
+        found = Pretrained(source, "encoder", None)
+        if found.model.config.is_encoder_decoder or found.positions < _OPENING + _CLOSING:
             raise FopuError(
                 f"{source} cannot be fine-tuned. That takes an encoder like BERT, which reads at "
                 f"least {_OPENING + _CLOSING} tokens."
             )
-        if not hasattr(tokenizer, "backend_tokenizer"):
+        if not hasattr(found.tokenizer, "backend_tokenizer"):
             raise FopuError(f"{source} cannot be fine-tuned: it has no tokenizer.json.")
-        return cls(encoder, Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()))
+        return cls(found.model, Tokenizer.from_str(found.tokenizer.backend_tokenizer.to_str()))
 
     def tokens(self, texts: list[str]) -> list[list[int]]:
         ends = [
@@ -56,13 +55,8 @@ class Network(torch.nn.Module):
         found = (each.ids or [0] for each in self.tokenizer.encode_batch_fast(ends))
         return [ids[:_OPENING] + ids[_OPENING:][-_CLOSING:] for ids in found]
 
-    def forward(self, tokens: list[list[int]]) -> torch.Tensor:
-        filler = getattr(self.encoder.config, "pad_token_id", None)
-        ids, mask = padded(tokens, filler, self.table.device.type)
-        states = self.encoder(ids, attention_mask=mask).last_hidden_state
-        mean = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        scores: torch.Tensor = self.head(mean)[:, 0].float()
-        return scores
+    def forward(self, tokens: list[list[int]]) -> Any:
+        return self.head(pooled(self.encoder, tokens)).float()
 
     def state(self) -> State:
         return {

@@ -4,26 +4,23 @@ As with the hashed words, scores come from a running average of the weights.
 """
 
 import copy
-import threading
 from collections import deque
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 
-from fopu._base.arrays import Floats, State
+from fopu._base.arrays import State, Vectors
 from fopu._core.learners.base import Observations
 from fopu._models.fine_tuning.network import Network
 from fopu._text.encoders.sentences import SENTENCE_MODELS
-from fopu._text.pretrained import batches_by_length, best_hardware, source_of
+from fopu._text.pretrained import best_hardware, outputs, source_of
 
 _BATCH, _RATE, _WARM_UP = 16, 8e-5, 30  # the last in steps
 _HEAD_RATE = 1e-3  # the head starts from nothing
 _AVERAGE_HALF_LIFE_POSTS = 2000
 _AVERAGE_SHARE = 0.15  # early on, the half-life is this share of the posts so far
 _POSTS_KEPT = 4096  # to be learned again; they are never saved
-# One batch at a time: PyTorch fills the cores itself.
-_SCORING = threading.Lock()
 
 
 class _Example(NamedTuple):
@@ -41,17 +38,12 @@ class Tuner:
 
     @classmethod
     def start(cls, name: str) -> Self:
-        if name in SENTENCE_MODELS:
-            return cls(name, Network.pretrained(SENTENCE_MODELS[name].repository))
-        return cls(source_of(name), Network.pretrained(source_of(name)))
+        name = name if name in SENTENCE_MODELS else source_of(name)
+        return cls(name, Network.pretrained(SENTENCE_MODELS.get(name, name)))
 
-    def scores(self, texts: list[str]) -> Floats:
-        network, found = self._average, np.zeros(len(texts))
-        tokens = network.tokens(texts)
-        with _SCORING, torch.inference_mode():
-            for rows in batches_by_length(tokens, network.table.device.type):
-                found[rows] = network([tokens[row] for row in rows]).cpu().numpy()
-        return found
+    def scores(self, texts: list[str]) -> Vectors:
+        tokens = self._average.tokens(texts)
+        return outputs(tokens, 1, lambda rows: self._average([tokens[at] for at in rows]))[:, 0]
 
     def learn(self, texts: list[str], seen: Observations, seed: int) -> None:
         """Under the report likelihood. A hidden post with no verdict teaches nothing."""
@@ -85,7 +77,6 @@ class _Trainer:
     def __init__(self, start: Network) -> None:
         shared = {id(start.table): start.table, id(start.tokenizer): start.tokenizer}
         self._network = network = copy.deepcopy(start, shared).train()
-        self._rates = _RATE, _HEAD_RATE
         self._optimizer = torch.optim.AdamW(
             [{"params": _learned(part)} for part in (network.encoder, network.head)], fused=True
         )
@@ -105,11 +96,11 @@ class _Trainer:
         self._steps += 1
         # Adam's steps are as long for a few posts as for many, so a small batch gets shorter ones.
         pace = min(self._steps / _WARM_UP, 1) * min(len(batch) / _BATCH, 1) ** 0.5
-        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+        for group, rate in zip(self._optimizer.param_groups, (_RATE, _HEAD_RATE), strict=True):
             group["lr"] = pace * rate
         device, precision = best_hardware()
         with torch.autocast(device, precision, enabled=precision != torch.float32):
-            scores = self._network([each.tokens for each in batch])
+            scores = self._network([each.tokens for each in batch])[:, 0]
         shifts, log_ratios, weights = scores.new_tensor([each[1:] for each in batch]).T
         odds = scores.detach() + shifts
         scores.backward(weights * (odds.sigmoid() - (odds + log_ratios).sigmoid()) / len(batch))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fopu._base.arrays import Bools, Floats, State, Vectors, restored, sigmoid
+from fopu._base.arrays import Bools, Floats, Vectors, sigmoid
 
 # Away from the posts that it was trained on, a base is too sure by about this factor.
 _OVERCONFIDENCE = 2.0
@@ -35,20 +35,18 @@ class Evidence(NamedTuple):
     after: Floats
     weights: Floats
     judged: Bools
+    reports: float  # how many are new
 
 
 class Head:
+    LEARNED = "_weights", "_covariance", "_moments", "_totals"
+
     def __init__(self, widths: Sequence[int]) -> None:
         """`widths` are those of the bases' vectors."""
         self._widths, vectors = list(widths), sum(widths)
         share = _VECTOR_SPREAD / np.sqrt(np.count_nonzero(widths))
-        spreads = [
-            _CONSTANT_SPREAD,
-            _WEIGHT_SPREAD,
-            *[_CHOICE_SPREAD] * len(widths),
-            *[share] * vectors,
-        ]
-        self._prior = np.square(spreads, dtype=np.float32)
+        leading = [_CONSTANT_SPREAD, _WEIGHT_SPREAD, *[_CHOICE_SPREAD] * len(widths)]
+        self._prior = np.square(leading + [share] * vectors, dtype=np.float32)
         self._weights = np.zeros_like(self._prior)
         self.keep_only_weights()
         self._moments = np.zeros((3, vectors))  # the count, sum and sum of squares of each entry
@@ -59,22 +57,15 @@ class Head:
         added = self._features(inputs) @ self._weights
         return np.asarray(inputs.odds.max(axis=1) + _OVERCONFIDENCE * added)
 
-    def observe(self, inputs: Inputs, reports: float) -> None:
+    def observe(self, inputs: Inputs) -> None:
         """Count new posts, before learning them."""
         vectors = inputs.vectors.astype(np.float64)
-        self._moments += [
-            np.full(vectors.shape[1], len(vectors)),
-            vectors.sum(0),
-            (vectors**2).sum(0),
-        ]
+        self._moments += np.sum([np.ones_like(vectors), vectors, vectors**2], axis=1)
         self._totals[1] += sigmoid(inputs.odds.max(axis=1) / _OVERCONFIDENCE).sum()
-        self.count_reports(reports)
-
-    def count_reports(self, reports: float) -> None:
-        self._totals[0] += reports
 
     def learn(self, inputs: Inputs, evidence: Evidence) -> None:
         """Take a few hundred posts at most: the work grows with the cube of their number."""
+        self._totals[0] += evidence.reports
         before, after = (self._believed(it, evidence.judged) for it in evidence[:2])
         rows = np.flatnonzero((before != after) & (evidence.weights > 0))
         if not len(rows):
@@ -140,16 +131,6 @@ class Head:
             return False
         self._totals[2 + int(slope < 0)] += abs(slope)
         return True
-
-    def state(self) -> State:
-        return {name: getattr(self, f"_{name}") for name in _LEARNED}
-
-    def restore(self, state: State) -> None:
-        for name in _LEARNED:
-            setattr(self, f"_{name}", restored(state[name], like=getattr(self, f"_{name}")))
-
-
-_LEARNED = "weights", "covariance", "moments", "totals"
 
 
 def _tilt(

@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Floats, State, Vectors
+from fopu._base.arrays import Bools, Floats, State, Vectors, restored
 from fopu._models.panel.head import Evidence, Head, Inputs
 from fopu._models.panel.stand_in import ONE_CHECKED_IN, StandIn
-from fopu._text.bases import Guideline, HubClassifier
+from fopu._text.bases import HubClassifier
+from fopu._text.bases.guidelines import Guideline
 from fopu._text.reader import Encoded, Reader
 
 BLOCK_ROWS = 100  # it learns so many posts at a time
@@ -33,33 +34,26 @@ class Panel:
         self._members = reader.transformers
         self._has_other = reader.base is not None and not isinstance(reader.base, HubClassifier)
         self._widths = widths or [each.network.width for each in self._members]
-        sizes = [
-            size
-            for member, width in zip(self._members, self._widths, strict=True)
-            for size in (1 + len(member.labels), width)
-        ]
+        odds = [1 + len(each.labels) for each in self._members]
+        sizes = np.column_stack([odds, self._widths]).ravel().tolist()
         spans = [slice(*each) for each in pairwise(np.cumsum([0, *sizes]).tolist())]
         self._odds, self._vectors = spans[::2], spans[1::2]
         self._places = {
             each.name: at for at, each in enumerate(self._members) if isinstance(each, Guideline)
         }
-        self._heads: dict[str | None, Head] = {None: Head(self._widths + [0] * self._has_other)}
-        self._heads |= {name: Head([self._widths[at]]) for name, at in self._places.items()}
+        self.heads: dict[str | None, Head] = {None: Head(self._widths + [0] * self._has_other)}
+        self.heads |= {name: Head([self._widths[at]]) for name, at in self._places.items()}
         self._stand_in, self._guessed = StandIn(self._widths[0], sum(sizes)), 0
-
-    @property
-    def heads(self) -> list[str | None]:
-        return list(self._heads)
 
     def among(self, reader: Reader) -> Self:
         """For other guidelines. Those that stay keep what they have learned."""
         panel, members = type(self)(reader), self._members
         places = [members.index(each) if each in members else None for each in panel._members]
         others = [len(members)] * self._has_other
-        overall = self._heads[None].among(panel._widths + [0] * len(others), places + others)
-        panel._heads[None] = overall
-        panel._heads |= {
-            name: self._heads[name] for name, at in panel._places.items() if places[at] is not None
+        overall = self.heads[None].among(panel._widths + [0] * len(others), places + others)
+        panel.heads[None] = overall
+        panel.heads |= {
+            name: self.heads[name] for name, at in panel._places.items() if places[at] is not None
         }
         return panel
 
@@ -76,8 +70,8 @@ class Panel:
         costs = np.log1p(np.fromiter(map(len, texts), np.float64) / _CHARACTERS_OF_OVERHEAD)
         guessed_leads = self._leads(guessed, lead) - costs[:, None]
         asked = in_doubt = self._stand_in.in_doubt(guessed_leads)
-        drawn = (encoded.keys >> np.uint64(40)) % np.uint64(ONE_CHECKED_IN) == 0
         if needed is not None:
+            drawn = (encoded.keys >> np.uint64(40)) % np.uint64(ONE_CHECKED_IN) == 0
             asked = in_doubt | drawn | needed
         if not asked.any():
             return guessed
@@ -100,43 +94,38 @@ class Panel:
         assert encoded.strings is not None
         return self._with(encoded, self._read(encoded.strings))
 
-    def learn(self, head: str | None, posts: Encoded, evidence: Evidence, reports: float) -> None:
-        """From new posts, as `consulted` gave them."""
+    def learn(self, heads: list[str | None], posts: Encoded, said: Evidence, is_late: bool) -> None:
+        """From new posts as `consulted` gave them, or from late news of posts as `read` did."""
         assert posts.readings is not None
-        inputs = self._inputs(head, posts.readings, posts.base)
-        self._heads[head].observe(inputs, reports)
-        self._heads[head].learn(inputs, evidence)
-
-    def correct(self, head: str | None, posts: Encoded, evidence: Evidence, reports: float) -> None:
-        """From late news of posts, as `read` gave them."""
-        assert posts.readings is not None
-        self._heads[head].count_reports(reports)
-        self._heads[head].learn(self._inputs(head, posts.readings, posts.base), evidence)
+        for head in heads:
+            inputs = self._inputs(head, posts.readings, posts.base_odds)
+            if not is_late:
+                self.heads[head].observe(inputs)
+            self.heads[head].learn(inputs, said)
 
     def keep_only_weights(self) -> None:
         """The rest tells which posts were learned, and only learning needs it."""
-        for head in self._heads.values():
-            head.keep_only_weights()
-        self._stand_in.keep_only_weights()
+        for part in self._learners():
+            part.keep_only_weights()
+
+    def _learners(self) -> list[Head | StandIn]:
+        return [*self.heads.values(), self._stand_in]
 
     def _read(self, strings: NDArray[np.object_]) -> Vectors:
         opinions = (each.opinion(*strings.T.tolist()) for each in self._members)
-        return np.hstack([part for each in opinions for part in each], dtype=np.float32)
+        return np.hstack([*opinions], dtype=np.float32)
 
     def _with(self, encoded: Encoded, readings: Vectors) -> Encoded:
         """The opinions of any abuse, and then of each of the reader's labels."""
-        columns = [self._log_odds(None, readings, encoded.base)]
-        if encoded.base is not None:
-            columns.append(encoded.base[:, 1:])
-        for member, odds in zip(self._members, self._odds, strict=True):
-            if isinstance(member, Guideline):
-                columns.append(self._log_odds(member.name, readings, None))
-            else:
-                columns.append(readings[:, odds][:, 1:].astype(np.float64))
-        return replace(encoded, opinions=np.column_stack(columns), readings=readings)
-
-    def _log_odds(self, head: str | None, readings: Vectors, other: Floats | None) -> Floats:
-        return self._heads[head].log_odds(self._inputs(head, readings, other))
+        other = encoded.base_odds
+        overall, *guidelines = (
+            head.log_odds(self._inputs(name, readings, other)) for name, head in self.heads.items()
+        )
+        labels = [] if other is None else [other[:, 1:]]
+        if isinstance(self._members[0], HubClassifier):
+            labels = [readings[:, self._odds[0]][:, 1:].astype(np.float64)]
+        opinions = np.column_stack([overall, *labels, *guidelines])
+        return replace(encoded, opinions=opinions, readings=readings)
 
     def _inputs(self, head: str | None, readings: Vectors, other: Floats | None) -> Inputs:
         places = range(len(self._members)) if head is None else [self._places[head]]
@@ -153,21 +142,17 @@ class Panel:
         return np.column_stack([own, lead(encoded)])
 
     def state(self) -> State:
-        return {
-            "widths": self._widths,
-            "heads": [head.state() for head in self._heads.values()],
-            "stand_in": self._stand_in.state(),
-            "guessed": self._guessed,
-        }
+        learned = [{name: getattr(it, name) for name in it.LEARNED} for it in self._learners()]
+        return {"widths": self._widths, "learned": learned, "guessed": self._guessed}
 
     @classmethod
     def restore(cls, reader: Reader, state: State) -> Self:
         widths = [int(each) for each in state["widths"]]
-        if not 0 < sum(widths) < len(state["heads"][0]["covariance"]) or min(widths) < 1:
+        if not 0 < sum(widths) < len(state["learned"][0]["_covariance"]) or min(widths) < 1:
             raise ValueError("its bases' vectors have the wrong widths")
         panel = cls(reader, widths)
-        for head, own in zip(panel._heads.values(), state["heads"], strict=True):
-            head.restore(own)
-        panel._stand_in.restore(state["stand_in"])
+        for part, saved in zip(panel._learners(), state["learned"], strict=True):
+            for name in part.LEARNED:
+                setattr(part, name, restored(saved[name], like=getattr(part, name)))
         panel._guessed = int(state["guessed"])
         return panel

@@ -6,7 +6,7 @@ before either has been seen.
 
 import numpy as np
 
-from fopu._base.arrays import Bools, Floats, State, Vectors, restored, sigmoid
+from fopu._base.arrays import Bools, Floats, Vectors, sigmoid
 
 ONE_CHECKED_IN = 10  # of the posts that it is sure of, while it learns
 _RIDGE = 3.0
@@ -23,6 +23,8 @@ class StandIn:
 
     A *lead* is how far a post is above a threshold. There is one for each of `_SHARES_MISSED`.
     """
+
+    LEARNED = "_weights", "_covariance", "_checks", "_lines"
 
     def __init__(self, inputs: int, outputs: int) -> None:
         self._weights = np.zeros((inputs + 1, outputs), np.float32)
@@ -57,16 +59,6 @@ class StandIn:
         self._checks = np.concatenate([self._checks, new], axis=2)[..., -_CHECKS_KEPT:]
         self._lines = np.array(list(map(_line, self._checks, _SHARES_MISSED)))
 
-    def state(self) -> State:
-        return {name: getattr(self, f"_{name}") for name in _LEARNED}
-
-    def restore(self, state: State) -> None:
-        for name in _LEARNED:
-            setattr(self, f"_{name}", restored(state[name], like=getattr(self, f"_{name}")))
-
-
-_LEARNED = "weights", "covariance", "checks", "lines"
-
 
 def _with_constant(gists: Vectors) -> Vectors:
     return np.column_stack([gists, np.full(len(gists), 3, np.float32)])
@@ -84,8 +76,7 @@ def _line(checks: Floats, share_missed: float) -> float:
     for _ in range(15):  # Newton's method
         chances = sigmoid(terms @ curve)
         curvature = terms.T * (weights * chances * (1 - chances)) @ terms + _CURVE_PRIOR
-        curve += np.linalg.solve(
-            curvature, weights * (flagged - chances) @ terms - _CURVE_PRIOR @ curve
-        )
+        slope = weights * (flagged - chances) @ terms - _CURVE_PRIOR @ curve
+        curve += np.linalg.solve(curvature, slope)
     line = np.quantile(guessed, share_missed, weights=weights * chances, method="inverted_cdf")
     return min(float(line), _SUREST_LINE)

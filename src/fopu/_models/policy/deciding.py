@@ -1,24 +1,26 @@
 """From scores and rules to one of three outcomes, each with its cause."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
 from itertools import compress
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, Floats, State
+from fopu._base.arrays import Bools, Floats, State, sigmoid
 from fopu._core.aims import PrecisionTarget
 from fopu._core.findings.notices import unmet
 from fopu._core.findings.summary import Notice
 from fopu._models.assessment import Assessment, ReasonScores
-from fopu._models.categories import Categories
+from fopu._models.categories import BATCH_ROWS, Categories, batches
 from fopu._models.policy.precedents import Precedents
 from fopu._models.policy.terms import TermLists
 from fopu._models.policy.thresholds import Lines, Thresholds
-from fopu._text import Texts, Tokens, tokenize
-from fopu._text.markup import Markup, Visible, visible
+from fopu._text import Texts, tokenize
+from fopu._text.folding import LATEST
+from fopu._text.markup import Visible, visible
 
 Outcome = Literal["allow", "review", "hide"]
 Cause = Literal["score", "verdict", "review_term", "harmless_term", "quote"]
@@ -43,7 +45,7 @@ class Policy:
 
     def state(self) -> State:
         return {
-            "thresholds": [[reason, each.state()] for reason, each in self.thresholds.items()],
+            "thresholds": [[reason, asdict(each)] for reason, each in self.thresholds.items()],
             "review_terms": list(self.terms.review.terms),
             "harmless_terms": list(self.terms.harmless.terms),
             "precedents": self.precedents.state() if self.precedents else None,
@@ -81,19 +83,16 @@ class _Draft(NamedTuple):
         self.levels[row], self.causes[row], self.details[row] = level, cause, detail
 
 
-_Judge = Callable[[list[str], list[int]], _Draft]  # of words from these rows, whose markup is gone
-
-
 class Decider:
     """A policy, applied to one model's categories."""
 
     def __init__(self, policy: Policy, categories: Categories) -> None:
-        self.policy, self._categories = policy, categories
+        self.policy, self.categories = policy, categories
         self._lines: tuple[list[Any], dict[str | None, Lines]] = [], {}
 
     def under(self, policy: Policy) -> "Decider":
         """A precision target is slow to work out, so its line is kept while the thresholds are."""
-        decider = Decider(policy, self._categories)
+        decider = Decider(policy, self.categories)
         if policy.thresholds == self.policy.thresholds:
             decider._lines = self._lines
         return decider
@@ -101,14 +100,14 @@ class Decider:
     def thresholds(self) -> dict[str | None, Thresholds]:
         """Those of each category that decides: every reason, or else None."""
         own = self.policy.thresholds
-        names = list(self._categories.deciding)
+        names = list(self.categories.deciding)
         others = [name for name in names if name is None or name not in own]
         shared = own.get(None, Thresholds()).shared_by(len(others) or 1)
         return {name: shared if name in others else own[name] for name in names}
 
     def lines(self) -> dict[str | None, Lines]:
         """The scores that the thresholds come to. They move as the model learns."""
-        engines = self._categories.deciding
+        engines = self.categories.deciding
         now, (then, lines) = [each.decision for each in engines.values()], self._lines
         if list(map(id, now)) != list(map(id, then)):
             lines = {name: each.lines(engines[name]) for name, each in self.thresholds().items()}
@@ -125,70 +124,66 @@ class Decider:
         for name, own in self.thresholds().items():
             for aim, done in ((own.review, "flagged"), (own.hide, "hidden")):
                 if isinstance(aim, PrecisionTarget):
-                    for notice in unmet(aim, self._categories.engines[name], done):
+                    for notice in unmet(aim, self.categories.engines[name], done):
                         reason = f"For the reason {name!r}: " if name else ""
                         yield replace(notice, message=reason + notice.message)
 
-    def flag(self, found: Assessment) -> Assessment:
-        """With flags that follow the review thresholds."""
-        if not self.policy.thresholds:
-            return found
-        flags = {name: scores > lines.review for name, scores, lines in self._scores(found)}
-        reasons = {
-            name: ReasonScores(it.score, flags.get(name, it.flagged))
-            for name, it in found.reasons.items()
-        }
-        flagged = np.logical_or.reduce(list(flags.values()))
-        return replace(found, flagged=flagged, reasons=reasons)
+    def assess(self, seen: Visible, given: Floats | None) -> Assessment:
+        """`given` is a column of base scores, which has none for the quotes."""
+        found = self.assess_words(seen.own, given)
+        if len(seen.quoting) and given is None:
+            found.quote_score[seen.quoting] = sigmoid(self._log_odds(seen.quotes, None)[0][None])
+        return found
 
-    def decide(
-        self,
-        texts: Texts,
-        found: Assessment,
-        markup: Markup,
-        assess_words: Callable[[list[str], list[int]], Assessment],
-        unwritten: Unwritten,
-    ) -> Decisions:
-        """`found` is the model's assessment. `assess_words` gives that of parts of some rows."""
+    def assess_words(self, texts: Texts, given: Floats | None) -> Assessment:
+        """Of texts whose markup and quotes are gone."""
+        categories, (odds, groups) = self.categories, self._log_odds(texts, given)
+        scores = {name: sigmoid(each) for name, each in odds.items()}
+        flags = {name: odds[name] > it.threshold for name, it in categories.engines.items()}
+        for alone in categories.alone:  # a client that reads only the score must see their flags
+            scores[None] = np.maximum(scores[None], scores[alone] * flags[alone])
+        if self.policy.thresholds:
+            flags |= {name: scores[name] > lines.review for name, lines in self.lines().items()}
+        return Assessment(
+            scores[None],
+            reduce(np.logical_or, [flags[name] for name in categories.deciding]),
+            groups,
+            categories.overall.layout.visible_groups,
+            np.full(len(texts), np.nan),
+            {name: ReasonScores(scores[name], flags[name]) for name in categories.reasons},
+        )
 
-        def by_score(words: list[str], rows: list[int]) -> _Draft:
-            return self._by_score(assess_words(words, rows))
-
-        def with_terms(words: list[str], rows: list[int]) -> _Draft:
-            draft, own = by_score(words, rows), Texts.of(words)
-            self._apply_terms(draft, own, tokenize(own), by_score)
-            return draft
-
-        draft, policy = self._by_score(found), self.policy
-        if policy.terms or policy.precedents:
-            seen = visible(texts, markup)
-            tokens = tokenize(seen.own)
-            self._apply_terms(draft, seen.own, tokens, by_score)
-            if policy.precedents and markup != "auto":  # precedents outlast any one model
-                seen = visible(texts, "auto")
-                tokens = tokenize(seen.own)
-            self._apply_precedents(draft, seen, tokens)
+    def decide(self, texts: Texts, base_scores: Any, unwritten: Unwritten) -> Decisions:
+        reader = self.categories.reader
+        seen, given = reader.visible(texts), reader.base_scores(base_scores, len(texts))
+        found = self.assess(seen, given)
+        if reader.edition != LATEST:  # rules outlast any one model, and so do not read as it does
+            seen = visible(texts, reader.markup)
+        draft = self._with_terms(found, seen.own, given)
+        if self.policy.precedents:
+            whole = seen if reader.markup == "auto" else visible(texts, "auto")
+            self._apply_precedents(draft, whole)
         flagged = draft.levels > _ALLOW
-        quoting = ~flagged & (draft.causes != "verdict") & ~np.isnan(found.quote_score)
-        if rows := np.flatnonzero(quoting).tolist():
-            seen = visible(Texts.of(map(texts.string, rows)), markup)
-            quotes = dict(
-                zip(np.take(rows, seen.quoting).tolist(), seen.quotes.strings(), strict=True)
-            )
-            abusive = _not_allowed(quotes, with_terms)
-            invented = {row: unwritten(row, quotes[row]) for row in abusive}
-            for row in _not_allowed(invented, with_terms):
-                draft.set(row, _REVIEW, "quote", None)
+        if len(seen.quoting) and given is None:
+            self._apply_quotes(draft, seen, unwritten)
         score, *scores = draft.scores.T.copy()
         reasons = dict(zip(found.reasons, map(ReasonScores, scores, draft.flags.T), strict=True))
         outcome = OUTCOMES[draft.levels]
         return Decisions(outcome, draft.causes, draft.details, score, flagged, reasons, found)
 
-    def _scores(self, found: Assessment) -> list[tuple[str | None, Floats, Lines]]:
-        return [
-            (name, found.score if name is None else found.reasons[name].score, lines)
-            for name, lines in self.lines().items()
+    def _log_odds(
+        self, texts: Texts, given: Floats | None
+    ) -> tuple[dict[str | None, Floats], Bools]:
+        """Those of each category, and the groups that each text mentions."""
+        if len(texts) <= BATCH_ROWS:
+            posts = self.categories.reader.read_visible(texts, given)
+            return self.categories.log_odds(posts), posts.groups.members
+        parts = [
+            self._log_odds(texts[part], None if given is None else given[part])
+            for part in batches(len(texts))
         ]
+        odds = {name: np.concatenate([each[name] for each, _ in parts]) for name in parts[0][0]}
+        return odds, np.concatenate([groups for _, groups in parts])
 
     def _by_score(self, found: Assessment) -> _Draft:
         size, reasons = len(found.score), found.reasons.values()
@@ -200,24 +195,32 @@ class Decider:
             np.column_stack([found.flagged, *(each.flagged for each in reasons)])[:, 1:],
         )
         worst = np.zeros(size)
-        for name, scores, lines in self._scores(found) if found.flagged.any() else ():
+        if not found.flagged.any():
+            return draft
+        for name, lines in self.lines().items():
+            scores = found.score if name is None else found.reasons[name].score
             levels = np.add(scores > lines.review, scores > (lines.hide or 1), dtype=np.intp)
             worse = (levels > 0) & (levels + scores > worst)
             draft.levels[worse], draft.details[worse] = levels[worse], name
             worst[worse] = (levels + scores)[worse]
         # The overall score took the guidelines into account. Name the one that a post breaks most.
         unnamed, worst = (draft.levels > 0) & ~draft.details.astype(bool), np.zeros(size)
-        for name in self._categories.guidelines if found.reasons else ():
+        for name in self.categories.guidelines:
             scores, flagged = found.reasons[name]
             worse = unnamed & flagged & (scores > worst)
             draft.details[worse], worst[worse] = name, scores[worse]
         return draft
 
-    def _apply_terms(self, draft: _Draft, own: Texts, tokens: Tokens, judge: _Judge) -> None:
-        review, harmless = self.policy.terms.review, self.policy.terms.harmless
+    def _with_terms(self, found: Assessment, own: Texts, given: Floats | None) -> _Draft:
+        draft, terms = self._by_score(found), self.policy.terms
+        if not terms:
+            return draft
+        review, harmless, tokens = terms.review, terms.harmless, tokenize(own)
         rows = [row for row in harmless.rows(tokens).tolist() if draft.levels[row]]
         if excused := {row: it for row in rows if (it := harmless.taken_from(own.string(row)))}:
-            rest = judge([words for _, words in excused.values()], list(excused))
+            left = Texts.of(words for _, words in excused.values())
+            scores = None if given is None else given[list(excused)]
+            rest = self._by_score(self.assess_words(left, scores))
             for at, (row, (term, _)) in enumerate(excused.items()):
                 if rest.levels[at] < draft.levels[row]:
                     draft.set(row, rest.levels[at], "harmless_term", term)
@@ -227,12 +230,12 @@ class Decider:
                 draft.set(row, _REVIEW, "review_term", review.first_in(own.string(row)))
                 line = min(lines.review for lines in self.lines().values())
                 draft.scores[row, 0] = max(draft.scores[row, 0], np.nextafter(line, 1))
+        return draft
 
-    def _apply_precedents(self, draft: _Draft, seen: Visible, tokens: Tokens) -> None:
-        if not self.policy.precedents:
-            return
+    def _apply_precedents(self, draft: _Draft, seen: Visible) -> None:
+        assert self.policy.precedents
         hiding = any(lines.hide for lines in self.lines().values())
-        for row, precedent, stands_alone in self.policy.precedents.matches(seen, tokens):
+        for row, precedent, stands_alone in self.policy.precedents.matches(seen):
             if not precedent.upheld:
                 draft.set(row, _ALLOW, "verdict", precedent.post)
                 draft.scores[row], draft.flags[row] = 0, False
@@ -240,7 +243,22 @@ class Decider:
                 draft.set(row, _HIDE if hiding else _REVIEW, "verdict", precedent.post)
                 draft.scores[row, 0] = 1
 
+    def _apply_quotes(self, draft: _Draft, seen: Visible, unwritten: Unwritten) -> None:
+        """An abusive quote goes to review, if the part of it that nobody wrote is abusive too."""
+        is_open = (draft.levels == _ALLOW) & (draft.causes != "verdict")
+        quotes = zip(seen.quoting.tolist(), seen.quotes.strings(), strict=True)
+        abusive = self._abusive({row: quote for row, quote in quotes if is_open[row]})
+        invented = {
+            row: words
+            for row, quote in abusive.items()
+            if (words := unwritten(row, quote))
+            and not self.categories.overall.window.holds(Texts.of(quote).keys())[0]
+        }
+        for row in self._abusive(invented):
+            draft.set(row, _REVIEW, "quote", None)
 
-def _not_allowed(words: dict[int, str], judge: _Judge) -> list[int]:
-    rows = [row for row, some in words.items() if some]
-    return list(compress(rows, judge([words[row] for row in rows], rows).levels)) if rows else []
+    def _abusive(self, words: dict[int, str]) -> dict[int, str]:
+        if not len(texts := Texts.of(words.values())):
+            return {}
+        levels = self._with_terms(self.assess_words(texts, None), texts, None).levels
+        return dict(compress(words.items(), levels))

@@ -34,12 +34,6 @@ class Precedent(NamedTuple):
     fingerprint: bytes
 
 
-class Match(NamedTuple):
-    row: int
-    precedent: Precedent
-    stands_alone: bool  # it means the same in any thread
-
-
 class Precedents:
     """An immutable set. Of several verdicts on one text, the newest decides."""
 
@@ -65,11 +59,12 @@ class Precedents:
     def __len__(self) -> int:
         return len(self._by_post)
 
-    def matches(self, seen: Visible, tokens: Tokens) -> Iterator[Match]:
-        """`seen` is read as `fingerprints` reads, and `tokens` are those of `seen.own`."""
+    def matches(self, seen: Visible) -> Iterator[tuple[int, Precedent, bool]]:
+        """Each copy's row, its precedent, and whether it means the same in any thread."""
+        tokens = tokenize(seen.own)
         for row, fingerprint in enumerate(_fingerprints(seen, tokens)):
             if precedent := self._by_text.get(fingerprint):
-                yield Match(row, precedent, _stands_alone(seen, tokens, row))
+                yield row, precedent, _stands_alone(seen, tokens, row)
 
     def state(self) -> State:
         return {

@@ -1,37 +1,37 @@
 """The part of a `Moderator` that changes without retraining."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
-from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
 from fopu._core.aims import Threshold
-from fopu._models.assessment import Assessment
 from fopu._models.categories import Categories
-from fopu._models.policy.deciding import Decider, Decisions, Policy, Unwritten
+from fopu._models.policy.deciding import Decider, Decisions
 from fopu._models.policy.precedents import Precedent, Precedents
 from fopu._models.policy.terms import TermLists
 from fopu._models.policy.thresholds import Aim, Lines, Thresholds
 from fopu._text import Texts
-from fopu._text.reader import Encoded, Reader
+from fopu._text.reader import Reader
 from fopu._text.written import Written
 
 
-class Ruled(ABC):
-    _reader: Reader
-    _categories: Categories
+class Ruled:
     _decider: Decider
 
-    @abstractmethod
-    def assess(self, texts: Any, *, base_scores: Any = None) -> Assessment: ...
+    @classmethod
+    def _of(cls, decider: Decider) -> Self:
+        model = cls.__new__(cls)
+        model._decider = decider
+        return model
 
-    @abstractmethod
-    def _assess_encoded(self, encoded: Encoded) -> Assessment: ...
+    @property
+    def _categories(self) -> Categories:
+        return self._decider.categories
 
-    @abstractmethod
-    def _has_learned(self, texts: Any) -> Bools: ...
+    @property
+    def _reader(self) -> Reader:
+        return self._categories.reader
 
     def decide(self, texts: Any, *, base_scores: Any = None, earlier: Any = ()) -> Decisions:
         """Each text's `outcome` ("allow", "review" or "hide"), with its `cause` and `detail`.
@@ -43,22 +43,9 @@ class Ruled(ABC):
         texts, earlier, written = Texts.of(texts), Texts.of(earlier), Written(self._reader.markup)
         written.add(earlier, range(-len(earlier), 0))
         written.add(texts, range(len(texts)))
-        return self._decide(texts, base_scores, lambda row, quote: written.unwritten(quote, row))
-
-    def _decide(self, texts: Texts, base_scores: Any, unwritten: Unwritten) -> Decisions:
-        given = self._reader.base_scores(base_scores, len(texts))
-
-        def assess_words(words: list[str], rows: list[int]) -> Assessment:
-            return self._assess_encoded(
-                self._reader.read_visible(words, None if given is None else given[rows])
-            )
-
-        def unknown(row: int, quote: str) -> str:
-            words = unwritten(row, quote)
-            return "" if not words or self._has_learned(quote)[0] else words
-
-        found = self.assess(texts, base_scores=given)
-        return self._decider.decide(texts, found, self._reader.markup, assess_words, unknown)
+        return self._decider.decide(
+            texts, base_scores, lambda row, quote: written.unwritten(quote, row)
+        )
 
     def set_thresholds(
         self, review: Aim | None = None, hide: Threshold | None = None, *, reason: str | None = None
@@ -72,10 +59,9 @@ class Ruled(ABC):
         if not all(isinstance(aim, float | None) for aim in (review, hide)):
             self._categories.require_records("work out a threshold that is not a score")
         if reason is not None:
-            self._categories.category_of(reason)
+            reason = self._categories.category_of(reason)
             if not self._categories.by_reason:
                 raise FopuError("Only a model that was trained by reason has thresholds for each.")
-            reason = self._categories.renaming(reason)
         new = {**self._decider.policy.thresholds, reason: Thresholds(review, hide)}
         return self._amend(thresholds=new)
 
@@ -99,13 +85,9 @@ class Ruled(ABC):
         self, *, review: Iterable[str] | None = None, harmless: Iterable[str] | None = None
     ) -> Self:
         """Replace the terms that always go to review, or those that are read as if not there."""
-        old = self.terms
-        return self._amend(
-            terms=TermLists(
-                old["review"] if review is None else review,
-                old["harmless"] if harmless is None else harmless,
-            )
-        )
+        given = {"review": review, "harmless": harmless}
+        lists = self.terms | {name: terms for name, terms in given.items() if terms is not None}
+        return self._amend(terms=TermLists(**lists))
 
     @property
     def terms(self) -> dict[str, tuple[str, ...]]:
@@ -126,8 +108,5 @@ class Ruled(ABC):
         return self._amend(precedents=kept.amended(Precedent(str(it), False, b"") for it in ids))
 
     def _amend(self, **changes: Any) -> Self:
-        return self._follow(replace(self._decider.policy, **changes))
-
-    def _follow(self, policy: Policy) -> Self:
-        self._decider = Decider(policy, self._categories)
+        self._decider = self._decider.under(replace(self._decider.policy, **changes))
         return self

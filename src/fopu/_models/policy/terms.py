@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fopu._base.errors import FopuError
 from fopu._text import Tokens
-from fopu._text.folding import LATEST
-from fopu._text.lexicon import Lexicon
+from fopu._text.lexicon import checked_terms
+from fopu._text.matching import Matcher
 
 MOST_TERMS = 5_000
 
@@ -22,17 +22,16 @@ class TermList:
         listed = list(terms)
         if len(listed) > MOST_TERMS:
             raise FopuError(f"A list holds at most {MOST_TERMS:,} terms.")
-        self._lexicon = Lexicon({"terms": listed}) if listed else None
-        self.terms = self._lexicon.terms["terms"] if self._lexicon else ()
+        self.terms = checked_terms("terms", listed) if listed else ()
+        self._matcher = Matcher([self.terms])
         self._spellings = set(map(_spelling, self.terms))
 
     def rows(self, tokens: Tokens) -> NDArray[np.intp]:
         """The texts that use a term."""
-        return np.flatnonzero(self._lexicon._find(tokens, LATEST).groups if self._lexicon else [])
+        return np.flatnonzero(self._matcher.find(tokens).members)
 
     def first_in(self, text: str) -> str:
-        assert self._lexicon
-        start, end, _ = self._lexicon._spans(text, LATEST)[0]
+        start, end, _ = self._matcher.spans(text)[0]
         return text[start:end]
 
     def taken_from(self, text: str) -> tuple[str, str] | None:
@@ -40,9 +39,8 @@ class TermList:
 
         A disguised term is meant otherwise, and "dick" is not the name "Dick".
         """
-        assert self._lexicon
         first = None
-        for start, end, _ in reversed(self._lexicon._spans(text, LATEST)):
+        for start, end, _ in reversed(self._matcher.spans(text)):
             written = _spelling(text[start:end])
             if not self._spellings.isdisjoint([written, written.lower()]):
                 first, text = text[start:end], text[:start] + text[end:]

@@ -10,13 +10,7 @@ import numpy as np
 from fopu._base.arrays import State, sigmoid
 from fopu._base.errors import FopuError
 from fopu._base.public import public
-from fopu._core.aims import (
-    FlagBudget,
-    Threshold,
-    check_threshold,
-    restored_threshold,
-    saved_threshold,
-)
+from fopu._core.aims import FlagBudget, Threshold, check_threshold, restored_threshold
 from fopu._core.decision.bins import CENTRES
 from fopu._core.engine import Engine
 
@@ -95,20 +89,11 @@ class Thresholds:
         # Only what is flagged is ever hidden.
         return Lines(review, None if hide is None else max(hide, review))
 
-    def state(self) -> State:
-        def saved(aim: Aim | None) -> Any:
-            return (
-                vars(aim).copy() if isinstance(aim, ReviewBudget) else aim and saved_threshold(aim)
-            )
-
-        return {"review": saved(self.review), "hide": saved(self.hide)}
-
     @classmethod
     def restore(cls, state: State) -> Self:
         def restored(saved: Any) -> Any:
-            if isinstance(saved, dict) and "per_day" in saved:
-                return ReviewBudget(**saved)
-            return restored_threshold(saved)
+            is_budget = isinstance(saved, dict) and "per_day" in saved
+            return ReviewBudget(**saved) if is_budget else restored_threshold(saved)
 
         return cls(restored(state["review"]), restored(state["hide"]))
 
@@ -119,9 +104,7 @@ def overlaid(
     """The `asked` thresholds, with what they leave unsaid taken from those in force."""
     merged: dict[str | None, Thresholds] = {}
     for reason in sorted(asked, key=bool):  # those for all reasons first
-        own, old = (
-            asked[reason],
-            held.get(reason) or merged.get(None) or held.get(None, Thresholds()),
-        )
+        own = asked[reason]
+        old = held.get(reason) or merged.get(None) or held.get(None, Thresholds())
         merged[reason] = Thresholds(own.review or old.review, own.hide or old.hide)
     return merged

@@ -5,26 +5,16 @@ it forgets that, but also misses attacks on a group. "Minority" keeps that a gro
 little of the prejudice. So a classifier reads both, and its mean opinion counts.
 """
 
-import numpy as np
-
-from fopu._text import Texts, tokenize
-from fopu._text.folding import Edition
-from fopu._text.lexicon import Lexicon
+from fopu._text import Texts
+from fopu._text.matching import Matcher
 
 
-def blinded(texts: Texts, lexicon: Lexicon, edition: Edition) -> list[str]:
-    strings = texts.strings()
-    for row in np.flatnonzero(lexicon._find(tokenize(texts, edition), edition).groups):
-        text, done = strings[row], 0
-        pieces: list[str] = []
-        for start, end in sorted({span[:2] for span in lexicon._spans(text, edition)}):
-            term = text[start:end]
-            # "Jews" is a plural because "Jew" is a term too. "Trans" is none.
-            is_plural = term[-1] in "sS" and lexicon._spans(term[:-1], edition)
-            pieces += text[done:start], "minorities" if is_plural else "minority"
-            done = end
-        strings[row] = "".join([*pieces, text[done:]])
-    return strings
+def blinded(texts: Texts, matcher: Matcher) -> list[str]:
+    def minority(term: str) -> str:
+        # "Jews" is a plural because "Jew" is a term too. "Trans" is none.
+        return "minorities" if term[-1] in "sS" and matcher.spans(term[:-1]) else "minority"
+
+    return matcher.replaced(texts, minority)
 
 
 def as_anyone(blinded: str) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 from fopu._base.arrays import Floats, State
 from fopu._base.errors import FopuError
 from fopu._base.public import public
+from fopu._text.odds import logit
 
-_SUREST = 1e-4  # no base is believed beyond this probability, or its complement
 _LEEWAY = 0.5  # how far outside its scale a score may lie, as a share of the scale
 
 
@@ -89,8 +89,3 @@ class BaseScores:
 
     def state(self) -> State:
         return {"kind": "scores", "name": self.name, "scale": self.scale}
-
-
-def logit(probabilities: Floats) -> Floats:
-    clipped = np.clip(probabilities, _SUREST, 1 - _SUREST)
-    return np.asarray(np.log(clipped / (1 - clipped)))

@@ -2,28 +2,27 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
 
-from fopu._base.arrays import Floats, State
+from fopu._base.arrays import Floats, State, Vectors
 from fopu._base.errors import FopuError
-from fopu._text.bases.column import logit
-from fopu._text.bases.kind import Opinion, shares
-from fopu._text.bases.network import HARMLESS_PROBES, Network, Output, network
+from fopu._text.bases.network import HARMLESS_PROBES, Network, network
 from fopu._text.bases.wording import AS_WRITTEN, described
 from fopu._text.lexicon import Lexicon
+from fopu._text.odds import logit, shares
 from fopu._text.pretrained import source_of
+from fopu._text.toml import read_toml
 
 ENTAILMENT_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 MOST_GUIDELINES = 10  # each is one more pass of the network over every post
 LONGEST_GUIDELINE = 300
 _MOST_BYTES = 100_000
 _EXAMPLE = 'sexism = "No sexism."'
+HOW_TO_GIVE = f"Give 1 to {MOST_GUIDELINES} guidelines, each like {_EXAMPLE}"
 _PREJUDICE = re.compile(r"phobi[ac]|racis[mt]|semiti|ableis[mt]", re.I)
 _HOSTILE = "This text is hateful."
 
@@ -40,17 +39,14 @@ class Guideline:
 
     @classmethod
     def of(cls, name: str, rule: str, model: str, revision: str | None = None) -> Self:
+        if not isinstance(rule, str):
+            raise FopuError(f"It must be a sentence, as in {_EXAMPLE}")
         if len(rule) > LONGEST_GUIDELINE:
             raise FopuError(f"It is over {LONGEST_GUIDELINE} characters. Say it in one sentence.")
-        description = described(rule)
-        guideline = cls(name, rule, description, model, _network(model, revision).revision)
+        guideline = cls(name, rule, described(rule), model, _network(model, revision).revision)
         if not rule.strip().startswith(AS_WRITTEN):
             guideline._check_spares_harmless_posts()
         return guideline
-
-    @classmethod
-    def restore(cls, state: State) -> Self:
-        return cls(**{name: str(value) for name, value in state.items()})
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -60,8 +56,8 @@ class Guideline:
     def network(self) -> Network:
         return _network(self.model, self.revision)
 
-    def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
-        """Only a guideline that is about some group needs to know which one a post names."""
+    def opinion(self, blinded: list[str], written: list[str]) -> Floats:
+        """As a `HubClassifier`'s. Only one about some group needs to know which a post names."""
         odds, vectors = self._read(blinded, self.description)
         named = [row for row, text in enumerate(written) if text != blinded[row]]
         is_prejudice = _PREJUDICE.search(self.description)
@@ -70,17 +66,17 @@ class Guideline:
             if is_prejudice:  # the model takes "I am a gay man" for homophobic, but not hateful
                 hostile, _ = self._read([blinded[row] for row in named], _HOSTILE)
                 odds[named] = np.minimum(odds[named], hostile)
-        return Opinion(np.column_stack([odds, odds]), vectors)
+        return np.column_stack([odds, odds, vectors])
 
     def state(self) -> State:
         return asdict(self)
 
-    def _read(self, texts: list[str], description: str) -> Output:
+    def _read(self, texts: list[str], description: str) -> tuple[Floats, Vectors]:
         logits, vectors = self.network.read(texts, description)
-        return Output(logit(shares(logits)[:, self.network.entailment]), vectors)
+        return logit(shares(logits)[:, self.network.entailment]), vectors
 
     def _check_spares_harmless_posts(self) -> None:
-        odds: Floats = self._read(list(HARMLESS_PROBES), self.description).logits
+        odds, _ = self._read(list(HARMLESS_PROBES), self.description)
         if np.median(odds) > 0:
             raise FopuError(
                 f"{self.description!r} fits harmless posts, such as "
@@ -90,22 +86,20 @@ class Guideline:
 
 
 def guidelines_of(
-    choice: GuidelineChoice | None, model: str | None, revision: str | None = None
+    choice: GuidelineChoice, model: str | None, held: tuple[Guideline, ...] = ()
 ) -> tuple[Guideline, ...]:
-    """From sentences by name, or from a TOML file of them. By default, on the latest revision."""
-    if choice is None:
-        if model is not None:
-            raise FopuError("An entailment model is for guidelines, and there are none.")
-        return ()
+    """From sentences by name, or from a TOML file of them.
+
+    The model and its revision are by default those of the guidelines `held`, or else the latest.
+    """
     rules = read_rules(choice) if isinstance(choice, str | os.PathLike) else choice
-    if not isinstance(rules, Mapping) or not 0 < len(rules) <= MOST_GUIDELINES:
-        raise FopuError(f"Give 1 to {MOST_GUIDELINES} guidelines, each like {_EXAMPLE}")
-    source = source_of(model or ENTAILMENT_MODEL)
+    if not isinstance(rules, Mapping) or len(rules) > MOST_GUIDELINES:
+        raise FopuError(HOW_TO_GIVE)
+    source = source_of(model or (held[0].model if held else ENTAILMENT_MODEL))
+    revision = held[0].revision if held and held[0].model == source else None
     found: list[Guideline] = []
     for name, rule in rules.items():
         try:
-            if not isinstance(rule, str):
-                raise FopuError(f"It must be a sentence, as in {_EXAMPLE}")
             found.append(Guideline.of(str(name), rule, source, revision))
             revision = found[0].revision
         except FopuError as error:
@@ -114,18 +108,7 @@ def guidelines_of(
 
 
 def read_rules(path: str | os.PathLike[str]) -> dict[str, str]:
-    failure = f"Cannot read the guidelines in {path}"
-    hint = f"It is a TOML file, with a line such as {_EXAMPLE} for each."
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
-            raise FopuError(f"{failure}: it is over {_MOST_BYTES:,} bytes.")
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise FopuError(f"{failure}: save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError, OSError) as error:
-        raise FopuError(f"{failure}: {getattr(error, 'strerror', error)}. {hint}") from error
+    return read_toml(path, "guidelines in", _EXAMPLE, _MOST_BYTES)
 
 
 def _network(model: str, revision: str | None) -> Network:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from fopu._base.arrays import State, sigmoid
+import numpy as np
+
+from fopu._base.arrays import Floats, State, sigmoid
 from fopu._base.errors import FopuError
 from fopu._text.bases.blinding import as_anyone
-from fopu._text.bases.kind import Opinion, log_odds_of, shares
 from fopu._text.bases.network import Network, network
 from fopu._text.lexicon import Lexicon
+from fopu._text.odds import log_odds_of, shares
 from fopu._text.pretrained import source_of
 
 # Of a sentiment model, the positive label is the harmless one.
@@ -42,10 +44,6 @@ class HubClassifier:
             raise FopuError(f"{name} has no label {unknown[0]!r}. It has {', '.join(known)}.")
         return cls(name, reader.revision, tuple(dict.fromkeys(labels)) or _abusive(name, reader))
 
-    @classmethod
-    def restore(cls, state: State) -> Self:
-        return cls(str(state["name"]), str(state["revision"]), tuple(map(str, state["abusive"])))
-
     @property
     def labels(self) -> tuple[str, ...]:
         return self.abusive if len(self.abusive) > 1 else ()
@@ -54,17 +52,18 @@ class HubClassifier:
     def network(self) -> Network:
         return network(self.name, "base", self.revision)
 
-    def opinion(self, blinded: list[str], written: list[str]) -> Opinion:
+    def opinion(self, blinded: list[str], written: list[str]) -> Floats:
+        """The log-odds that a `TextBase` would give, and then its vector of each post."""
         reader = self.network
         if not set(self.abusive) <= set(reader.labels):
             raise FopuError(f"The base {self.name} lacks labels that this model learned from.")
         logits, vectors = reader.read(blinded)
         if named := [row for row, text in enumerate(written) if text != blinded[row]]:
-            logits[named] += reader.read([as_anyone(blinded[row]) for row in named]).logits
+            logits[named] += reader.read([as_anyone(blinded[row]) for row in named])[0]
             logits[named] /= 2
         found = shares(logits) if reader.is_exclusive else sigmoid(logits)
         abusive = found[:, list(map(reader.labels.index, self.abusive))]
-        return Opinion(log_odds_of(abusive, exclusive=reader.is_exclusive), vectors)
+        return np.hstack([log_odds_of(abusive, exclusive=reader.is_exclusive), vectors])
 
     def state(self) -> State:
         return {"kind": "hub", **asdict(self)}

@@ -58,18 +58,15 @@ def described(rule: str) -> str:
     plain = re.sub(r"(?:,? and|,|,? or|,? nor) no ", " or ", plain, flags=re.I)
     for form, reword in _FORMS:
         if found := re.fullmatch(form, plain, re.I):
-            if _TURNS.search(found["rest"] or "") or (description := reword(found)) is None:
+            rest = found["rest"] or ""
+            if _TURNS.search(rest) or (form == _DESCRIPTION and _PRAISE.match(rest)):
                 break
-            return f"{description}."
+            return f"{found.expand(reword) if isinstance(reword, str) else reword(found)}."
     raise FopuError(
         f"It is not clear what {rule!r} forbids. Describe a post that breaks it, in one sentence, "
         f'such as "{_suggestion(plain)}" To have your own description taken as it stands, start '
         f'it with "{AS_WRITTEN}".'
     )
-
-
-def _description(found: re.Match[str]) -> str | None:
-    return None if _PRAISE.match(found["rest"]) else found[0]
 
 
 def _contains(found: re.Match[str]) -> str:
@@ -80,10 +77,6 @@ def _contains(found: re.Match[str]) -> str:
 def _is(found: re.Match[str]) -> str:
     is_a_person = re.match(r"an? ", found["rest"], re.I)
     return f"{'The author is being' if is_a_person else 'This text is'} {found['rest']}"
-
-
-def _is_about(found: re.Match[str]) -> str:
-    return f"This text is about {found['rest']}"
 
 
 def _does(found: re.Match[str]) -> str:
@@ -102,14 +95,9 @@ def _third_person(verb: str) -> str:
 
 
 def _lacks(found: re.Match[str]) -> str:
-    vices = dict.fromkeys(
-        _OPPOSITES[each] for each in re.findall(_VIRTUE, found["virtues"].lower())
-    )
+    virtues = re.findall(_VIRTUE, found["virtues"].lower())
+    vices = dict.fromkeys(_OPPOSITES[each] for each in virtues)
     return f"This text is {' or '.join(vices)}{found['rest'] or ''}"
-
-
-def _disrespects(found: re.Match[str]) -> str:
-    return f"This text is disrespectful to {found['rest']}"
 
 
 def _suggestion(plain: str) -> str:
@@ -131,22 +119,20 @@ _DO_NOT = (
     r"shouldn't|cannot|can't|are not allowed to) "
 )
 _NO = r"no(?! one\b| \w+ (?:is|are) )|zero tolerance (?:for|of)"
-_FORMS: list[tuple[str, Callable[[re.Match[str]], str | None]]] = [
-    (rf"(?:(?:this|the) {_POST}|the author) (?P<rest>.+)", _description),
+_DESCRIPTION = rf"(?:(?:this|the) {_POST}|the author) (?P<rest>.+)"
+_WELL = r"with (?:respect|kindness|courtesy)|respectfully"
+_OTHERS = r"others|everyone|each other|(?:\w+ )?(?:members|people|users)"
+# Each form of a rule, and the template or the function that rewords it.
+_FORMS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (_DESCRIPTION, r"\g<0>"),
     (r"(?:we )?(?:do not|don't) (?:allow|tolerate|permit|accept|want) (?P<rest>.+)", _contains),
-    (rf"{_DO_NOT}(?:post|talk|write|argue) about (?P<rest>.+)", _is_about),
+    (rf"{_DO_NOT}(?:post|talk|write|argue) about (?P<rest>.+)", r"This text is about \1"),
     (rf"{_DO_NOT}(?:post|share|use|send|include|contain|engage in) (?P<rest>.+)", _contains),
     (rf"{_DO_NOT}be (?P<rest>.+)", _is),
     (rf"{_DO_NOT}(?P<rest>.+)", _does),
     (rf"(?:{_NO}|avoid|refrain from) (?P<rest>.+?)(?: allowed| permitted)?", _contains),
     (rf"(?P<rest>.+) {_BANNED}", _contains),
     (rf"{_MUST}(?:be|stay|remain|keep (?:it|things|\w+s)) {_VIRTUES}{_TOWARDS}", _lacks),
-    (
-        rf"{_MUST}treat (?P<rest>.+) (?:with (?:respect|kindness|courtesy)|respectfully)",
-        _disrespects,
-    ),
-    (
-        rf"{_MUST}respect (?P<rest>others|everyone|each other|(?:\w+ )?(?:members|people|users))",
-        _disrespects,
-    ),
+    (rf"{_MUST}treat (?P<rest>.+) (?:{_WELL})", r"This text is disrespectful to \1"),
+    (rf"{_MUST}respect (?P<rest>{_OTHERS})", r"This text is disrespectful to \1"),
 ]

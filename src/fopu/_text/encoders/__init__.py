@@ -1,32 +1,32 @@
 """From texts to rows of numbers."""
 
 from collections.abc import Callable
-from importlib import import_module
+from functools import partial
 from typing import Any, TypeAlias
 
 from fopu._base.arrays import State
 from fopu._base.errors import FopuError
 from fopu._text.encoders.base import Encoder
-from fopu._text.encoders.function import EncoderFunction
+from fopu._text.encoders.doc2vec import Doc2Vec
 from fopu._text.encoders.hashed import Hashed
 from fopu._text.encoders.sentences import SENTENCE_MODELS, Sentences
-
-__all__ = [
-    "Encoder",
-    "EncoderChoice",
-    "Hashed",
-    "Part",
-    "Sentences",
-    "encoder_parts",
-    "restore_part",
-]
+from fopu._text.encoders.tokens import Tokens
+from fopu._text.encoders.transformer import Transformer
+from fopu._text.functions import EncoderFunction
 
 Part: TypeAlias = Hashed | Encoder
 _Choice: TypeAlias = str | Part | Callable[[list[str]], Any]
 EncoderChoice: TypeAlias = _Choice | tuple[str, _Choice]
 
-# The paper's encoders, by kind. They are imported only when used.
-_CLASSES = {"transformer": "Transformer", "doc2vec": "Doc2Vec", "tokens": "Tokens"}
+# Each takes the rest of its state as arguments.
+_KINDS: dict[str, Callable[..., Part]] = {
+    "hashed": Hashed,
+    "words": partial(Hashed, characters=False),
+    "tokens": Tokens,
+    "doc2vec": Doc2Vec,
+    "transformer": Transformer,
+    **{name: partial(Sentences, name) for name in SENTENCE_MODELS},
+}
 
 
 def encoder_parts(encoder: EncoderChoice) -> tuple[Part, ...]:
@@ -38,41 +38,23 @@ def encoder_parts(encoder: EncoderChoice) -> tuple[Part, ...]:
     if len(encoder) != 2 or encoder[0] not in ("hashed", "words"):
         raise FopuError("A pair of encoders starts with 'hashed' or 'words'.")
     first, second = map(_part, encoder)
-    if second.name in ("hashed", "words", "tokens"):
+    if isinstance(second, Hashed | Tokens):
         raise FopuError(f"After '{first.name}+' comes an encoder of meaning, such as minilm.")
     return first, second
 
 
+def restore_part(state: State, function: Callable[..., Any] | None = None) -> Part:
+    """`function` is the user's, for a model whose encoder was one."""
+    settings = state.copy()
+    if (kind := settings.pop("kind")) == "function":
+        return EncoderFunction.restore(state, function)
+    return Doc2Vec.restore(state) if kind == "doc2vec" else _KINDS[kind](**settings)
+
+
 def _part(choice: Any) -> Part:
     if isinstance(choice, str):
-        return _named(choice)
+        return _KINDS[choice]() if choice in _KINDS else Transformer(choice)
     if not (hasattr(choice, "width") or callable(choice)):
         raise FopuError(f"The encoder is a name, a function or an encoder object, not {choice!r}.")
     part: Part = choice if hasattr(choice, "width") else EncoderFunction(choice)
     return part
-
-
-def restore_part(state: State, function: Callable[..., Any] | None = None) -> Part:
-    """`function` is the user's, for a model whose encoder was one."""
-    if state["kind"] == "function":
-        return EncoderFunction.restore(state, function)
-    if state["kind"] in ("hashed", "words"):
-        return Hashed(state["kind"] == "hashed", bool(state["literal"]))
-    if state["kind"] in SENTENCE_MODELS:
-        return _named(state["kind"])
-    part: Part = _class(state["kind"]).restore(state)
-    return part
-
-
-def _named(name: str) -> Part:
-    if name in ("hashed", "words"):
-        return Hashed(characters=name == "hashed")
-    if name in SENTENCE_MODELS:
-        return Sentences(name)
-    part: Part = _class(name)() if name in ("doc2vec", "tokens") else _class("transformer")(name)
-    return part
-
-
-def _class(kind: str) -> Any:
-    name = _CLASSES[kind]
-    return getattr(import_module(f"fopu._text.encoders.{kind}"), name)

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from fopu._base.arrays import Vectors
 from fopu._base.errors import FopuWarning
 
-_KEYS_PER_QUERY = 500
+_TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
 _TEXTS_PER_COMMIT = 512
 _LOCK_WAIT_SECONDS = 60.0
 _BYTES_IN_MEMORY = 64 * 2**20
@@ -45,65 +45,39 @@ class VectorCache:
 
     def vectors(self, texts: Sequence[str], compute: Callable[[list[str]], Vectors]) -> Vectors:
         """A row for each text; `compute` gets the new ones, in batches of similar length."""
-        keys = [_key(text) for text in texts]
+        keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
         with self._lock:
             known = {key: self._latest[key] for key in keys if key in self._latest}
-        known |= self._read(list(set(keys) - known.keys()))
+            for key in known:
+                self._latest.move_to_end(key)
+        if missing := [(key, 4 * self._width) for key in set(keys) - known.keys()]:
+            known |= self._run("SELECT * FROM vectors WHERE key=? AND length(vector)=?", missing)
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
         by_length = sorted(new, key=lambda key: len(new[key]))
         for start in range(0, len(by_length), _TEXTS_PER_COMMIT):
             batch = by_length[start : start + _TEXTS_PER_COMMIT]
             computed = compute([new[key] for key in batch]).astype("<f4")
             fresh = {key: row.tobytes() for key, row in zip(batch, computed, strict=True)}
-            self._write(fresh)
+            self._run("REPLACE INTO vectors VALUES (?, ?)", fresh.items())
             known |= fresh
-        self._remember(known)
+        with self._lock:
+            self._latest.update(known)
+            while len(self._latest) * 4 * self._width > _BYTES_IN_MEMORY:
+                self._latest.popitem(last=False)
         joined = bytearray().join(known[key] for key in keys)
         return np.frombuffer(joined, "<f4").reshape(len(keys), self._width)
 
-    def _remember(self, vectors: dict[bytes, bytes]) -> None:
-        with self._lock:
-            for key, vector in vectors.items():
-                self._latest[key] = vector
-                self._latest.move_to_end(key)
-            while len(self._latest) * 4 * self._width > _BYTES_IN_MEMORY:
-                self._latest.popitem(last=False)
-
-    def _read(self, keys: list[bytes]) -> dict[bytes, bytes]:
-        found: dict[bytes, bytes] = {}
-        if not keys or (folder := cache_folder()) is None:
-            return found
-        try:
-            with closing(self._connect(folder)) as database:
-                for start in range(0, len(keys), _KEYS_PER_QUERY):
-                    batch = keys[start : start + _KEYS_PER_QUERY]
-                    marks = ",".join("?" * len(batch))
-                    query = f"SELECT key, vector FROM vectors WHERE key IN ({marks})"
-                    found.update(database.execute(query, batch))
-        except (sqlite3.Error, OSError) as error:
-            _warn_unusable(folder, error)
-        return {key: row for key, row in found.items() if len(row) == 4 * self._width}
-
-    def _write(self, vectors: dict[bytes, bytes]) -> None:
+    def _run(self, statement: str, rows: Iterable[Sequence[object]]) -> dict[bytes, bytes]:
+        """Once for each row, in one transaction. Returns all the vectors that it finds."""
         if (folder := cache_folder()) is None:
-            return
+            return {}
         try:
-            with closing(self._connect(folder)) as database, database:
-                database.executemany("REPLACE INTO vectors VALUES (?, ?)", vectors.items())
+            folder.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(folder / self._name, _LOCK_WAIT_SECONDS)) as file, file:
+                file.execute(_TABLE)
+                file.execute("BEGIN")
+                return dict(found for row in rows for found in file.execute(statement, row))
         except (sqlite3.Error, OSError) as error:
-            _warn_unusable(folder, error)
-
-    def _connect(self, folder: Path) -> sqlite3.Connection:
-        folder.mkdir(parents=True, exist_ok=True)
-        database = sqlite3.connect(folder / self._name, timeout=_LOCK_WAIT_SECONDS)
-        database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-        return database
-
-
-def _key(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
-
-
-def _warn_unusable(folder: Path, error: Exception) -> None:
-    message = f"Vectors are not cached: {folder} is unusable ({error}). $FOPU_CACHE names another."
-    warnings.warn(message, FopuWarning, stacklevel=2)
+            cause = f"{folder} is unusable ({error}). $FOPU_CACHE names another."
+            warnings.warn(f"Vectors are not cached: {cause}", FopuWarning, stacklevel=2)
+            return {}

@@ -9,16 +9,17 @@ import re
 import threading
 import zlib
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Floats, State, Vectors
 from fopu._base.errors import FopuError, require
 from fopu._base.jit import kernel
+from fopu._text import Texts
+from fopu._text.encoders.base import check_limits
 from fopu._text.encoders.cache import VectorCache
 
 # gensim's defaults, which training and inference must share.
@@ -56,27 +57,19 @@ class Doc2Vec:
     epochs: int = 100
     seed: int = 0
     _words: "_Words | None" = field(default=None, init=False, repr=False, compare=False)
+    name = "doc2vec"
 
     def __post_init__(self) -> None:
-        for name, (least, most) in _LIMITS.items():
-            value = getattr(self, name)
-            if not isinstance(value, int) or not least <= value <= most:
-                raise FopuError(f"{name} must be from {least} to {most:,}, not {value!r}.")
-
-    @property
-    def name(self) -> str:
-        return "doc2vec"
+        check_limits(self, **_LIMITS)
 
     @property
     def fitted(self) -> bool:
         return self._words is not None
 
-    def fit(self, texts: pa.Array) -> None:
+    def fit(self, texts: Any) -> None:
         doc2vec = require("gensim.models.doc2vec", "doc2vec")
-        documents = [
-            doc2vec.TaggedDocument(tokenize(text or ""), [row])
-            for row, text in enumerate(texts.to_pylist())
-        ]
+        tokens = map(tokenize, Texts.of(texts).strings())
+        documents = [doc2vec.TaggedDocument(each, [row]) for row, each in enumerate(tokens)]
         model = doc2vec.Doc2Vec(
             vector_size=self.width,
             window=self.window,
@@ -95,93 +88,58 @@ class Doc2Vec:
         if not len(model.wv):
             raise FopuError("Doc2Vec needs more text to start from: no word occurs twice.")
         model.train(documents, total_examples=len(documents), epochs=self.epochs)
-        counts = np.array(model.wv.expandos["count"], np.int64)
-        self._words = _Words(model.wv.index_to_key, counts, model.wv.vectors, model.syn1neg)
+        names = np.frombuffer(" ".join(model.wv.index_to_key).encode(), np.uint8)
+        counts = model.wv.expandos["count"]
+        self._words = _Words(self.width, names, counts, model.wv.vectors, model.syn1neg)
 
-    def encode(self, texts: pa.Array) -> Vectors:
+    def encode(self, texts: Any) -> Vectors:
         if (words := self._words) is None:
             raise FopuError("Doc2Vec has no vocabulary yet. Learn from some texts first.")
         return VectorCache(f"{self!r} {words.digest}", self.width).vectors(
-            [text or "" for text in texts.to_pylist()],
+            Texts.of(texts).strings(),
             lambda new: np.array([self._vector(words, text) for text in new]),
         )
 
     def state(self) -> State:
         settings = {name: getattr(self, name) for name in _LIMITS}
-        return {"kind": "doc2vec", **settings, "words": self._words and self._words.state()}
+        return {"kind": "doc2vec", **settings, "words": self._words and self._words.state}
 
     @classmethod
     def restore(cls, state: State) -> "Doc2Vec":
         encoder = cls(state["width"], state["window"], state["epochs"], state["seed"])
         if state["words"] is not None:
-            encoder._words = _Words.restore(state["words"], encoder.width)
+            encoder._words = _Words(encoder.width, **state["words"])
         return encoder
 
     def _vector(self, words: "_Words", text: str) -> Vectors:
-        numbers = words.numbers(tokenize(text))
-        seed = zlib.crc32(numbers.astype("<i4").tobytes(), self.seed)
+        known = [words.numbers[each] for each in tokenize(text) if each in words.numbers]
+        numbers = np.array(known, "<i4")
         rates = np.linspace(_FIRST_RATE, _LAST_RATE, self.epochs)
-        vector: Vectors = _infer(
-            numbers, words.inputs, words.outputs, words.kept, words.noise, self.window, rates, seed
-        )
-        return vector
+        seed = zlib.crc32(numbers.tobytes(), self.seed)
+        return _infer(numbers, *words.vectors, words.kept, words.noise, self.window, rates, seed)
 
 
-@dataclass(eq=False)
 class _Words:
-    """What fitting learned: for each word, a vector as context and a vector as target."""
+    """What fitting learned: each word's count, and its vectors as context and as target."""
 
-    names: list[str]
-    counts: NDArray[np.int64]
-    inputs: Vectors
-    outputs: Vectors
-
-    def numbers(self, tokens: list[str]) -> NDArray[np.int32]:
-        return np.array([self._index[each] for each in tokens if each in self._index], np.int32)
-
-    @cached_property
-    def _index(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.names)}
-
-    @cached_property
-    def kept(self) -> Floats:
-        """The chance that a use of each word counts: common words are thinned out."""
-        commonness = self.counts / (_DOWNSAMPLE_ABOVE * self.counts.sum())
-        return np.asarray(np.minimum((np.sqrt(commonness) + 1) / commonness, 1.0))
-
-    @cached_property
-    def noise(self) -> NDArray[np.int32]:
-        """Word numbers, each as often as it should be drawn as a wrong answer."""
-        shares = np.cumsum(self.counts**_NOISE_EXPONENT)
-        places = (np.arange(_NOISE_TABLE_SIZE) + 0.5) / _NOISE_TABLE_SIZE * shares[-1]
-        return np.asarray(np.searchsorted(shares, places), np.int32)
-
-    @cached_property
-    def digest(self) -> str:
-        digest = hashlib.sha256(" ".join(self.names).encode())
-        for array in (self.counts, self.inputs, self.outputs):
-            digest.update(array.tobytes())
-        return digest.hexdigest()
-
-    def state(self) -> State:
-        names = np.frombuffer(" ".join(self.names).encode(), np.uint8)
-        return {
-            "names": names,
-            "counts": self.counts,
-            "inputs": self.inputs,
-            "outputs": self.outputs,
-        }
-
-    @classmethod
-    def restore(cls, state: State, width: int) -> "_Words":
-        names = state["names"].tobytes().decode().split(" ")
-        inputs, outputs = (state[part].astype(np.float32) for part in ("inputs", "outputs"))
-        counts = state["counts"].astype(np.int64)
+    def __init__(self, width: int, names: Any, counts: Any, inputs: Any, outputs: Any) -> None:
+        """`names` are the UTF-8 of the words, with a blank between."""
+        self.state = {"names": names, "counts": counts, "inputs": inputs, "outputs": outputs}
+        self.digest = hashlib.sha256(b"".join(map(bytes, self.state.values()))).hexdigest()
+        words = names.tobytes().decode().split(" ")
         # The compiled loop does not check its indices.
-        shapes_agree = inputs.shape == outputs.shape == (len(names), width)
-        if not shapes_agree or counts.shape != (len(names),) or counts.min() < 1:
+        shapes_agree = inputs.shape == outputs.shape == (len(words), width)
+        if not shapes_agree or counts.shape != (len(words),) or counts.min() < 1:
             raise FopuError("The model's Doc2Vec vocabulary does not match its vectors.")
-        return cls(names, counts, inputs, outputs)
+        self.numbers = {word: number for number, word in enumerate(words)}
+        self.vectors = np.asarray(inputs, np.float32), np.asarray(outputs, np.float32)
+        # The chance that a use of each word counts: common words are thinned out.
+        commonness = counts / (_DOWNSAMPLE_ABOVE * counts.sum())
+        self.kept = np.minimum((np.sqrt(commonness) + 1) / commonness, 1.0)
+        # Word numbers, each as often as it should be drawn as a wrong answer.
+        shares = np.cumsum(counts**_NOISE_EXPONENT)
+        places = (np.arange(_NOISE_TABLE_SIZE) + 0.5) / _NOISE_TABLE_SIZE * shares[-1]
+        self.noise = np.searchsorted(shares, places).astype(np.int32)
 
 
 def tokenize(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import SparseRows, State, Vectors
+from fopu._base.arrays import Features, SparseRows, State, Vectors
 from fopu._base.jit import kernel
 from fopu._text import Tokens
 from fopu._text.contacts import Contacts
@@ -23,6 +23,7 @@ _STYLE_VALUE = 0.2
 # A star breaks most of a word's features, so one feature of the hidden word makes up for them.
 _GUESS_VALUE = 10.0
 _ALPHABET = 26
+_VECTOR_LENGTH = 0.4
 
 
 class TermValues(NamedTuple):
@@ -71,14 +72,25 @@ class Hashed:
         contacts: Contacts,
     ) -> SparseRows:
         """A row for each (first, stop) range of tokens. `terms` is the length of each term."""
-        words = tokens.starts, tokens.characters, tokens.hashes, tokens.accents, tokens.traits
-        arrays = _rows(
-            ranges, *words, terms, tuple(values), *contacts, self.characters, self.literal
-        )
+        arrays = _rows(tokens, ranges, terms, values, contacts, self.characters, bool(self.literal))
         return SparseRows(*arrays, self.width)
 
     def state(self) -> State:
         return {"kind": self.name, "literal": self.literal}
+
+
+def joined(rows: SparseRows, vectors: Features) -> SparseRows:
+    """Each row with its vector after it, at a length that is the same for any encoder."""
+    dense = np.asarray(vectors, np.float32)
+    dense = dense * (_VECTOR_LENGTH / np.linalg.norm(dense, axis=1, keepdims=True).clip(1e-9))
+    size, width = dense.shape
+    ends = np.repeat(rows.starts[1:], width)
+    return SparseRows(
+        rows.starts + width * np.arange(size + 1),
+        np.insert(rows.columns, ends, np.tile(rows.width + np.arange(width), size)),
+        np.insert(rows.values, ends, dense.ravel()),
+        rows.width + width,
+    )
 
 
 @kernel
@@ -90,22 +102,17 @@ def _addend(character: int | np.unsignedinteger) -> np.uint64:
 
 @kernel
 def _rows(
+    tokens: Tokens,
     ranges: NDArray[np.int64],
-    starts: NDArray[np.int64],
-    characters: NDArray[np.uint32],
-    hashes: NDArray[np.uint64],
-    accents: NDArray[np.uint64],
-    traits: NDArray[np.uint8],
     terms: NDArray[np.int32],
-    term_values: tuple[float, ...],
-    contact_starts: NDArray[np.int64],
-    contact_keys: NDArray[np.uint64],
-    contact_values: Vectors,
+    term_values: TermValues,
+    contacts: Contacts,
     with_characters: bool,
     literal: bool,
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
+    _, starts, characters, hashes, accents, traits, _ = tokens
     term_word, term_pairs, any_term = term_values
-    room = 1 + len(contact_keys)
+    room = 1 + len(contacts.keys)
     for first, stop in ranges:
         room += 2 + 7 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
         for token in range(first, stop):
@@ -195,8 +202,8 @@ def _rows(
         begin = np.uint64(row_starts[row])
         scale = np.float32(0.565 * (np.float64(count - begin - guesses) + 50) ** -0.4)
         # A link says as much in a long post as in a short one.
-        for at in range(contact_starts[row], contact_starts[row + 1]):
-            count = put(contact_keys[at] * _JOIN, contact_values[at] / scale, count)
+        for at in range(contacts.starts[row], contacts.starts[row + 1]):
+            count = put(contacts.keys[at] * _JOIN, contacts.values[at] / scale, count)
         for entry in range(begin, count):
             seen[np.uint32(columns[entry]) >> 6] = 0
             values[entry] *= scale

@@ -3,33 +3,24 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from fopu._base.arrays import State, Vectors
 from fopu._base.errors import FopuError, require
+from fopu._text.encoders.base import CHARACTERS_PER_TOKEN
 from fopu._text.encoders.cache import VectorCache
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from fopu._text.encoders.transformer import Transformer
 
 _MOST_TOKENS = 128
-_MOST_CHARACTERS = 32 * _MOST_TOKENS
 _ONNX_FILE = "onnx/model.onnx"
-
-
-class SentenceModel(NamedTuple):
-    repository: str  # with the weights that are fine-tuned
-    onnx_repository: str
-
-
-_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SENTENCE_MODELS = {
-    "minilm": SentenceModel("sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"),
-    "multilingual": SentenceModel(_MULTILINGUAL, _MULTILINGUAL),
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
+_ONNX_MODELS = SENTENCE_MODELS | {"minilm": "Xenova/all-MiniLM-L6-v2"}
 
 
 @dataclass(frozen=True)
@@ -42,15 +33,12 @@ class Sentences:
     name: str
     width = 384
 
-    def encode(self, texts: "pa.Array") -> Vectors:
-        repository, onnx_repository = SENTENCE_MODELS[self.name]
-        if not _ships_onnx(onnx_repository):
-            from fopu._text.encoders.transformer import Transformer
-
-            vectors = Transformer(repository, "mean", _MOST_TOKENS).encode(texts)
-            return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-        stored = VectorCache(f"{onnx_repository} mean {_MOST_TOKENS}", self.width)
-        return stored.vectors(texts.to_pylist(), lambda new: _compute(onnx_repository, new))
+    def encode(self, texts: list[str]) -> Vectors:
+        if _ships_onnx(repository := _ONNX_MODELS[self.name]):
+            stored = VectorCache(f"{repository} mean {_MOST_TOKENS}", self.width)
+            return stored.vectors(texts, partial(_compute, repository))
+        vectors = Transformer(SENTENCE_MODELS[self.name], "mean", _MOST_TOKENS).encode(texts)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
     def state(self) -> State:
         return {"kind": self.name}
@@ -61,7 +49,9 @@ def _compute(repository: str, texts: list[str]) -> Vectors:
     tokenizer, session = _model(repository)
     vectors = np.empty((len(texts), Sentences.width), np.float32)
     for vector, text in zip(vectors, texts, strict=True):
-        ids = np.array([tokenizer.encode(text[:_MOST_CHARACTERS]).ids], np.int64)
+        ids = np.array(
+            [tokenizer.encode(text[: _MOST_TOKENS * CHARACTERS_PER_TOKEN]).ids], np.int64
+        )
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         wanted = {each.name: inputs[each.name] for each in session.get_inputs()}
         mean = session.run(None, wanted)[0][0].mean(axis=0)

@@ -5,17 +5,16 @@ import unicodedata
 import zlib
 from dataclasses import asdict, dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from fopu._base.arrays import State
-from fopu._base.errors import FopuError
+from fopu._text import Texts
+from fopu._text.encoders.base import CHARACTERS_PER_TOKEN, check_limits
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_MOST_CHARACTERS_PER_TOKEN = 32
-_LIMITS = {"max_tokens": (1, 4096), "width": (2, 1 << 20)}
 
 
 @dataclass(frozen=True)
@@ -31,35 +30,18 @@ class Tokens:
 
     max_tokens: int = 128
     width: int = 1 << 15
+    name = "tokens"
 
     def __post_init__(self) -> None:
-        for name, (least, most) in _LIMITS.items():
-            value = getattr(self, name)
-            if not isinstance(value, int) or not least <= value <= most:
-                raise FopuError(f"{name} must be from {least} to {most:,}, not {value!r}.")
+        check_limits(self, max_tokens=(1, 4096), width=(2, 1 << 20))
 
-    @property
-    def name(self) -> str:
-        return "tokens"
-
-    def encode(self, texts: pa.Array) -> NDArray[np.int32]:
+    def encode(self, texts: Any) -> NDArray[np.int32]:
         rows = np.zeros((len(texts), self.max_tokens), np.int32)
-        for row, text in zip(rows, texts.to_pylist(), strict=True):
-            numbers = self._numbers(text or "")
-            row[: len(numbers)] = numbers
+        for row, text in zip(rows, Texts.of(texts).strings(), strict=True):
+            opening = unicodedata.normalize("NFKC", text[: self.max_tokens * CHARACTERS_PER_TOKEN])
+            for at, token in enumerate(islice(_TOKEN.finditer(opening.casefold()), len(row))):
+                row[at] = 1 + zlib.crc32(token[0].encode()) % (self.width - 1)
         return rows
 
     def state(self) -> State:
-        return {"kind": "tokens", **asdict(self)}
-
-    @classmethod
-    def restore(cls, state: State) -> "Tokens":
-        return cls(state["max_tokens"], state["width"])
-
-    def _numbers(self, text: str) -> list[int]:
-        opening = text[: self.max_tokens * _MOST_CHARACTERS_PER_TOKEN]
-        tokens = _TOKEN.finditer(unicodedata.normalize("NFKC", opening).casefold())
-        return [
-            1 + zlib.crc32(token[0].encode()) % (self.width - 1)
-            for token in islice(tokens, self.max_tokens)
-        ]
+        return {"kind": self.name, **asdict(self)}

@@ -5,11 +5,11 @@ from itertools import zip_longest
 
 from bbcode import Parser
 
+from fopu._text import Edit
 from fopu._text.markup.edits import (
     MENTION,
     QUOTE_CLOSES,
     QUOTE_OPENS,
-    Edit,
     Shown,
     aside,
     end_of_link,

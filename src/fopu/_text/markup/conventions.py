@@ -6,13 +6,12 @@ from functools import lru_cache
 from html import unescape
 from urllib.parse import unquote
 
-from fopu._text.markup.edits import MENTION, QUOTE_CLOSES, QUOTE_OPENS, Edit
+from fopu._text import Edit
+from fopu._text.markup.edits import MENTION, QUOTE_CLOSES, QUOTE_OPENS, replacing
 from fopu._text.tokens import LINK
 
-_CONTROLS = re.compile(f"[{QUOTE_OPENS}{QUOTE_CLOSES}]")
-_ESCAPE = re.compile(r"\\([*_~`|<\[])")
 _SPOILER = re.compile(r"\|\|[^|\n]++\|\||__[^_\n]++__")
-_ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8});")
+_ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8});"
 # Only marked lines are quoted, although CommonMark adds the line below: that is mostly the reply.
 # Faces such as >_< and >:( are no quotes.
 _QUOTED_LINE = re.compile(r"^( {0,3}>(?![_.:<=])[> ]*+).*", re.MULTILINE)
@@ -27,22 +26,18 @@ _MENTION = re.compile(
     r"|[\w.-]++[@:][\w-]++(?:\.[\w-]++)++|[^\W_]*+_\w*+"  # a name with a server or a "_"
     r"|(?<![^\n]@)\w++(?:[,:]? ++@\w++)*+(?![.@]\w)(?=[,:]? ++\S))"  # those that open a line
 )
-_SLACK_MENTION = re.compile(r"<[@#][UWC][A-Z0-9]{6,12}(?:\|[\w.-]*+)?>")
 _POST_CODE = re.compile(r"(?::[uom])?:(?P<code>[a-z0-9]{5,10})(?=\])")
 _CODED_TAG = re.compile(rf"\[/[\w*]++{_POST_CODE.pattern}")
 _BEFORE_AN_ADDRESSEE = re.compile(r"(?:^[ @]*|<)\Z", re.MULTILINE)
 _MOST_WORDS_IN_A_NAME = 2
 _unescape = lru_cache(256)(unescape)
 
-
-def controls(text: str) -> Iterator[Edit]:
-    """Blank the characters that stand for quotes here, so that a post cannot bring its own."""
-    return ((*found.span(), " ") for found in _CONTROLS.finditer(text))
-
-
-def escapes(text: str) -> Iterator[Edit]:
-    for found in _ESCAPE.finditer(text):
-        yield *found.span(), " " if found[1] in "<[" else found[1]
+ESCAPES = replacing("\\", r"\\([*_~`|<\[])", lambda found: " " if found[1] in "<[" else found[1])
+ENTITIES = replacing("&", _ENTITY, lambda found: _unescape(found[0]))
+SLACK_NAMES = replacing(["<@", "<#"], r"<[@#][UWC][A-Z0-9]{6,12}(?:\|[\w.-]*+)?>", f" {MENTION} ")
+# Edition 2 keeps only the host of an address, and reads no name.
+HOSTS = replacing(["://", "www"], _ADDRESS.pattern, lambda it: f" {LINK}{it['host'].lower()} ")
+NAMES = replacing("@", _MENTION.pattern, MENTION)
 
 
 def spoilers(text: str) -> Iterator[Edit]:
@@ -50,10 +45,6 @@ def spoilers(text: str) -> Iterator[Edit]:
     for found in _SPOILER.finditer(text):
         yield found.start(), found.start() + 2, ""
         yield found.end() - 2, found.end(), ""
-
-
-def entities(text: str) -> Iterator[Edit]:
-    return ((found.start(), found.end(), _unescape(found[0])) for found in _ENTITY.finditer(text))
 
 
 def quoted_lines(text: str) -> Iterator[Edit]:
@@ -70,27 +61,16 @@ def post_codes(text: str) -> Iterator[Edit]:
                 yield *found.span(), ""
 
 
-def hosts(text: str) -> Iterator[Edit]:
-    """Edition 2 keeps only this of an address."""
-    for found in _ADDRESS.finditer(text):
-        yield *found.span(), f" {LINK}{found['host'].lower()} "
-
-
 def addresses(text: str) -> Iterator[Edit]:
     """The host becomes one token. The path stays, and so does a host that spells a sentence."""
     for found in _ADDRESS.finditer(text):
         host, (start, end), path = found["host"].lower(), found.span(), found.end("host")
-        words = re.split("[.-]", host)[:-1]
+        words = host.replace("-", ".").split(".")[:-1]
         spelled = " ".join(words) if len(words) > _MOST_WORDS_IN_A_NAME + 1 else ""
         yield start, path, " ".join(["", *filter(None, [found["user"], spelled]), LINK + host])
         if "%" in text[path:end]:
             yield path, end, "+".join(unquote(text[path:end]).split())
         yield end, end, " "
-
-
-def names(text: str) -> Iterator[Edit]:
-    """Edition 2 reads no name."""
-    return ((*found.span(), MENTION) for found in _MENTION.finditer(text))
 
 
 def mentions(text: str) -> Iterator[Edit]:
@@ -106,7 +86,3 @@ def mentions(text: str) -> Iterator[Edit]:
             yield *found.span(), MENTION
         else:
             yield *found.span(), f"{LINK}{name.lower()} "
-
-
-def slack_mentions(text: str) -> Iterator[Edit]:
-    return ((*found.span(), f" {MENTION} ") for found in _SLACK_MENTION.finditer(text))

@@ -4,12 +4,13 @@ Whatever no edit covers stays as it was written, so markup that is not understoo
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from typing import Self
+from typing import NamedTuple, Self
 
-# Replace `text[start:end]` with a string. A step gives its edits in order, with no overlap.
-Edit = tuple[int, int, str]
+from fopu._text import Edit
+
+Match = re.Match[str]
 
 # Control characters that stand around a quote until it is taken out of the text.
 QUOTE_OPENS, QUOTE_CLOSES = "\x0e", "\x0f"
@@ -23,6 +24,21 @@ _OPENS_TAG = re.compile(r"[<\[]")
 _PROSE = re.compile(r"(?:(?<![\w'*-])(?!no(?:fol|op|ref))[^\W\d_][\w'*]*+[,.!?]*+(?: ++|$)){3}")
 _QUOTE_EDGES = str.maketrans(QUOTE_OPENS + QUOTE_CLOSES, "  ")
 _BREAK = "\N{LINE SEPARATOR}"  # it ends a sentence, but not a quoted line
+
+
+class Step(NamedTuple):
+    signs: Iterable[str]  # a text with none of these has nothing for the step
+    edits: Callable[[str], Iterable[Edit]]  # in order, with no overlap
+
+
+def replacing(signs: Iterable[str], pattern: str, new: str | Callable[[Match], str]) -> Step:
+    """The step that replaces each match, as `re.sub` would."""
+    matches = re.compile(pattern).finditer
+
+    def edits(text: str) -> list[Edit]:
+        return [(*it.span(), new if isinstance(new, str) else new(it)) for it in matches(text)]
+
+    return Step(signs, edits)
 
 
 class Shown(IntEnum):

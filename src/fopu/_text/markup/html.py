@@ -8,11 +8,11 @@ from itertools import zip_longest
 
 from turbohtml import Token, TokenType, tokenize
 
+from fopu._text import Edit
 from fopu._text.markup.edits import (
     MENTION,
     QUOTE_CLOSES,
     QUOTE_OPENS,
-    Edit,
     Shown,
     aside,
     end_of_link,

@@ -7,21 +7,14 @@ from typing import Any
 import numpy as np
 import pyromark
 
-from fopu._text.markup.edits import (
-    Edit,
-    Shown,
-    aside,
-    end_of_link,
-    inside_code,
-    put_in,
-    start_of_code,
-)
+from fopu._text import Edit
+from fopu._text.markup.edits import Shown, aside, end_of_link, inside_code, put_in, start_of_code
 
 # The parser is not shown quotes, lists and indents. Deep nesting takes it quadratic time, and what
 # it would take for indented code is mostly prose.
 _LINE_PREFIX = re.compile(r"^(?:[ \t>]|(?:[-+*]|[0-9]{1,9}[.)])[ \t])++(?=\S)", re.MULTILINE)
 _MARK_WIDTHS = {"Emphasis": 1, "Strong": 2}
-_SPACE = re.compile(r"\s")
+_SPACE = re.compile(r"\s|\Z")
 
 
 def edits(text: str, shown: Shown) -> list[Edit]:
@@ -33,11 +26,7 @@ def edits(text: str, shown: Shown) -> list[Edit]:
             case {"Start": "Emphasis" | "Strong" | "Strikethrough" as mark}:
                 width = _MARK_WIDTHS.get(mark) or 1 + (text[start + 1] == "~")
                 if space <= start:
-                    space = (
-                        next_space.start()
-                        if (next_space := _SPACE.search(text, start))
-                        else len(text)
-                    )
+                    space = next(_SPACE.finditer(text, start)).start()
                 # CommonMark would take the stars of "f*ck this sh*t" for emphasis.
                 if not (space < end and text[start] == "*" and _cuts_a_word(text, start, end)):
                     found += (start, start + width, ""), (end - width, end, "")

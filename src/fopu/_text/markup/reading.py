@@ -1,17 +1,16 @@
 """A post as a reader sees it, with its author's own words apart from what it quotes."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._text import Texts
+from fopu._text import Edit, Texts, edited
 from fopu._text.folding import LATEST, Edition
-from fopu._text.markup.edits import QUOTE_CLOSES, QUOTE_OPENS, Edit, Moved
-from fopu._text.markup.steps import Markup, Step, candidates, steps
+from fopu._text.markup.edits import QUOTE_CLOSES, QUOTE_OPENS, Moved, Step
+from fopu._text.markup.steps import Markup, candidates, steps
 
 _QUOTE_EDGE = re.compile(f"[{QUOTE_OPENS}{QUOTE_CLOSES}]")
 _WORD = re.compile(r"[^\W_]")
@@ -81,14 +80,14 @@ def _read(
         signed &= signed - 1
         if any(map(text.__contains__, signs)) and (edits := list(find(text))):
             history.append(edits)
-            text, signed = _edited(text, edits), -2 << place  # an edit may bring any later sign
+            text, signed = edited(text, edits), -2 << place  # an edit may bring any later sign
     if not history or (QUOTE_OPENS not in text and QUOTE_CLOSES not in text):
         return text, ""
 
     history.append([(*edge.span(), "\n") for edge in _QUOTE_EDGE.finditer(text)])
-    quoted, whole = _outermost_quotes(text), _edited(text, history[-1])
+    quoted, whole = _outermost_quotes(text), edited(text, history[-1])
     cuts = [(start, end, "\n") for start, end in quoted]
-    own, quote = _edited(whole, cuts), "".join(whole[start:end] for start, end in quoted).strip()
+    own, quote = edited(whole, cuts), "".join(whole[start:end] for start, end in quoted).strip()
     if not _WORD.search(own):
         return whole, quote
     history.append(cuts)
@@ -108,12 +107,3 @@ def _outermost_quotes(text: str) -> list[tuple[int, int]]:
                 quotes.pop()
             quotes.append((start, edge.end()))
     return quotes
-
-
-def _edited(text: str, edits: Iterable[Edit]) -> str:
-    pieces: list[str] = []
-    at = 0
-    for start, end, new in edits:
-        pieces += text[at:start], new
-        at = end
-    return "".join([*pieces, text[at:]])

@@ -1,90 +1,70 @@
 """Which steps read which markup, in what order, and how a post shows that it needs one."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.jit import kernel
-from fopu._text import Texts
+from fopu._text import Edit, Texts
 from fopu._text.folding import Edition
-from fopu._text.markup import conventions, disguises
-from fopu._text.markup.edits import QUOTE_CLOSES, QUOTE_OPENS, Edit, Shown
+from fopu._text.markup import conventions
+from fopu._text.markup.disguises import COLOURS, DRAWN
+from fopu._text.markup.edits import QUOTE_CLOSES, QUOTE_OPENS, Shown, Step, replacing
 
 Markup = Literal["auto", "html", "markdown", "bbcode", "none"]
-_Edits = Callable[[str], Iterable[Edit]]
 _Bits = NDArray[np.uint16]
 
-
-class Step(NamedTuple):
-    signs: tuple[str, ...]  # a text with none of these has nothing for the step
-    edits: _Edits
-
-
-def _parsed(language: str, shown: Shown, evidence: str = "") -> _Edits:
-    """A parser's edits, for texts that match `evidence`. It is imported for the first of them."""
-    pattern, module = re.compile(evidence), cache(import_module)
-
-    def edits(text: str) -> Iterable[Edit]:
-        if not pattern.search(text):
-            return ()
-        found: Iterable[Edit] = module(f"fopu._text.markup.{language}").edits(text, shown)
-        return found
-
-    return edits
-
-
+_MARKDOWN_SIGNS = "*", "`", "~~", "](", "<h"
 _MARKDOWN = r"\*[^\s*][^*]*+(?<!\s)\*|`[^`]++`|```|~~[^\s~][^~]*+~~|\]\(|<https?:"
 # Prose such as "a <b and c> d" or "<user>" has no closing tag, attribute or line break.
 _LIKELY_HTML = r"<(?i:/[a-z][\w-]*+>|(?:br|hr|p|li|blockquote) ?/?>|[a-z]\w*+ [a-z-]++=|!--)"
-
-_COLOURS = Step((*disguises.CONTROLS, "§"), disguises.colours)
-_DRAWN = (
-    Step(tuple(disguises.BLANKS), disguises.blanks),
-    Step(tuple(disguises.TURNS), disguises.turned_lines),
-)
-_ENTITIES = Step(("&",), conventions.entities)
-_CHAT = Step(("||", "__"), conventions.spoilers), Step((">",), conventions.quoted_lines)
+# Either of the first steps blanks these, so that a post cannot bring its own.
+_QUOTE_EDGES = QUOTE_OPENS + QUOTE_CLOSES
+_CHAT = Step(["||", "__"], conventions.spoilers), Step(">", conventions.quoted_lines)
 
 
 @cache
 def steps(markup: Markup, edition: Edition) -> tuple[Step, ...]:
     if edition > 2:
         shown = Shown.SOURCE if markup == "auto" else Shown.LABELS
-        first, drawn = [_COLOURS], [*_DRAWN]
-        coded = [Step(("[/",), conventions.post_codes)]
-        last = [
-            Step(("<@", "<#"), conventions.slack_mentions),
-            Step(("://", "www"), conventions.addresses),
-            Step(("@",), conventions.mentions),
-        ]
+        first, drawn, coded = COLOURS, [*DRAWN], [Step(["[/"], conventions.post_codes)]
+        links = Step(["://", "www"], conventions.addresses)
+        last = [conventions.SLACK_NAMES, links, Step("@", conventions.mentions)]
     else:
-        shown, coded, drawn = Shown.TEXT, [], []
-        first = [Step((QUOTE_OPENS, QUOTE_CLOSES), conventions.controls)]
-        last = [Step(("://", "www"), conventions.hosts), Step(("@",), conventions.names)]
+        shown, last = Shown.TEXT, [conventions.HOSTS, conventions.NAMES]
+        first, drawn, coded = replacing(_QUOTE_EDGES, f"[{_QUOTE_EDGES}]", " "), [], []
     if markup == "none":
-        return (*first, *drawn) if edition > 2 else ()
-    if markup == "html":
-        return *first, Step(("<",), _parsed("html", shown)), _ENTITIES, *drawn, *last
-    if markup == "bbcode":
-        return *first, *coded, Step(("[",), _parsed("bbcode", shown)), _ENTITIES, *drawn, *last
+        return (first, *drawn) if edition > 2 else ()
+    markdown = [
+        _parser(_MARKDOWN_SIGNS, "markdown", shown, _MARKDOWN),
+        conventions.ESCAPES,
+        _parser("<", "html", shown, _LIKELY_HTML),
+    ]
     # Forums let Markdown hold both BBCode and HTML. BBCode is read first, or its [*] would be taken
     # for emphasis. HTML is read last, because Markdown's code shows tags as they are written.
-    return (
-        *first,
-        *([*coded, Step(("[/",), _parsed("bbcode", shown))] if markup == "auto" else []),
-        Step(("*", "`", "~~", "](", "<h"), _parsed("markdown", shown, _MARKDOWN)),
-        Step(("\\",), conventions.escapes),
-        Step(("<",), _parsed("html", shown, _LIKELY_HTML)),
-        _ENTITIES,
-        *drawn,
-        *_CHAT,
-        *last,
-    )
+    parsers = {
+        "html": [_parser("<", "html", shown)],
+        "bbcode": [*coded, _parser("[", "bbcode", shown)],
+        "markdown": markdown,
+        "auto": [*coded, _parser(["[/"], "bbcode", shown), *markdown],
+    }
+    chat = _CHAT if markup in ("auto", "markdown") else ()
+    return first, *parsers[markup], conventions.ENTITIES, *drawn, *chat, *last
+
+
+def _parser(signs: Iterable[str], language: str, shown: Shown, evidence: str = "") -> Step:
+    """A parser's step, for texts that match `evidence`. It is imported for the first of them."""
+    shows, module = re.compile(evidence).search, cache(import_module)
+
+    def edits(text: str) -> Iterable[Edit]:
+        return module(f"fopu._text.markup.{language}").edits(text, shown) if shows(text) else ()
+
+    return Step(signs, edits)
 
 
 def candidates(texts: Texts, markup: Markup, edition: Edition) -> list[list[int]]:

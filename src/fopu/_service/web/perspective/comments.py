@@ -184,7 +184,7 @@ def _check_score_type(kind: str, attribute: str) -> None:
 
 def _sentences(text: str, replica: Replica) -> list[tuple[str, int, int]]:
     """The author's own sentences as a reader sees them, each with its place in `text`."""
-    seen = parts_of(replica.scorer.model)[0].locate(text).visible
+    seen = parts_of(replica.scorer.model)[0].trace(text)
     units = list(accumulate(map(_utf16_length, text), initial=0))
     places = ((it[0], *seen.span(*it.span())) for it in _SENTENCE.finditer(seen.text))
     return [(words, units[start], units[end]) for words, start, end in places if words.strip()]
