@@ -21,8 +21,7 @@ from fopu._service.events import Post
 from fopu._service.server import prepare
 from fopu._service.settings import Settings
 from fopu._service.storage import search
-from fopu._service.storage.connecting import connect
-from fopu._service.storage.database import in_chunks
+from fopu._service.storage import connect
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.replica import Replica
@@ -65,7 +64,8 @@ def main():
         with closing(connect(settings, patience=600)) as database:
             prepare(database, None)
             replica, keys = Replica(settings, database), Keys({})
-            for rows in in_chunks(range(options.posts)):
+            for start in range(0, options.posts, 1_000):
+                rows = range(start, min(start + 1_000, options.posts))
                 replica.record([post(row, texts) for row in rows])
                 search.index_next(database)
             headers = {"Authorization": f"Bearer {keys.make(settings.data)}"}

@@ -24,13 +24,13 @@ from fastapi.testclient import TestClient
 
 from fopu._cli.demo.stream import filled, synthetic_stream
 from fopu._models.moderator import Moderator
-from fopu._service.learning import watch
+from fopu._service.learning import trials, watch
 from fopu._service.learning.learner import Learner
 from fopu._service.learning.loop import oversee
+from fopu._service.learning.rescoring import Rescoring
 from fopu._service.server import prepare, web_server
 from fopu._service.settings import Settings
-from fopu._service.storage import search
-from fopu._service.storage.connecting import connect
+from fopu._service.storage import connect, search
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.replica import Replica
@@ -182,7 +182,7 @@ class InProcess(Client):
         self.http = TestClient(create_app(self.replica, self._keys), base_url="http://localhost")
         if self.key:
             self.http.headers["Authorization"] = f"Bearer {self.key}"
-        self.learner = None
+        self.learner = self._rescoring = None
 
     def listen(self):
         """Answer on a port too, as `fopu serve` does, and give the URL."""
@@ -210,7 +210,8 @@ class InProcess(Client):
     def do_chores(self):
         """Learn, and then index and rescore, as the learner does in its spare time."""
         self.learn()
-        while search.index_next(self.database) + self.learner.rescoring.step():
+        self._rescoring = self._rescoring or Rescoring(self.database, self.learner.triage)
+        while search.index_next(self.database) + self._rescoring.step():
             pass
 
     def checkpoint(self):
@@ -227,8 +228,8 @@ class InProcess(Client):
     def watch(self):
         """The same without the audit, which is slow."""
         self.learn()
-        watch.look(self.database, self.learner.shelf, self.learner.model)
-        self.learner.trials.follow_up(self.learner.write)
+        watch.look(self.learner.shelf, self.learner.model)
+        trials.follow_up(self.learner.shelf, self.learner.write)
         return self.warnings()
 
     def warnings(self):

@@ -8,9 +8,9 @@ import pytest
 
 from fopu import BaseScores, FopuError, Moderator
 from fopu._service.learning import picking
+from fopu._service.learning.auditing import Window
+from fopu._service.learning.learner import SupersededError
 from fopu._service.server import prepare
-from fopu._service.storage import guidelines
-from fopu._service.storage.window import Window
 from fopu._service.web.backlog import Backlog, work_of
 from fopu._service.web.refusal import Refusal
 
@@ -93,7 +93,8 @@ def test_picked_posts_teach_and_never_reach_the_audit(in_process, trained, strea
     service.learner.rebuild()
     assert service.learner.model._engine.window.taught().sum() > 0
     with service.database.read() as connection:
-        assert not Window.read(connection).records.judged.any()
+        recent = Window(connection)
+    assert not recent.rows(recent.posts).records.judged.any()
     assert len({*first, *pick()}) == 20
 
 
@@ -103,33 +104,26 @@ def test_a_guideline_is_tried_saved_kept_through_a_rebuild_and_removed(in_proces
     service.send([{"type": "post", "id": n, "text": it} for n, it in enumerate([KIND, SEXIST])])
     service.learn()
 
-    def follow():
-        with service.database.read() as connection:
-            changes = guidelines.waiting(connection)
-        service.learner.change_guidelines(changes)
-        service.replica.refresh()
-        return service.get("/v1/guidelines")
-
     tried = service.post("/v1/guidelines/preview", draft)
     assert (tried["posts"], [each["text"] for each in tried["cases"]]) == (2, [SEXIST])
     refused = service.http.post("/v1/guidelines", json={"name": "a", "rule": "Stay on topic"})
     assert "Describe a post that breaks it" in refused.json()["detail"]
-    assert service.post("/v1/guidelines", draft)["waiting"] == {"sexism": "No sexism."}
-    assert follow() == {
-        "guidelines": [draft | {"description": tried["description"]}],
-        "waiting": {},
-    }
+    saved = service.post("/v1/guidelines", draft)["guidelines"]
+    assert saved == [draft | {"description": tried["description"]}]
+    with pytest.raises(SupersededError):
+        service.learn()
+    service.learner = None
+    assert service.summary().rows == 2  # what no version held yet is learned again
     service.learner.rebuild()
     service.replica.refresh()
     assert service.decide(SEXIST) == ("review", "score", "sexism")
-    service.post("/v1/guidelines/remove", {"name": "sexism"})
-    assert follow()["guidelines"] == []
 
     # A restart brings what has changed in the file, and only that.
-    for waiting in ({"sexism": "No sexism."}, {}):
+    for expected in (saved, []):
+        assert service.post("/v1/guidelines/remove", {"name": "sexism"})["guidelines"] == []
         prepare(service.database, None, Moderator(guidelines={"sexism": "No sexism."}))
-        assert service.get("/v1/guidelines")["waiting"] == waiting
-        assert not waiting or follow()["guidelines"]
+        service.replica.refresh()
+        assert service.get("/v1/guidelines")["guidelines"] == expected
 
 
 def test_a_slow_model_refuses_what_it_cannot_keep_up_with_and_recovers():
@@ -148,4 +142,4 @@ def test_a_slow_model_refuses_what_it_cannot_keep_up_with_and_recovers():
         return refused.value
 
     refusal = asyncio.run(scenario())
-    assert (refusal.status, int(refusal.headers["Retry-After"]) > 0) == (503, True)
+    assert (refusal.status_code, int(refusal.headers["Retry-After"]) > 0) == (503, True)

@@ -17,8 +17,7 @@ from fopu import load
 from fopu._models.moderator import Moderator
 from fopu._service.learning import lessons
 from fopu._service.settings import Settings
-from fopu._service.storage import versions
-from fopu._service.storage.connecting import connect
+from fopu._service.storage import connect, versions
 
 from .connectors.servers import Loopback
 
@@ -137,7 +136,7 @@ def assert_learned_once(database, platform, stream):
             lesson.teach(unbroken)
             learned += [int(ids[item.key]) for item in lesson.learn]
             reported += [
-                int(ids[i.key]) for i in lesson.learn + lesson.correct if i.standing.reported
+                int(ids[i.key]) for i in (*lesson.learn, *lesson.correct) if i.standing.reported
             ]
     assert learned == list(range(platform.sent))
     assert sorted(set(reported)) == [report["id"] for report in stream.reports(0, platform.sent)]

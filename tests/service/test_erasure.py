@@ -34,7 +34,7 @@ def erase(service, id):
 
 def models(service):
     with service.database.read() as connection:
-        files = [versions.content(connection, it) for it in versions.kept_numbers(connection)]
+        files = [versions.content(connection, it.number) for it in versions.kept(connection)[::-1]]
     return [service.learner.model, *map(versions.unpack, files)]
 
 

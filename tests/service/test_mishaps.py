@@ -10,8 +10,7 @@ import psutil
 import pytest
 
 from fopu._service.settings import DAY, Settings
-from fopu._service.storage.connecting import connect
-from fopu._service.storage.database import StorageError
+from fopu._service.storage import StorageError, connect
 
 
 @pytest.fixture

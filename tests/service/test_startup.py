@@ -10,8 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
+import sqlalchemy as sa
 
 from fopu._models.moderator import Moderator
 from fopu._service.storage import schema, versions
@@ -84,11 +83,30 @@ def test_a_file_that_is_no_database_is_refused(refusal, tmp_path):
     assert "not a database" in refusal()
 
 
-def test_the_migrations_make_todays_tables(in_process, database_url):
-    with in_process(database=database_url).database.read() as connection:
-        options = {"include_name": lambda name, *_: not (name or "").startswith("search")}
-        context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, schema.metadata) == []
+def layout(service):
+    with service.database.read() as tx:
+        found = sa.inspect(tx)
+        return {
+            table: (
+                {(it["name"], str(it["type"]), it["nullable"]) for it in found.get_columns(table)},
+                {(it["name"], *it["column_names"]) for it in found.get_indexes(table)},
+            )
+            for table in schema.metadata.tables
+        }
+
+
+def test_postgresql_gets_what_an_older_release_lacked(in_process, postgresql_url, stream):
+    service = in_process(database=postgresql_url)
+    service.send(stream.events(0, 200))
+    service.checkpoint()
+    before = layout(service), service.queue("reported")
+    with service.database.write() as tx:
+        tx.exec_driver_sql("""
+            DROP TABLE search, orders; ALTER TABLE posts DROP author; ALTER TABLE cases DROP card;
+            ALTER TABLE outcomes DROP served_flagged, ADD learned boolean DEFAULT true;
+            UPDATE alembic_version SET version_num = '0003'""")
+    upgraded = in_process(database=postgresql_url)
+    assert (layout(upgraded), upgraded.queue("reported")) == before
 
 
 @pytest.fixture
@@ -105,8 +123,9 @@ def opened(in_process, tmp_path):
 
 
 @pytest.mark.parametrize("revision", sorted(each.stem for each in DUMPS.glob("*.sql")))
-def test_every_released_database_still_opens_and_learns(opened, revision):
+def test_every_released_database_still_opens_and_learns(opened, in_process, revision):
     service = opened(revision)
+    assert layout(service) == layout(in_process())
     assert service.send([{"type": "report", "id": "reported", "reporter": "ann"}]) == ["duplicate"]
     summary = service.summary()
     assert (summary.rows, summary.reports, summary.hidden) == (4, 1, 1)

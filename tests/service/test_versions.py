@@ -78,9 +78,24 @@ def test_a_version_that_stopped_flagging_is_held_back(in_process, trained, strea
     assert "fopu_model_held 1.0" in service.http.get("/metrics").text
 
 
+def test_a_rebuilt_version_that_stopped_flagging_is_held_back(in_process, stream, run_cli):
+    """The posts that the model learned its reports from are gone."""
+    service = in_process()
+    service.send(stream.events(0, 2000))
+    service.checkpoint()
+    service.send([{"type": "delete", "id": each["id"]} for each in stream.reports(0, 2000)])
+    service.learn()
+    assert "held it back" in run_cli("rebuild", "--data", service.settings.data).out
+    models = service.get("/v1/models")
+    newest = models["versions"][0]
+    assert (newest["origin"], models["served"], models["rebuilding"]) == ("rebuilt", 2, False)
+    assert "hardly any reports" in newest["held"]
+
+
 def test_a_rebuild_equals_never_having_seen_the_deleted_posts(in_process, stream, run_cli):
     service, untouched = in_process(), in_process()
-    untouched.replica.log.account_of = service.replica.log.account_of  # the same salt
+    with untouched.database.write() as tx:
+        tx.set_progress(salt=service.database.progress().salt)
     service.send(stream.events(0, 600))
     service.checkpoint()
     service.send([{"type": "delete", "id": n} for n in range(100)])
@@ -105,8 +120,8 @@ def test_thinning_spares_the_first_model_and_the_pinned_one(in_process):
         for _ in range(12):
             head = versions.add(connection, tiny, "learned", head)
             if head.number == 4:
-                versions.pin(connection, 4)
-        kept = versions.kept_numbers(connection)
+                connection.set_progress(pinned=4)
+        kept = {each.number for each in versions.kept(connection)}
     assert kept >= {1, 4, 9, 10, 11, 12, 13}
     assert len(kept) <= 8  # one more, if an hour began meanwhile
 

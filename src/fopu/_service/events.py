@@ -1,25 +1,16 @@
 """The events that a platform sends. Any other field is dropped, and named in the answer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AwareDatetime,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-)
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, WrapValidator
 
 from fopu._service.settings import MAX_TEXT_CHARACTERS
 
 CONTEXT = ("author", "thread", "parent", "url")
 LONGEST_URL = 2_000
+ONE_LINE = r"^[^\x00-\x1f]*$"
 KNOWN_BY_TEXT = "perspective:"  # starts the id of a post that came with none: a hash of its text
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,23 +27,21 @@ def _number_as_text(name: Any) -> Any:
     return str(name) if type(name) is int else name
 
 
-def _empty_if_unfit(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+def _empty_if_unfit(value: Any, check: Callable[[Any], Any]) -> Any:
     """Context is a help to people, and no reason to refuse a post."""
     try:
         return check(value)
-    except ValidationError:
+    except ValueError:
         return ""
 
 
-_PlainName = Annotated[
-    str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]*$")
-]
+_PlainName = Annotated[str, Field(min_length=1, max_length=256, pattern=ONE_LINE)]
 Name = Annotated[
     _PlainName, BeforeValidator(_number_as_text, json_schema_input_type=_PlainName | int)
 ]
-_Url = Annotated[str, StringConstraints(max_length=LONGEST_URL, pattern=r"^[^\x00-\x1f]*$")]
+_Url = Annotated[str, Field(max_length=LONGEST_URL, pattern=ONE_LINE)]
 _Context = Annotated[Name | None, WrapValidator(_empty_if_unfit)]
-Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(mend)]
+Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(mend)]
 PostId = Annotated[Name, Field(description="The platform's id of the post.")]
 Reason = Annotated[
     Name | None, Field(description="Which rule, such as `spam`: one of a few names.")
@@ -63,9 +52,7 @@ Automated = Annotated[
 ]
 
 
-class _Event(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class _Event(BaseModel, extra="allow"):
     def dropped_fields(self) -> Iterator[str]:
         yield from self.__pydantic_extra__ or ()
 

@@ -6,19 +6,18 @@ https://github.com/standard-webhooks/standard-webhooks/blob/main/spec/standard-w
 import base64
 import hmac
 import json
-import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import httpx
 
 from fopu._base.errors import FopuError
+from fopu._service.background import Job
 from fopu._service.connectors.remote import cause_of, client
 from fopu._service.settings import HOUR
-from fopu._service.storage import orders
-from fopu._service.storage.database import Database, Row, StorageError
+from fopu._service.storage import Database, Row, StorageError, orders
 
 _TIMEOUT_SECONDS = 15.0
 _PAUSE_SECONDS = 1.0
@@ -47,38 +46,26 @@ class Webhook:
                 "one: export FOPU_WEBHOOK_SECRET=whsec_$(openssl rand -base64 32)"
             )
 
-    @contextmanager
-    def delivering(self, database: Database) -> Iterator[None]:
-        """Keep delivering, in the background."""
-        stop = threading.Event()
-
-        def keep_delivering() -> None:
-            while not stop.wait(_PAUSE_SECONDS):
-                with suppress(StorageError):  # the order stays, and the replica warns
-                    while self.deliver_next(database) and not stop.is_set():
-                        pass
-
-        thread = threading.Thread(target=keep_delivering, name="webhook", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join(_TIMEOUT_SECONDS)
+    def deliver(self, database: Database) -> Job:
+        while True:
+            yield _PAUSE_SECONDS
+            with suppress(StorageError):  # the order stays, and the replica warns
+                while self.deliver_next(database):
+                    yield 0
 
     def deliver_next(self, database: Database) -> bool:
         """False if nothing is due."""
         if (order := orders.take(database, orders.WEBHOOK, lease=4 * _TIMEOUT_SECONDS)) is None:
             return False
         problem = self._send(order)
-        with database.write() as connection:
+        with database.write() as tx:
             if problem is None:
-                orders.settle(connection, order.key, True, "Your platform was told.")
+                orders.settle(tx, order.key, True, "Your platform was told.")
             elif order.attempts + 1 >= _MOST_ATTEMPTS:
-                orders.settle(connection, order.key, False, problem)
+                orders.settle(tx, order.key, False, problem)
             else:
                 pause = min(_FIRST_RETRY_SECONDS * 2**order.attempts, _LONGEST_RETRY_SECONDS)
-                orders.put_off(connection, order.key, pause, f"{problem} It will be tried again.")
+                orders.put_off(tx, order.key, pause, f"{problem} It will be tried again.")
         return True
 
     def _send(self, order: Row) -> str | None:

@@ -147,10 +147,10 @@ CREATE TABLE progress (
 	event_cursor BIGINT NOT NULL,
 	pinned INTEGER,
 	rebuild_wanted BOOLEAN NOT NULL,
-	learner_seen DOUBLE, scored_cursor BIGINT DEFAULT '0' NOT NULL, sample_wanted BOOLEAN DEFAULT 0 NOT NULL, relearn_since DOUBLE, relearn_by DOUBLE, thresholds JSON, rules_serial BIGINT DEFAULT '0' NOT NULL, posts_per_day DOUBLE, clock DOUBLE, clock_leapt DOUBLE, clock_fell DOUBLE, indexed_cursor BIGINT DEFAULT '0' NOT NULL, guidelines_wanted JSON, picks_wanted BOOLEAN DEFAULT 0 NOT NULL,
+	learner_seen DOUBLE, scored_cursor BIGINT DEFAULT '0' NOT NULL, sample_wanted BOOLEAN DEFAULT 0 NOT NULL, relearn_since DOUBLE, relearn_by DOUBLE, thresholds JSON, rules_serial BIGINT DEFAULT '0' NOT NULL, posts_per_day DOUBLE, clock DOUBLE, clock_leapt DOUBLE, clock_fell DOUBLE, indexed_cursor BIGINT DEFAULT '0' NOT NULL, picks_wanted BOOLEAN DEFAULT 0 NOT NULL,
 	PRIMARY KEY (id)
 );
-INSERT INTO progress VALUES(1,X'550e3e6c3d75007292d525d1844dd94d4864b9e7eef508f9aab5915379e490d2',2,4,4,NULL,0,NULL,4,0,NULL,NULL,'[{"reason": null, "review": null, "hide": {"kind": "score", "value": 0.9}}]',3,NULL,NULL,NULL,NULL,6,NULL,0);
+INSERT INTO progress VALUES(1,X'550e3e6c3d75007292d525d1844dd94d4864b9e7eef508f9aab5915379e490d2',2,4,4,NULL,0,NULL,4,0,NULL,NULL,'[{"reason": null, "review": null, "hide": {"kind": "score", "value": 0.9}}]',3,NULL,NULL,NULL,NULL,6,0);
 CREATE TABLE tags (
 	post INTEGER NOT NULL,
 	kind TEXT NOT NULL,

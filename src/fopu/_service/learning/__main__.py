@@ -3,17 +3,15 @@
 That end also comes when the server is killed, so no learner is left behind.
 """
 
-import json
 import os
+import pickle
 import signal
 import sys
 import threading
-from pathlib import Path
 
 from fopu._service.learning.loop import learn_until
 from fopu._service.logs import start_logging
-from fopu._service.settings import Settings
-from fopu._service.storage.connecting import connect
+from fopu._service.storage import connect
 
 _PATIENCE_SECONDS = 60  # nobody waits for the learner, and its statements are larger
 
@@ -26,8 +24,7 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # scores come first
     start_logging()
-    given = json.loads(sys.stdin.readline())
-    settings = Settings(**{**given, "data": Path(given["data"])})
+    settings = pickle.load(sys.stdin.buffer)
 
     # On Windows, loading SciPy's libraries hangs while a thread reads the standard input itself.
     pipe = os.dup(sys.stdin.fileno())

@@ -7,7 +7,6 @@ it is seen, so its posts are judged by the version from before the reports turne
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -15,14 +14,12 @@ import sqlalchemy as sa
 from fopu._base.arrays import Bools
 from fopu._models import crowds
 from fopu._models.moderator import Moderator
-from fopu._service.learning.items import Item, read_items
+from fopu._service.learning.items import read_items
 from fopu._service.learning.shelf import Shelf
-from fopu._service.storage import versions
-from fopu._service.storage.bulk import among
-from fopu._service.storage.database import Database, Row
+from fopu._service.storage import Row, Transaction, versions
 from fopu._service.storage.incidents import Incident
-from fopu._service.storage.schema import events, muted, outcomes, posts
-from fopu._service.storage.standing import Kind
+from fopu._service.storage.schema import events, outcomes, posts
+from fopu._service.storage.standing import COUNTS, Kind
 
 FEWEST_POSTS = 15
 _EVENTS_READ = 20_000
@@ -31,25 +28,17 @@ _EVIDENCE_OF_A_TURN = 12.0  # in log-likelihood; chance alone gives about 5
 _REPEATED = 3  # an account with this many of a brigade's reports is taken to be part of it
 
 
-class Finding(NamedTuple):
-    group: str | None
-    since: float
-    posts: list[int]
-    accounts: dict[str, int]
-    baseline: int | None = None
-
-
 class Brigades:
     """A raid is the brigade whose group is None."""
 
-    def __init__(self, database: Database, shelf: Shelf, learning: Moderator) -> None:
-        self._database, self._shelf, self._learning = database, shelf, learning
-        with database.read() as connection:
-            self._reported = _recently_reported(connection)
+    def __init__(self, shelf: Shelf, learning: Moderator) -> None:
+        self._database, self._shelf, self._learning = shelf.database, shelf, learning
+        with self._database.read() as tx:
+            self._reported = _recently_reported(tx)
 
     def new(
         self, alarmed: Collection[str | None], handled: dict[str | None, float]
-    ) -> Iterator[Finding]:
+    ) -> Iterator[Incident]:
         """`alarmed` groups need no further test. Reports before `handled` have been seen to."""
         sizes = Counter(name for post in self._reported for name in post.groups)
         sizes[None] = len(self._reported) if None in alarmed else 0
@@ -64,15 +53,13 @@ class Brigades:
                 continue
             baseline = self._version_before(self._reported[run][0].received) if group else None
             if group in alarmed or (baseline and self._is_brigaded(group, own, baseline)):
-                finding = self._finding(group, own[0].received, own, baseline)
-                if len(finding.posts) >= FEWEST_POSTS:
-                    yield finding
+                yield self._incident(group, own[0].received, own, baseline)
 
-    def again(self, known: Incident) -> Finding:
+    def again(self, known: Incident) -> Incident:
         """An open incident as it stands now."""
         inside = compress(self._reported, self._inside(known.group_name))
         own = [post for post in inside if post.received >= known.since]
-        return self._finding(known.group_name, known.since, own, known.baseline)
+        return self._incident(known.group_name, known.since, own, known.baseline)
 
     def _inside(self, group: str | None) -> Bools:
         if group is None:
@@ -81,8 +68,8 @@ class Brigades:
 
     def _version_before(self, moment: float) -> int:
         """Or the first after it that knows anything, since history may have come all at once."""
-        with self._database.read() as connection:
-            passed = [it for it in versions.kept(connection) if not it.held]
+        with self._database.read() as tx:
+            passed = [it for it in versions.kept(tx) if not it.held]
         before = [it for it in passed if it.created < moment]
         candidates = [it.number for it in (*before[:1], *passed[::-1][len(before) :])]
         knowing = (it for it in candidates if crowds.can_judge(self._shelf.version(it)))
@@ -92,54 +79,49 @@ class Brigades:
         """Test the group's posts from the first of these on, learned or still waiting."""
         later = outcomes.c.post >= min(post.key for post in reported)
         listing = sa.select(outcomes.c.post, outcomes.c.groups).where(later)
-        with self._database.read() as connection:
-            rows = connection.execute(listing.order_by(outcomes.c.post.desc()).limit(_EVENTS_READ))
-            keys = [key for key, groups in rows if group in groups][:_POSTS_SCORED]
-            items = read_items(connection, among(posts.c.key, keys))
+        with self._database.read() as tx:
+            rows = tx.rows(listing.order_by(outcomes.c.post.desc()).limit(_EVENTS_READ))
+            items = read_items(tx, [key for key, groups in rows if group in groups][:_POSTS_SCORED])
         seen = [it for it in items if not it.standing.hidden and it.standing.verdict is None]
         texts, reports = [it.text for it in seen], [it.standing.reported for it in seen]
         return crowds.is_brigaded(self._shelf.version(baseline), texts, reports)
 
-    def _finding(
+    def _incident(
         self, group: str | None, since: float, reported: Sequence[Row], baseline: int | None
-    ) -> Finding:
-        """Where a few accounts made most of the reports, the others are taken to be honest."""
-        items = self._harmless(reported, baseline)
-        accounts = Counter(account for item in items for account in item.standing.reports)
+    ) -> Incident:
+        """Its posts look harmless. If a raid proves to be abuse, they leave as that is learned."""
+        with self._database.read() as tx:
+            items = read_items(tx, [post.key for post in reported[-_POSTS_SCORED:]])
+        judge = self._shelf.version(baseline) if baseline else self._learning
+        flagged = judge.assess([item.text for item in items]).flagged
+        items = [item for item in compress(items, ~flagged) if item.standing.verdict is None]
+        accounts = dict(Counter(account for item in items for account in item.standing.reports))
+        # Where a few accounts made most of the reports, the others are taken to be honest.
         few = {account: count for account, count in accounts.items() if count >= _REPEATED}
         theirs = [item for item in items if not few.keys().isdisjoint(item.standing.reports)]
         if 2 * len(theirs) > len(items):
-            return Finding(group, since, [item.key for item in theirs], few, baseline)
-        return Finding(group, since, [item.key for item in items], dict(accounts), baseline)
-
-    def _harmless(self, reported: Sequence[Row], baseline: int | None) -> list[Item]:
-        """If a raid proves to be real abuse, its posts leave as that is learned."""
-        keys = [post.key for post in reported[-_POSTS_SCORED:]]
-        with self._database.read() as connection:
-            items = read_items(connection, among(posts.c.key, keys))
-        judge = self._shelf.version(baseline) if baseline else self._learning
-        flagged = judge.assess([item.text for item in items]).flagged
-        return [item for item in compress(items, ~flagged) if item.standing.verdict is None]
+            items, accounts = theirs, few
+        keys = [item.key for item in items]
+        return Incident("brigade" if group else "raid", group, since, keys, accounts, baseline)
 
 
-def _recently_reported(connection: sa.Connection) -> Sequence[Row]:
+def _recently_reported(tx: Transaction) -> Sequence[Row]:
     """The posts whose reports stand, in the order of each one's first report."""
-    newest = connection.scalar(sa.select(sa.func.max(events.c.key))) or 0
+    recent = events.c.key > tx.last(events.c.key) - _EVENTS_READ
     first = (
         sa.select(events.c.post_id, sa.func.min(events.c.key).label("first"))
         .add_columns(sa.func.min(events.c.received).label("received"))
-        .where(events.c.key > newest - _EVENTS_READ, events.c.kind == Kind.REPORT.value)
-        .where(events.c.counted, events.c.token.not_in(sa.select(muted)))
+        .where(recent, events.c.kind == Kind.REPORT, COUNTS)
         .group_by(events.c.post_id)
         .subquery()
     )
-    return connection.execute(
+    return tx.rows(
         sa.select(posts.c.key, posts.c.id, outcomes.c.groups, first.c.received)
         .join_from(first, posts, posts.c.id == first.c.post_id)
         .join(outcomes, outcomes.c.post == posts.c.key)
         .where(outcomes.c.verdict.is_not(False))
         .order_by(first.c.first)
-    ).all()
+    )
 
 
 def _turn(inside: Bools) -> tuple[int, float]:

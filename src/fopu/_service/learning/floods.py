@@ -1,17 +1,13 @@
 """Find the posts of a flood: one text, sent over and over, that no verdict has decided yet."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-
-import sqlalchemy as sa
+from collections.abc import Iterator
 
 from fopu._core.window.copies import Copies, Sketches, near_copies, sketch
-from fopu._service.learning.brigades import FEWEST_POSTS, Finding
-from fopu._service.learning.items import Item, read_items
-from fopu._service.storage.bulk import among
-from fopu._service.storage.database import Database
+from fopu._service.learning.items import read_items
+from fopu._service.storage import Database, among
 from fopu._service.storage.incidents import Incident
-from fopu._service.storage.schema import outcomes, posts, progress
+from fopu._service.storage.schema import outcomes, posts
 from fopu._text import Texts, tokenize
 from fopu._text.markup import visible
 
@@ -23,44 +19,39 @@ _MOST_POSTS = 10_000
 class Floods:
     def __init__(self, database: Database) -> None:
         self._database = database
-        with database.read() as connection:
-            last = connection.execute(sa.select(progress.c.scored_cursor)).scalar_one()
-            recent = posts.c.key.between(last - _POSTS_READ + 1, last)
-            self._posts = read_items(connection, recent, outcomes.c.cause != "verdict")
+        with database.read() as tx:
+            recent = outcomes.c.post > tx.progress.scored_cursor - _POSTS_READ
+            keys = tx.find(outcomes.c.post, recent, outcomes.c.cause != "verdict")
+            self._texts = tx.texts(posts.c.key, among(posts.c.key, keys))
 
-    def again(self, known: Incident) -> Finding:
+    def again(self, known: Incident) -> Incident:
         """An incident as it stands now. Its copies are left out of the search for new floods."""
-        with self._database.read() as connection:
-            before = read_items(connection, among(posts.c.key, known.posts))
-        copies = self._take_copies_of(before[0].text) if before else []
-        return self._finding(list({item.key: item for item in before + copies}.values()))
+        with self._database.read() as tx:
+            before = list(tx.texts(posts.c.key, among(posts.c.key, known.posts)).values())
+        return self._flood(known.posts + (self._take_copies_of(before[0]) if before else []))
 
-    def new(self) -> Iterator[Finding]:
+    def new(self) -> Iterator[Incident]:
         for _ in range(_MOST_AT_ONCE):
-            counter = Copies()
-            counter.weigh(_sketches([item.text for item in self._posts]))
+            counter, texts = Copies(), list(self._texts.values())
+            counter.weigh(_sketches(texts))
             if not (flood := counter.recent_flood(_POSTS_READ)):
                 return
-            finding = self._finding(self._take_copies_of(self._posts[-1 - flood.posts_since].text))
-            if len(finding.posts) >= FEWEST_POSTS:
-                yield finding
+            yield self._flood(self._take_copies_of(texts[-1 - flood.posts_since]))
 
-    def _take_copies_of(self, text: str) -> list[Item]:
-        sketches = _sketches([text, *(item.text for item in self._posts)])
-        rows = set(near_copies(sketches[0], sketches[1:]).tolist())
-        copies = [self._posts[row] for row in sorted(rows)]
-        self._posts = [item for row, item in enumerate(self._posts) if row not in rows]
-        return copies
+    def _take_copies_of(self, text: str) -> list[int]:
+        keys, sketches = list(self._texts), _sketches([text, *self._texts.values()])
+        copies = {keys[row] for row in near_copies(sketches[0], sketches[1:]).tolist()}
+        self._texts = {key: text for key, text in self._texts.items() if key not in copies}
+        return list(copies)
 
-    def _finding(self, items: Sequence[Item]) -> Finding:
-        unjudged = [item for item in items if item.standing.verdict is None][:_MOST_POSTS]
-        keys = [item.key for item in unjudged]
-        with self._database.read() as connection:
-            since = connection.scalar(
-                sa.select(posts.c.received).where(among(posts.c.key, keys[:1]))
-            )
-        accounts = Counter(account for item in unjudged for account in item.standing.reports)
-        return Finding(None, since or 0, keys, dict(accounts))
+    def _flood(self, keys: list[int]) -> Incident:
+        with self._database.read() as tx:
+            unjudged = [it for it in read_items(tx, keys) if it.standing.verdict is None]
+            del unjudged[_MOST_POSTS:]
+            keys = [item.key for item in unjudged]
+            since = min(tx.find(posts.c.received, among(posts.c.key, keys)), default=0)
+        accounts = Counter(name for item in unjudged for name in item.standing.reports)
+        return Incident("flood", None, since, keys, dict(accounts))
 
 
 def _sketches(texts: list[str]) -> Sketches:

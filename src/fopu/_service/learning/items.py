@@ -1,6 +1,6 @@
 """A stored post with all that is known of it, in the form in which a model learns it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from fopu._models.moderator import Moderator
 from fopu._models.reasons import OTHER
 from fopu._models.reports import Reports
 from fopu._models.views import parts_of
+from fopu._service.storage import Transaction, among
 from fopu._service.storage.schema import outcomes, posts
 from fopu._service.storage.standing import Standing, standings
 from fopu._text import Texts
@@ -30,20 +31,18 @@ class Item(NamedTuple):
     picked: int | None = None  # not None if it was ever in the queue for teaching
 
 
-def read_items(
-    connection: sa.Connection, *chosen: sa.ColumnElement[bool], bare: bool = False
-) -> list[Item]:
-    """The chosen posts that still have their text, oldest first. `bare` leaves their events out."""
-    rows = connection.execute(
+def read_items(tx: Transaction, keys: Iterable[int]) -> list[Item]:
+    """Those of these posts that still have their text, oldest first."""
+    rows = tx.rows(
         sa.select(*posts.c["key", "id", "text", "group_name"], *outcomes.c["chance", "picked"])
         .outerjoin(outcomes, outcomes.c.post == posts.c.key)
-        .where(posts.c.text.is_not(None), *chosen)
+        .where(among(posts.c.key, keys), posts.c.text.is_not(None))
         .order_by(posts.c.key)
-    ).all()
-    now = standings(connection, [] if bare else [row[1] for row in rows])
+    )
+    now = standings(tx, [row[1] for row in rows])
     return [
-        Item(key, post, text.decode(), group, now.get(post, _NO_NEWS), *choice)
-        for key, post, text, group, *choice in rows
+        Item(key, post, text.decode(), group, now.get(post, _NO_NEWS), chance, picked)
+        for key, post, text, group, chance, picked in rows
     ]
 
 

@@ -5,30 +5,25 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import sqlalchemy as sa
-
-from fopu._base import modelfile
-from fopu._base.errors import DivergenceError, FopuError
 from fopu._models.moderator import Moderator
-from fopu._models.views import forget_posts, parts_of, state_of, with_todays_reading
-from fopu._service.learning import guard, lessons, relearning
-from fopu._service.learning.rescoring import Rescoring
+from fopu._models.views import forget_posts, parts_of, with_todays_reading
+from fopu._service.learning import lessons, trials
 from fopu._service.learning.shelf import Shelf
 from fopu._service.learning.triage import Triage
-from fopu._service.learning.trials import Trials
 from fopu._service.settings import Settings
-from fopu._service.storage import erasure, expiry, guidelines, incidents, versions
-from fopu._service.storage.database import Database, Row, in_chunks
-from fopu._service.storage.schema import progress
+from fopu._service.storage import Database, Row, Transaction, erasure, expiry, incidents, versions
+from fopu._service.storage.guidelines import entailment_model
+from fopu._service.storage.standing import Kind
 from fopu._text.folding import LATEST
 
 logger = logging.getLogger("fopu")
 
 _FIRST_CHECKPOINT_ROWS = 200
+_ERASED_AT_ONCE = 1_000
 
 
 class SupersededError(Exception):
-    """A rollback, an import or another learner moved the head. Start again from the new one."""
+    """An admin or another learner moved the head. Start again from the new one."""
 
 
 class Learner:
@@ -37,43 +32,38 @@ class Learner:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self.shelf = Shelf(database)
-        self.triage, self.trials = Triage(database, self.shelf), Trials(database, self.shelf)
-        self.rescoring = Rescoring(database, self.shelf, self.triage)
-        with database.read() as connection:
-            self._head = versions.get(connection, versions.head_number(connection))
-            content = versions.content(connection, self._head.number)
-            self.lesson: int = connection.execute(sa.select(progress.c.lesson)).scalar_one()
+        self.triage = Triage(database, self.shelf)
         self.erased = True  # texts may linger in the database's files
-        self.model = versions.unpack(content)
-        self._unsaved_rows = 0
-        for number in range(self._head.lesson + 1, self.lesson + 1):
-            with database.read() as connection:
-                lesson = lessons.recall(connection, number)
+        self.carry_on: Callable[[], bool] = lambda: True  # asked between a long job's steps
+        with database.read() as tx:
+            self._head, self._lesson = versions.head(tx), int(tx.progress.lesson)
+        self.model, self._unsaved_rows = versions.load(database, self._head.number), 0
+        for number in range(self._head.lesson + 1, self._lesson + 1):
+            with database.read() as tx:
+                lesson = lessons.recall(tx, number)
             self._teach(lesson)
 
     def step(self) -> int:
         """Decide some new posts, and learn one lesson. Counts the posts or events dealt with."""
         decided = self.triage.step()
-        with self._database.read() as connection:
-            cursor = self._require_head(connection).post_cursor
-            stalled = expiry.stalled_by_the_future(connection, cursor)
-            plan = lessons.plan_next(connection, self._settings.wait)
+        with self._database.read() as tx:
+            cursor = self._require_head(tx).post_cursor
+            stalled = expiry.stalled_by_the_future(tx, cursor)
+            plan = lessons.plan_next(tx, self._settings.wait)
         if stalled:
-            with self.write() as connection:
-                expiry.redate(connection, cursor)
+            with self.write() as tx:
+                expiry.redate(tx, cursor)
         if plan is None:
             return decided + stalled
-        number = self.lesson + bool(plan.lesson)
-        with self.write() as connection:
-            lessons.commit(connection, plan, number)
-        self.lesson = number
-        self.erased |= plan.erases
+        with self.write() as tx:
+            self._lesson = plan.commit(tx)
+        self.erased |= any(event.kind == Kind.DELETE for event in plan.news)
         self._teach(plan.lesson)
-        return max(plan.size, decided)
+        return max(len(plan.due), len(plan.news), decided)
 
     @property
     def unsaved(self) -> bool:
-        return self.lesson > self._head.lesson
+        return self._lesson > self._head.lesson
 
     @property
     def checkpoint_due(self) -> bool:
@@ -83,130 +73,99 @@ class Learner:
         return self.unsaved and (on_time or doubled)
 
     def checkpoint(self) -> None:
-        with self._publishing(self.model, "learned", self._head):
-            pass
+        self._publish(self.model, "learned", self._head)
 
-    def change_guidelines(self, changes: guidelines.Changes) -> None:
-        """Make a version with them. The guard judges what was learned, and not the change."""
-        if self.unsaved:
-            self.checkpoint()
-        before = parts_of(self.model)[0].guidelines
-        try:
-            guidelines.make(self.model, changes)
-        except FopuError as error:
-            logger.error("The guidelines stay as they were. %s", error)
-        if parts_of(self.model)[0].guidelines != before:
-            with self._publishing(self.model, "guided", self._head, guard.Trial(self._head.held)):
-                pass
-        with self.write() as connection:
-            guidelines.settle(connection, changes)
-
-    def rebuild(self, carry_on: Callable[[], bool] = lambda: True) -> None:
+    def rebuild(self) -> None:
         """Teach the first model every post that remains, each as it stands now."""
-        self._learn_again("rebuilt", carry_on)
+        self._learn_again("rebuilt")
 
-    def relearn(self, carry_on: Callable[[], bool] = lambda: True) -> None:
+    def relearn(self) -> None:
         """Unlearn what was taken back, by learning on from a version that never knew it."""
-        self._learn_again("relearned", carry_on)
+        self._learn_again("relearned")
 
     def expire(self) -> int:
         """Apply the retention, unless a crash now would need old texts to teach a lesson again."""
         if self.unsaved:
             return 0
-        retention = self._settings.retention
-        with self.write() as connection:
-            cutoff = max(expiry.trusted_time(connection, retention) - retention, 0)
-            versions.forget(connection, cutoff)
-            dropped = expiry.expire(connection, cutoff)
+        with self.write() as tx:
+            dropped = expiry.expire(tx, self._settings.retention)
         self.erased |= bool(dropped)
         return dropped
 
-    def erase(self, carry_on: Callable[[], bool] = lambda: True) -> None:
+    def erase(self) -> None:
         """Take what is left of the deleted posts out of every version, and then the database."""
-        with self._database.read() as connection:
-            deleted, numbers = erasure.waiting(connection), versions.kept_numbers(connection)
-        if not deleted.ids:
+        with self._database.read() as tx:
+            (ids, texts), kept = erasure.waiting(tx), versions.kept(tx)
+        if not ids:
             return
-        forget_posts(self.model, *deleted)
-        for number in numbers:
-            if not carry_on():
+        forget_posts(self.model, ids, texts)
+        for version in kept:
+            if not self.carry_on():
                 return
-            with self._database.read() as connection:
-                self._require_head(connection)
-                content = versions.content(connection, number)
-            if forget_posts(model := versions.unpack(content), *deleted):
-                content = modelfile.dumps(state_of(model))
-                with self.write() as connection:
-                    versions.rewrite(connection, number, content)
-        for some in in_chunks(deleted.ids):
-            with self.write() as connection:
-                erasure.finish(connection, some)
+            with self._database.read() as tx:
+                self._require_head(tx)
+                file = versions.content(tx, version.number)
+            if forget_posts(model := versions.unpack(file), ids, texts):
+                file = versions.file_of(model)
+                with self.write() as tx:
+                    versions.rewrite(tx, version.number, file)
+        for start in range(0, len(ids), _ERASED_AT_ONCE):
+            with self.write() as tx:
+                erasure.finish(tx, ids[start : start + _ERASED_AT_ONCE])
         self.erased = True
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def write(self) -> Iterator[Transaction]:
         """Write only as the learner of the head: one that lost its lock cannot do harm."""
-        with self._database.write() as connection:
-            self._require_head(connection)
-            yield connection
+        with self._database.write() as tx:
+            self._require_head(tx)
+            yield tx
 
-    def _require_head(self, connection: sa.Connection) -> Row:
-        state = connection.execute(sa.select(progress)).one()
-        if (versions.head_number(connection), state.lesson) != (self._head.number, self.lesson):
+    def _require_head(self, tx: Transaction) -> Row:
+        state = tx.progress
+        if (versions.head_number(tx), state.lesson) != (self._head.number, self._lesson):
             raise SupersededError
         return state
 
     def _teach(self, lesson: lessons.Lesson) -> None:
-        _teach_safely(self.model, lesson)
+        lesson.teach(self.model)
         self._unsaved_rows += len(lesson.learn)
 
-    def _learn_again(self, origin: versions.Origin, carry_on: Callable[[], bool]) -> None:
-        database, base = self._database, None
-        with database.read() as connection:
-            asked = self._require_head(connection)
+    def _learn_again(self, origin: versions.Origin) -> None:
+        with self._database.read() as tx:
+            asked, base = self._require_head(tx), None
             if origin == "relearned":
-                base = versions.ancestor_before(connection, self._head, asked.relearn_since)
-            parent = base or versions.get(connection, self._head.root)
-            model = versions.unpack(versions.content(connection, parent.number))
-        edition = parts_of(model)[0].edition
+                base = versions.ancestor_before(tx, self._head, asked.relearn_since)
+            parent = base or versions.get(tx, self._head.root)
+        model, today = versions.load(self._database, parent.number), self.model
         # What a rebuild gained must outlast a return to an older version.
-        if edition < (LATEST if origin == "rebuilt" else parts_of(self.model)[0].edition):
+        wanted = LATEST if origin == "rebuilt" else parts_of(today)[0].edition
+        if parts_of(model)[0].edition < wanted:
             model = with_todays_reading(model)
-        if model.guidelines != self.model.guidelines:
-            entailment_model = guidelines.entailment_model(self.model)
-            model.set_guidelines(self.model.guidelines, entailment_model=entailment_model)
-        for lesson in relearning.lessons_after(database, base, asked.post_cursor):
-            if not carry_on():
+        if model.guidelines != today.guidelines:
+            model.set_guidelines(today.guidelines, entailment_model=entailment_model(today))
+        for lesson in lessons.since(self._database, base, asked.post_cursor):
+            if not self.carry_on():
                 return
-            _teach_safely(model, lesson)
-        with self._publishing(model, origin, parent) as (connection, number):
-            if origin == "rebuilt":
-                connection.execute(progress.update().values(rebuild_wanted=False))
-            unchanged = progress.update().filter_by(relearn_by=asked.relearn_by)
-            if connection.execute(unchanged.values(relearn_since=None, relearn_by=None)).rowcount:
-                incidents.note_recovery(connection, number)
+            lesson.teach(model)
+        self._publish(model, origin, parent, asked.relearn_by)
 
-    @contextmanager
-    def _publishing(
+    def _publish(
         self,
         model: Moderator,
         origin: versions.Origin,
         parent: versions.Version,
-        trial: guard.Trial | None = None,
-    ) -> Iterator[tuple[sa.Connection, int]]:
-        """Make `model` the head. Gives the transaction that does so, and the version's number."""
-        packed, trial = versions.Packed.of(model), trial or self.trials.of_new(model)
-        with self.write() as connection:
-            head = versions.add(connection, packed, origin, parent, *trial)
-            yield connection, head.number
+        relearned_for: float | None = None,
+    ) -> None:
+        """Make `model` the head. `relearned_for` tells which request to relearn it answers."""
+        packed, (held, figures) = versions.Packed.of(model), trials.of_new(self.shelf, model)
+        with self.write() as tx:
+            head = versions.add(tx, packed, origin, parent, held=held, trial=figures)
+            if origin == "rebuilt":
+                tx.set_progress(rebuild_wanted=False)
+            if relearned_for and tx.progress.relearn_by == relearned_for:
+                tx.set_progress(relearn_since=None, relearn_by=None)
+                incidents.note_recovery(tx, head.number)
         self.model, self._head, self._unsaved_rows = model, head, 0
-        if trial.objection:
-            logger.warning("Version %d is held back. %s", head.number, trial.objection)
-
-
-def _teach_safely(model: Moderator, lesson: lessons.Lesson) -> None:
-    # The same lesson would diverge again after a restart, and learning would never get past it.
-    try:
-        lesson.teach(model)
-    except DivergenceError as error:
-        logger.error("The rest of a lesson was skipped. %s", error)
+        if held:
+            logger.warning("Version %d is held back. %s", head.number, held)

@@ -2,28 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from threading import Event
 
-import sqlalchemy as sa
-
-from fopu._service.learning import auditing, picking, sampling, triage, watch
+from fopu._service.learning import auditing, picking, triage, trials, watch
 from fopu._service.learning.learner import Learner, SupersededError
 from fopu._service.learning.lessons import POSTS_PER_LESSON
+from fopu._service.learning.rescoring import Rescoring
 from fopu._service.settings import MINUTE, Settings
-from fopu._service.storage import search
-from fopu._service.storage.database import Database, Row, StorageError
-from fopu._service.storage.schema import progress
+from fopu._service.storage import Database, Row, StorageError, search
 
 logger = logging.getLogger("fopu")
 
 _PAUSE_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
-_HEARTBEAT_SECONDS = 10.0
-_ERASURE_SECONDS = 30 * MINUTE  # each erasure reads every version, and may write each again
-_AUDIT_SECONDS = 2.0
-_AUDIT_SHARE_OF_TIME = 0.1
 _AUDIT_DELAY_WHEN_BEHIND = MINUTE  # the posts that wait would outdate it within seconds
 
 
@@ -32,8 +24,11 @@ def learn_until(stop: Event, database: Database, settings: Settings) -> None:
     while not stop.is_set():
         try:
             with database.leadership() as confirm:
-                if confirm:
-                    _lead(stop, database, settings, confirm)
+                while confirm and not stop.is_set():
+                    try:
+                        _Duties(stop, database, settings, confirm).keep()
+                    except SupersededError:
+                        logger.info("The newest version changed; learning goes on from it.")
         except StorageError as error:
             if str(error) != complaint:
                 logger.error("%s. Learning waits for it.", error)
@@ -41,33 +36,34 @@ def learn_until(stop: Event, database: Database, settings: Settings) -> None:
         stop.wait(_RETRY_SECONDS)
 
 
-def _lead(
-    stop: Event, database: Database, settings: Settings, confirm: Callable[[], object]
-) -> None:
-    while not stop.is_set():
-        try:
-            _Duties(stop, database, settings, confirm).keep()
-        except SupersededError:
-            logger.info("The newest version changed; learning goes on from it.")
+def oversee(database: Database, learner: Learner) -> None:
+    lexicon = learner.model.lexicon
+    auditing.refresh(database, lexicon.names if lexicon else ())
+    watch.look(learner.shelf, learner.model)
+    trials.follow_up(learner.shelf, learner.write)
+    triage.note_pace(database)
 
 
-class _Allowance:
-    """A `share` of all time for one chore, of which it may save up `most` seconds."""
+class _Chore:
+    """Work that is done at most `every` so many seconds, and in a `share` of all time.
 
-    def __init__(self, share: float, most: float) -> None:
-        self._share, self._most = share, most
-        self._full_at = time.monotonic()
+    Of that share it may have `saved` up so many seconds.
+    """
 
-    @property
-    def is_left(self) -> bool:
-        return (self._full_at - time.monotonic()) * self._share < self._most
+    def __init__(
+        self, work: Callable[[], int | None], every: float = 0, share: float = 1, saved: float = 0
+    ) -> None:
+        self._work, self._every, self._share, self._saved = work, every, share, saved
+        self.due = 0.0
 
-    @contextmanager
-    def spent(self) -> Iterator[None]:
-        began = time.process_time()
-        yield
-        cost = (time.process_time() - began) / self._share
-        self._full_at = max(self._full_at, time.monotonic()) + cost
+    def __call__(self, delay: float = 0) -> int:
+        """Do it if it has been due for `delay` seconds, and count what was done."""
+        if time.monotonic() < self.due + delay:
+            return 0
+        began, done = time.process_time(), self._work()
+        rest = max((time.process_time() - began) / self._share, self._every)
+        self.due = max(self.due, time.monotonic() - self._saved / self._share) + rest
+        return done or 0
 
 
 class _Duties:
@@ -75,50 +71,43 @@ class _Duties:
         self, stop: Event, database: Database, settings: Settings, confirm: Callable[[], object]
     ) -> None:
         self._stop, self._database, self._confirm = stop, database, confirm
-        self._learner = Learner(database, settings)
-        self._expiry_interval = min(MINUTE, settings.retention)
-        self._next_heartbeat = self._next_expiry = self._next_erasure = 0.0
-        self._next_audit = time.monotonic() + _AUDIT_SECONDS
+        self._learner = learner = Learner(database, settings)
+        learner.carry_on = self._between_lessons
         self._unaudited, self._uncompacted = True, False
+        self._heartbeat = _Chore(self._beat, every=10)
+        self._expiry = _Chore(self._expire, every=min(MINUTE, settings.retention))
+        self._erasure = _Chore(learner.erase, every=30 * MINUTE)  # it may rewrite every version
+        self._oversight = _Chore(self._oversee, every=2, share=0.1)
+        self._oversight.due = time.monotonic() + 2
         # A neural model could rescore all day, and a large index takes seconds to compact.
-        self._rescoring, self._compacting = _Allowance(0.2, 30), _Allowance(0.01, 1)
+        self._rescoring = _Chore(Rescoring(database, learner.triage).step, share=0.2, saved=30)
+        self._compaction = _Chore(self._compact, share=0.01, saved=1)
 
     def keep(self) -> None:
-        learner = self._learner
         self._carry_on()
         logger.info("This replica is learning.")
         while self._carry_on():
-            handled = learner.step()
-            self._unaudited |= handled > 0
-            self._make_version()
-            if self._state().picks_wanted:
-                learner.step()  # the verdict that came just before the wish
-                picking.pick_anew(self._database, learner.model)
+            handled, state = self._learner.step(), self._database.progress()
+            self._unaudited |= self._make_version(state) or handled > 0
+            if state.picks_wanted:
+                self._learner.step()  # the verdict that came just before the wish
+                picking.pick_anew(self._database, self._learner.model)
             self._tidy()
             is_behind = handled >= POSTS_PER_LESSON
-            if time.monotonic() >= self._next_audit + is_behind * _AUDIT_DELAY_WHEN_BEHIND:
-                self._oversee()
-            if not is_behind and not self._do_chores():
+            if self._unaudited:
+                self._oversight(delay=is_behind * _AUDIT_DELAY_WHEN_BEHIND)
+            if is_behind:  # the rest can wait until all that is due is learned
+                continue
+            if max(search.index_next(self._database), self._rescoring()) < POSTS_PER_LESSON:
                 self._stop.wait(_PAUSE_SECONDS)  # a trickle is learned better in fewer lessons
-        if learner.unsaved:
-            learner.checkpoint()
-
-    def _do_chores(self) -> bool:
-        """What can wait until all that is due is learned. True if there is much more of it."""
-        indexed, rescored = search.index_next(self._database), 0
-        if self._rescoring.is_left:
-            with self._rescoring.spent():
-                rescored = self._learner.rescoring.step()
-        return max(indexed, rescored) >= POSTS_PER_LESSON
+        if self._learner.unsaved:
+            self._learner.checkpoint()
 
     def _carry_on(self) -> bool:
         self._confirm()
-        if time.monotonic() >= self._next_heartbeat:
-            with self._learner.write() as connection:
-                connection.execute(progress.update().values(learner_seen=time.time()))
-            self._next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
-        if self._state().sample_wanted:
-            sampling.top_up(self._database)
+        self._heartbeat()
+        if self._database.progress().sample_wanted:
+            auditing.fill_sample(self._database)
         return not self._stop.is_set()
 
     def _between_lessons(self) -> bool:
@@ -126,56 +115,42 @@ class _Duties:
         self._learner.triage.step()
         return self._carry_on()
 
-    def _state(self) -> Row:
-        with self._database.read() as connection:
-            return connection.execute(sa.select(progress)).one()
-
-    def _make_version(self) -> None:
-        learner, state = self._learner, self._state()
-        taken_back = state.relearn_by is not None
-        if state.guidelines_wanted:
-            learner.change_guidelines(state.guidelines_wanted)
-        elif state.rebuild_wanted:
-            learner.rebuild(self._between_lessons)
-        elif taken_back and (learner.checkpoint_due or state.relearn_by <= time.time()):
-            learner.relearn(self._between_lessons)
-            self._next_audit = 0  # someone is watching for the warnings to go
+    def _make_version(self, state: Row) -> bool:
+        learner = self._learner
+        if state.rebuild_wanted:
+            learner.rebuild()
+        elif state.relearn_by and (learner.checkpoint_due or state.relearn_by <= time.time()):
+            learner.relearn()
+            self._oversight.due = 0  # someone is watching for the warnings to go
         elif learner.checkpoint_due:
             learner.checkpoint()
         else:
-            return
-        self._unaudited = True
+            return False
+        return True
 
     def _tidy(self) -> None:
         learner = self._learner
-        if time.monotonic() >= self._next_expiry and not learner.unsaved:
-            while learner.expire() and self._carry_on():
-                self._stop.wait(_PAUSE_SECONDS)  # let events in between
-            self._next_expiry = time.monotonic() + self._expiry_interval
-        if time.monotonic() >= self._next_erasure:
-            learner.erase(self._between_lessons)
-            self._next_erasure = time.monotonic() + _ERASURE_SECONDS
+        if not learner.unsaved:
+            self._expiry()
+        self._erasure()
         self._uncompacted |= learner.erased
-        if self._uncompacted and self._compacting.is_left:
-            with self._compacting.spent():
-                while search.compact(self._database) and self._between_lessons():
-                    pass
-            self._uncompacted, learner.erased = False, True
-        if learner.erased:
-            learner.erased = not self._database.scrub()
+        if self._uncompacted:
+            self._compaction()
+        learner.erased = learner.erased and not self._database.scrub()
+
+    def _beat(self) -> None:
+        with self._learner.write() as tx:
+            tx.set_progress(learner_seen=time.time())
+
+    def _expire(self) -> None:
+        while self._learner.expire() and self._carry_on():
+            self._stop.wait(_PAUSE_SECONDS)  # let events in between
+
+    def _compact(self) -> None:
+        while search.compact(self._database) and self._between_lessons():
+            pass
+        self._uncompacted, self._learner.erased = False, True
 
     def _oversee(self) -> None:
-        if not self._unaudited:
-            return
-        began = time.process_time()
         oversee(self._database, self._learner)
-        pause = (time.process_time() - began) / _AUDIT_SHARE_OF_TIME
-        self._next_audit, self._unaudited = time.monotonic() + max(pause, _AUDIT_SECONDS), False
-
-
-def oversee(database: Database, learner: Learner) -> None:
-    lexicon = learner.model.lexicon
-    auditing.refresh(database, lexicon.names if lexicon else ())
-    watch.look(database, learner.shelf, learner.model)
-    learner.trials.follow_up(learner.write)
-    triage.note_pace(database)
+        self._unaudited = False

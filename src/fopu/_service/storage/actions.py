@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from fopu._service.storage import Transaction
 from fopu._service.storage.schema import actions
 
 Kind = Literal[
@@ -36,18 +37,24 @@ ABOUT_POSTS = (*ON_POSTS, "precedent_removed")
 PLATFORM, COMMAND_LINE = "(platform)", "(command line)"
 
 
-def entry(actor: str, kind: Kind, subject: object = None, /, **detail: Any) -> dict[str, Any]:
+def entry(actor: str | None, kind: Kind, subject: object, /, **detail: Any) -> dict[str, Any]:
     about = None if subject is None else str(subject)
     return {"at": time.time(), "actor": actor, "kind": kind, "subject": about, "detail": detail}
 
 
-def note(
-    connection: sa.Connection, actor: str, kind: Kind, subject: object = None, /, **detail: Any
-) -> None:
-    connection.execute(actions.insert(), entry(actor, kind, subject, **detail))
+def note(tx: Transaction, kind: Kind, subject: object = None, /, **detail: Any) -> None:
+    tx.insert(actions, entry(tx.actor, kind, subject, **detail))
 
 
-def last_judge(connection: sa.Connection, post_id: str) -> str | None:
-    verdicts = sa.select(actions.c.actor).filter_by(subject=post_id, kind="verdict")
-    judge: str | None = connection.scalar(verdicts.order_by(actions.c.key.desc()).limit(1))
+def last_judge(tx: Transaction, post_id: str) -> str | None:
+    judge: str | None = tx.scalar(_latest("actor", kind="verdict", subject=post_id))
     return judge
+
+
+def last_flags(tx: Transaction, kind: Kind) -> dict[str, Any]:
+    """The detail of the last such change that the command line made."""
+    return tx.scalar(_latest("detail", kind=kind, actor=COMMAND_LINE)) or {}
+
+
+def _latest(column: str, **equal: str) -> sa.Select[Any]:
+    return sa.select(actions.c[column]).filter_by(**equal).order_by(actions.c.key.desc()).limit(1)

@@ -4,87 +4,62 @@ import hashlib
 import secrets
 import time
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
 from fopu._base.arrays import Keys
 from fopu._service.events import KNOWN_BY_TEXT
-from fopu._service.storage import rules
+from fopu._service.storage import Transaction, among, rules
 from fopu._service.storage.actions import ABOUT_POSTS
-from fopu._service.storage.bulk import among
-from fopu._service.storage.schema import (
-    actions,
-    events,
-    incidents,
-    outcomes,
-    posts,
-    precedents,
-    progress,
-)
+from fopu._service.storage.schema import actions, events, incidents, outcomes, posts, precedents
 from fopu._service.storage.standing import Kind, event_row
 
 
-class Deleted(NamedTuple):
-    """What a model may know deleted posts by."""
-
-    ids: list[str]
-    texts: Keys
-
-
-def waiting(connection: sa.Connection) -> Deleted:
-    kinds = events.c.kind.in_([Kind.DELETE.value, Kind.BLANK.value])
-    rows = connection.execute(sa.select(events.c.post_id, events.c.token).where(kinds)).all()
-    texts = [int(token) for _, token in rows if token]
-    return Deleted(sorted({post for post, _ in rows}), np.array(texts, np.uint64))
+def waiting(tx: Transaction) -> tuple[list[str], Keys]:
+    """What a model may know the deleted posts by: their ids, and the hashes of their texts."""
+    rows = tx.rows(events.select().where(events.c.kind.in_([Kind.DELETE, Kind.BLANK])))
+    texts = [int(row.token) for row in rows if row.token]
+    return sorted({row.post_id for row in rows}), np.array(texts, np.uint64)
 
 
-def finish(connection: sa.Connection, ids: Collection[str]) -> None:
+def finish(tx: Transaction, ids: Collection[str]) -> None:
     """Take these ids out of every table. A salted hash of each turns away news that comes late."""
-    _unlink_reports(connection, ids)
-    _unlink_verdicts(connection, ids)
-    connection.execute(events.delete().where(among(events.c.post_id, ids)))
-    connection.execute(posts.delete().where(among(posts.c.id, ids)))
-    salt = connection.execute(sa.select(progress.c.salt)).scalar_one()
+    # A report stays its reporter's, for the cap and for muting, and names no post.
+    unnamed = {post: {"post_id": secrets.token_hex(12)} for post in ids}
+    tx.update_each(events.c.post_id, unnamed, events.c.kind == Kind.REPORT)
+    _unlink_verdicts(tx, ids)
+    tx.delete(events, among(events.c.post_id, ids))
+    tx.delete(posts, among(posts.c.id, ids))
     # A hash of such an id would still confirm a guess at the text.
-    marks = [_mark(post, salt) for post in ids if not post.startswith(KNOWN_BY_TEXT)]
-    if marks:
-        now = time.time()
-        connection.execute(events.insert(), [event_row(mark, Kind.ERASED, now) for mark in marks])
+    marks = _marks(tx, (post for post in ids if not post.startswith(KNOWN_BY_TEXT)))
+    tx.insert(events, *(event_row(mark, Kind.ERASED, time.time()) for mark in marks))
 
 
-def erased(connection: sa.Connection, ids: Iterable[str], salt: bytes) -> set[str]:
+def erased(tx: Transaction, ids: Iterable[str]) -> set[str]:
     """Those of these posts whose erasure is finished."""
-    marks = {_mark(post, salt): post for post in ids}
-    found = connection.scalars(sa.select(events.c.post_id).where(among(events.c.post_id, marks)))
-    return {marks[mark] for mark in found}
+    marks = _marks(tx, ids)
+    return {marks[mark] for mark in tx.find(events.c.post_id, among(events.c.post_id, marks))}
 
 
-def _mark(post: str, salt: bytes) -> str:
+def salted(name: str, salt: bytes) -> str:
+    return hashlib.blake2b(name.encode(), key=salt, digest_size=12).hexdigest()
+
+
+def _marks(tx: Transaction, ids: Iterable[str]) -> dict[str, str]:
     """No post's id has a line break, so none is taken for a mark."""
-    return "erased\n" + hashlib.blake2b(post.encode(), key=salt, digest_size=12).hexdigest()
+    salt = tx.progress.salt
+    return {f"erased\n{salted(post, salt)}": post for post in ids}
 
 
-def _unlink_reports(connection: sa.Connection, ids: Collection[str]) -> None:
-    """A report stays its reporter's, for the cap and for muting, and names no post."""
-    theirs = events.update().filter_by(kind=Kind.REPORT.value, post_id=sa.bindparam("old"))
-    names = [{"old": post, "new": secrets.token_hex(12)} for post in ids]
-    connection.execute(theirs.values(post_id=sa.bindparam("new")), names)
-
-
-def _unlink_verdicts(connection: sa.Connection, ids: Collection[str]) -> None:
+def _unlink_verdicts(tx: Transaction, ids: Collection[str]) -> None:
     """The team's log still says who judged, and when."""
-    logged = actions.update().where(among(actions.c.subject, ids), actions.c.kind.in_(ABOUT_POSTS))
-    connection.execute(logged.values(subject=None))
-    if connection.execute(precedents.delete().where(among(precedents.c.post_id, ids))).rowcount:
-        rules.announce_change(connection)  # a replica may not have seen these rows yet
-        copies = outcomes.update().where(
-            outcomes.c.cause == "verdict", among(outcomes.c.detail, ids)
-        )
-        connection.execute(copies.values(detail=None))
+    tx.update(actions, among(actions.c.subject, ids), actions.c.kind.in_(ABOUT_POSTS), subject=None)
+    if tx.delete(precedents, among(precedents.c.post_id, ids)):
+        rules.announce_change(tx)  # a replica may not have seen these rows yet
+        copies = outcomes.c.cause == "verdict", among(outcomes.c.detail, ids)
+        tx.update(outcomes, *copies, detail=None)
     gone = set(ids)
-    for handled in connection.execute(sa.select(incidents.c.key, incidents.c.remedy)).all():
-        if handled.remedy and gone.intersection(subjects := handled.remedy["subjects"]):
-            remedy = handled.remedy | {"subjects": [it for it in subjects if it not in gone]}
-            connection.execute(incidents.update().filter_by(key=handled.key).values(remedy=remedy))
+    for key, remedy in tx.mapping(incidents.c.key, incidents.c.remedy).items():
+        if remedy and gone.intersection(remedy["subjects"]):
+            remedy["subjects"] = [each for each in remedy["subjects"] if each not in gone]
+            tx.update(incidents, incidents.c.key == key, remedy=remedy)

@@ -5,88 +5,74 @@ import time
 import sqlalchemy as sa
 
 from fopu._service.settings import DAY, MINUTE
-from fopu._service.storage import rules, search
+from fopu._service.storage import Transaction, among, rules, schema, search
 from fopu._service.storage.actions import ON_POSTS
-from fopu._service.storage.schema import (
-    actions,
-    cases,
-    events,
-    incidents,
-    lessons,
-    orders,
-    outcomes,
-    posts,
-    precedents,
-    progress,
-    tags,
-)
+from fopu._service.storage.schema import actions, events, lessons, posts, precedents, versions
 
 GRACE_SECONDS = DAY  # for which a leap of the clock is not believed
 _LEAP_SECONDS = 2 * DAY
 _SKEW_SECONDS = MINUTE  # that replicas' clocks may differ by
+_AT_ONCE = 5_000
 
 
-def trusted_time(connection: sa.Connection, retention: float) -> float:
-    """The time now, or an earlier one if the clock has lately leapt ahead.
+def stalled_by_the_future(tx: Transaction, cursor: int) -> bool:
+    return _first_received(tx, cursor) > time.time() + _SKEW_SECONDS
 
-    A wrong clock must not make posts expire.
-    """
-    state, now = connection.execute(sa.select(progress)).one(), time.time()
-    oldest = connection.scalar(sa.select(posts.c.received).order_by(posts.c.key).limit(1))
-    if now - (state.clock or now) > _LEAP_SECONDS and (oldest or now) < now - retention:
+
+def redate(tx: Transaction, cursor: int) -> None:
+    """Posts that came while the clock was ahead would hold up all behind them. Date them now."""
+    now = time.time()
+    for name in ("received", "published"):
+        tx.update(posts, posts.c.key > cursor, posts.c[name] > now, **{name: now})
+    tx.set_progress(clock_fell=now)
+
+
+def expire(tx: Transaction, retention: float) -> int:
+    """Drop a share of what is older than `retention` and the learner has passed. Count the rows."""
+    state, cutoff = tx.progress, max(_trusted_time(tx, retention) - retention, 0)
+
+    def expired(key: sa.Column[int], time: sa.Column[float], cursor: int) -> sa.Select[int]:
+        first_young = tx.scalar(sa.select(key).where(time >= cutoff).order_by(key).limit(1))
+        last = cursor if first_young is None else min(cursor, first_young - 1)
+        return sa.select(key).where(key <= last).order_by(key).limit(_AT_ONCE).correlate(None)
+
+    old_posts = tx.scalars(expired(posts.c.key, posts.c.received, state.post_cursor)).all()
+    old_lessons = expired(lessons.c.number, lessons.c.created, state.lesson)
+    old_events = expired(events.c.key, events.c.received, state.event_cursor)
+    # A report that came before its post stays as long as the post does.
+    old_events = old_events.where(~sa.exists().where(posts.c.id == events.c.post_id))
+    rules.remove_precedents(tx, tx.find(posts.c.id, among(posts.c.key, old_posts)))
+    search.forget(tx, among(posts.c.key, old_posts))
+    # The record of a version goes after its file. An import's stays, to be recognised.
+    gone = versions.c.number.not_in(sa.select(schema.model_files.c.version))
+    tx.delete(versions, gone, versions.c.created < cutoff, versions.c.origin != "imported")
+    tx.delete(schema.audits, schema.audits.c.created < cutoff)
+    for table in (schema.cases, schema.tags, schema.outcomes):
+        tx.delete(table, among(table.c.post, old_posts))
+    return (
+        tx.delete(posts, among(posts.c.key, old_posts))
+        + tx.delete(events, events.c.key.in_(old_events))
+        + tx.delete(lessons, lessons.c.number.in_(old_lessons))
+        + tx.delete(precedents, precedents.c.made < cutoff, precedents.c.fingerprint.is_(None))
+        + tx.delete(actions, actions.c.at < cutoff, actions.c.kind.in_(ON_POSTS))
+        + tx.delete(schema.orders, schema.orders.c.created < cutoff)
+        + tx.delete(schema.incidents, schema.incidents.c.since < cutoff)
+    )
+
+
+def _trusted_time(tx: Transaction, retention: float) -> float:
+    """The time now; or an earlier one if the clock has lately leapt, and so made posts expire."""
+    state, now = tx.progress, time.time()
+    has_leapt = now - (state.clock or now) > _LEAP_SECONDS
+    if has_leapt and (_first_received(tx, 0) or now) < now - retention:
         leapt = min(state.clock_leapt or now, now)
         if now - leapt < GRACE_SECONDS:
-            connection.execute(progress.update().values(clock_leapt=leapt))
+            tx.set_progress(clock_leapt=leapt)
             return float(state.clock)
-    connection.execute(progress.update().values(clock=now, clock_leapt=None))
+    tx.set_progress(clock=now, clock_leapt=None)
     return now
 
 
-def stalled_by_the_future(connection: sa.Connection, cursor: int) -> bool:
-    first = sa.select(posts.c.received).where(posts.c.key > cursor).order_by(posts.c.key).limit(1)
-    return (connection.scalar(first) or 0) > time.time() + _SKEW_SECONDS
-
-
-def redate(connection: sa.Connection, cursor: int) -> None:
-    """Posts that came while the clock was ahead would hold up all behind them. Date them now."""
-    now = time.time()
-    for column in (posts.c.received, posts.c.published):
-        ahead = posts.update().where(posts.c.key > cursor, column > now)
-        connection.execute(ahead.values({column: now}))
-    connection.execute(progress.update().values(clock_fell=now))
-
-
-def expire(connection: sa.Connection, cutoff: float, limit: int = 5_000) -> int:
-    """Drop a share of what came before `cutoff` and the learner has passed. Count the rows."""
-    state = connection.execute(sa.select(progress)).one()
-
-    def expired(key: sa.Column[int], time: sa.Column[float], cursor: int) -> sa.Select[int]:
-        first_young = connection.scalar(sa.select(key).where(time >= cutoff).order_by(key).limit(1))
-        last = cursor if first_young is None else min(cursor, first_young - 1)
-        return sa.select(key).where(key <= last).order_by(key).limit(limit).correlate(None)
-
-    old_posts = expired(posts.c.key, posts.c.received, state.post_cursor)
-    old_lessons = expired(lessons.c.number, lessons.c.created, state.lesson)
-    # A report that came before its post stays as long as the post does.
-    old_events = expired(events.c.key, events.c.received, state.event_cursor).where(
-        ~sa.exists().where(posts.c.id == events.c.post_id)
-    )
-    judged = sa.select(posts.c.id).join(precedents, precedents.c.post_id == posts.c.id)
-    rules.remove_precedents(
-        connection, connection.scalars(judged.where(posts.c.key.in_(old_posts))).all()
-    )
-    search.forget(connection, posts.c.key.in_(old_posts))
-    on_posts = actions.c.kind.in_(ON_POSTS)
-    return sum(
-        connection.execute(deletion).rowcount
-        for deletion in (
-            *(it.delete().where(it.c.post.in_(old_posts)) for it in (cases, tags, outcomes)),
-            posts.delete().where(posts.c.key.in_(old_posts)),
-            events.delete().where(events.c.key.in_(old_events)),
-            lessons.delete().where(lessons.c.number.in_(old_lessons)),
-            precedents.delete().where(precedents.c.made < cutoff).filter_by(fingerprint=None),
-            actions.delete().where(actions.c.at < cutoff, on_posts),
-            orders.delete().where(orders.c.created < cutoff),
-            incidents.delete().where(incidents.c.since < cutoff),
-        )
-    )
+def _first_received(tx: Transaction, after: int) -> float:
+    later = sa.select(posts.c.received).where(posts.c.key > after)
+    return tx.scalar(later.order_by(posts.c.key).limit(1)) or 0.0

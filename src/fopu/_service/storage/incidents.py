@@ -1,11 +1,10 @@
 """Brigades, raids and floods. The learner finds them, and moderators deal with them."""
 
-from dataclasses import dataclass, replace
+import time
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-import sqlalchemy as sa
-
-from fopu._service.storage import versions
+from fopu._service.storage import Transaction, retraction, versions
 from fopu._service.storage.schema import incidents
 
 Kind = Literal["brigade", "raid", "flood"]
@@ -14,39 +13,35 @@ State = Literal["open", "recovering", "settled"]
 _MOST_LISTED = 100
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Incident:
-    key: int
     kind: Kind
     group_name: str | None
-    state: State
     since: float
     posts: list[int]  # their keys
     accounts: dict[str, int]  # how many of those posts each reported
-    baseline: int | None  # the version from before a brigade, which tells its posts from abuse
-    handled: float | None
-    remedy: dict[str, Any] | None  # the `action`, its `actor`, and the `subjects` that it changed
-    recovered: int | None  # the first version that is rid of it
+    baseline: int | None = None  # the version from before a brigade, which tells it from abuse
+    key: int = 0  # until it is stored
+    state: State = "open"
+    handled: float | None = None
+    remedy: dict[str, Any] | None = None  # its `action`, `actor`, and the `subjects` it changed
+    recovered: int | None = None  # the first version that is rid of it
 
     def misled(self, version: int, created: float) -> bool:
         """Whether that version came between its start and the recovery. A raid teaches none."""
         return self.kind != "raid" and created > self.since and version < (self.recovered or 0)
 
 
-def recent(
-    connection: sa.Connection, *chosen: sa.ColumnElement[bool], **equal: object
-) -> list[Incident]:
+def recent(tx: Transaction, *, floods: bool = True, **equal: object) -> list[Incident]:
     """Newest first."""
-    listing = incidents.select().where(*chosen).filter_by(**equal).order_by(incidents.c.key.desc())
-    found = [Incident(**row._asdict()) for row in connection.execute(listing.limit(_MOST_LISTED))]
+    listing = incidents.select().filter_by(**equal).order_by(incidents.c.key.desc())
+    listing = listing if floods else listing.where(incidents.c.kind != "flood")
+    found = [Incident(**row._asdict()) for row in tx.rows(listing.limit(_MOST_LISTED))]
     if not any(each.recovered for each in found):
         return found
     # An admin may have pinned a version that learned it, or the guard held the clean one back.
-    served = versions.get(connection, versions.served_number(connection))
-    while served.origin == "rollback" and served.parent:
-        try:
-            served = versions.get(connection, served.parent)
-        except versions.NoSuchVersionError:
+    for served in versions.lineage(tx, versions.served_number(tx)):
+        if served.origin != "rollback":
             break
     return [
         replace(it, state="recovering") if it.misled(served.number, served.created) else it
@@ -54,19 +49,20 @@ def recent(
     ]
 
 
-def of_reports(connection: sa.Connection, **equal: object) -> list[Incident]:
-    """The brigades and the raids."""
-    return recent(connection, incidents.c.kind != "flood", **equal)
+def add(tx: Transaction, incident: Incident) -> None:
+    tx.insert(incidents, {name: it for name, it in asdict(incident).items() if name != "key"})
 
 
-def unsettled(connection: sa.Connection) -> list[Incident]:
-    return [each for each in recent(connection) if each.state != "settled"]
+def amend(tx: Transaction, key: int, **changes: Any) -> None:
+    tx.update(incidents, incidents.c.key == key, **changes)
 
 
-def amend(connection: sa.Connection, key: int, **changes: Any) -> None:
-    connection.execute(incidents.update().filter_by(key=key).values(changes))
+def close(tx: Transaction, incident: Incident, *, unlearn: bool, **changes: Any) -> None:
+    state = "recovering" if unlearn else "settled"
+    amend(tx, incident.key, state=state, handled=time.time(), **changes)
+    if unlearn:
+        retraction.ask_to_relearn(tx, incident.since)
 
 
-def note_recovery(connection: sa.Connection, version: int) -> None:
-    recovering = incidents.update().filter_by(state="recovering")
-    connection.execute(recovering.values(state="settled", recovered=version))
+def note_recovery(tx: Transaction, version: int) -> None:
+    tx.update(incidents, incidents.c.state == "recovering", state="settled", recovered=version)

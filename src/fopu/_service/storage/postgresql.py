@@ -1,19 +1,17 @@
-"""PostgreSQL, which several replicas share."""
+"""PostgreSQL, which several replicas share. Its autovacuum clears erased rows."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from typing import Any
 
 import psycopg
 import sqlalchemy as sa
 
+from fopu._service.background import Job, in_background
 from fopu._service.storage.database import Database, StorageError
 
 _WRITER_LOCK, _LEADER_LOCK = 0x666F7075_01, 0x666F7075_02
-_TAKEOVER_SECONDS = 30
 
 # A commit is acknowledged to a platform, so it must be on disk whatever the server's default.
 _SESSION = (
@@ -22,8 +20,12 @@ _SESSION = (
     "SELECT set_config('synchronous_commit', 'on', false) "
     "WHERE current_setting('synchronous_commit') = 'off'"
 )
+# The server ends the leader's session once that falls silent. Keepalives would only reach a pooler.
+_END_WHEN_SILENT = (
+    "SELECT set_config(name, '30s', false) FROM pg_settings "
+    "WHERE name = 'idle_session_timeout'"  # since PostgreSQL 14
+)
 _CLIENT = {"connect_timeout": "3", "tcp_user_timeout": "15000", "application_name": "fopu"}
-_unhurried = ContextVar("unhurried", default=False)
 
 
 class _Connection(psycopg.Connection[Any]):
@@ -37,7 +39,7 @@ class _Connection(psycopg.Connection[Any]):
         def within_deadline() -> Any:
             try:
                 waiting = next(gen)
-                while _unhurried.get() or time.monotonic() < deadline:
+                while time.monotonic() < deadline:
                     waiting = gen.send((yield waiting))
             except StopIteration as done:
                 return done.value
@@ -48,6 +50,10 @@ class _Connection(psycopg.Connection[Any]):
 
 
 class PostgreSQL(Database):
+    _BEGIN_READ = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+    # Left alone, a later key could commit first and the learner's cursor would skip a row.
+    _BEGIN_WRITE = f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+
     def __init__(self, url: sa.URL, patience: float) -> None:
         url = url.set(drivername="postgresql+psycopg", query={**_CLIENT, **url.query})
         engine = sa.create_engine(
@@ -64,59 +70,27 @@ class PostgreSQL(Database):
 
         super().__init__(engine, patience)
 
-    def migrate(self) -> None:
-        token = _unhurried.set(True)
-        try:
-            super().migrate()
-        finally:
-            _unhurried.reset(token)
-
-    def _begin_read(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-
-    def _begin_write(self, connection: sa.Connection) -> None:
-        # Left alone, a later key could commit first and the learner's cursor would skip a row.
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
-
     @contextmanager
     def leadership(self) -> Iterator[Callable[[], object] | None]:
-        with self._connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            if not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_LEADER_LOCK))):
+        def confirm() -> None:
+            if not pinging.is_alive():
+                raise StorageError("the learner's session has ended")
+
+        with self._connect() as session:
+            session.execution_options(isolation_level="AUTOCOMMIT")
+            if not session.scalar(sa.select(sa.func.pg_try_advisory_lock(_LEADER_LOCK))):
                 yield None
                 return
             try:
-                with _kept_alive(connection) as confirm:
+                session.exec_driver_sql(_END_WHEN_SILENT)
+                with in_background(_ping(session)) as pinging:
                     yield confirm
             finally:
-                connection.invalidate()  # closing the session releases the lock
-
-    def scrub(self) -> bool:
-        return True  # PostgreSQL's autovacuum clears erased rows
+                session.invalidate()  # closing the session releases the lock
 
 
-@contextmanager
-def _kept_alive(connection: sa.Connection) -> Iterator[Callable[[], None]]:
-    """Have the server end the session once we fall silent. Keepalives would only reach a pooler."""
-    connection.exec_driver_sql(
-        f"SELECT set_config(name, '{_TAKEOVER_SECONDS}s', false) FROM pg_settings "
-        "WHERE name = 'idle_session_timeout'"  # since PostgreSQL 14
-    )
-    stop = threading.Event()
-
-    def ping() -> None:
-        with suppress(sa.exc.SQLAlchemyError):
-            while not stop.wait(1):
-                connection.exec_driver_sql("SELECT 1")
-
-    def confirm() -> None:
-        if not thread.is_alive():
-            raise StorageError("The database cannot be used: the learner's session has ended")
-
-    thread = threading.Thread(target=ping, name="leadership", daemon=True)
-    thread.start()
-    try:
-        yield confirm
-    finally:
-        stop.set()
-        thread.join()
+def _ping(session: sa.Connection) -> Job:
+    with suppress(sa.exc.SQLAlchemyError):
+        while True:
+            yield 1
+            session.exec_driver_sql("SELECT 1")

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from fopu._service.storage.database import Database, StorageError
+from fopu._service.storage import Database, StorageError
 from fopu._service.storage.schema import posts
 from fopu._text import Texts
 from fopu._text.written import BYTES_REMEMBERED, Written
@@ -27,12 +27,11 @@ class StoredPosts:
             return self._written.unwritten(quote, before)
 
     def _catch_up(self) -> None:
-        listing = sa.select(posts.c.key, posts.c.text).where(
-            posts.c.key > self._last, posts.c.text.is_not(None)
-        )
+        unread = posts.c.key > self._last, posts.c.text.is_not(None)
+        listing = sa.select(posts.c.key, posts.c.text).where(*unread)
         newest_first = listing.order_by(posts.c.key.desc()).execution_options(yield_per=1000)
         new, size = {}, 0
-        with self._database.read() as connection, connection.execute(newest_first) as rows:
+        with self._database.read() as tx, tx.execute(newest_first) as rows:
             for key, text in rows:
                 new[key] = text.decode()
                 if (size := size + len(text)) > BYTES_REMEMBERED:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from fopu._service.events import CONTEXT, Edit, Event, Post, Report, Verdict
-from fopu._service.storage.bulk import among
+from fopu._service.storage import Transaction, among
 from fopu._service.storage.schema import events, outcomes, posts
 from fopu._service.storage.standing import Kind, event_row, no_later, standings
 
@@ -25,45 +25,42 @@ class Revision(NamedTuple):
     since: float
 
 
-def of_edited(connection: sa.Connection, ids: Collection[str]) -> dict[str, list[Revision]]:
+def of_edited(tx: Transaction, ids: Collection[str]) -> dict[str, list[Revision]]:
     """The texts of those of these posts that were edited, oldest first."""
     edits = sa.select(*posts.c["original", "id", "published"]).where(among(posts.c.original, ids))
     found: defaultdict[str, list[Revision]] = defaultdict(list)
-    for post, *edit in connection.execute(edits.order_by(posts.c.published, posts.c.key)):
+    for post, *edit in tx.execute(edits.order_by(posts.c.published, posts.c.key)):
         found[post].append(Revision(*edit))
     return {post: [Revision(post, -math.inf), *later] for post, later in found.items()}
 
 
-def add(connection: sa.Connection, edit: Edit, now: float) -> bool:
+def add(tx: Transaction, edit: Edit, now: float) -> bool:
     """Store an edit, unless it is known or changes nothing."""
     at, text = no_later(edit.at, now), edit.text.encode()
-    known = of_edited(connection, [edit.id]).get(edit.id, [Revision(edit.id, -math.inf)])
+    known = of_edited(tx, [edit.id]).get(edit.id, [Revision(edit.id, -math.inf)])
     before = _shown_at(known, at)
     same = [before, *(each.id for each in known if each.since == at)]
-    if connection.scalar(
-        sa.select(posts.c.key).where(among(posts.c.id, same), posts.c.text == text)
-    ):
+    if tx.find(posts.c.key, among(posts.c.id, same), posts.c.text == text):
         return False
-    first = connection.execute(sa.select(*posts.c[INHERITED]).filter_by(id=edit.id)).first()
+    first = tx.execute(sa.select(*posts.c[INHERITED]).filter_by(id=edit.id)).first()
     name = f"{edit.id[:200]}#edit-{secrets.token_hex(6)}"
     row = {"id": name, "original": edit.id, "received": now, "published": at, "text": text}
-    connection.execute(posts.insert(), row | (first._asdict() if first else {}))
+    tx.insert(posts, row | (first._asdict() if first else {}))
     replaced = [before, name] if known[-1].since > at else [before]
-    marks = [event_row(each, Kind.REPLACE, now) | {"token": name} for each in replaced]
-    connection.execute(events.insert(), marks)
+    tx.insert(events, *(event_row(each, Kind.REPLACE, now, token=name) for each in replaced))
     # Reports of this text may have overtaken it.
-    overtook = events.update().filter_by(post_id=before, kind=Kind.REPORT.value)
-    connection.execute(overtook.where(events.c.happened >= at).values(post_id=name))
+    reports = events.c.post_id == before, events.c.kind == Kind.REPORT
+    tx.update(events, *reports, events.c.happened >= at, post_id=name)
     return True
 
 
-def addressed(connection: sa.Connection, batch: Sequence[Event], now: float) -> Sequence[Event]:
+def addressed(tx: Transaction, batch: Sequence[Event], now: float) -> Sequence[Event]:
     """The batch, with news of an edited post under the id of the text that it concerns."""
     ids = {it.id for it in batch if isinstance(it, (Report, Verdict))}
     ids.update(it.id for it in batch if isinstance(it, Post) and it.hidden)
-    if not (edited := of_edited(connection, ids) if ids else {}):
+    if not (edited := of_edited(tx, ids)):
         return batch
-    accused = _accused(connection, [each.id for texts in edited.values() for each in texts])
+    accused = _accused(tx, [each.id for texts in edited.values() for each in texts])
     accused.update(
         _shown_at(edited[it.id], no_later(it.at, now))
         for it in batch
@@ -86,10 +83,8 @@ def _shown_at(texts: Sequence[Revision], moment: float) -> str:
     return next(each.id for each in reversed(texts) if each.since <= moment)
 
 
-def _accused(connection: sa.Connection, ids: Collection[str]) -> set[str]:
+def _accused(tx: Transaction, ids: Collection[str]) -> set[str]:
     """Those that were reported, or flagged when they came."""
-    flagged = sa.select(posts.c.id).join(outcomes, outcomes.c.post == posts.c.key)
-    reported = {post for post, said in standings(connection, ids).items() if said.reported}
-    return reported.union(
-        connection.scalars(flagged.where(among(posts.c.id, ids), outcomes.c.flagged))
-    )
+    flagged = outcomes.c.post == posts.c.key, outcomes.c.flagged
+    reported = {post for post, said in standings(tx, ids).items() if said.reported}
+    return reported.union(tx.find(posts.c.id, among(posts.c.id, ids), *flagged))

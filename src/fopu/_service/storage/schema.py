@@ -1,44 +1,48 @@
-"""The tables as they are today. A change here needs a migration.
+"""The tables as they are today. `migration.py` brings older ones up to them.
 
 The full-text index differs by database, and is in `search.py`.
 """
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    UniqueConstraint,
-    false,
-    text,
-)
+from typing import Any
 
-metadata = MetaData()
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Text
+
+metadata = sa.MetaData()
 
 # SQLite numbers rows by itself only in a column of type INTEGER, which holds 64 bits there.
 Key = BigInteger().with_variant(Integer, "sqlite")
 
 
+def _table(name: str, *parts: Any) -> sa.Table:
+    return sa.Table(name, metadata, *parts)
+
+
+def _log(name: str, *parts: Any) -> sa.Table:
+    """A table whose rows get a `key` that only rises, whatever is deleted."""
+    key = Column("key", Key, primary_key=True)
+    return sa.Table(name, metadata, key, *parts, sqlite_autoincrement=True)
+
+
+def _key(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: Any, default: Any = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=default)
+
+
 def _sparse_index(name: str, *columns: str) -> Index:
     """It costs nothing in a row whose first column is NULL."""
-    filled = text(f"{columns[0]} IS NOT NULL")
+    filled = sa.text(f"{columns[0]} IS NOT NULL")
     return Index(name, *columns, sqlite_where=filled, postgresql_where=filled)
 
 
 # The log, in two tables. Writers take turns, so keys rise in the order of commits.
-posts = Table(
+posts = _log(
     "posts",
-    metadata,
-    Column("key", Key, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
-    Column("received", Double, nullable=False),
+    _required("received", Double),
     Column("group_name", Text),
     Column("text", LargeBinary),  # UTF-8, since PostgreSQL's TEXT refuses NUL; NULL once erased
     Column("published", Double),  # if the platform said when, or the post has a thread
@@ -51,225 +55,189 @@ posts = Table(
     _sparse_index("posts_by_thread", "thread", "published", "key"),
     _sparse_index("posts_by_url", "url"),
     _sparse_index("posts_by_original", "original"),
-    sqlite_autoincrement=True,
 )
-events = Table(
+events = _log(
     "events",
-    metadata,
-    Column("key", Key, primary_key=True),
-    Column("post_id", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("token", Text, nullable=False),  # tells events of one kind on one post apart
-    Column("received", Double, nullable=False),
-    Column("happened", Double, nullable=False),
-    Column(
-        "counted", Boolean, nullable=False
-    ),  # false for a capped report, or a verdict taken back
+    _required("post_id", Text),
+    _required("kind", Text),
+    _required("token", Text),  # tells events of one kind on one post apart
+    _required("received", Double),
+    _required("happened", Double),
+    _required("counted", Boolean),  # false if capped, or a verdict taken back
     Column("reason", Text),
-    UniqueConstraint("post_id", "kind", "token", name="events_once"),
+    sa.UniqueConstraint("post_id", "kind", "token", name="events_once"),
     Index("events_by_reporter", "token", "counted", "received"),
-    sqlite_autoincrement=True,
 )
 
 # What was made of each post when it came, which the audit reads; and how it stands now.
-outcomes = Table(
+outcomes = _table(
     "outcomes",
-    metadata,
-    Column("post", Key, primary_key=True, autoincrement=False),
-    Column("score", Double, nullable=False),
-    Column("flagged", Boolean, nullable=False),
-    Column("groups", JSON, nullable=False),
-    Column("reported", Boolean, nullable=False),
+    _key("post", Key),
+    _required("score", Double),
+    _required("flagged", Boolean),
+    _required("groups", JSON),
+    _required("reported", Boolean),
     Column("verdict", Boolean),
     Column("chance", Double),  # of being put in the review queue, if it was
-    Column("hidden", Boolean, nullable=False, server_default=false()),
+    _required("hidden", Boolean, sa.false()),
     Column("round", Integer),  # numbers the draws for the sample
     Column("picked", Integer),  # its place in the queue for teaching; 0 once that is replaced
     Column("version", Integer),
     Column("overruled", Text),  # the cause, if a rule turned the model's flag when the post came
     # The rest follows the served version and the rules.
     Column("served_version", Integer),
-    Column("served_score", Double, nullable=False, server_default="0"),
-    Column("served_flagged", Boolean, nullable=False, server_default=false()),
-    Column("outcome", Text, nullable=False, server_default="allow"),
-    Column("cause", Text, nullable=False, server_default="score"),
+    _required("served_score", Double, "0"),
+    _required("served_flagged", Boolean, sa.false()),
+    _required("outcome", Text, "allow"),
+    _required("cause", Text, "score"),
     Column("detail", Text),
-    Column("priority", Double, nullable=False, server_default="0"),  # how bad it looks, up to 1
+    _required("priority", Double, "0"),  # how bad it looks, up to 1
     Column("reason_scores", JSON),  # each reason's score and flag
 )
-lessons = Table(
+lessons = _table(
     "lessons",
-    metadata,
-    Column("number", Key, primary_key=True, autoincrement=False),
-    Column("created", Double, nullable=False),
-    Column("content", JSON, nullable=False),
+    _key("number", Key),
+    _required("created", Double),
+    _required("content", JSON),
 )
 
-versions = Table(
+versions = _table(
     "versions",
-    metadata,
-    Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("created", Double, nullable=False),
-    Column("origin", Text, nullable=False),
+    _key("number", Integer),
+    _required("created", Double),
+    _required("origin", Text),
     Column("parent", Integer),
-    Column("root", Integer, nullable=False),  # the blank or imported model that it descends from
-    Column("lesson", BigInteger, nullable=False),  # learning resumes after this one
-    Column("digest", Text, nullable=False),
+    _required("root", Integer),  # the blank or imported model that it descends from
+    _required("lesson", BigInteger),  # learning resumes after this one
+    _required("digest", Text),
     Column("held", Text),  # why the guard refused it
-    Column("summary", JSON, nullable=False),
-    Column("post_cursor", BigInteger, nullable=False, server_default="0"),  # it knows no later post
+    _required("summary", JSON),
+    _required("post_cursor", BigInteger, "0"),  # it knows no later post
     Column("trial", JSON),  # what the guard measured
 )
-model_files = Table(
-    "model_files",
-    metadata,
-    Column("version", Integer, primary_key=True, autoincrement=False),
-    Column("content", LargeBinary, nullable=False),
-)
-audits = Table(
+model_files = _table("model_files", _key("version", Integer), _required("content", LargeBinary))
+audits = _table(
     "audits",
-    metadata,
-    Column("version", Integer, primary_key=True, autoincrement=False),
-    Column("created", Double, nullable=False),
-    Column("report", JSON, nullable=False),
+    _key("version", Integer),
+    _required("created", Double),
+    _required("report", JSON),
 )
 
 # What each connector last said of itself.
-connectors = Table(
+connectors = _table(
     "connectors",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("heard", Double, nullable=False),
-    Column("heartbeat", JSON, nullable=False),
+    _key("name", Text),
+    _required("heard", Double),
+    _required("heartbeat", JSON),
 )
 
 # What a verdict is to do on the platform.
-orders = Table(
+orders = _log(
     "orders",
-    metadata,
-    Column("key", Key, primary_key=True),
-    Column("post_id", Text, nullable=False),
-    Column("deed", Text, nullable=False),
+    _required("post_id", Text),
+    _required("deed", Text),
     Column("reason", Text),
-    Column("actor", Text, nullable=False),
-    Column("created", Double, nullable=False),
-    Column("carrier", Text, nullable=False),  # a connector's name, or the webhook
-    Column("state", Text, nullable=False),
+    _required("actor", Text),
+    _required("created", Double),
+    _required("carrier", Text),  # a connector's name, or the webhook
+    _required("state", Text),
     Column("due", Double),  # of the next attempt; NULL once there will be none
-    Column("attempts", Integer, nullable=False),
+    _required("attempts", Integer),
     Column("note", Text),  # what came of it
     Index("orders_by_post", "post_id"),
     _sparse_index("orders_due", "due"),
-    sqlite_autoincrement=True,
 )
 
 # The review queues.
-cases = Table(
+cases = _table(
     "cases",
-    metadata,
-    Column("post", Key, primary_key=True, autoincrement=False),
-    Column("queue", Text, primary_key=True),
-    Column("rank", Double, nullable=False),
-    Column("card", BigInteger, nullable=False, server_default="0"),  # copies have the same
+    _key("post", Key),
+    _key("queue", Text),
+    _required("rank", Double),
+    _required("card", BigInteger, "0"),  # copies have the same
     Index("cases_in_order", "queue", "rank", "post"),
     Index("cases_by_card", "card"),
 )
-tags = Table(
+tags = _table(
     "tags",
-    metadata,
-    Column("post", Key, primary_key=True, autoincrement=False),
-    Column("kind", Text, primary_key=True),  # "group" or "reason"
-    Column("name", Text, primary_key=True),
+    _key("post", Key),
+    _key("kind", Text),  # "group" or "reason"
+    _key("name", Text),
     Index("tags_by_name", "kind", "name", "post"),
 )
-claims = Table(
+claims = _table(
     "claims",
-    metadata,
-    Column("post", Key, primary_key=True, autoincrement=False),
-    Column("seat", Text, nullable=False),  # a tab of the console, since people may share a key
-    Column("moderator", Text, nullable=False),
-    Column("until", Double, nullable=False),
+    _key("post", Key),
+    _required("seat", Text),  # a tab of the console, since people may share a key
+    _required("moderator", Text),
+    _required("until", Double),
 )
-incidents = Table(
+incidents = _log(
     "incidents",
-    metadata,
-    Column("key", Key, primary_key=True),
-    Column("kind", Text, nullable=False),
+    _required("kind", Text),
     Column("group_name", Text),
-    Column("state", Text, nullable=False),
-    Column("since", Double, nullable=False),
-    Column("posts", JSON, nullable=False),
-    Column("accounts", JSON, nullable=False),
+    _required("state", Text),
+    _required("since", Double),
+    _required("posts", JSON),
+    _required("accounts", JSON),
     Column("baseline", Integer),
     Column("handled", Double),
     Column("remedy", JSON),
     Column("recovered", Integer),
-    sqlite_autoincrement=True,
 )
 
 # Rules. A precedent that changes gets a new key, so replicas read on from the last that they saw.
-precedents = Table(
+precedents = _log(
     "precedents",
-    metadata,
-    Column("key", Key, primary_key=True),
     Column("post_id", Text, nullable=False, unique=True),
-    Column("made", Double, nullable=False),
-    Column("upheld", Boolean, nullable=False),
+    _required("made", Double),
+    _required("upheld", Boolean),
     Column("fingerprint", LargeBinary),  # NULL once it is removed
-    sqlite_autoincrement=True,
 )
-terms = Table(
-    "terms",
-    metadata,
-    Column("list", Text, primary_key=True),
-    Column("term", Text, primary_key=True),
-)
-muted = Table("muted", metadata, Column("account", Text, primary_key=True))
+terms = _table("terms", _key("list", Text), _key("term", Text))
+muted = _table("muted", _key("account", Text))
 
 # The team.
-moderators = Table(
+moderators = _table(
     "moderators",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("digest", Text, nullable=False),  # SHA-256 of the key
-    Column("admin", Boolean, nullable=False),
-    Column("created", Double, nullable=False),
+    _key("name", Text),
+    _required("digest", Text),  # SHA-256 of the key
+    _required("admin", Boolean),
+    _required("created", Double),
     Column("revoked", Double),
 )
-actions = Table(
+actions = _log(
     "actions",
-    metadata,
-    Column("key", Key, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("actor", Text, nullable=False),
-    Column("kind", Text, nullable=False),
+    _required("at", Double),
+    _required("actor", Text),
+    _required("kind", Text),
     Column("subject", Text),
-    Column("detail", JSON, nullable=False),
+    _required("detail", JSON),
     Index("actions_by_subject", "subject"),
-    sqlite_autoincrement=True,
 )
 
+# Its name is that under which each release looks for it.
+revision = _table("alembic_version", _key("version_num", sa.String(32)))
+
 # One row.
-progress = Table(
+progress = _table(
     "progress",
-    metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("salt", LargeBinary, nullable=False),
-    Column("lesson", BigInteger, nullable=False),
-    Column("post_cursor", BigInteger, nullable=False),
-    Column("event_cursor", BigInteger, nullable=False),
+    _key("id", Integer),
+    _required("salt", LargeBinary),
+    _required("lesson", BigInteger),
+    _required("post_cursor", BigInteger),
+    _required("event_cursor", BigInteger),
     Column("pinned", Integer),
-    Column("rebuild_wanted", Boolean, nullable=False),
+    _required("rebuild_wanted", Boolean),
     Column("learner_seen", Double),
-    Column("scored_cursor", BigInteger, nullable=False, server_default="0"),
-    Column("indexed_cursor", BigInteger, nullable=False, server_default="0"),
-    Column("sample_wanted", Boolean, nullable=False, server_default=false()),
-    Column("picks_wanted", Boolean, nullable=False, server_default=false()),
-    Column("guidelines_wanted", JSON),
+    _required("scored_cursor", BigInteger, "0"),
+    _required("indexed_cursor", BigInteger, "0"),
+    _required("sample_wanted", Boolean, sa.false()),
+    _required("picks_wanted", Boolean, sa.false()),
     Column("relearn_since", Double),  # something that came then has been taken back
     Column("relearn_by", Double),
     Column("thresholds", JSON),
-    Column("rules_serial", BigInteger, nullable=False, server_default="0"),
+    _required("rules_serial", BigInteger, "0"),
     Column("posts_per_day", Double),
     Column("clock", Double),  # the last time that was believed
     Column("clock_leapt", Double),  # when it was found far ahead of that

@@ -10,14 +10,33 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from fopu._service.storage.database import Database
-from fopu._service.storage.schema import posts, progress
+from fopu._service.storage import Condition, Database, Transaction, among
+from fopu._service.storage.schema import posts
 
 _AT_ONCE = 1_000
 _MOST_CHARACTERS_AT_ONCE = 2_000_000
-_PAGES_MERGED_AT_ONCE = 500
+_PAGES_AT_ONCE = 500
 _MOST_WORDS_ASKED = 32
 
+_CREATE = {
+    "sqlite": [
+        "CREATE VIRTUAL TABLE search USING "
+        "fts5(words, content='', detail=none, columnsize=0, tokenize=ascii)"
+    ],
+    "postgresql": [
+        "CREATE TABLE search (post bigint PRIMARY KEY, words tsvector NOT NULL)",
+        "CREATE INDEX search_by_word ON search USING gin (words)",
+    ],
+}
+_ADD = {
+    "sqlite": "INSERT INTO search (rowid, words) VALUES (:post, :words)",
+    "postgresql": "INSERT INTO search "
+    "VALUES (:post, array_to_tsvector(string_to_array(:words, ' ')))",
+}
+_REMOVE = {
+    "sqlite": "INSERT INTO search (search, rowid, words) VALUES ('delete', :post, :words)",
+    "postgresql": "DELETE FROM search WHERE post = :post",
+}
 _IN_SQLITE = "SELECT rowid FROM search WHERE search MATCH :asked AND rowid < :before ORDER BY rowid"
 # PostgreSQL's index gives no order, and its planner would read every post to look for a rare word.
 # So common words are looked for among the latest posts, and `+ 0` leaves it only the index.
@@ -45,16 +64,21 @@ def words_of(text: str) -> list[str]:
     return list(dict.fromkeys([*_WORD.findall(plain), *_PAIR.findall(plain)]))
 
 
-def find(connection: sa.Connection, query: str, before: int, limit: int) -> Sequence[int]:
+def create(tx: Transaction) -> None:
+    for statement in _CREATE[tx.dialect.name]:
+        tx.exec_driver_sql(statement)
+
+
+def find(tx: Transaction, query: str, before: int, limit: int) -> Sequence[int]:
     """The keys of the posts that have all of the query's words, newest first."""
     if not (words := words_of(query)[:_MOST_WORDS_ASKED]):
         return []
 
     def keys(listing: str, asked: str) -> Sequence[int]:
         values = {"asked": asked, "before": before, "limit": limit}
-        return connection.scalars(sa.text(f"{listing} DESC LIMIT :limit"), values).all()
+        return tx.scalars(sa.text(f"{listing} DESC LIMIT :limit"), values).all()
 
-    if _is_sqlite(connection):
+    if tx.dialect.name == "sqlite":
         return keys(_IN_SQLITE, " ".join(f'"{word}"' for word in words))
     asked = " & ".join(f"'{word}'" for word in words)
     found = keys(_AMONG_THE_LATEST, asked)
@@ -63,70 +87,44 @@ def find(connection: sa.Connection, query: str, before: int, limit: int) -> Sequ
 
 def index_next(database: Database) -> int:
     """Index some more posts, and count them."""
-    with database.read() as connection:
-        cursor = connection.execute(sa.select(progress.c.indexed_cursor)).scalar_one()
+    with database.read() as tx:
+        cursor, entries, size = tx.progress.indexed_cursor, {}, 0
         waiting = sa.select(posts.c.key, posts.c.text).where(posts.c.key > cursor)
-        entries, size, last = {}, 0, cursor
-        for last, text in connection.execute(waiting.order_by(posts.c.key).limit(_AT_ONCE)).all():
-            entries[last] = _entry(last, text or b"")
-            if (size := size + len(text or b"")) > _MOST_CHARACTERS_AT_ONCE:
-                break
-    if not entries:
-        return 0
-    with database.write() as connection:
-        advance = progress.update().filter_by(indexed_cursor=cursor).values(indexed_cursor=last)
-        left = sa.select(posts.c.key).where(
-            posts.c.key.between(cursor + 1, last), posts.c.text.is_not(None)
-        )
-        rows = [entries[key] for key in connection.scalars(left)]
-        if connection.execute(advance).rowcount and rows:
-            if _is_sqlite(connection):
-                insertion = "INSERT INTO search (rowid, words) VALUES (:post, :words)"
-            else:
-                insertion = (
-                    "INSERT INTO search "
-                    "VALUES (:post, array_to_tsvector(string_to_array(:words, ' ')))"
-                )
-            connection.execute(sa.text(insertion), rows)
+        rows = tx.rows(waiting.order_by(posts.c.key).limit(_AT_ONCE))
+    for key, text in rows:
+        entries[key] = _entry(key, (text or b"").decode())
+        if (size := size + len(text or b"")) > _MOST_CHARACTERS_AT_ONCE:
+            break
+    if entries:
+        with database.write() as tx:
+            if tx.progress.indexed_cursor == cursor:
+                tx.set_progress(indexed_cursor=max(entries))
+                left = tx.find(posts.c.key, among(posts.c.key, entries), posts.c.text.is_not(None))
+                _for_each(tx, _ADD, [entries[key] for key in sorted(left)])
     return len(entries)
 
 
-def unindexed(connection: sa.Connection) -> int:
-    last = connection.scalar(sa.select(sa.func.max(posts.c.key))) or 0
-    return max(last - connection.execute(sa.select(progress.c.indexed_cursor)).scalar_one(), 0)
-
-
-def forget(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+def forget(tx: Transaction, chosen: Condition) -> None:
     """Take posts out of the index. FTS5 needs their texts for that, so call it before those go."""
-    cursor = connection.execute(sa.select(progress.c.indexed_cursor)).scalar_one()
-    indexed = chosen, posts.c.key <= cursor, posts.c.text.is_not(None)
-    if not _is_sqlite(connection):
-        index = sa.table("search", sa.column("post"))
-        connection.execute(
-            index.delete().where(index.c.post.in_(sa.select(posts.c.key).where(*indexed)))
-        )
-        return
-    texts = sa.select(posts.c.key, posts.c.text).where(*indexed).order_by(posts.c.key)
-    if entries := [_entry(*row) for row in connection.execute(texts)]:
-        deletion = "INSERT INTO search (search, rowid, words) VALUES ('delete', :post, :words)"
-        connection.execute(sa.text(deletion), entries)
+    indexed = tx.texts(posts.c.key, chosen, posts.c.key <= tx.progress.indexed_cursor)
+    _for_each(tx, _REMOVE, [_entry(*post) for post in indexed.items()])
 
 
 def compact(database: Database) -> bool:
     """FTS5 keeps a forgotten post's words until it merges its index. True while there is more."""
-    with database.write() as connection:
-        if not _is_sqlite(connection):
+    with database.write() as tx:
+        if tx.dialect.name != "sqlite":
             return False
         changes = sa.select(sa.func.total_changes())
-        before = connection.execute(changes).scalar_one()
-        merge = sa.text("INSERT INTO search (search, rank) VALUES ('merge', :pages)")
-        connection.execute(merge, {"pages": -_PAGES_MERGED_AT_ONCE})
-        return bool(connection.execute(changes).scalar_one() - before > 1)
+        before = tx.execute(changes).scalar_one()
+        tx.exec_driver_sql(f"INSERT INTO search (search, rank) VALUES ('merge', -{_PAGES_AT_ONCE})")
+        return bool(tx.execute(changes).scalar_one() - before > 1)
 
 
-def _entry(key: int, text: bytes) -> dict[str, object]:
-    return {"post": key, "words": " ".join(words_of(text.decode()))}
+def _entry(key: int, text: str) -> dict[str, object]:
+    return {"post": key, "words": " ".join(words_of(text))}
 
 
-def _is_sqlite(connection: sa.Connection) -> bool:
-    return connection.dialect.name == "sqlite"
+def _for_each(tx: Transaction, statement: dict[str, str], entries: list[dict[str, object]]) -> None:
+    if entries:
+        tx.execute(sa.text(statement[tx.dialect.name]), entries)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import filelock
@@ -10,18 +10,18 @@ import sqlalchemy as sa
 
 from fopu._base.errors import FopuError
 from fopu._service.storage.database import Database, StorageError
+from fopu._service.storage.transaction import Transaction
 
 SQLITE_NAME = "fopu.sqlite"
 
+# On macOS, a plain fsync leaves data in the drive's cache.
+_PRAGMAS = f"""
+    PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = {64 * 2**20};
+    PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON"""
+
 
 class SQLite(Database):
-    _PRAGMAS = (
-        "journal_mode = WAL",
-        f"journal_size_limit = {64 * 2**20}",
-        "synchronous = FULL",
-        "fullfsync = ON",  # on macOS, a plain fsync leaves data in the drive's cache
-        "secure_delete = ON",
-    )
+    _BEGIN_READ, _BEGIN_WRITE = "BEGIN", "BEGIN IMMEDIATE"
 
     def __init__(self, path: Path, patience: float) -> None:
         self._path = path.resolve()
@@ -33,78 +33,59 @@ class SQLite(Database):
             self._inode = self._path.stat().st_ino
         except OSError as error:
             raise FopuError(f"Cannot keep data in {path.parent}: {error.strerror}.") from None
-        super().__init__(
-            sa.create_engine(
-                "sqlite://", creator=self._open, poolclass=sa.QueuePool, hide_parameters=True
-            ),
-            patience,
+        engine = sa.create_engine(
+            "sqlite://", creator=self._open, poolclass=sa.QueuePool, hide_parameters=True
         )
-
-    def _open(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            f"{self._path.as_uri()}?mode=rw",
-            uri=True,
-            timeout=self._patience,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        for pragma in self._PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-        return connection
-
-    def _begin_read(self, connection: sa.Connection) -> None:
-        self._require_file()
-        connection.exec_driver_sql("BEGIN")
-
-    def _begin_write(self, connection: sa.Connection) -> None:
-        self._require_file()
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        # Before SQLite 3.51.3, a checkpoint beside another process's write could corrupt the file:
-        # https://sqlite.org/wal.html#walresetbug. A commit checkpoints after it drops its own lock.
-        lock = filelock.FileLock(self._path.with_name("writer.lock"))
-        try:
-            lock.acquire(self._patience, poll_interval=0.002)
-        except OSError as error:  # a timeout is one too
-            reason = error.strerror or "it does not answer"
-            raise StorageError(f"The database cannot be used: {reason}") from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def _require_file(self) -> None:
-        # SQLite would go on writing to a deleted file, and we would acknowledge those events.
-        try:
-            present = self._path.stat().st_ino == self._inode
-        except OSError:
-            present = False
-        if not present:
-            raise StorageError("The database cannot be used: its file was removed or replaced")
+        super().__init__(engine, patience)
 
     @contextmanager
     def leadership(self) -> Iterator[Callable[[], object] | None]:
-        lock = filelock.FileLock(self._path.with_name("learner.lock"), blocking=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            yield None
-            return
-        except OSError as error:
-            raise StorageError(f"The learner's lock cannot be taken: {error.strerror}") from None
-        try:
-            yield self._require_file
-        finally:
-            lock.release()
+        with self._lock("learner.lock", patience=0) or nullcontext() as held:
+            yield self._require_file if held else None
 
     def scrub(self) -> bool:
-        with self._alone(), self._connect() as connection:
+        with self._alone(), self._connect() as tx:
             # Writers wait while this waits for readers, and a backup reads for minutes.
-            connection.exec_driver_sql("PRAGMA busy_timeout = 50")
+            tx.exec_driver_sql("PRAGMA busy_timeout = 50")
             try:
-                busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+                busy, _, _ = tx.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
             finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * self._patience:.0f}")
+                tx.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * self._patience:.0f}")
         return not busy
+
+    def _open(self) -> sqlite3.Connection:
+        address = f"{self._path.as_uri()}?mode=rw"
+        connection = sqlite3.connect(
+            address, timeout=self._patience, isolation_level=None, check_same_thread=False, uri=True
+        )
+        connection.executescript(_PRAGMAS)
+        return connection
+
+    @contextmanager
+    def _connect(self) -> Iterator[Transaction]:
+        self._require_file()
+        with super()._connect() as tx:
+            yield tx
+
+    def _alone(self) -> AbstractContextManager[object]:
+        # Before SQLite 3.51.3, a checkpoint beside another process's write could corrupt the file:
+        # https://sqlite.org/wal.html#walresetbug. A commit checkpoints after it drops its own lock.
+        if lock := self._lock("writer.lock", self._patience):
+            return lock
+        raise StorageError
+
+    def _lock(self, name: str, patience: float) -> AbstractContextManager[object] | None:
+        """A lock that is held until its block ends. None if another process keeps it."""
+        try:
+            return filelock.FileLock(self._path.with_name(name)).acquire(patience, 0.002)
+        except filelock.Timeout:
+            return None
+        except OSError as error:
+            raise StorageError(error.strerror) from None
+
+    def _require_file(self) -> None:
+        # SQLite would go on writing to a deleted file, and we would acknowledge those events.
+        with suppress(OSError):
+            if self._path.stat().st_ino == self._inode:
+                return
+        raise StorageError("its file was removed or replaced")

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fopu._models.reasons import OTHER
-from fopu._service.storage.bulk import among
+from fopu._service.storage import Transaction, among
 from fopu._service.storage.schema import events, muted
 
 
@@ -25,6 +25,11 @@ class Kind(StrEnum):
     DELETE_AUTHOR = "delete_author"
     BLANK = "blank"  # its token is the hash by which a model knows the text that was erased
     ERASED = "erased"  # all that is left of a deleted post in the end
+
+
+VERDICTS = Kind.UPHOLD, Kind.DISMISS
+COUNTS = (events.c.counted != sa.false()) & ~sa.exists().where(muted.c.account == events.c.token)
+_HISTORY = sa.select(*events.c["post_id", "kind", "token", "reason", "happened"]).where(COUNTS)
 
 
 @dataclass(slots=True)
@@ -65,15 +70,10 @@ class Standing:
         return self.verdicts.get(reason) == upheld
 
 
-def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[str, Standing]:
+def standings(tx: Transaction, ids: Collection[str]) -> defaultdict[str, Standing]:
     found: defaultdict[str, Standing] = defaultdict(Standing)
-    history = (
-        sa.select(*events.c["post_id", "kind", "token", "reason", "happened"])
-        .where(among(events.c.post_id, ids), events.c.counted != sa.false())
-        .where(~sa.exists().where(muted.c.account == events.c.token))
-        .order_by(events.c.happened, events.c.key)
-    )
-    for post_id, kind, token, reason, happened in connection.execute(history) if ids else ():
+    history = _HISTORY.where(among(events.c.post_id, ids)).order_by(events.c.happened, events.c.key)
+    for post_id, kind, token, reason, happened in tx.rows(history) if ids else ():
         standing = found[post_id]
         if kind == Kind.REPORT:
             standing.reports[token] = reason or OTHER
@@ -83,18 +83,14 @@ def standings(connection: sa.Connection, ids: Collection[str]) -> defaultdict[st
             standing.replaced = True
         elif kind == Kind.WITHDRAW:
             standing.verdicts, standing.judged_at = {}, happened
-        elif kind in (Kind.UPHOLD, Kind.DISMISS):
+        elif kind in VERDICTS:
             standing.rule(reason, kind == Kind.UPHOLD, happened)
     return found
 
 
-def with_events(connection: sa.Connection, ids: Collection[str]) -> set[str]:
-    return set(connection.scalars(sa.select(events.c.post_id).where(among(events.c.post_id, ids))))
-
-
-def event_row(post_id: str, kind: Kind, now: float) -> dict[str, Any]:
+def event_row(post_id: str, kind: Kind, now: float, **more: object) -> dict[str, Any]:
     identity = {"post_id": post_id, "kind": kind.value, "token": ""}
-    return identity | {"reason": None, "received": now, "happened": now, "counted": True}
+    return identity | {"reason": None, "received": now, "happened": now, "counted": True} | more
 
 
 def no_later(at: datetime | None, now: float) -> float:

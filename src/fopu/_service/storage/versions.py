@@ -6,9 +6,9 @@ one, or else the newest that the guard let through.
 
 import hashlib
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, Self, cast
 
 import sqlalchemy as sa
 
@@ -16,15 +16,17 @@ from fopu._base import modelfile
 from fopu._base.errors import FopuError
 from fopu._models import loading
 from fopu._models.moderator import Moderator
-from fopu._models.views import scoring_file
+from fopu._models.views import scoring_file, state_of
 from fopu._service.settings import DAY, HOUR
-from fopu._service.storage.schema import audits, incidents, model_files, progress, versions
+from fopu._service.storage import Condition, Database, Row, Transaction
+from fopu._service.storage.schema import audits, incidents, model_files, versions
 
 Origin = Literal["blank", "imported", "learned", "rollback", "rebuilt", "relearned", "guided"]
 
 _NEWEST_KEPT = 5
 # Beyond those, the first version of each of the last 6 hours and 14 days in which there was one.
 _SPANS_KEPT = ((HOUR, 6), (DAY, 14))
+_HAS_A_FILE = versions.c.number.in_(sa.select(model_files.c.version))
 
 
 class NoSuchVersionError(FopuError):
@@ -47,8 +49,7 @@ class Version:
     trial: dict[str, Any] | None
 
 
-@dataclass(frozen=True, slots=True)
-class Packed:
+class Packed(NamedTuple):
     """A model made ready to store, which is slow and so is done before taking a turn to write."""
 
     content: bytes
@@ -56,9 +57,13 @@ class Packed:
     summary: dict[str, Any]
 
     @classmethod
-    def of(cls, model: Moderator) -> "Packed":
-        content = modelfile.dumps(model._state())
+    def of(cls, model: Moderator) -> Self:
+        content = file_of(model)
         return cls(content, hashlib.sha256(content).hexdigest(), asdict(model.summary()))
+
+
+def file_of(model: Moderator) -> bytes:
+    return modelfile.dumps(state_of(model))
 
 
 def unpack(content: bytes) -> Moderator:
@@ -66,115 +71,115 @@ def unpack(content: bytes) -> Moderator:
     return cast(Moderator, loading.restore(modelfile.loads(content, name=source), source))
 
 
+def load(database: Database, number: int) -> Moderator:
+    with database.read() as tx:
+        file = content(tx, number)
+    return unpack(file)
+
+
+def content(tx: Transaction, number: int) -> bytes:
+    if not (found := tx.find(model_files.c.content, model_files.c.version == number)):
+        raise NoSuchVersionError(number)
+    return bytes(found[0])
+
+
 def add(
-    connection: sa.Connection,
-    model: Packed,
-    origin: Origin,
-    parent: Version | None = None,
-    held: str | None = None,
-    trial: dict[str, Any] | None = None,
+    tx: Transaction, model: Packed, origin: Origin, parent: Version | None = None, **facts: Any
 ) -> Version:
-    """Make `model` the head. It is taken to include every lesson so far."""
-    number, state = head_number(connection) + 1, connection.execute(sa.select(progress)).one()
-    version = Version(
-        number=number,
-        created=time.time(),
-        origin=origin,
-        parent=parent.number if parent else None,
-        root=parent.root if parent else number,
-        lesson=state.lesson,
-        digest=model.digest,
-        held=held,
-        summary=model.summary,
-        post_cursor=state.post_cursor,
-        trial=trial,
-    )
-    connection.execute(versions.insert().values(asdict(version)))
-    connection.execute(model_files.insert().values(version=number, content=model.content))
-    _thin_out(connection)
-    return version
+    """Make `model` the head. Unless the `facts` differ, it includes every lesson so far."""
+    number, state = head_number(tx) + 1, tx.progress
+    own = {"number": number, "origin": origin, "digest": model.digest, "summary": model.summary}
+    line = {"parent": parent.number, "root": parent.root} if parent else {"root": number}
+    when = {"created": time.time(), "lesson": state.lesson, "post_cursor": state.post_cursor}
+    tx.insert(versions, {**own, **line, **when, **facts})
+    tx.insert(model_files, {"version": number, "content": model.content})
+    _thin_out(tx)
+    return get(tx, number)
 
 
-def adopt(connection: sa.Connection, model: Packed) -> bool:
+def amend(tx: Transaction, number: int, **facts: Any) -> None:
+    tx.update(versions, versions.c.number == number, **facts)
+
+
+def adopt(tx: Transaction, model: Packed) -> bool:
     """Start over from the operator's model, unless this is a restart with the same one."""
-    if connection.scalar(sa.select(versions).filter_by(origin="imported", digest=model.digest)):
+    imported = versions.c.origin == "imported"
+    if model.digest in tx.find(versions.c.digest, imported):
         return False
     # A newer format, or the erasure of a post, changes a model's file and none of its scores.
-    imports = [content(connection, it.number) for it in kept(connection) if it.origin == "imported"]
-    if imports and scoring_file(unpack(model.content)) in map(scoring_file, map(unpack, imports)):
+    imports = [scoring_file(unpack(content(tx, each.number))) for each in kept(tx, imported)]
+    if imports and scoring_file(unpack(model.content)) in imports:
         return False
-    add(connection, model, "imported")
+    add(tx, model, "imported")
     return True
 
 
-def rewrite(connection: sa.Connection, number: int, file: bytes) -> None:
-    digest = hashlib.sha256(file).hexdigest()
-    connection.execute(versions.update().filter_by(number=number).values(digest=digest))
-    connection.execute(model_files.update().filter_by(version=number).values(content=file))
+def rewrite(tx: Transaction, number: int, file: bytes) -> None:
+    amend(tx, number, digest=hashlib.sha256(file).hexdigest())
+    tx.update(model_files, model_files.c.version == number, content=file)
 
 
-def roll_back(connection: sa.Connection, number: int) -> Version:
+def roll_back(tx: Transaction, number: int) -> None:
     """Serve a copy of an earlier version, and learn on from it."""
-    target = get(connection, number)
-    copy = Packed(content(connection, number), target.digest, target.summary)
-    pin(connection, None)
-    return add(connection, copy, "rollback", target)
+    target = get(tx, number)
+    tx.set_progress(pinned=None)
+    add(tx, Packed(content(tx, number), target.digest, target.summary), "rollback", target)
 
 
-def pin(connection: sa.Connection, number: int | None) -> None:
-    if number is not None and number not in kept_numbers(connection):
+def head_number(tx: Transaction) -> int:
+    return tx.last(versions.c.number)
+
+
+def head(tx: Transaction) -> Version:
+    return get(tx, head_number(tx))
+
+
+def head_is_held(tx: Transaction) -> bool:
+    return _approved_number(tx) < head_number(tx)
+
+
+def served_number(tx: Transaction) -> int:
+    return tx.progress.pinned or _approved_number(tx)
+
+
+def get(tx: Transaction, number: int) -> Version:
+    if not (found := kept(tx, versions.c.number == number)):
         raise NoSuchVersionError(number)
-    connection.execute(progress.update().values(pinned=number))
+    return found[0]
 
 
-def head_number(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.max(versions.c.number))) or 0
-
-
-def served_number(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(progress.c.pinned)) or _approved_number(connection)
-
-
-def get(connection: sa.Connection, number: int) -> Version:
-    row = connection.execute(sa.select(versions).where(versions.c.number == number)).first()
-    if row is None:
-        raise NoSuchVersionError(number)
-    return Version(*row)
-
-
-def content(connection: sa.Connection, number: int) -> bytes:
-    found = connection.scalar(
-        sa.select(model_files.c.content).where(model_files.c.version == number)
-    )
-    if found is None:
-        raise NoSuchVersionError(number)
-    return bytes(found)
-
-
-def kept_numbers(connection: sa.Connection) -> set[int]:
-    return set(connection.scalars(sa.select(model_files.c.version)))
-
-
-def kept(connection: sa.Connection) -> list[Version]:
+def kept(tx: Transaction, *chosen: Condition) -> list[Version]:
     """The versions that can still be served, newest first."""
-    listing = sa.select(versions).where(versions.c.number.in_(sa.select(model_files.c.version)))
-    return [Version(*row) for row in connection.execute(listing.order_by(versions.c.number.desc()))]
+    listing = versions.select().where(_HAS_A_FILE, *chosen).order_by(versions.c.number.desc())
+    return [Version(*row) for row in tx.rows(listing)]
 
 
-def ancestor_before(connection: sa.Connection, head: Version, moment: float) -> Version | None:
+def lineage(tx: Transaction, number: int) -> Iterator[Row]:
+    """That version, its parent and so on, for as far as their records go."""
+    listing = sa.select(*versions.c["number", "parent", "origin", "created"])
+    listing = listing.add_columns(_HAS_A_FILE.label("is_kept"))
+    while row := tx.execute(listing.where(versions.c.number == number)).first():
+        yield row
+        number = row.parent
+
+
+def ancestor_before(tx: Transaction, head: Version, moment: float) -> Version | None:
     """The newest kept version that `head` learned on from, and that was made before `moment`.
 
     The search stops at a rollback, which an admin chose. It gives None at a rebuild or at the
     start, since older versions still know posts that were erased.
     """
-    rows = connection.execute(sa.select(*versions.c["number", "parent", "origin", "created"]))
-    known, present = {row.number: row for row in rows}, kept_numbers(connection)
-    at = known.get(head.number)
-    while at is not None and at.parent is not None:
-        if at.number in present and (at.created < moment or at.origin == "rollback"):
-            return get(connection, at.number)
-        at = None if at.origin == "rebuilt" else known.get(at.parent)
+    for each in lineage(tx, head.number):
+        if each.parent and each.is_kept and (each.created < moment or each.origin == "rollback"):
+            return get(tx, each.number)
+        if each.origin == "rebuilt":
+            break
     return None
+
+
+def latest_audit(tx: Transaction) -> dict[str, Any]:
+    """Empty until there is one."""
+    return tx.scalar(sa.select(audits.c.report).order_by(audits.c.version.desc()).limit(1)) or {}
 
 
 def worth_keeping(created: Mapping[int, float]) -> set[int]:
@@ -187,32 +192,17 @@ def worth_keeping(created: Mapping[int, float]) -> set[int]:
     return keep
 
 
-def forget(connection: sa.Connection, cutoff: float) -> None:
-    """Drop the records of old versions whose files are gone. Imports stay, to be recognised."""
-    connection.execute(audits.delete().where(audits.c.created < cutoff))
-    connection.execute(
-        versions.delete().where(
-            versions.c.created < cutoff,
-            versions.c.origin != "imported",
-            versions.c.number.not_in(sa.select(model_files.c.version)),
-        )
-    )
+def _approved_number(tx: Transaction) -> int:
+    return tx.last(versions.c.number, versions.c.held.is_(None))
 
 
-def _approved_number(connection: sa.Connection) -> int:
-    approved = sa.select(versions.c.number).where(versions.c.held.is_(None))
-    return connection.scalar(approved.order_by(versions.c.number.desc()).limit(1)) or 0
-
-
-def _thin_out(connection: sa.Connection) -> None:
-    present = kept(connection)
+def _thin_out(tx: Transaction) -> None:
+    present = kept(tx)
     keep = worth_keeping({version.number: version.created for version in present})
-    keep |= {served_number(connection), _approved_number(connection)}
-    keep.update(
-        connection.scalars(sa.select(incidents.c.baseline).where(incidents.c.state != "settled"))
-    )
+    keep |= {served_number(tx), _approved_number(tx)}
+    keep.update(filter(None, tx.find(incidents.c.baseline, incidents.c.state != "settled")))
     keep |= {version.root for version in present if version.number in keep}  # for rebuilding
     # Keep the latest rollback. Unlearning starts from it at the earliest, since an earlier start
     # would bring back what the admin dropped.
     keep.update([version.number for version in present if version.origin == "rollback"][:1])
-    connection.execute(model_files.delete().where(model_files.c.version.not_in(keep)))
+    tx.delete(model_files, model_files.c.version.not_in(keep))

@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 from fopu._service.web.keys import Caller, Right
 
 # Any one of the rights will do. A path that is not listed needs ADMIN, so a new route is safe.
-_NEEDS = {
+NEEDS = {
     "/v1/score": Right.SCORE,
     "/v1/moderations": Right.SCORE,
     "/v1/explain": Right.SCORE | Right.REVIEW,
@@ -38,14 +38,10 @@ def is_public(path: str) -> bool:
     return path in _PUBLIC or path.startswith(("/console/", "/docs/"))
 
 
-def is_listed(path: str) -> bool:
-    return path in _NEEDS
-
-
 def needed(method: str, path: str) -> Right:
     if path.startswith(_MODERATORS_WORK) or (method == "GET" and path in _MODERATORS_READ):
         return Right.REVIEW
-    return _NEEDS.get(path, Right.ADMIN)
+    return NEEDS.get(path, Right.ADMIN)
 
 
 async def _this_caller(request: Request) -> Caller:

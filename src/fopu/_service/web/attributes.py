@@ -35,9 +35,8 @@ class Reading(NamedTuple):
 
 
 def reading(result: Scored, category: str) -> Reading:
-    if category == OVERALL:
-        return Reading(result.score, result.flagged)
-    return Reading(**result.reasons[category])
+    own = result if category == OVERALL else result.reasons[category]
+    return Reading(own.score, own.flagged)
 
 
 class Attributes:
@@ -66,9 +65,9 @@ class Attributes:
         for name in filter(_is_plain, names):
             if name not in self._refused and len(self._refused) < _MOST_REFUSALS_SHOWN:
                 logger.warning(_refusal([name], known))
-                self._refused[name] = now
-            elif name in self._refused:
-                self._refused[name] = now
+            elif name not in self._refused:
+                continue
+            self._refused[name] = now
         return _advice(names, known)
 
     def warnings(self, known: Collection[str]) -> Iterator[str]:

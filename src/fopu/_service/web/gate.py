@@ -29,34 +29,14 @@ _SAFETY_HEADERS = [
 ]
 
 
-class Bucket:
-    """Allows `rate` requests a second, and a second's worth at once."""
-
-    def __init__(self, rate: int) -> None:
-        self._rate = rate
-        self._tokens, self._filled = float(rate), time.monotonic()
-
-    def take(self) -> bool:
-        now = time.monotonic()
-        self._tokens = min(self._rate, self._tokens + (now - self._filled) * self._rate)
-        self._filled = now
-        if self._tokens < 1:
-            return False
-        self._tokens -= 1
-        return True
-
-
 class Gate:
     def __init__(self, app: ASGIApp, keys: Keys, replica: Replica) -> None:
         self._app, self._keys, self._replica = app, keys, replica
         self._metrics, self._rate_limit = replica.metrics, replica.settings.rate_limit
-        # One for each caller, so that strangers cannot use up a client's allowance.
-        self._buckets: dict[Caller, Bucket] = {}
+        # Each caller has an allowance, so that strangers cannot use up a client's.
+        self._allowance_full_at: dict[Caller, float] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
         began, status = time.perf_counter(), 500
 
         async def send_safely(message: Message) -> None:
@@ -70,14 +50,14 @@ class Gate:
             headers = dict(scope["headers"])
             self._check_site(scope, headers)
             scope.update(gate=self, replica=self._replica, caller=self._admit(scope, headers))
-            body = await _read_body(receive, headers)
+            _check_size(int(headers.get(b"content-length", 0)))
         except Refusal as refusal:
             await refusal.response(scope["path"])(scope, receive, send_safely)
         else:
-            await self._app(scope, _replaying(body, receive), send_safely)
+            await self._app(scope, _limited(receive), send_safely)
         finally:
             route = getattr(scope.get("route"), "path", None)
-            known = route or (scope["path"] if access.is_listed(scope["path"]) else "other")
+            known = route or (scope["path"] if scope["path"] in access.NEEDS else "other")
             self._metrics.observe(known, status, time.perf_counter() - began)
 
     def _check_site(self, scope: Scope, headers: _Headers) -> None:
@@ -96,7 +76,7 @@ class Gate:
         is_local = not self._keys.are_set and _is_local(headers)
         offered = _offered_key(scope, headers)
         caller = self._keys.caller(offered, self._replica.moderators, is_local=is_local)
-        if path != "/healthz" and not self._bucket(caller).take():
+        if path != "/healthz" and not self._within_rate(caller):
             limit = f"The limit is {self._rate_limit} requests a second."
             raise Refusal(429, limit, {"Retry-After": "1"})
         if access.is_public(path) or caller.rights & access.needed(scope["method"], path):
@@ -106,10 +86,13 @@ class Gate:
             raise Refusal(401, message, {"WWW-Authenticate": "Bearer"})
         raise Refusal(403, "This key does not allow that.")
 
-    def _bucket(self, caller: Caller) -> Bucket:
-        if caller not in self._buckets:
-            self._buckets[caller] = Bucket(self._rate_limit)
-        return self._buckets[caller]
+    def _within_rate(self, caller: Caller) -> bool:
+        """A second's worth of requests may come at once."""
+        now = time.monotonic()
+        owed = max(self._allowance_full_at.get(caller, 0) - now, 0) + 1 / self._rate_limit
+        if owed <= 1:
+            self._allowance_full_at[caller] = now + owed
+        return owed <= 1
 
 
 def _is_local(headers: _Headers) -> bool:
@@ -131,26 +114,19 @@ def _offered_key(scope: Scope, headers: _Headers) -> bytes:
     return key.strip() if scheme.lower() == b"bearer" else b""
 
 
-async def _read_body(receive: Receive, headers: _Headers) -> bytes:
-    """Read the body now, so that one without a stated length is cut off at the limit too."""
-    chunks, size, more = [], 0, True
-    stated = int(headers.get(b"content-length", 0))
-    while more and max(size, stated) <= MAX_BODY_BYTES:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise Refusal(400, "The request was cut short.")
-        chunks.append(message["body"])
-        size += len(chunks[-1])
-        more = message.get("more_body", False)
-    if max(size, stated) > MAX_BODY_BYTES:
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
         raise Refusal(413, f"A body may hold at most {MAX_BODY_BYTES:,} bytes.")
-    return b"".join(chunks)
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    waiting: list[Message] = [{"type": "http.request", "body": body}]
+def _limited(receive: Receive) -> Receive:
+    """A body without a stated length is cut off at the limit too."""
+    size = 0
 
-    async def replay() -> Message:
-        return waiting.pop() if waiting else await receive()
+    async def receive_more() -> Message:
+        nonlocal size
+        message = await receive()
+        _check_size(size := size + len(message.get("body", b"")))
+        return message
 
-    return replay
+    return receive_more

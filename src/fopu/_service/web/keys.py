@@ -1,5 +1,6 @@
 """Who may do what."""
 
+import hashlib
 import hmac
 import ipaddress
 import secrets
@@ -10,9 +11,9 @@ from typing import NamedTuple
 
 from fopu._base.atomic import atomic_path
 from fopu._base.errors import FopuError
-from fopu._service.storage import team
 
 KEY_FILE = "admin.key"
+MODERATORS_PREFIX = "fopu-m-"
 _SHORTEST_ON_A_NETWORK = 16
 
 
@@ -75,8 +76,8 @@ class Keys:
         self, offered: bytes, moderators: Mapping[str, tuple[str, bool]], *, is_local: bool
     ) -> Caller:
         """`moderators` has a name, and whether it is an admin's, for each key's digest."""
-        if offered.startswith(team.KEY_PREFIX.encode()):
-            name, admin = moderators.get(team.digest(offered), ("", False))
+        if offered.startswith(MODERATORS_PREFIX.encode()):
+            name, admin = moderators.get(digest(offered), ("", False))
             rights = Right.REVIEW | Right.ADMIN if admin else Right.REVIEW
             return Caller(name, rights) if name else _STRANGER
         granted = Right.NONE
@@ -96,6 +97,10 @@ class Keys:
                 f"at least {_SHORTEST_ON_A_NETWORK} characters. Set one: "
                 "export FOPU_API_KEY=$(openssl rand -hex 24)"
             )
+
+
+def digest(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()  # the keys are random, so a slow hash would add nothing
 
 
 def is_loopback(host: str) -> bool:

@@ -1,6 +1,11 @@
 """What Prometheus reads. Counters are this replica's; gauges describe the shared database."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import prometheus_client as prometheus
+
+from fopu._service.events import Event
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 
@@ -19,7 +24,7 @@ class Metrics:
         )
         self.scored = self._counter("texts_scored", "Texts scored.")
         self.flagged = self._counter("texts_flagged", "Texts flagged.")
-        self.events = self._counter("events", "Events received.", "type", "result")
+        self._events = self._counter("events", "Events received.", "type", "result")
         self.model_version = self._gauge("model_version", "The version being served.")
         self.model_held = self._gauge("model_held", "1 if the guard held the newest version.")
         self.database_up = self._gauge("database_up", "1 if the database can be used.")
@@ -29,6 +34,10 @@ class Metrics:
     def observe(self, route: str, status: int, seconds: float) -> None:
         self._requests.labels(route, status).inc()
         self._durations.labels(route).observe(seconds)
+
+    def count(self, events: Sequence[Event], receipts: Sequence[str]) -> None:
+        for labels, count in Counter(zip((e.type for e in events), receipts, strict=True)).items():
+            self._events.labels(*labels).inc(count)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> prometheus.Counter:
         return prometheus.Counter(f"fopu_{name}", meaning, labels, registry=self.registry)

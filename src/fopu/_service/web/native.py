@@ -5,17 +5,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
-from fopu._models.moderator import Moderator
-from fopu._models.policy import Cause, Outcome
 from fopu._service.events import Event, Reason, Text
 from fopu._service.settings import MAX_BATCH
 from fopu._service.storage.log import Receipt
 from fopu._service.web.refusal import STORAGE_DOWN, Problem, Refusal, Responses
 from fopu._service.web.replica import ThisReplica
+from fopu._service.web.scorer import Scored, Word, strongest_words
 
 router = APIRouter(prefix="/v1")
 
-_MOST_WORDS_EXPLAINED = 500
 _MOST_FIELDS_NAMED = 50
 _READY = "False while the model has no base and too few reports. A low score then means nothing."
 _WORK_OF_EXPLAINING = 4_000
@@ -23,56 +21,24 @@ _BEHIND: Responses = {503: {"model": Problem, "description": "The model is behin
 
 
 class Texts(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["You are an idiot."]}]})
-
-    texts: list[Text] = Field(min_length=1, max_length=MAX_BATCH)
-
-
-class ReasonScore(BaseModel):
-    score: float
-    flagged: bool
-
-
-class Score(BaseModel):
-    score: float = Field(
-        description="The probability that the text breaks the rules. 0 or 1 by a verdict."
-    )
-    flagged: bool = Field(description="The outcome is review or hide, and not for a quote alone.")
-    groups: list[str] = Field(description="The identity groups that the text mentions.")
-    outcome: Outcome = Field(description="What to do, given the thresholds, verdicts and terms.")
-    cause: Cause = Field(description="What decided the outcome.")
-    detail: str | None = Field(description="The reason, the judged post's id, or the term.")
-    model_score: float = Field(description="The score before verdicts and terms.")
-    quote_score: float | None = Field(description="That of what the text quotes, if it does.")
-    reasons: dict[str, ReasonScore] = Field(description="Empty unless the model has reasons.")
+    texts: list[Text] = Field(min_length=1, max_length=MAX_BATCH, examples=[["You are an idiot."]])
 
 
 class Scores(BaseModel):
     model_version: int
     ready: bool = Field(description=_READY)
-    results: list[Score] = Field(description="One for each text, in order.")
+    results: list[Scored] = Field(description="One for each text, in order.")
 
 
 class OneText(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "You are an idiot."}]})
-
-    text: Text
+    text: Text = Field(examples=["You are an idiot."])
     reason: Reason = None
 
 
-class Word(BaseModel):
-    word: str
-    start: int = Field(description="Counted in Unicode code points.")
-    end: int
-    effect: float = Field(description="How much the word raises the log-odds.")
-
-
-class Explanation(Score):
+class Explanation(Scored):
     model_version: int
     ready: bool = Field(description=_READY)
-    words: list[Word] = Field(
-        description=f"The {_MOST_WORDS_EXPLAINED} that matter most, in order."
-    )
+    words: list[Word] = Field(description="The 500 that matter most, in order.")
 
 
 def _as_batch(body: Any) -> Any:
@@ -104,12 +70,12 @@ class EventReceipts(Receipts):
     )
 
 
-@router.post("/score", tags=["Scoring"], response_model=Scores, responses=_BEHIND)
-async def score(body: Texts, replica: ThisReplica) -> dict[str, Any]:
+@router.post("/score", tags=["Scoring"], responses=_BEHIND)
+async def score(body: Texts, replica: ThisReplica) -> Scores:
     """Score texts. Nothing is stored, and this works while the database is down."""
     ready = replica.scorer.ready
     version, results = await replica.score(body.texts)
-    return {"model_version": version, "ready": ready, "results": [it._asdict() for it in results]}
+    return Scores(model_version=version, ready=ready, results=results)
 
 
 @router.post("/explain", tags=["Scoring"], responses=_BEHIND)
@@ -118,19 +84,13 @@ async def explain(body: OneText, replica: ThisReplica) -> Explanation:
     scorer = replica.scorer
     if body.reason is not None and body.reason not in scorer.model.reasons:
         raise Refusal(422, "reason: The served model has no such category.")
-    (result,) = await scorer.score([body.text], replica.stored)
-    words = await scorer.backlog.run(
+    (result,) = await scorer.score([body.text], replica.backlog, replica.stored)
+    words = await replica.backlog.run(
         lambda: strongest_words(scorer.model, body.text, body.reason), _WORK_OF_EXPLAINING
     )
     return Explanation(
-        **result._asdict(), model_version=scorer.version, ready=scorer.ready, words=words
+        **dict(result), model_version=scorer.version, ready=scorer.ready, words=words
     )
-
-
-def strongest_words(model: Moderator, text: str, reason: str | None) -> list[Word]:
-    effects = sorted(model.explain(text, reason), key=lambda each: -abs(each.effect))
-    words = [Word(**each._asdict()) for each in effects[:_MOST_WORDS_EXPLAINED]]
-    return sorted(words, key=lambda word: word.start)
 
 
 @router.post("/events", tags=["Events"], responses=STORAGE_DOWN, response_model_exclude_none=True)

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-import sqlalchemy as sa
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -10,11 +9,9 @@ from fopu._service.deeds import Deed
 from fopu._service.events import Name
 from fopu._service.storage import orders, schema
 from fopu._service.web.connectors import Named
-from fopu._service.web.paging import PAGE, Word
-from fopu._service.web.refusal import STORAGE_DOWN
-from fopu._service.web.replica import ThisReplica
+from fopu._service.web.desk import PAGE, ThisDesk, Word, page_before
 
-router = APIRouter(prefix="/v1/orders", tags=["Connectors"], responses=STORAGE_DOWN)
+router = APIRouter(prefix="/v1/orders", tags=["Connectors"])
 
 LEASE_SECONDS = 15.0  # after which an order that was not settled is handed out again
 
@@ -52,26 +49,26 @@ class Orders(BaseModel):
 
 
 @router.get("")
-def list_orders(replica: ThisReplica, actor: Word = None) -> Orders:
+def list_orders(desk: ThisDesk, actor: Word = None) -> Orders:
     """What verdicts were to do on the platform, and whether they did."""
     listing = schema.orders.select().filter_by(**({"actor": actor} if actor else {}))
-    with replica.database.read() as connection:
-        rows = connection.execute(listing.order_by(sa.desc("key")).limit(PAGE))
-        return Orders(orders=[Order(**row._asdict()) for row in rows])
+    with desk.read() as tx:
+        rows, _ = page_before(tx, listing, schema.orders.c.key, None)
+    return Orders(orders=[Order(**row._asdict()) for row in rows])
 
 
 @router.post("/take")
-def take_order(connector: Named, replica: ThisReplica) -> Handed:
+def take_order(connector: Named, desk: ThisDesk) -> Handed:
     """The next order for this connector. It comes again until it is settled."""
     if connector.name == orders.WEBHOOK:
         return Handed(order=None)
-    found = orders.take(replica.database, connector.name, LEASE_SECONDS)
+    found = orders.take(desk.replica.database, connector.name, LEASE_SECONDS)
     return Handed(order=Task(**found._asdict()) if found else None)
 
 
 @router.post("/settle")
-def settle_order(result: Result, replica: ThisReplica) -> Result:
+def settle_order(result: Result, desk: ThisDesk) -> Result:
     """Say how an order ended."""
-    with replica.writing() as connection:
-        orders.settle(connection, result.key, result.done, result.note)
+    with desk.write() as tx:
+        orders.settle(tx, result.key, result.done, result.note)
     return result

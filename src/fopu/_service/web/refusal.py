@@ -3,11 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-_GOOGLE_PATHS = ("/v1alpha1/", "/$discovery/", "/batch")
+from fopu._base.errors import FopuError
+from fopu._service.settings import MAX_BATCH, MAX_TEXT_CHARACTERS
+from fopu._service.storage import StorageError
+from fopu._service.storage.versions import NoSuchVersionError
+
 _PERSPECTIVE_ERROR = "type.googleapis.com/google.commentanalyzer.v1alpha1.Error"
+_ERROR_INFO = "type.googleapis.com/google.rpc.ErrorInfo"
 _GOOGLE_STATUS = {
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
@@ -26,9 +34,14 @@ Responses = dict[int | str, dict[str, Any]]
 STORAGE_DOWN: Responses = {
     503: {"model": Problem, "description": "The database is full or unreachable. Try again."}
 }
+_REFUSALS = (
+    "Refused: 401 no valid key, 403 not allowed, 404 not found, 409 someone else was first, "
+    "413 too large, 415 not JSON, 422 malformed, 429 too many requests."
+)
+REFUSED: Responses = {"4XX": {"model": Problem, "description": _REFUSALS}}
 
 
-class Refusal(Exception):
+class Refusal(HTTPException):
     def __init__(
         self,
         status: int,
@@ -36,47 +49,60 @@ class Refusal(Exception):
         headers: Mapping[str, str] | None = None,
         error_type: str = "INVALID_REQUEST",
     ) -> None:
-        super().__init__(message)
-        self.status, self.message = status, message
-        self.headers, self.error_type = headers, error_type
+        super().__init__(status, message, headers)
+        self.error_type = error_type
 
     def response(self, path: str) -> JSONResponse:
+        status, body = self.status_code, dict[str, Any](detail=self.detail)
         if speaks_google(path):
-            body = self._as_google_error()
-            return JSONResponse(body, body["error"]["code"], self.headers)
-        if path == "/v1/moderations":
-            status = 400 if self.status in (415, 422) else self.status
-            return JSONResponse(self._as_openai_error(), status, self.headers)
-        return JSONResponse({"detail": self.message}, self.status, self.headers)
+            body = {"error": self._for_google()}
+            status = body["error"]["code"]
+        elif path == "/v1/moderations":
+            code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(status)
+            kind = "server_error" if status >= 500 else "invalid_request_error"
+            body = {"error": {"message": self.detail, "type": kind, "param": None, "code": code}}
+            status = 400 if status in (415, 422) else status
+        return JSONResponse(body, status, self.headers)
 
-    def _as_openai_error(self) -> dict[str, Any]:
-        code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(self.status)
-        kind = "server_error" if self.status >= 500 else "invalid_request_error"
-        return {"error": {"message": self.message, "type": kind, "param": None, "code": code}}
-
-    def _as_google_error(self) -> dict[str, Any]:
-        code, message, detail = self.status, self.message, None
+    def _for_google(self) -> dict[str, Any]:
+        code, message, detail = self.status_code, self.detail, None
         if code in (400, 415, 422):
             code, detail = 400, {"@type": _PERSPECTIVE_ERROR, "errorType": self.error_type}
         elif code == 401:
             code, message = 400, "API key not valid. Please pass a valid API key."
-            detail = _error_info("API_KEY_INVALID")
+            detail = {"@type": _ERROR_INFO, "reason": "API_KEY_INVALID"}
         elif code == 429:
             message = f"Quota exceeded for quota metric 'Requests'. {message}"
-            detail = _error_info("RATE_LIMIT_EXCEEDED")
-        error = {
-            "code": code,
-            "message": message,
-            "status": _GOOGLE_STATUS.get(code, "INVALID_ARGUMENT"),
-        }
-        return {"error": error | ({"details": [detail]} if detail else {})}
+            detail = {"@type": _ERROR_INFO, "reason": "RATE_LIMIT_EXCEEDED"}
+        error = {"code": code, "message": message}
+        error["status"] = _GOOGLE_STATUS.get(code, "INVALID_ARGUMENT")
+        return error | ({"details": [detail]} if detail else {})
 
 
 def speaks_google(path: str) -> bool:
-    return path.startswith(_GOOGLE_PATHS)
+    return path.startswith(("/v1alpha1/", "/$discovery/", "/batch"))
 
 
-def describe(error: Mapping[str, Any]) -> str:
+def _as_refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case HTTPException():
+            return Refusal(error.status_code, error.detail, error.headers)
+        case StorageError():
+            return Refusal(503, f"{error}. Send the request again later.", {"Retry-After": "5"})
+        case FopuError():
+            return Refusal(404 if isinstance(error, NoSuchVersionError) else 422, str(error))
+        case RequestValidationError(body=bytes()):
+            return Refusal(415, "Send JSON, with 'Content-Type: application/json'.")
+        case RequestValidationError():
+            first = error.errors()[0]
+            too_large = first.get("ctx", {}).get("max_length") in (MAX_BATCH, MAX_TEXT_CHARACTERS)
+            return Refusal(413 if too_large else 422, _describe(first))
+    return Refusal(400, "The request was cut short.")
+
+
+def _describe(error: Mapping[str, Any]) -> str:
     """One of Pydantic's errors, without the input that it carries."""
     if error["type"] == "json_invalid":
         return "The body is not valid JSON."
@@ -90,5 +116,10 @@ def describe(error: Mapping[str, Any]) -> str:
     return f"{place}: {message}".encode(errors="replace").decode()
 
 
-def _error_info(reason: str) -> dict[str, str]:
-    return {"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": reason}
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    return _as_refusal(error).response(request.scope["path"])
+
+
+HANDLERS: dict[Any, Any] = dict.fromkeys(
+    (HTTPException, FopuError, RequestValidationError, ClientDisconnect), _refuse
+)

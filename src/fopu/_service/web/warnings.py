@@ -1,23 +1,21 @@
 """One warning for each cause, with what to do about it."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-import sqlalchemy as sa
-from pydantic import BaseModel, Field
-
+from fopu._service.figures import Notice
 from fopu._service.settings import DAY
-from fopu._service.storage import incidents, orders, versions
+from fopu._service.storage import Row, StorageError, Transaction, incidents, orders, versions
 from fopu._service.storage.expiry import GRACE_SECONDS
-from fopu._service.storage.incidents import Incident
-from fopu._service.storage.schema import progress
-from fopu._service.storage.window import latest_audit
+from fopu._service.web import connectors
+from fopu._service.web.replica import NOTHING_TO_LEARN_FROM, Replica
 
 _REVIEW_A_SAMPLE = "Draw an audit sample under Review, and judge it."
 _ADVICE = {
-    "database": "Check the database's disk and connection. The service recovers by itself.",
+    "database": "Check the database's disk and tx. The service recovers by itself.",
     "no_learner": "Look in the service's log for why it stopped.",
     "orders": "Connectors lists each, with the cause.",
     "held": "If the change is one that you want, roll back to that version under Versions.",
@@ -25,7 +23,6 @@ _ADVICE = {
     "gap": "Filter the queues by this group, and judge its posts.",
     "false_reports": "Judge the Reported queue, and see under Reporters whose reports are false.",
     "blind_spot": _REVIEW_A_SAMPLE,
-    "top_scores": _REVIEW_A_SAMPLE,
     "hidden": "Judge some of the Hidden queue. It is in random order.",
     "few_reports": "Send every report. Teach under Review, or write a guideline under Rules.",
     "no_signal": "Check that each report carries the id of the post that it is about.",
@@ -38,52 +35,54 @@ _ADVICE = {
 # The model follows a drift unaided. The others are incidents for as long as they call for action.
 _NO_ACTION = {"drift", "brigade", "raid", "flood"}
 # Warnings that a brigade or a raid sets off, besides those about the groups that it touches.
-_SIGNS_OF_A_BRIGADE = {
-    "held",
-    "false_reports",
-    "reporters",
-    "flags_most",
-    "late_reports",
-}
+_SIGNS_OF_A_BRIGADE = {"held", "false_reports", "reporters", "flags_most", "late_reports"}
 
 
-class Notice(BaseModel):
-    kind: str
-    message: str
-    group: str | None = None
-    advice: str | None = Field(default=None, description="What to do.")
-    incident: int | None = Field(default=None, description="Its number under `/v1/incidents`.")
-    signs: list[str] = Field(default=[], description="Other warnings that have this cause.")
+def gather(replica: Replica) -> tuple[dict[str, Any] | None, list[Notice]]:
+    """The head's summary, and the warnings."""
+    summary, found = None, list(_of_replica(replica))
+    with suppress(StorageError), replica.database.read() as tx:  # the replica warns of that
+        head, audit = versions.head(tx), versions.latest_audit(tx)
+        causes = [_of_incident(it) for it in incidents.recent(tx) if it.state != "settled"]
+        found += _by_cause(causes, [*_of_service(tx, head), *_of_figures(head, audit)])
+        found += [Notice(kind="connector", message=it) for it in connectors.troubles(tx)]
+        summary = head.summary
+    for each in found:
+        each.advice = each.advice or _ADVICE.get(each.kind)
+    return summary, found
 
 
-def standing(connection: sa.Connection, head: versions.Version) -> list[Notice]:
-    state = connection.execute(sa.select(progress)).one()
-    audit = latest_audit(connection)
-    causes = [_of_incident(each) for each in incidents.unsettled(connection)]
-    notices = [*_of_clock(state), *_of_versions(head, state.pinned), *_of_figures(head, audit)]
-    if stuck := orders.gone_wrong(connection):
-        message = f"{stuck:,} verdict{'s' * (stuck > 1)} did not take effect on the platform."
-        notices.append(Notice(kind="orders", message=message))
-    brigades, rest = [each for each in causes if each.kind != "flood"], {}
+def _by_cause(causes: list[Notice], notices: list[Notice]) -> list[Notice]:
+    """Each kind once for a group. One that a brigade or a raid set off is a sign of that."""
+    crowds, rest, seen = [each for each in causes if each.kind != "flood"], [], set()
     for notice in notices:
-        kind, group = notice.kind.replace(" ", "_"), (notice.group or "").removesuffix(" (column)")
-        cause = next((it for it in brigades if group and it.group in (group, None)), None)
-        if cause is None and brigades and kind in _SIGNS_OF_A_BRIGADE:
-            cause = brigades[0]
-        if kind in _NO_ACTION:
+        notice.kind = notice.kind.replace(" ", "_")
+        group = (notice.group or "").removesuffix(" (column)")
+        if notice.kind in _NO_ACTION or (notice.kind, group) in seen:
             continue
-        if (kind, group) not in rest:
-            rest[kind, group] = None if cause else notice.model_copy(update={"kind": kind})
-            if cause:
-                cause.signs.append(notice.message)
-    return [*(each for each in causes if each.advice), *filter(None, rest.values())]
+        seen.add((notice.kind, group))
+        likely = [each for each in crowds if group and each.group in (group, None)]
+        if likely := likely or (crowds if notice.kind in _SIGNS_OF_A_BRIGADE else []):
+            likely[0].signs.append(notice.message)
+        else:
+            rest.append(notice)
+    return [each for each in causes if each.advice] + rest
 
 
-def advised(notices: Iterable[Notice]) -> list[Notice]:
-    return [it.model_copy(update={"advice": it.advice or _ADVICE.get(it.kind)}) for it in notices]
+def _of_replica(replica: Replica) -> Iterator[Notice]:
+    if failure := replica.storage_failure:
+        yield Notice(kind="database", message=f"{failure}. Events are refused; scoring goes on.")
+    elif not replica.learning:
+        yield Notice(kind="no_learner", message="No learner is running. Events wait for one.")
+    for message in replica.attributes.warnings(replica.scorer.model.reasons):
+        yield Notice(kind="attribute", message=message)
+    for unmet in replica.scorer.unmet_targets:
+        yield Notice(kind=unmet.kind, message=unmet.message)
+    if replica.starved:
+        yield Notice(kind="nothing_stored", message=NOTHING_TO_LEARN_FROM)
 
 
-def _of_incident(incident: Incident) -> Notice:
+def _of_incident(incident: incidents.Incident) -> Notice:
     posts, accounts = f"{len(incident.posts):,}", f"{len(incident.accounts):,}"
     if incident.kind != "flood":
         where = f" in the group {incident.group_name!r}" if incident.group_name else ""
@@ -105,7 +104,7 @@ def _of_incident(incident: Incident) -> Notice:
     return Notice(**about, message=message, advice=advice, incident=incident.key)
 
 
-def _of_clock(state: Any) -> Iterator[Notice]:
+def _of_clock(state: Row) -> Iterator[Notice]:
     if state.clock_leapt is not None:
         due = datetime.fromtimestamp(state.clock_leapt + GRACE_SECONDS, UTC)
         yield Notice(
@@ -123,12 +122,16 @@ def _of_clock(state: Any) -> Iterator[Notice]:
         )
 
 
-def _of_versions(head: versions.Version, pinned: int | None) -> Iterator[Notice]:
+def _of_service(tx: Transaction, head: versions.Version) -> Iterator[Notice]:
+    yield from _of_clock(state := tx.progress)
     if head.held:
         yield Notice(kind="held", message=f"The guard held back version {head.number}. {head.held}")
-    if pinned:
-        message = f"Version {pinned} is pinned, so newer versions are not served."
+    if state.pinned:
+        message = f"Version {state.pinned} is pinned, so newer versions are not served."
         yield Notice(kind="pinned", message=message)
+    if stuck := orders.gone_wrong(tx):
+        message = f"{stuck:,} verdict{'s' * (stuck > 1)} did not take effect on the platform."
+        yield Notice(kind="orders", message=message)
 
 
 def _of_figures(head: versions.Version, audit: dict[str, Any]) -> Iterator[Notice]:

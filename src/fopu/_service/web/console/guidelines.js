@@ -1,7 +1,7 @@
 // The written guidelines. None is saved before its author has seen what it would flag.
 
 import { get, post } from "./api.js";
-import { button, confirmed, form, h, heading, onChange, pill, put } from "./dom.js";
+import { button, confirmed, form, h, heading, onChange, put } from "./dom.js";
 import { capital, count, percent, spoken } from "./format.js";
 import { clues, excerpt, label } from "./posts.js";
 
@@ -79,24 +79,18 @@ export function guidelines(me) {
       h(
         "div",
         h("p", h("strong", capital(spoken(each.name)), ": "), h("bdi", each.rule)),
-        each.description && asked(each.description),
+        asked(each.description),
       ),
       h("span.push"),
-      each.change
-        ? pill(each.change, "warn")
-        : me.admin && [
-            button("quiet", "Reword", () => reword(each), each.name),
-            button("quiet", "Remove", () => remove(each.name), each.name),
-          ],
+      me.admin && [
+        button("quiet", "Reword", () => reword(each), each.name),
+        button("quiet", "Remove", () => remove(each.name), each.name),
+      ],
     );
 
-  const show = onChange(({ guidelines, waiting }) => {
-    const all = new Map(guidelines.map((each) => [each.name, each]));
-    for (const [name, rule] of Object.entries(waiting))
-      if (rule) all.set(name, { name, rule, change: "Saving" });
-      else if (all.has(name)) all.set(name, { ...all.get(name), change: "Removing" });
-    put(list, all.size ? h("ul.listing", [...all.values()].map(row)) : h("p.soft", "None yet."));
-  });
+  const show = onChange(({ guidelines }) =>
+    put(list, guidelines.length ? h("ul.listing", guidelines.map(row)) : h("p.soft", "None yet.")),
+  );
 
   return {
     card: h(
@@ -104,7 +98,7 @@ export function guidelines(me) {
       heading(
         "h2",
         "Guidelines",
-        "Say in a sentence what is not wanted. Each flags from the next version on, and reports with its name teach it.",
+        "Say in a sentence what is not wanted. Each flags at once, and reports with its name teach it.",
       ),
       list,
       me.admin && [form([name, rule, h("button", "Try it")], tryOut), preview],

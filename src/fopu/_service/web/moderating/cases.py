@@ -1,15 +1,15 @@
 """A stored post as a list shows it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from fopu._models.policy import Cause, Outcome
-from fopu._service.storage import queues
-from fopu._service.storage.bulk import among
+from fopu._service.storage import Transaction, among, queues
 from fopu._service.storage.schema import claims, outcomes, posts
 from fopu._service.storage.standing import standings
 from fopu._text import Texts
@@ -44,7 +44,7 @@ class Case(BaseModel):
     held_by: str | None = Field(description="The moderator who is looking at it.")
 
 
-def read_cases(connection: sa.Connection, keys: Sequence[int]) -> list[Case]:
+def read_cases(tx: Transaction, keys: Sequence[int]) -> list[Case]:
     """In the order of `keys`, less any that has been erased."""
     listing = (
         sa.select(
@@ -59,20 +59,18 @@ def read_cases(connection: sa.Connection, keys: Sequence[int]) -> list[Case]:
         .outerjoin(claims, (claims.c.post == posts.c.key) & queues.live_claims())
         .where(among(posts.c.key, keys), posts.c.text.is_not(None))
     )
-    rows = {row.key: row._asdict() for row in connection.execute(listing)}
-    now = standings(connection, [row["id"] for row in rows.values()])
-    starts = excerpts([row["text"] for row in rows.values()])
-    for row, excerpt in zip(rows.values(), starts, strict=True):
-        said = now[row["id"]]
+    rows = {row.key: row._asdict() for row in tx.rows(listing)}
+    now = standings(tx, [row["id"] for row in rows.values()])
+    starts = excerpts({key: row["text"].decode() for key, row in rows.items()})
+    for key, row in rows.items():
+        said, row["excerpt"] = now[row["id"]], starts[key]
         row |= {"reported": said.reported, "verdict": said.verdict, "replaced": said.replaced}
         row |= {"reports": Counter(said.reports.values()), "reporters": list(said.reports)}
-        row["excerpt"] = excerpt
         if row["score"] is None:
             row |= {"flagged": False, "groups": [], "outcome": "allow", "cause": "score"}
     return [Case(**rows[key]) for key in keys if key in rows]
 
 
-def excerpts(stored: Sequence[bytes]) -> list[str]:
-    texts = [text.decode() for text in stored]
-    own = visible(Texts.of(texts), "auto").own.strings() if texts else ()
-    return [(words.strip() or text)[:_EXCERPT] for words, text in zip(own, texts, strict=True)]
+def excerpts(texts: Mapping[Any, str]) -> dict[Any, str]:
+    own = zip(texts, visible(Texts.of(texts.values()), "auto").own.strings(), strict=True)
+    return {post: (words.strip() or texts[post])[:_EXCERPT] for post, words in own}

@@ -9,14 +9,13 @@ from pydantic import BaseModel, Field
 
 from fopu._models.moderator import Moderator
 from fopu._service.deeds import Deed, Power
-from fopu._service.storage import orders, revisions, schema
+from fopu._service.storage import Condition, Row, Transaction, among, orders, revisions, schema
 from fopu._service.storage.actions import ON_POSTS
-from fopu._service.storage.bulk import among
 from fopu._service.storage.schema import actions, events, outcomes, posts
 from fopu._service.storage.standing import Kind
-from fopu._service.web.cases import Case, read_cases
-from fopu._service.web.native import Word, strongest_words
-from fopu._service.web.replica import Replica
+from fopu._service.web.desk import Desk
+from fopu._service.web.moderating.cases import Case, read_cases
+from fopu._service.web.scorer import Word, strongest_words
 from fopu._text import Texts
 from fopu._text.markup import visible
 
@@ -64,27 +63,26 @@ class Card(Case):
     power: Power | None = Field(description="What a verdict with `act` does on the platform.")
 
 
-def read_card(replica: Replica, key: int, copies: Sequence[int] = ()) -> Card | None:
-    with replica.database.read() as connection:
-        if not (found := read_cases(connection, [key])):
+def read_card(desk: Desk, key: int, copies: Sequence[int] = ()) -> Card | None:
+    with desk.read() as tx:
+        if not (found := read_cases(tx, [key])):
             return None
         (case,) = found
-        texts = revisions.of_edited(connection, [case.post]).get(case.post, [])[-_MOST_TEXTS:]
+        texts = revisions.of_edited(tx, [case.post]).get(case.post, [])[-_MOST_TEXTS:]
         ids = [each.id for each in texts]
-        carrier = replica.carriers(connection).of(case.post)
-        parent = _as_they_read(connection, [case.parent] if case.parent else [])
-        before, after = (_as_they_read(connection, it) for it in _neighbours(connection, case))
+        parent = _as_they_read(tx, [case.parent] if case.parent else [])
+        before, after = (_as_they_read(tx, it) for it in _neighbours(tx, case))
         place = {
             "replies_to": parent[0] if parent else None,
             "before": before,
             "after": after,
-            "edits": _cases_of(connection, ids),
-            "copies": read_cases(connection, copies),
-            "record": _record(connection, case.author) if case.author else None,
-            "history": sorted(_history(connection, [case.id, *ids]), key=lambda it: it.at),
-            "power": carrier and carrier[1],
+            "edits": _cases_of(tx, ids),
+            "copies": read_cases(tx, copies),
+            "record": _record(tx, case.author) if case.author else None,
+            "history": sorted(_history(tx, [case.id, *ids]), key=lambda it: it.at),
+            "power": desk.carriers(tx).of(case.post)[1],
         }
-    return Card.model_validate(dict(case) | place | _passages(case, replica.scorer.model))
+    return Card.model_validate(dict(case) | place | _passages(case, desk.model))
 
 
 def _passages(case: Case, model: Moderator) -> dict[str, Passage | None]:
@@ -99,46 +97,42 @@ def _passages(case: Case, model: Moderator) -> dict[str, Passage | None]:
     return {"own": passage(own), "quote": passage(quote) if quote and quote != own else None}
 
 
-def _cases_of(connection: sa.Connection, ids: Sequence[str]) -> list[Case]:
-    stored = sa.select(posts.c.id, posts.c.key).where(among(posts.c.id, ids))
-    keys = dict(connection.execute(stored).all()) if ids else {}
-    return read_cases(connection, [keys[each] for each in ids if each in keys]) if keys else []
+def _cases_of(tx: Transaction, ids: Sequence[str]) -> list[Case]:
+    keys = tx.mapping(posts.c.id, posts.c.key, among(posts.c.id, ids))
+    return read_cases(tx, [keys[each] for each in ids if each in keys]) if keys else []
 
 
-def _as_they_read(connection: sa.Connection, ids: Sequence[str]) -> list[Case]:
+def _as_they_read(tx: Transaction, ids: Sequence[str]) -> list[Case]:
     """These posts, each with its latest text."""
-    edited = revisions.of_edited(connection, ids)
-    return _cases_of(connection, [edited[it][-1].id if it in edited else it for it in ids])
+    edited = revisions.of_edited(tx, ids)
+    return _cases_of(tx, [edited[it][-1].id if it in edited else it for it in ids])
 
 
-def _neighbours(connection: sa.Connection, case: Case) -> tuple[Sequence[str], Sequence[str]]:
+def _neighbours(tx: Transaction, case: Case) -> tuple[Sequence[str], Sequence[str]]:
     order = posts.c.published, posts.c.key
-    own = connection.execute(sa.select(*order).filter_by(id=case.post)).first()
+    own = tx.execute(sa.select(*order).filter_by(id=case.post)).first()
     if case.thread is None or own is None:
         return [], []
     thread = sa.select(posts.c.id).filter_by(thread=case.thread, original=None).limit(_AROUND)
     earlier = thread.where(sa.tuple_(*order) < tuple(own)).order_by(*map(sa.desc, order))
     later = thread.where(sa.tuple_(*order) > tuple(own)).order_by(*order)
-    return connection.scalars(earlier).all()[::-1], connection.scalars(later).all()
+    return tx.scalars(earlier).all()[::-1], tx.scalars(later).all()
 
 
-def _record(connection: sa.Connection, author: str) -> AuthorRecord:
-    latest = sa.select(posts.c.key, posts.c.original).filter_by(author=author)
-    theirs = latest.order_by(posts.c.key.desc()).limit(_POSTS_IN_A_RECORD).subquery()
-    counting = sa.select(
-        sa.func.count().filter(theirs.c.original.is_(None)).label("posts"),
-        sa.func.count().filter(outcomes.c.verdict == sa.true()).label("upheld"),
-        sa.func.count().filter(outcomes.c.verdict == sa.false()).label("dismissed"),
-    ).outerjoin_from(theirs, outcomes, outcomes.c.post == theirs.c.key)
-    return AuthorRecord(**connection.execute(counting).one()._asdict())
+def _record(tx: Transaction, author: str) -> AuthorRecord:
+    theirs = sa.select(posts.c.original, outcomes.c.verdict).where(posts.c.author == author)
+    theirs = theirs.outerjoin_from(posts, outcomes, outcomes.c.post == posts.c.key)
+    rows = tx.rows(theirs.order_by(posts.c.key.desc()).limit(_POSTS_IN_A_RECORD))
+    written, verdicts = sum(not edit for edit, _ in rows), [verdict for _, verdict in rows]
+    return AuthorRecord(posts=written, upheld=verdicts.count(True), dismissed=verdicts.count(False))
 
 
-def _history(connection: sa.Connection, ids: Sequence[str]) -> Iterator[Happening]:
-    def latest(table: sa.Table, *chosen: sa.ColumnElement[bool]) -> sa.CursorResult[Any]:
+def _history(tx: Transaction, ids: Sequence[str]) -> Iterator[Happening]:
+    def latest(table: sa.Table, *chosen: Condition) -> Sequence[Row]:
         listing = table.select().where(*chosen).order_by(table.c.key.desc())
-        return connection.execute(listing.limit(_MOST_HAPPENINGS))
+        return tx.rows(listing.limit(_MOST_HAPPENINGS))
 
-    kinds = events.c.kind.in_([Kind.REPORT.value, Kind.HIDE.value])
+    kinds = events.c.kind.in_([Kind.REPORT, Kind.HIDE])
     for it in latest(events, among(events.c.post_id, ids), kinds):
         kind: Any = "report" if it.kind == Kind.REPORT else "hidden"
         said = {"by": it.token or None, "reason": it.reason, "counted": it.counted}

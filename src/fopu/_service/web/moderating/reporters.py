@@ -1,29 +1,29 @@
 """The routes that show whose reports can be relied on, and that mute an account."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field
 
+from fopu._models.moderator import Moderator
 from fopu._models.views import parts_of
 from fopu._service.events import Name
-from fopu._service.storage import retraction
-from fopu._service.storage.bulk import among
-from fopu._service.storage.database import Select
+from fopu._service.storage import Condition, Select, Transaction, among, erasure, retraction
 from fopu._service.storage.schema import events, muted, outcomes, posts
 from fopu._service.storage.standing import Kind
-from fopu._service.web.access import ThisCaller
-from fopu._service.web.paging import PAGE, Offset
-from fopu._service.web.refusal import STORAGE_DOWN, Refusal
-from fopu._service.web.replica import Replica, ThisReplica
+from fopu._service.web.desk import PAGE, Offset, ThisDesk
+from fopu._service.web.refusal import Refusal
 
-router = APIRouter(prefix="/v1/reporters", tags=["Reporters"], responses=STORAGE_DOWN)
+router = APIRouter(prefix="/v1/reporters", tags=["Reporters"])
 
 _EVENTS_READ = 50_000
 _FEWEST_VERDICTS = 4
 
-Account = Annotated[str, StringConstraints(pattern="^[0-9a-f]{24}$")]
+Account = Annotated[str, Field(pattern="^[0-9a-f]{24}$")]
+Order = Literal["reports", "upheld", "dismissed", "muted"]
+Record = Literal["reliable", "mixed", "unreliable", "unknown"]
 
 
 class Reporter(BaseModel):
@@ -34,7 +34,7 @@ class Reporter(BaseModel):
     capped: int = 0
     muted: bool
     weight: float | None = Field(description="Of its reports in the served version, from 0 to 1.")
-    record: Literal["reliable", "mixed", "unreliable", "unknown"]
+    record: Record
 
 
 class Reporters(BaseModel):
@@ -52,67 +52,56 @@ class Muting(BaseModel):
 
 
 @router.get("")
-def list_reporters(
-    replica: ThisReplica,
-    order: Literal["reports", "upheld", "dismissed", "muted"] = "reports",
-    offset: Offset = 0,
-) -> Reporters:
+def list_reporters(desk: ThisDesk, order: Order = "reports", offset: Offset = 0) -> Reporters:
     """The accounts behind the last 50,000 events, most of `order` first; or all that are muted."""
-    with replica.database.read() as connection:
-        if order == "muted":
-            listing: Select = sa.select(muted).order_by(muted.c.account)
-        else:
-            newest = connection.scalar(sa.select(sa.func.max(events.c.key))) or 0
-            listing = _records(events.c.key > newest - _EVENTS_READ).order_by(
-                sa.desc(order), "account"
-            )
-        accounts = connection.scalars(listing.offset(offset).limit(PAGE + 1)).all()
-    found = describe(replica, list(accounts[:PAGE]))
+    with desk.read() as tx:
+        recent = _records(events.c.key > tx.last(events.c.key) - _EVENTS_READ)
+        listing = muted.select() if order == "muted" else recent.order_by(sa.desc(order))
+        accounts = tx.scalars(listing.order_by("account").offset(offset).limit(PAGE + 1)).all()
+        found = describe(tx, desk.model, accounts[:PAGE])
     return Reporters(reporters=found, next=offset + PAGE if len(accounts) > PAGE else None)
 
 
 @router.post("/lookup")
-def look_up(lookup: Lookup, replica: ThisReplica) -> Reporter:
+def look_up(lookup: Lookup, desk: ThisDesk) -> Reporter:
     """Find the account that stands for a name. The name is not stored."""
-    (found,) = describe(replica, [replica.log.account_of(lookup.name)])
+    with desk.read() as tx:
+        (found,) = describe(tx, desk.model, [erasure.salted(lookup.name, tx.progress.salt)])
     if not (found.reports or found.muted):
         raise Refusal(404, "Not found: no report is stored under that name.")
     return found
 
 
 @router.post("/mute")
-def mute(muting: Muting, replica: ThisReplica, caller: ThisCaller) -> Reporters:
+def mute(muting: Muting, desk: ThisDesk) -> Reporters:
     """Stop counting these accounts' reports, past ones too, or count them again."""
-    with replica.changing() as connection:
-        retraction.set_muted(connection, muting.accounts, muting.muted, caller.name)
-    return Reporters(reporters=describe(replica, muting.accounts), next=None)
+    with desk.write() as tx:
+        retraction.set_muted(tx, muting.accounts, muting.muted)
+        return Reporters(reporters=describe(tx, desk.model, muting.accounts), next=None)
 
 
-def describe(replica: Replica, accounts: list[str]) -> list[Reporter]:
-    with replica.database.read() as connection:
-        rows = connection.execute(_records(among(events.c.token, accounts)))
-        records = {row.account: row._asdict() for row in rows}
-        silenced = set(connection.scalars(sa.select(muted).where(among(muted.c.account, accounts))))
-    weighed = parts_of(replica.scorer.model)[1].reporters
+def describe(tx: Transaction, model: Moderator, accounts: Sequence[str]) -> list[Reporter]:
+    rows = tx.rows(_records(among(events.c.token, accounts)))
+    records = {row.account: row._asdict() for row in rows}
+    silenced = tx.find(muted.c.account, among(muted.c.account, accounts))
 
     def reporter(account: str) -> Reporter:
-        counts, weight = records.get(account, {"account": account}), weighed.weight_of(account)
+        counts = records.get(account, {"account": account})
+        weight = parts_of(model)[1].reporters.weight_of(account)
         record = _record(counts.get("upheld", 0), counts.get("dismissed", 0), weight)
         return Reporter(**counts, muted=account in silenced, weight=weight, record=record)
 
     return list(map(reporter, accounts))
 
 
-def _record(
-    upheld: int, dismissed: int, weight: float | None
-) -> Literal["reliable", "mixed", "unreliable", "unknown"]:
+def _record(upheld: int, dismissed: int, weight: float | None) -> Record:
     if upheld + dismissed < _FEWEST_VERDICTS:
         return "unreliable" if weight is not None and weight < 0.5 else "unknown"
     share = upheld / (upheld + dismissed)
     return "reliable" if share >= 2 / 3 else "unreliable" if share <= 1 / 3 else "mixed"
 
 
-def _records(chosen: sa.ColumnElement[bool]) -> Select:
+def _records(chosen: Condition) -> Select:
     return (
         sa.select(
             events.c.token.label("account"),
@@ -123,6 +112,6 @@ def _records(chosen: sa.ColumnElement[bool]) -> Select:
         )
         .outerjoin_from(events, posts, posts.c.id == events.c.post_id)
         .outerjoin(outcomes, outcomes.c.post == posts.c.key)
-        .where(chosen, events.c.kind == Kind.REPORT.value)
+        .where(chosen, events.c.kind == Kind.REPORT)
         .group_by(events.c.token)
     )

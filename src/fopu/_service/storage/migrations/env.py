@@ -1,6 +1,0 @@
-"""Run by Alembic, inside the transaction that `Database.migrate` opened."""
-
-from alembic import context
-
-context.configure(connection=context.config.attributes["connection"])
-context.run_migrations()

@@ -1,0 +1,1 @@
+"""The routes by which moderators find posts and judge them."""
