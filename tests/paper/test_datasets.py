@@ -167,6 +167,11 @@ def test_a_bad_table_is_refused(tmp_path, name, rows, complaint):
         load_dataset(name, write(tmp_path / "rows.csv", rows), tmp_path)
 
 
+def test_a_table_named_like_another_data_sets_file_is_a_table(tmp_path):
+    table = write(tmp_path / "labels.csv", [["text", "label"], ["a", 1], ["b", 0]])
+    assert load_dataset("wiki", table, tmp_path).labels.tolist() == [True, False]
+
+
 def test_a_trailing_comma_adds_no_feature(tmp_path):
     rows = [["age", "label", "group", ""], [30, 1, "a", ""], [40, 0, "b", ""]]
     assert load_dataset(None, write(tmp_path / "rows.csv", rows), tmp_path).rows.shape[1] == 1

@@ -27,7 +27,8 @@ def load_dataset(
             names = ", ".join([*FILES, *_STAND_INS])
             raise FopuError(f"The data set is one of {names}; or give your own table as --data.")
         data = _fetched(source, (cache_folder() or downloads) / "data" / source)
-    if source in FILES and not layout and (is_published(data) or not has_column(data, "group")):
+    is_known = source in FILES and not layout
+    if is_known and (is_published(source, data) or not has_column(data, "group")):
         dataset = replace(READERS[source](data), name=name, paper_name=source)
     else:
         dataset = read_own_table(data, layout or _LAYOUTS.get(name, Layout()))

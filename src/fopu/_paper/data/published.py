@@ -38,6 +38,7 @@ _NELA_RATINGS: dict[str, Parser] = {
     "Media Bias / Fact Check, label": Batch.texts,
     "Media Bias / Fact Check, factual_reporting": Batch.numbers,
 }
+_NELA_ARTICLES = "SELECT source, content FROM articles ORDER BY date, rowid"
 _NELA_MIXED = 3  # on a scale from 1, very low, to 5, very high
 _LEANINGS = ("left_bias", "left_center_bias", "right_center_bias", "right_bias")
 # Adult's columns, in order. The published files have no header.
@@ -57,14 +58,14 @@ _CATEGORIES = (
 )
 
 
-def is_published(data: Path) -> bool:
-    is_named = any(data.name.removesuffix(".gz") in names for names in FILES.values())
-    return is_named or data.is_dir() or data.suffix in (".data", ".test")
+def is_published(source: str, data: Path) -> bool:
+    is_adults = source == "adult" and data.suffix in (".data", ".test")
+    return data.is_dir() or data.name.removesuffix(".gz") in FILES[source] or is_adults
 
 
 def wiki(data: Path) -> Dataset:
     """A comment is toxic if more than half of its raters said so."""
-    if not is_published(data):
+    if not is_published("wiki", data):
         return Dataset.by_mention(*read_columns(data, _TEXTS))
     comments, annotations = _files("wiki", data)
     ids, texts = read_columns(comments, {"rev_id": numbers, "comment": Batch.texts})
@@ -87,7 +88,7 @@ def toxicchat(data: Path) -> Dataset:
 
 def nela(data: Path) -> Dataset:
     """Articles of outlets that lean left or right. The label is the outlet's: not very factual."""
-    if is_published(data):
+    if is_published("nela", data):
         texts, labels, leans_right = _nela_articles(*_files("nela", data))
     else:
         parsers = _TEXTS | {"leaning": either("right", "left")}
@@ -99,7 +100,7 @@ def adult(data: Path) -> Dataset:
     """Standardised numbers and one-hot categories. Sex is the group, and not a feature."""
     parsers: dict[str, Parser] = {"label": true_labels, "sex": either("female", "male")}
     parsers |= dict.fromkeys(_NUMBERS, numbers) | dict.fromkeys(_CATEGORIES, Batch.texts)
-    if is_published(data):
+    if is_published("adult", data):
         parsers["label"] = either(">50k", "<=50k")
         parsers = {str(_ADULT.index(name) + 1): parse for name, parse in parsers.items()}
     with warnings.catch_warnings(action="ignore", category=FopuWarning):  # of an opening comment
@@ -134,9 +135,7 @@ def _nela_articles(articles: Path, ratings: Path) -> tuple[pa.Array, np.ndarray,
                 shutil.copyfileobj(packed, copy)
         try:
             with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
-                found = database.execute(
-                    "SELECT source, content FROM articles ORDER BY date, rowid"
-                )
+                found = database.execute(_NELA_ARTICLES)
                 kept = [(outlet, text or "") for outlet, text in found if outlet in outlets]
         except sqlite3.Error as error:
             raise FopuError(f"{articles} is not NELA-GT-2018's database: {error}.") from error
