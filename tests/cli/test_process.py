@@ -7,8 +7,11 @@ import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from fopu._cli.printing import progress_bar
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -36,9 +39,22 @@ def test_help_loads_nothing_slow():
 
 
 def test_training_and_scoring_load_only_what_they_need():
-    slow = {"sklearn", "fsspec", "openpyxl", "torch", "distributed"}
+    slow = {"sklearn", "fsspec", "openpyxl", "torch", "distributed", "pandas.core"}
     assert not imported_by("train", "posts.csv", "-o", "model.fopu") & slow
     assert not imported_by("score", "model.fopu", "posts.csv") & slow
+
+
+def test_a_log_gets_a_line_a_minute(monkeypatch, capsys):
+    clock = SimpleNamespace(monotonic=lambda: seconds)
+    monkeypatch.setattr("fopu._cli.printing.time", clock)
+    seconds = 0
+    with progress_bar("Learning", 1000) as advance:
+        while (seconds := seconds + 30) <= 150:
+            advance(100)
+    assert capsys.readouterr().err.splitlines() == [
+        "Learning: 200 rows of 1,000, about 4 min left.",
+        "Learning: 400 rows of 1,000, about 3 min left.",
+    ]
 
 
 def test_a_closed_pipe_ends_it_quietly(forum_model):

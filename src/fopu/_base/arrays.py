@@ -50,9 +50,8 @@ def gathered(
     """For some rows of a ragged array: their new starts, and where their entries stand now."""
     lengths = starts[rows + 1] - starts[rows]
     new_starts = np.concatenate([[0], np.cumsum(lengths)])
-    return new_starts, np.repeat(starts[rows] - new_starts[:-1], lengths) + np.arange(
-        new_starts[-1]
-    )
+    shifts = np.repeat(starts[rows] - new_starts[:-1], lengths)
+    return new_starts, shifts + np.arange(new_starts[-1])
 
 
 def sigmoid(scores: Floats) -> Floats:

@@ -6,9 +6,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO
 
 from fopu._base.errors import FopuError
 from fopu._base.terminal import printable
@@ -71,42 +70,34 @@ def _renamed_to(target: Path) -> Iterator[Path]:
             reason = error.strerror if final.parent.exists() else "its folder does not exist"
             raise FopuError(f"Cannot write {target}: {reason}.") from error
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
+        _sync(scratch, os.O_RDWR)
         if final.exists():
             shutil.copymode(final, scratch)
         scratch.replace(final)
-        _sync_folder(final.parent)
+        with suppress(OSError):  # Some systems let no folder be opened.
+            _sync(final.parent, os.O_RDONLY)
 
 
 @contextmanager
 def _copied_to(target: Path) -> Iterator[Path]:
     with scratch_folder() as folder:
-        scratch = folder / f"output{target.suffix}"
-        scratch.touch()
+        (scratch := folder / f"output{target.suffix}").touch()
         yield scratch
-        if str(target) == STANDARD_STREAM:
-            _copy(scratch, sys.stdout.buffer)
-        else:
-            with target.open("wb") as stream:
-                _copy(scratch, stream)
+        is_output = str(target) == STANDARD_STREAM
+        opened = nullcontext(sys.stdout.buffer) if is_output else target.open("wb")
+        with opened as stream, scratch.open("rb") as file:
+            if stream.isatty():
+                lines = (line.decode(errors="backslashreplace") for line in file)
+                stream.writelines(printable(line).encode() for line in lines)
+            else:
+                shutil.copyfileobj(file, stream)
+            stream.flush()
 
 
-def _copy(path: Path, stream: IO[bytes]) -> None:
-    with path.open("rb") as file:
-        if stream.isatty():
-            lines = (line.decode(errors="backslashreplace") for line in file)
-            stream.writelines(printable(line).encode() for line in lines)
-        else:
-            shutil.copyfileobj(file, stream)
-    stream.flush()
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make the new name survive a power cut, on the systems that let a folder be opened."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _sync(path: Path, flags: int) -> None:
+    """Make a file's content, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -89,7 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with _plain_warnings(), exit_on_signals():
             try:
-                app(arguments, prog_name="fopu")
+                app(arguments, prog_name="fopu", obj=owns_process)
             finally:
                 sys.stdout.flush()
     except SystemExit as stop:

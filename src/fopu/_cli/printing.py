@@ -20,21 +20,19 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-class _Logged:
-    def __init__(self, description: str, total: int | None, unit: str) -> None:
-        self._description, self._total, self._unit = description, total, unit
-        self._done, self._told_at, self._done_then = 0, time.monotonic(), 0
+def _logged(description: str, total: int | None, unit: str) -> Callable[[int], None]:
+    done, done_then, told_at = 0, 0, time.monotonic()
 
-    def advance(self, work: int) -> None:
-        self._done += work
-        if not work or (seconds := time.monotonic() - self._told_at) < 60:
-            return
-        left = ""
-        if self._total:
-            minutes = (self._total - self._done) / (self._done - self._done_then) * seconds / 60
-            left = f" of {self._total:,}, about {math.ceil(minutes):,} min left"
-        tell(f"{self._description}: {self._done:,} {self._unit}{left}.")
-        self._told_at, self._done_then = time.monotonic(), self._done
+    def advance(work: int) -> None:
+        nonlocal done, done_then, told_at
+        done += work
+        if work and (minutes := (time.monotonic() - told_at) / 60) >= 1:
+            left = math.ceil(((total or 0) - done) / (done - done_then) * minutes)
+            outlook = f" of {total:,}, about {left:,} min left" if total else ""
+            tell(f"{description}: {done:,} {unit}{outlook}.")
+            done_then, told_at = done, time.monotonic()
+
+    return advance
 
 
 @contextmanager
@@ -43,7 +41,7 @@ def progress_bar(
 ) -> Iterator[Callable[[int], None]]:
     """Yield a function that adds work done. In a log, long work gets a line a minute."""
     if not sys.stderr.isatty():
-        yield _Logged(description, total, unit).advance
+        yield _logged(description, total, unit)
         return
 
     from rich import progress

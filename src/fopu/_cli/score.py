@@ -13,6 +13,7 @@ from fopu._cli.grouping import with_groups
 from fopu._cli.options import option, optional, switch
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.thresholds import HideAt, ReviewAt, asked_thresholds
+from fopu._cli.tuning import tune_process
 
 _OUTPUT = "A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file, with .gz to compress it."
 
@@ -39,6 +40,7 @@ def score(
     an `outcome` of allow, review or hide. Reasons add `score_<reason>` and `flagged_<reason>`.
     Without -o, it prints CSV. For example: fopu score model.fopu new.csv -o scored.csv
     """
+    tune_process(context)
     from fopu._files.cluster import open_workers
     from fopu._files.jobs.base_column import base_column
     from fopu._files.jobs.scoring import PostScorer, write_scored

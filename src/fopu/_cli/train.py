@@ -16,6 +16,7 @@ from fopu._cli.options import option, optional, switch
 from fopu._cli.printing import progress_bar, say, tell
 from fopu._cli.reports import ReportsRequest
 from fopu._cli.sheets import checked_reviews
+from fopu._cli.tuning import tune_process
 
 if TYPE_CHECKING:
     from fopu._files.jobs.training import Training
@@ -57,6 +58,7 @@ def train(
     fopu train posts.csv --reports flags.csv -o model.fopu     reports in a second file
     fopu train claims.csv --features age amount -o model.fopu  a table's columns
     """
+    tune_process(context)
     from fopu._base.atomic import atomic_path
     from fopu._files.jobs.base_column import base_column
     from fopu._files.jobs.checkpoint import Checkpoint

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -75,12 +76,12 @@ def test_a_worker_killed_midway_changes_nothing(address, folder):
     assert found == trained(None, int)
 
 
-def test_local_starts_a_cluster_of_its_own(run_cli, folder, monkeypatch):
-    monkeypatch.setattr(
-        "fopu._files.cluster.connection.local_cluster", lambda: local_cluster(workers=1)
-    )
+def test_local_asks_for_a_cluster_of_its_own(run_cli, address, folder, monkeypatch):
+    unused = [nullcontext(address)]  # which `local_cluster` started
+    monkeypatch.setattr("fopu._files.cluster.connection.local_cluster", unused.pop)
     run_cli("train", folder / "2.csv.gz", "-o", "alone.fopu")
     run_cli("train", folder / "2.csv.gz", "-o", "shared.fopu", "--cluster", "local")
+    assert not unused
     assert Path("shared.fopu").read_bytes() == Path("alone.fopu").read_bytes()
 
 

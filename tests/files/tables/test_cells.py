@@ -69,6 +69,11 @@ def test_a_column_of_many_values_is_still_judged_rightly():
     assert sum(reported([f"id {n}" for n in range(150)], ["id 140"])) == 1
 
 
+def test_codes_are_told_from_counts_however_many_values_come_first():
+    with pytest.raises(FopuError, match="ambiguous"):
+        reported([*range(1000, 1150), -1])
+
+
 def test_verdicts():
     found = batch(["Upheld", "dismissed", "1", "no", "", None]).verdicts("x")
     np.testing.assert_array_equal(found, [1, 0, 1, 0, NAN, NAN])

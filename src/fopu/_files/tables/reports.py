@@ -41,8 +41,7 @@ class ReportedColumn:
             if len(self._seen) < _VALUES_KEPT or is_yes == bool(self._positive):
                 self._seen.add(value)
 
-    def check(self, seen: Iterable[str] = ()) -> None:
-        self.note(seen)
+    def check(self) -> None:
         counts = np.array(list(map(self._count, self._seen)), np.float64)
         if self._positive and self._seen and not counts.any():
             named = f"{listed(self._positive.values())} in {self.name!r}"
