@@ -20,8 +20,7 @@ from fastapi.testclient import TestClient
 from fopu._service.events import Post
 from fopu._service.server import prepare
 from fopu._service.settings import Settings
-from fopu._service.storage import search
-from fopu._service.storage import connect
+from fopu._service.storage import connect, search
 from fopu._service.web.app import create_app
 from fopu._service.web.keys import Keys
 from fopu._service.web.replica import Replica

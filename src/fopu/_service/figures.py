@@ -1,8 +1,20 @@
 """An audit and its warnings, as the learner stores them and the routes give them."""
 
 from datetime import datetime
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
+
+from fopu._audit.estimates import Estimate
+
+_SHOWN = ("flag_rate", "precision", "tpr", "fpr", "prevalence", "report_rate")
+
+
+def _shown(figures: dict[str, Any]) -> dict[str, Any]:
+    return {name: figures[name] for name in _SHOWN if name in figures}
+
+
+_Figures = Annotated[dict[str, Estimate], BeforeValidator(_shown)]
 
 
 class Notice(BaseModel):
@@ -14,19 +26,11 @@ class Notice(BaseModel):
     signs: list[str] = Field(default=[], description="Other warnings that have this cause.")
 
 
-class Interval(BaseModel):
-    """An estimate with its 95% interval, all null where it cannot be measured."""
-
-    estimate: float | None
-    low: float | None
-    high: float | None
-
-
 class Answer(BaseModel):
     verdict: str = Field(description="gap, no gap, or cannot tell")
-    rate: Interval
-    elsewhere: Interval
-    gap: Interval = Field(description="Above zero where the group fares worse.")
+    rate: Estimate
+    elsewhere: Estimate
+    gap: Estimate = Field(description="Above zero where the group fares worse.")
     finding: str
     reason: str
     caveat: str | None
@@ -50,8 +54,8 @@ class GroupFigures(BaseModel):
     reports: int
     verdict: str = Field(description="gap, no gap, or cannot tell")
     reason: str
-    rates: dict[str, Interval]
-    gaps: dict[str, Interval] = Field(description="The group's rate minus that of all other posts.")
+    rates: _Figures
+    gaps: _Figures = Field(description="The group's rate minus that of all other posts.")
     answers: dict[str, Answer] = Field(default={}, description="`false_flags` and `missed_abuse`.")
 
 
@@ -67,7 +71,7 @@ class AuditPoint(BaseModel):
     )
     misled: int = Field(default=0, description="Left out: scored under a brigade, since undone.")
     tolerance: float
-    overall: dict[str, Interval]
+    overall: _Figures
     groups: dict[str, GroupFigures]
     notices: list[Notice]
     assumptions: list[str]
