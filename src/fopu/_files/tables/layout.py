@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import chain, count, starmap
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fopu._base.arrays import Bools
 from fopu._base.cells import name_key
 from fopu._base.errors import FopuError, warn
 from fopu._files.tables.base import Chunk, Positions, Record, TableFile
@@ -68,15 +68,23 @@ class GridFile(TableFile):
     def _filled_rows(self, table: pa.Table, lines: Positions) -> Chunk:
         is_kept = lines != self.first_line if self._header else np.ones(len(lines), np.bool_)
         if table.num_columns > 1:
-            cells = [pc.utf8_trim(column, " \t\r\n\xa0\ufeff") for column in table.columns]
-            for unwanted in filter(None, [[""] * len(cells), self._header]):
-                is_kept &= ~np.asarray(reduce(pc.and_, map(pc.equal, cells, unwanted)))
+            for unwanted in filter(None, [[""] * table.num_columns, self._header]):
+                is_kept &= ~_rows_like(table, unwanted)
         return (table, lines) if is_kept.all() else (table.filter(is_kept), lines[is_kept])
 
 
 def names_found(cells: Sequence[str], expect: Sequence[str]) -> int:
     wanted = {name_key(name) for name in expect if not name.isdecimal()}
     return len(wanted & {name_key(cell) for cell in cells if len(cell) < 200})
+
+
+def _rows_like(table: pa.Table, cells: Sequence[str]) -> Bools:
+    """The shortest column comes first, as it nearly always settles that there are none."""
+    is_like = np.ones(len(table), np.bool_)
+    for column, cell in sorted(zip(table.columns, cells, strict=True), key=lambda it: it[0].nbytes):
+        if is_like.any():
+            is_like &= np.asarray(pc.equal(pc.utf8_trim(column, " \t\r\n\xa0\ufeff"), cell))
+    return is_like
 
 
 def _filled(cells: Sequence[str]) -> int:
