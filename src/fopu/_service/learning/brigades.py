@@ -6,6 +6,7 @@ it is seen, so its posts are judged by the version from before the reports turne
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -32,7 +33,8 @@ class Brigades:
     """A raid is the brigade whose group is None."""
 
     def __init__(self, shelf: Shelf, learning: Moderator) -> None:
-        self._database, self._shelf, self._learning = shelf.database, shelf, learning
+        self._database, self._learning = shelf.database, learning
+        self._version = lru_cache(maxsize=1)(shelf.version)
         with self._database.read() as tx:
             self._reported = _recently_reported(tx)
 
@@ -72,7 +74,7 @@ class Brigades:
             passed = [it for it in versions.kept(tx) if not it.held]
         before = [it for it in passed if it.created < moment]
         candidates = [it.number for it in (*before[:1], *passed[::-1][len(before) :])]
-        knowing = (it for it in candidates if crowds.can_judge(self._shelf.version(it)))
+        knowing = (it for it in candidates if crowds.can_judge(self._version(it)))
         return next(knowing, candidates[0])
 
     def _is_brigaded(self, group: str, reported: Sequence[Row], baseline: int) -> bool:
@@ -84,7 +86,7 @@ class Brigades:
             items = read_items(tx, [key for key, groups in rows if group in groups][:_POSTS_SCORED])
         seen = [it for it in items if not it.standing.hidden and it.standing.verdict is None]
         texts, reports = [it.text for it in seen], [it.standing.reported for it in seen]
-        return crowds.is_brigaded(self._shelf.version(baseline), texts, reports)
+        return crowds.is_brigaded(self._version(baseline), texts, reports)
 
     def _incident(
         self, group: str | None, since: float, reported: Sequence[Row], baseline: int | None
@@ -92,7 +94,7 @@ class Brigades:
         """Its posts look harmless. If a raid proves to be abuse, they leave as that is learned."""
         with self._database.read() as tx:
             items = read_items(tx, [post.key for post in reported[-_POSTS_SCORED:]])
-        judge = self._shelf.version(baseline) if baseline else self._learning
+        judge = self._version(baseline) if baseline else self._learning
         flagged = judge.assess([item.text for item in items]).flagged
         items = [item for item in compress(items, ~flagged) if item.standing.verdict is None]
         accounts = dict(Counter(account for item in items for account in item.standing.reports))

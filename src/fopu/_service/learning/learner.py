@@ -19,6 +19,7 @@ from fopu._text.folding import LATEST
 logger = logging.getLogger("fopu")
 
 _FIRST_CHECKPOINT_ROWS = 200
+_STEPS_AHEAD = 5
 _ERASED_AT_ONCE = 1_000
 
 
@@ -158,7 +159,9 @@ class Learner:
         relearned_for: float | None = None,
     ) -> None:
         """Make `model` the head. `relearned_for` tells which request to relearn it answers."""
-        packed, (held, figures) = versions.Packed.of(model), trials.of_new(self.shelf, model)
+        for _ in range(_STEPS_AHEAD):  # behind a backlog, the guard can then try it on unseen posts
+            self.triage.step()
+        (held, figures), packed = trials.of_new(self.shelf, model), versions.Packed.of(model)
         with self.write() as tx:
             head = versions.add(tx, packed, origin, parent, held=held, trial=figures)
             if origin == "rebuilt":

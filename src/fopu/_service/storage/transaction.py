@@ -15,13 +15,15 @@ Select: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 Condition: TypeAlias = sa.ColumnElement[bool]
 _Column: TypeAlias = sa.ColumnElement[Any]
 
+_PROGRESS = progress.select()
+
 
 class Transaction(sa.Connection):
     actor: str | None = None  # in whose name it writes, if not the platform's or the learner's
 
     @property
     def progress(self) -> Row:
-        return self.execute(progress.select()).one()
+        return self.execute(_PROGRESS).one()
 
     def set_progress(self, **values: object) -> None:
         self.update(progress, **values)
