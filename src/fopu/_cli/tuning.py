@@ -2,10 +2,11 @@
 
 import ctypes
 import platform
-import sys
 from importlib import import_module
 
 import typer
+
+from fopu._base.importing import without_extras
 
 _MALLOC = {-1: 64 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
 
@@ -17,16 +18,6 @@ def tune_process(context: typer.Context) -> None:
     if platform.libc_ver()[0] == "glibc":
         for setting, size in _MALLOC.items():
             ctypes.CDLL(None).mallopt(setting, size)
-    # Arrow looks once for pandas, and Numba for SciPy's BLAS. Neither is needed, and both are slow.
-    sys.meta_path.insert(0, hiding := _Hiding())
-    try:
+    with without_extras():
         import_module("pyarrow").array([])
         import_module("numba.np.arraymath")
-    finally:
-        sys.meta_path.remove(hiding)
-
-
-class _Hiding:
-    def find_spec(self, name: str, *_: object) -> None:
-        if name in ("pandas", "scipy.linalg"):
-            raise ModuleNotFoundError(name)

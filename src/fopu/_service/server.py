@@ -161,3 +161,4 @@ def _favour_short_requests() -> None:
     sys.setswitchinterval(0.0005)
     gc.collect()
     gc.freeze()
+    gc.set_threshold(10_000)  # or each batch of events would set it off several times

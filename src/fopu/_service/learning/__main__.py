@@ -3,12 +3,15 @@
 That end also comes when the server is killed, so no learner is left behind.
 """
 
+import gc
 import os
 import pickle
 import signal
 import sys
 import threading
+from importlib import import_module
 
+from fopu._base.importing import without_extras
 from fopu._service.learning.loop import learn_until
 from fopu._service.logs import start_logging
 from fopu._service.storage import connect
@@ -23,6 +26,9 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(5)  # scores come first
+    with without_extras():
+        import_module("numba.np.arraymath")
+    gc.set_threshold(50_000)  # a lesson makes thousands of short-lived objects, and no cycles
     start_logging()
     settings = pickle.load(sys.stdin.buffer)
 
