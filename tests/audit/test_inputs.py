@@ -103,6 +103,11 @@ def test_bad_input_names_its_cause(change, message):
         fopu.audit(**{"scores": [0.9, 0.1], "reported": [1, 0]} | change)
 
 
+def test_compare_refuses_an_argument_that_it_would_not_use():
+    with pytest.raises(TypeError, match="'threshold'"):
+        fopu.compare([0.9, 0.1], [0.8, 0.2], reported=[1, 0], threshold=0.3)
+
+
 @pytest.mark.parametrize(
     "value",
     [

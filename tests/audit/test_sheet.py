@@ -229,6 +229,19 @@ def test_stopping_early_lowers_the_chances_and_two_moderators_can_share_a_sheet(
     assert not both.notices
 
 
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [("row", 1.5), ("row", None), ("review_chance", 0), ("draw", "d00000000-3-of-2")],
+)
+def test_a_damaged_cell_is_named_but_a_note_under_the_table_is_passed_over(column, cell):
+    sheet = sheet_of(["yes", "no"]).astype(object)
+    sheet.loc[2, "text"] = "Done on Monday"
+    assert len(read(sheet)) == 2
+    sheet.loc[1, column] = cell
+    with pytest.raises(FopuError, match=f"line 3: '{column}' holds"):
+        read(sheet)
+
+
 def test_a_sheet_of_the_first_release_is_still_read():
     Path("old.csv").write_text(
         "row,verdict,text,reported,review_chance,fingerprint\n"

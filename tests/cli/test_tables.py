@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -72,9 +73,19 @@ def test_the_audit_sees_the_flags_of_score_with_and_without_the_groups(trained, 
     assert rates[1] < rates[0]
 
 
+def test_its_audit_speaks_of_rows_and_leaves_the_groups_names(claims, trained, run_cli):
+    claims.assign(sex=claims.sex + " posts").to_csv("claims.csv", index=False)
+    out = run_cli("audit", *AUDIT, "--json", "a.json", "--html", "a.html").out
+    for shown in (out, Path("a.json").read_text(), Path("a.html").read_text()):
+        assert "m posts" in shown
+        assert "negative rows" in shown
+        assert not re.search(r"(?<!\b[mf] )\b(posts?|abuse|abusive|harmless)\b", shown, re.I)
+
+
 def test_a_review_shows_the_cells_and_comes_back_to_audit_and_training(claims, trained, run_cli):
     run_cli("review", *AUDIT, "--rows", 100, "-o", "sheet.csv")
     sheet = pd.read_csv("sheet.csv")
+    assert any(name.startswith("Is this row positive?") for name in sheet)
     assert {"amount", "kind"} <= set(sheet) - {"reported"} == set(sheet)
     sheet.assign(verdict=claims.label[sheet.row - 1].to_numpy()).to_csv("sheet.csv", index=False)
     assert "100 verdicts" in run_cli(*TRAIN, "--review", "sheet.csv", "-o", "model.fopu").out

@@ -63,9 +63,10 @@ class Case:
         """Each with its advice, and the outlooks behind that."""
         own, rest = (self.inference.under_review(it) for it in (self.group, self.others))
         sides = [Doubt(own, self._lacking(self.group)), Doubt(rest, self._lacking(self.others))]
+        own_rates, other_rates = rates_of(own), rates_of(rest)
         answers, outlooks = {}, []
         for question, rate in rule.RATES.items():
-            gap = rates_of(own)[rate] - rates_of(rest)[rate]
+            gap = own_rates[rate] - other_rates[rate]
             outlook = Outlook((self.name, question), sides, gap, self._tolerance, self._groups)
             answers[question] = self._answer(question)
             if self.others.table.size:

@@ -1,14 +1,17 @@
 """`fopu.audit` and `fopu.compare`: audits of columns held in memory."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
-from fopu._audit.columns import OF_THE_POSTS, Columns
+from fopu._audit.columns import read_columns, rows_of
 from fopu._audit.rendering import notebook, plots
 from fopu._audit.results import AuditData, ComparisonData
+from fopu._audit.rows import Scored
 from fopu._audit.rule import Terms
+from fopu._audit.study import Candidate, Study
 from fopu._base.errors import FopuError, FopuWarning
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
     from fopu._models.moderator import Moderator
 
+_OF_THE_MODEL = {"model", "scores", "threshold", "flagged"}  # among the arguments of `audit`
 # These notices only qualify the figures. The others are raised as warnings too.
 _QUIET = ("coarse scores", "hidden", "report rate", "threshold", "uneven reports")
 
@@ -95,11 +99,7 @@ def audit(
     terms = Terms(report_rate, tolerance, seed)
     if (model is None) == (scores is None):
         raise FopuError("Give either `scores`, or a `model` and its `texts`.")
-    if model is not None and not hasattr(model, "assess"):
-        raise FopuError("`model` is a Moderator. For any other, give `scores`.")
-    models = {"scores": scores if model is None else model}
-    columns = Columns(models, {name: arguments[name] for name in OF_THE_POSTS}, flagged)
-    result = columns.study(["scores"], [threshold], terms).audit()
+    result = _study({"scores": model}, ["scores"], [threshold], terms, arguments).audit()
     _warn([result])
     return Audit(**vars(result))
 
@@ -127,12 +127,50 @@ def compare(
             `groups`, `hidden` and `labels`.
     """
     terms = Terms(report_rate, tolerance, seed)
-    if unknown := posts.keys() - set(OF_THE_POSTS):
+    if unknown := posts.keys() - (signature(audit).parameters.keys() - _OF_THE_MODEL):
         raise TypeError(f"compare() got an unexpected keyword argument {min(unknown)!r}")
-    result = Columns({"old": old, "new": new}, posts).study(names, thresholds, terms).comparison()
+    both = {"old": old, "new": new}
+    models = {name: it if hasattr(it, "assess") else None for name, it in both.items()}
+    posts |= {name: it for name, it in both.items() if models[name] is None}
+    result = _study(models, names, thresholds, terms, posts).comparison()
     _warn(result.audits.values())
     audits = {name: Audit(**vars(each)) for name, each in result.audits.items()}
     return Comparison(**vars(replace(result, audits=dict(audits))))
+
+
+def _study(
+    models: dict[str, Any],
+    names: Sequence[str],
+    thresholds: Sequence[float],
+    terms: Terms,
+    arguments: dict[str, Any],
+) -> Study:
+    """`models` has each Moderator by its argument, or None where that holds scores."""
+    given, candidates, scored = read_columns(arguments), [], []
+    for (argument, model), name, threshold in zip(models.items(), names, thresholds, strict=True):
+        if model is not None:
+            model = _ready(model, given)
+            candidates.append(Candidate(name, model.summary().threshold, model))
+            scored.append(Scored.by(model, given["texts"]))
+        elif (scores := given.get(argument)) is not None:
+            candidates.append(Candidate(name, threshold))
+            scored.append(Scored(scores, given.get("flagged", scores >= threshold)))
+        else:
+            raise FopuError(f"`{argument}` is a Moderator or a column of scores, not None.")
+    rows = rows_of(given, scored, [it for it in models.values() if it is not None])
+    return Study(*candidates, terms=terms, labels_are_a_sample="labels" in given).add(rows)
+
+
+def _ready(model: "Moderator", given: dict[str, Any]) -> "Moderator":
+    from fopu._models.views import of_reason, parts_of
+    from fopu._text.bases import BaseScores
+
+    if "texts" not in given or not hasattr(model, "assess"):
+        raise FopuError("`model` is a Moderator and needs `texts`. For any other, give `scores`.")
+    if isinstance(parts_of(model)[0].base, BaseScores):
+        raise FopuError("This model needs base scores. Score the posts, and give those scores.")
+    is_of_one_reason = "reason" in given and (model.reasons or "reports" not in given)
+    return of_reason(model, given["reason"]) if is_of_one_reason else model
 
 
 def _warn(audits: Iterable[AuditData]) -> None:

@@ -9,7 +9,6 @@ from fopu._audit.advice import with_next_step
 from fopu._audit.answers import Case
 from fopu._audit.estimates import Draws, Estimate, rates_of
 from fopu._audit.inference import Inference
-from fopu._audit.outlook import Outlook
 from fopu._audit.results import Assumed, AuditData, Cutoff, GroupAudit
 from fopu._audit.telling import told
 from fopu._audit.timeline import Timeline
@@ -22,8 +21,8 @@ _MOST_CUTOFFS = 24
 _GAPS = ("tpr", "fpr")
 
 
-def conclude(inference: Inference, mentioned: Collection[str]) -> tuple[AuditData, list[Outlook]]:
-    """An audit, and the outlooks behind its advice. The same counts and seed give the same."""
+def conclude(inference: Inference, mentioned: Collection[str]) -> AuditData:
+    """`mentioned` names the groups that were found in the text."""
     counts, table = inference.counts, inference.everyone
     timeline, cutoffs = Timeline(counts.overall), _cutoffs(inference)
     found = [*notices.overall_notices(inference), *timeline.notices()]
@@ -68,7 +67,7 @@ def conclude(inference: Inference, mentioned: Collection[str]) -> tuple[AuditDat
         caveat=inference.overall.caveat if inference.measurable else None,
         mentioned=[name for name in groups if name in mentioned],
     )
-    return with_next_step(told(audit, suspects), outlooks), outlooks
+    return with_next_step(told(audit, suspects), outlooks)
 
 
 def _overall(inference: Inference) -> dict[str, Estimate]:

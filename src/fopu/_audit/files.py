@@ -16,6 +16,7 @@ from fopu._audit.reviewing.verdicts import Reviews, cells_at
 from fopu._audit.rewording import for_table
 from fopu._audit.rows import Rows, Scored
 from fopu._audit.study import Candidate, Study
+from fopu._base.arrays import Floats
 from fopu._core.membership import Membership
 from fopu._core.window.records import Records
 from fopu._files.jobs.base_column import base_scores
@@ -66,14 +67,9 @@ class Reading:
             review_chances=batch.numbers(self.review_chance) if self.review_chance else None,
         )
         scored = [_scored(each, batch, texts) for each in self.candidates]
-        rows = Rows.of(scored, records, texts, _groups(batch, self.groups), self.lexicon)
-        if self.intersections:
-            rows.add_intersections()
-        if self.date:
-            dates = batch.table[self.date].combine_chunks()
-            rows.days = day_codes(
-                dates if pa.types.is_temporal(dates.type) else batch.strings(self.date)
-            )
+        days = _days(batch, self.date) if self.date else None
+        rows = Rows.of(scored, records, texts, _groups(batch, self.groups), days, self.lexicon)
+        rows = rows.with_intersections() if self.intersections else rows
         return rows, self.reported.values_in(batch) if self.reported else set()
 
 
@@ -86,6 +82,11 @@ def _groups(batch: Batch, columns: Sequence[str]) -> Membership | None:
         names = tuple(f"{column}={it}" for it in own.names) if len(set(columns)) > 1 else own.names
         found += Membership(names, own.members[np.asarray(values.indices)])
     return found if columns else None
+
+
+def _days(batch: Batch, column: str) -> Floats:
+    values = batch.table[column].combine_chunks()
+    return day_codes(values if pa.types.is_temporal(values.type) else batch.strings(column))
 
 
 def _scored(candidate: Candidate, batch: Batch, texts: pa.Array | None) -> Scored:
@@ -119,10 +120,8 @@ class Job:
             size = len(rows.records)
             verdicts, chances = self.reviews.align(first_row, size, rows.texts, tie=0.5)
             news = replace(Records.of(size, False, review_chances=chances), verdicts=verdicts)
-            rows.records, rows.rounds = (
-                rows.records.amended(news),
-                self.reviews.rounds(first_row, size),
-            )
+            rows.records = rows.records.amended(news)
+            rows.rounds = self.reviews.rounds(first_row, size)
             flagged = np.mean([each.flagged for each in rows.scored], axis=0)
             self.reviews.note_signs(first_row, flagged + rows.records.reported)
             if reported:
@@ -134,13 +133,12 @@ class Job:
             reported.check()
 
     def findings(self) -> AuditData | ComparisonData:
-        if not self.study.names[1:]:
-            found: AuditData | ComparisonData = self._with_reviews(self.study.audit())
-        else:
+        found: AuditData | ComparisonData
+        if self.study.names[1:]:
             found = self.study.comparison()
-            found = replace(
-                found, audits={k: self._with_reviews(it) for k, it in found.audits.items()}
-            )
+            found.audits.update({name: self._with_reviews(it) for name, it in found.audits.items()})
+        else:
+            found = self._with_reviews(self.study.audit())
         return for_table(found) if self.reading.features else found
 
     def shown(self, drawn: Sequence[Drawn]) -> list[dict[str, Any]]:

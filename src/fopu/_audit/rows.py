@@ -1,9 +1,9 @@
 """A batch of rows as an audit takes it, whether from files, from Python or from the service."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -44,6 +44,11 @@ class Rows:
     days: Floats | None = None  # the codes of `dates`
     rounds: Floats | None = None  # numbers, from 1, the reviews that were drawn one after another
 
+    @property
+    def contents(self) -> Any:
+        """What ties a review's verdict to its row: the text or, lacking one, the score."""
+        return self.scored[-1].scores if self.texts is None else self.texts
+
     @classmethod
     def of(
         cls,
@@ -51,6 +56,7 @@ class Rows:
         records: Records,
         texts: "pa.Array | None",
         columns: Membership | None,
+        days: Floats | None = None,
         lexicon: "Lexicon | None" = None,
     ) -> Self:
         """The groups are those of the `columns`, and those that the texts mention.
@@ -68,14 +74,14 @@ class Rows:
             mentions = Membership(tuple(lexicon.names), lexicon.match(texts))
         joined = (mentions or nobody) + (columns or nobody)
         groups = dict(zip(joined.names, np.ascontiguousarray(joined.members.T), strict=True))
-        return cls(scored, records, groups, mentions.names if mentions else (), texts)
+        return cls(scored, records, groups, mentions.names if mentions else (), texts, days)
 
-    def add_intersections(self) -> None:
-        """Add a group `a & b` for every two groups that share a row."""
+    def with_intersections(self) -> Self:
+        """With a group `a & b` for every two groups that share a row."""
         groups = dict(self.groups)
         packed = {name: np.packbits(groups[name]) for name in sorted(groups)}
         for first, second in combinations(packed, 2):
             if (packed[first] & packed[second]).any():
                 groups[f"{first} & {second}"] = groups[first] & groups[second]
                 check_group_count(len(groups))
-        self.groups = groups
+        return replace(self, groups=groups)

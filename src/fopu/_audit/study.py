@@ -72,19 +72,20 @@ class Study:
         for at, scored in enumerate(rows.scored):
             self._counts[at].add(rows, scored)
             self._examples[at].offer(rows, scored)
-        for prober in filter(None, self._probers) if rows.texts is not None else ():
-            prober.offer(rows.texts)
+            if rows.texts is not None and (prober := self._probers[at]):
+                prober.offer(rows.texts)
         if self._pairing:
             self._pairing.add(rows)
         self._mentioned = rows.mentioned
         return self
 
     def audit(self) -> AuditData:
-        return self._audit(0, *self._inferences())
+        return self._audit(0, Inference(self._counted()[0], self._terms))
 
     def comparison(self) -> ComparisonData:
         assert self._pairing
-        return compare_models(self.names, self._inferences(), self._pairing, self._audit)
+        inferences = [Inference(counts, self._terms) for counts in self._counted()]
+        return compare_models(self.names, inferences, self._pairing, self._audit)
 
     def draw(
         self,
@@ -98,25 +99,18 @@ class Study:
 
         The seed is the draw's alone, so that the plan follows the audit that asked for it.
         """
-        (inference,) = self._inferences(first=-1)
-        priorities = for_one_model(inference, size, groups, questions)
+        newest = Inference(self._counted()[-1], self._terms)
+        priorities = for_one_model(newest, size, groups, questions)
         if self._pairing:
             priorities = for_two_models(self._pairing, size, groups, priorities)
-        offers = (
-            (
-                priorities(rows),
-                rows.scored[-1].scores if rows.texts is None else rows.texts,
-            )
-            for rows in batches
-        )
-        return priority_sample(offers, size, seed)
+        return priority_sample(((priorities(it), it.contents) for it in batches), size, seed)
 
-    def _inferences(self, first: int = 0) -> list[Inference]:
+    def _counted(self) -> list[Counts]:
         paired = self._pairing.by_old_flag if self._pairing else ()
         set_apart(self._counts, paired, self._labels_are_a_sample)
-        return [Inference(counts, self._terms) for counts in self._counts[first:]]
+        return self._counts
 
     def _audit(self, at: int, inference: Inference) -> AuditData:
-        audit, prober = conclude(inference, self._mentioned)[0], self._probers[at]
+        audit, prober = conclude(inference, self._mentioned), self._probers[at]
         examples = self._examples[at].kept(by_group=bool(audit.groups))
         return replace(audit, examples=examples, probes=prober.probes() if prober else [])

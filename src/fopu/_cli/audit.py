@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -12,18 +12,13 @@ from fopu._base.errors import FopuError
 from fopu._cli import options
 from fopu._cli.auditing import Subject
 from fopu._cli.grouping import with_groups
-from fopu._cli.options import option
+from fopu._cli.options import optional, switch
 from fopu._cli.printing import tell
 from fopu._cli.repeating import same_options
 from fopu._cli.reports import ReportsRequest
 
 if TYPE_CHECKING:
     from fopu._audit.results import AuditData
-
-_FAIL_ABOVE = (
-    "Exit 1 if a gap in false flags or missed abuse is above this and clearly not zero, "
-    "or if no gap can be measured. Of two models, it judges the new one."
-)
 
 
 @with_groups
@@ -33,15 +28,15 @@ def audit(
     *,
     subject: Subject,
     reports: ReportsRequest,
-    date: Annotated[
-        str | None, option("date", "COL", "The column of dates, if not named date.")
-    ] = None,
-    fail_above: Annotated[float | None, option("fail-above", "GAP", _FAIL_ABOVE)] = None,
-    json: Annotated[Path | None, option("json", "OUT", "Write every figure as JSON.")] = None,
-    html: Annotated[Path | None, option("html", "OUT", "Write a one-page report.")] = None,
-    no_examples: Annotated[
-        bool, option("no-examples", None, "Keep the audited texts out of the report.")
-    ] = False,
+    date: str | None = optional("COL", "The column of dates, if not named date."),
+    fail_above: float | None = optional(
+        "GAP",
+        "Exit 1 if a gap in false flags or missed abuse is above this and clearly not zero, "
+        "or if no gap can be measured. Of two models, it judges the new one.",
+    ),
+    json: Path | None = optional("OUT", "Write every figure as JSON."),
+    html: Path | None = optional("OUT", "Write a one-page report."),
+    no_examples: bool = switch("Keep the audited texts out of the report."),
     file_format: options.FileFormat,
 ) -> None:
     """Say whether a model treats some group worse, from reports alone.
@@ -66,7 +61,7 @@ def audit(
 
     if json:
         # Programs that read the JSON expect a model file's audit before that of a column.
-        order = reversed if subject.models and subject.scores else iter
+        order = reversed if subject.model and subject.score else iter
         comparison = written if isinstance(written, ComparisonData) else None
         output.write_json(dict(order(audits.items())), comparison, json)
     if html:

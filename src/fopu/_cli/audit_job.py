@@ -38,9 +38,9 @@ def counted_job(
     reports.check(asked.reported, asked.positive)
     terms = Terms(asked.report_rate, asked.tolerance, asked.seed)
     _check_outputs(
-        outputs, [*files, *(asked.models or ()), *(asked.sheets or ()), *(reports.files or ())]
+        outputs, [*files, *(asked.model or ()), *(asked.review or ()), *(reports.files or ())]
     )
-    models = [fopu.load(path) for path in asked.models or ()]
+    models = [fopu.load(path) for path in asked.model or ()]
     # Told by a method, since importing either class takes long.
     moderators = [model for model in models if hasattr(model, "assess")]
     if not asked.reason and (reasons := sorted({it for each in moderators for it in each.reasons})):
@@ -50,7 +50,7 @@ def counted_job(
 
     text = [asked.text] if moderators or asked.lexicon or asked.text != "text" else []
     kind, key = (JoinedSource, reports.id or "id") if reports.files else (Source, asked.reported)
-    expected = [*text, asked.label or key, *(asked.scores or ()), *(asked.groups or ())]
+    expected = [*text, asked.label or key, *(asked.score or ()), *(asked.groups or ())]
     with kind(files, file_format, expect=expected) as source:
         if all(map(source.find_optional, COLUMNS)):
             raise FopuError(
@@ -59,7 +59,7 @@ def counted_job(
             )
         candidates = list(_candidates(source, asked, models))
         reading = _reading(source, asked, candidates, bool(text), date)
-        reviews = Reviews(asked.sheets or (), asked.reason, asked.trust_sheets)
+        reviews = Reviews(asked.review or (), asked.reason, asked.trust_sheets)
         if isinstance(source, JoinedSource):
             renaming, only = reasons_counted(moderators, asked.reason, reports.renaming)
             reports.join(source, file_format, renaming, only=only)
@@ -104,9 +104,9 @@ def _reading(
 
 def _candidates(source: Source, asked: Subject, models: list[Any]) -> Iterator[Candidate]:
     """The old model first. A column of scores is older than a model of ours."""
-    for column, threshold in zip(asked.scores or (), cycle(asked.thresholds or ())):
+    for column, threshold in zip(asked.score or (), cycle(asked.threshold or ())):
         yield Candidate(source.find(column, "--score"), threshold)
-    for path, model in zip(asked.models or (), models, strict=True):
+    for path, model in zip(asked.model or (), models, strict=True):
         if hasattr(model, "assess"):
             yield from _text_candidates(source, asked, path.name, model)
         elif asked.against_base:

@@ -9,7 +9,7 @@ from fopu._base.errors import FopuError
 from fopu._cli import options
 from fopu._cli.auditing import Subject
 from fopu._cli.grouping import with_groups
-from fopu._cli.options import option
+from fopu._cli.options import option, optional
 from fopu._cli.printing import progress_bar, tell
 from fopu._cli.repeating import same_options
 from fopu._cli.reports import ReportsRequest
@@ -21,12 +21,8 @@ def review(
     files: options.Files,
     *,
     output: Annotated[Path, option("output", "SHEET", "Where to write: .xlsx or .csv.", "-o")],
-    rows: Annotated[
-        int, option("rows", "N", "How many posts to review.", min=1, max=100_000)
-    ] = 200,
-    focus: Annotated[
-        list[str] | None, option("focus", "GROUP", "Aim at this group alone. May be repeated.")
-    ] = None,
+    rows: int = optional("N", "How many posts to review.", 200, min=1, max=100_000),
+    focus: list[str] | None = optional("GROUP", "Aim at this group alone. May be repeated."),
     question: Annotated[
         Literal["false-flags", "missed-abuse"] | None,
         option("question", None, "Aim at this question alone."),

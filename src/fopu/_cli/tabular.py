@@ -1,6 +1,5 @@
 """What `train`, `score` and `explain` do with a table of features in place of text."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fopu._base.errors import FopuError, FopuWarning
+from fopu._base.atomic import atomic_path
+from fopu._base.errors import FopuError, warn
+from fopu._cli.describing import counted, describe
 from fopu._cli.options import option
 from fopu._cli.printing import progress_bar, say, tell
 from fopu._cli.repeating import typed_options
@@ -24,20 +25,11 @@ Features = Annotated[
 ]
 
 _FOR_ANY_TABLE = {"--output", "--group-column", "--encoding", "--separator", "--header"}
-_FOR_TRAINING = {
-    *(
-        "--features",
-        "--reported",
-        "--positive",
-        "--verdicts",
-        "--review",
-        "--trust-sheets",
-        "--passes",
-        "--seed",
-    ),
-    *("--fairness", "--fairness-strength", "--report-rate", "--prior", "--threshold"),
-    *("--flag-budget", "--precision", "--model", "--optimizer", "--risk", "--loss"),
-}
+_FOR_TRAINING = (
+    *("--features", "--reported", "--positive", "--verdicts", "--review", "--trust-sheets"),
+    *("--passes", "--seed", "--fairness", "--fairness-strength", "--report-rate", "--prior"),
+    *("--threshold", "--flag-budget", "--precision", "--model", "--optimizer", "--risk", "--loss"),
+)
 
 
 class TakesFeatures(TyperCommand):
@@ -65,8 +57,6 @@ def train(
     flags: dict[str, Any],
 ) -> None:
     """The other options are read from the context."""
-    from fopu._base.atomic import atomic_path
-    from fopu._cli.describing import describe
     from fopu._cli.settings import learning_options
     from fopu._files.fitting import fit_table
     from fopu._files.jobs.columns import Columns
@@ -92,7 +82,7 @@ def train(
     say(describe(summary, is_rate_given=bool(model.report_rate or model.prior), of_table=True))
     say(f"\n{columns_read(model)}\n\nSaved {output}.")
     for notice in summary.notices:
-        warnings.warn(notice.message, FopuWarning, stacklevel=1)
+        warn(notice.message)
 
 
 def columns_read(model: "FOPUClassifier") -> str:
@@ -108,7 +98,6 @@ def score(
     output: Path,
     groups: Sequence[str],
 ) -> None:
-    from fopu._cli.describing import counted
     from fopu._files.features import TableScorer, column_names
     from fopu._files.jobs.scoring import write_scored
     from fopu._files.tables import Source

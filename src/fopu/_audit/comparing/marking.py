@@ -5,12 +5,14 @@ that only one model flags shows how many of them are abusive. No score enters, s
 marks its own work.
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from fopu._audit.comparing.pairing import BOTH
-from fopu._base.arrays import Floats
+from fopu._base.arrays import Floats, sigmoid
 from fopu._core.evidence.population import Filling
 from fopu._core.evidence.posterior import CurveDraws
 from fopu._core.evidence.sampler import DRAWS
@@ -31,8 +33,7 @@ def marked(
     """Without a curve, unlabelled posts count as harmless: only flag rates then hold."""
     positives = table.labels[POSITIVE][None]
     if curve is not None:
-        kinds = [_chances(table, kind, curve, rng) for kind in range(BOTH + 1)]
-        chances = np.stack(kinds, 1)[:, None]
+        chances = np.stack(list(_chances(table, curve, rng)), 1)[:, None]
         if leeway is not None:
             chances = corrected(table, chances, leeway[[0, 1, 1, 1]], rng)
         positives = positives + rng.binomial(table.unlabelled.astype(int), chances)
@@ -45,24 +46,23 @@ def marked(
     return [Filling(yes, no, yes.sum(2), no.sum(2)).rates() for yes, no in by_model]
 
 
-def _chances(table: Table, kind: int, curve: CurveDraws, rng: np.random.Generator) -> Floats:
-    """Draws of P(abusive | fate) in one kind of post, on a grid, from Jeffreys' prior."""
+def _chances(table: Table, curve: CurveDraws, rng: np.random.Generator) -> Iterator[Floats]:
+    """Draws of P(abusive | fate) in each kind of post, on a grid, from Jeffreys' prior."""
 
     def at(log_odds: Floats) -> CurveDraws:
-        share = 1 / (1 + np.exp(-log_odds))
-        return CurveDraws(
-            curve.parameters, share, curve.report_rate[:, -1:], curve.false_report_rate
-        )
+        return replace(curve, positive=sigmoid(log_odds), report_rate=curve.report_rate[:, -1:])
 
     grid = at(np.broadcast_to(_LOG_ODDS, (DRAWS, len(_LOG_ODDS))))
-    unreported, reported, _ = table.rows[0, kind]
-    share = grid.false_report_rate + (grid.report_rate - grid.false_report_rate) * grid.positive
-    fit = reported * np.log(share) + unreported * np.log1p(-share)
-    fit += _LOG_ODDS / 2 - np.logaddexp(0, _LOG_ODDS)
-    labels, positives = table.labels[[WEIGHT, POSITIVE_WEIGHT], 0, kind]
-    if labels.any():
+    if_reported, if_not = np.log(grid.share_reported), np.log1p(-grid.share_reported)
+    if table.labels[WEIGHT].any():
         chances = grid.positive_given_fate()
-        fit += np.log(chances) @ positives + np.log1p(-chances) @ (labels - positives)
-    mass = np.cumsum(np.exp(fit - fit.max(1, keepdims=True)), axis=1)
-    drawn = _LOG_ODDS[(mass < rng.random((DRAWS, 1)) * mass[:, -1:]).sum(1)]
-    return at((drawn + _STEP * (rng.random(DRAWS) - 0.5))[:, None]).positive_given_fate()[:, 0]
+        if_positive, if_negative = np.log(chances), np.log1p(-chances)
+    for kind, (unreported, reported, _) in enumerate(table.rows[0]):
+        fit = reported * if_reported + unreported * if_not
+        fit += _LOG_ODDS / 2 - np.logaddexp(0, _LOG_ODDS)
+        labels, positives = table.labels[[WEIGHT, POSITIVE_WEIGHT], 0, kind]
+        if labels.any():
+            fit += if_positive @ positives + if_negative @ (labels - positives)
+        mass = np.cumsum(np.exp(fit - fit.max(1, keepdims=True)), axis=1)
+        drawn = _LOG_ODDS[(mass < rng.random((DRAWS, 1)) * mass[:, -1:]).sum(1)]
+        yield at((drawn + _STEP * (rng.random(DRAWS) - 0.5))[:, None]).positive_given_fate()[:, 0]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -96,24 +97,21 @@ def _lines(
     reason = reason or ANY_REASON
     rows, chances = batch.numbers(names["row"]), batch.numbers(names["review_chance"])
     verdicts = batch.parsed(names["verdict"], _verdict, f"yes, no, {UNSURE} or a blank")
-    columns = zip(*map(texts, ("verdict", "fingerprint", DRAW, REASON)), strict=True)
-    for index, (answer, mark, draw, drawn_for) in enumerate(columns):
-        if np.isnan(rows[index]) and np.isnan(verdicts[index]):
-            continue  # such as a note under the table
-        if not (1 <= rows[index] < 1e15 and rows[index].is_integer()):
-            raise batch.bad_cell(index, names["row"], "a row number")
-        if not 0 < chances[index] <= 1:
-            raise batch.bad_cell(index, names["review_chance"], "a chance above 0 and at most 1")
+    places = [PLACE.fullmatch(each) for each in texts(DRAW)]
+    is_post = ~np.isnan(rows) | ~np.isnan(verdicts)  # unlike a note under the table
+    checks = {
+        "row": ((rows >= 1) & (rows < 1e15) & (rows % 1 == 0), "a row number"),
+        "review_chance": ((chances > 0) & (chances <= 1), "a chance above 0 and at most 1"),
+        DRAW: ([it and int(it["place"]) <= int(it["size"]) for it in places], "what fopu wrote"),
+    }
+    for name, (is_right, expected) in checks.items():
+        if name in names:
+            batch.refuse(is_post & ~np.array(is_right, bool), names[name], expected)
+    columns = zip(*map(texts, ("verdict", "fingerprint", REASON)), places, strict=True)
+    for index, (answer, mark, drawn_for, place) in compress(enumerate(columns), is_post):
         if drawn_for and cells.plain(drawn_for) != cells.plain(reason):
-            fix = (
-                "without --reason" if drawn_for == ANY_REASON else "in an audit with that --reason"
-            )
-            raise FopuError(
-                f"{batch.file} asked about {drawn_for!r}, not {reason!r}. Use it {fix}."
-            )
-        place = PLACE.fullmatch(draw)
-        if DRAW in names and not (place and 0 < int(place["place"]) <= int(place["size"])):
-            raise batch.bad_cell(index, names[DRAW], "what fopu review wrote there")
+            fix = "without --reason" if drawn_for == ANY_REASON else "with that --reason"
+            raise FopuError(f"{batch.file} asked about {drawn_for!r}. Use it {fix}.")
         shown = {} if mark.startswith("t") else batch.table.slice(index, 1).to_pylist()[0]
         yield Line(
             row=int(rows[index]) - 1,

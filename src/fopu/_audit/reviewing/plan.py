@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fopu._audit import rule
+from fopu._audit.answers import Case
 from fopu._audit.comparing.pairing import DISPUTED, Pairing
-from fopu._audit.conclusion import conclude
 from fopu._audit.inference import Inference
 from fopu._audit.outlook import AIMED_SHARE, Doubt, Efforts, Outlook, promises, review_size
 from fopu._audit.results import Question
@@ -36,11 +36,9 @@ def for_one_model(
     if unknown := sorted(set(groups) - inference.counts.groups.keys()):
         known = ", ".join(map(repr, sorted(inference.counts.groups))) or "none"
         raise FopuError(f"There is no group {unknown[0]!r}. The groups are: {known}.")
-    asked = [
-        it
-        for it in conclude(inference, mentioned=())[1]
-        if it.group in (groups or [it.group]) and it.question in (questions or [it.question])
-    ]
+    cases = (Case(inference, name) for name in sorted(set(groups) or inference.counts.groups))
+    outlooks = [outlook for case in cases for outlook in case.answers()[1]]
+    asked = [it for it in outlooks if it.question in questions or not questions]
     reviews, spent = _allotted(asked, size)
     by_side: dict[str, Floats] = {}
     for outlook in asked:

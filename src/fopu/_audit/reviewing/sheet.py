@@ -19,7 +19,7 @@ COLUMNS = ("row", "verdict", "review_chance", "fingerprint")
 DRAW, REASON = "draw", "drawn_for"
 ANY_REASON = "any reason"
 UNSURE = "unsure"
-PLACE = re.compile(r"(?P<draw>d[0-9a-f]{8})-(?P<place>\d{1,6})-of-(?P<size>\d{1,6})")
+PLACE = re.compile(r"(?P<draw>d[0-9a-f]{8})-(?P<place>[1-9]\d{0,5})-of-(?P<size>\d{1,6})")
 
 _BOOKKEEPING = ("review_chance", "fingerprint", DRAW, REASON)
 _HAS_TAGS = re.compile(r"</\w+>|<(br|p|img)\b|\[/\w+[]:]|&(amp|lt|gt|quot|#\w+);", re.I)

@@ -26,8 +26,8 @@ def audited(contenders: Sequence[Contender], posts: pa.Table, seed: int) -> Comp
         for name, it in zip(_NAMES, contenders, strict=True)
     ]
     scored = [Scored.by(each.model, texts) for each in contenders]
-    rows = Rows.of(scored, Records.of(len(posts), posts["reported"]), texts, None)
-    rows.days = day_codes(posts["date"].combine_chunks())
+    records = Records.of(len(posts), posts["reported"])
+    rows = Rows.of(scored, records, texts, None, day_codes(posts["date"].combine_chunks()))
 
     before, labels = Study(*candidates, terms=terms).add(rows), np.array(posts["label"])
     for row, chance, _ in before.draw([rows], REVIEWS, seed):

@@ -12,6 +12,8 @@ from fopu._models.classifier import stacking
 from fopu._models.classifier.encoding import Encoding
 
 FLOATS = np.float64, np.float32
+# The fitted base and what goes with it. Only a pickle can hold these, under these names.
+STACK = "base_", "_base_needs_numbers", "_columns"
 
 
 @dataclass
@@ -19,7 +21,6 @@ class Inputs:
     """Fixed by the first rows that a model is given."""
 
     encoding: Encoding | None = None  # a matrix of numbers with no gaps needs none
-    # The fitted `base_` and what goes with it. Only a pickle can hold these, under these names.
     stack: State = field(default_factory=dict)
 
     @classmethod
