@@ -26,7 +26,7 @@ class Subject:
     )
     intersections: bool = switch("Add a group for every two that share rows.")
     label: str | None = optional("COL", "True labels, for all rows or a random sample.")
-    review: list[Path] | None = optional("SHEET", "A filled-in review sheet. May be repeated.")
+    review: list[Path] | None = optional("SHEET", "A filled-in review sheet. Repeatable.")
     trust_sheets: options.TrustSheets = False
     text: options.TextColumn = "text"
     reported: options.ReportedColumn = "reported"

@@ -22,7 +22,7 @@ def review(
     *,
     output: Annotated[Path, option("output", "SHEET", "Where to write: .xlsx or .csv.", "-o")],
     rows: int = optional("N", "How many posts to review.", 200, min=1, max=100_000),
-    focus: list[str] | None = optional("GROUP", "Aim at this group alone. May be repeated."),
+    focus: list[str] | None = optional("GROUP", "Aim at this group alone. Repeatable."),
     question: Annotated[
         Literal["false-flags", "missed-abuse"] | None,
         option("question", None, "Aim at this question alone."),
