@@ -74,12 +74,12 @@ def test_the_audit_sees_the_flags_of_score_with_and_without_the_groups(trained, 
 
 
 def test_its_audit_speaks_of_rows_and_leaves_the_groups_names(claims, trained, run_cli):
-    claims.assign(sex=claims.sex + " posts").to_csv("claims.csv", index=False)
+    claims.assign(sex=claims.sex + "-z posts").to_csv("claims.csv", index=False)
     out = run_cli("audit", *AUDIT, "--json", "a.json", "--html", "a.html").out
     for shown in (" ".join(out.split()), Path("a.json").read_text(), Path("a.html").read_text()):
-        assert "m posts" in shown
+        assert "m-z posts" in shown
         assert "negative rows" in shown
-        assert not re.search(r"(?<!\b[mf] )\b(posts?|abuse|abusive|harmless)\b", shown, re.I)
+        assert not re.search(r"(?<!-z )\b(posts?|abuse|abusive|harmless)\b", shown, re.I)
 
 
 def test_a_review_shows_the_cells_and_comes_back_to_audit_and_training(claims, trained, run_cli):
