@@ -159,11 +159,6 @@ class Engine:
         peaks = decision.blend.with_own(scores, own, guard.peaks(posts.passages, apart, own))
         return decision.calibrated(guard.raised(scores, peaks, is_named, offsets, decision.cut))
 
-    def would_flag(self, posts: Posts) -> Bools:
-        """A quick guess at the flags, by the present assumptions and without groups' offsets."""
-        parts = posts.parts(self.learner.scores(posts.features))
-        return self.assumed.blend.scores(parts) > self.assumed.cut
-
     def lead(self, posts: Posts, *, to_learn: bool) -> Floats:
         """How far each post is above the cut, in log-odds, without groups' offsets."""
         known = self.assumed if to_learn else self.decision

@@ -1,8 +1,7 @@
 """One reading of each post feeds an engine for reports of any kind, and one for each reason."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise, starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +18,7 @@ from fopu._core.window.window import Places
 from fopu._models.opinions import Opinions
 from fopu._models.panel import Panel
 from fopu._models.reasons import OTHER, Renaming, with_reasons
-from fopu._models.reporters import Reporters
+from fopu._models.reporters import News, Reporters
 from fopu._models.reports import Reports
 from fopu._text import Texts
 from fopu._text.bases import BaseScores
@@ -214,16 +213,25 @@ class Categories:
     def _learn_overall(
         self, posts: Encoded, records: Records, reports: Reports, first_pass: bool
     ) -> tuple[Reports, Floats]:
-        """Returns the reports with their weights, and how much each post counted."""
-        posts, weights, counts = self.opinions.posts(None, posts), [], []
-        for part in _from_each_named_report(reports, len(records)):
-            some, said, made = posts[part], records[part], reports.on(part)
-            if any(made.reporters):
-                new = np.full(len(said), first_pass)
-                made = self.reporters.weigh(
-                    made, some, said, self.overall.would_flag(some), new, new
-                )
-            counts.append(self.overall.learn(some, made.added_to(said), first_pass=first_pass))
+        """Returns the reports with their weights, and how much each post counted.
+
+        Each is weighed by its account's record so far, and judged by the score that its post had
+        just before it was learned. So the size of the calls makes no difference.
+        """
+        engine, posts = self.overall, self.opinions.posts(None, posts)
+        if not any(reports.reporters):
+            return reports, engine.learn(posts, reports.added_to(records), first_pass=first_pass)
+        start, weights, counts, verdicts = 0, [], [], reports.added_to(records).verdicts
+        while start < len(records):
+            room, assumed = engine.rows_left_in_block if first_pass else BATCH_ROWS, engine.assumed
+            part = slice(start, start := reports.first_repeat(start, start + room))
+            some, said = posts[part], records[part]
+            news = News(np.full(len(said), first_pass), ~np.isnan(verdicts[part]) & first_pass)
+            made = self.reporters.weigh(reports.on(part), some, verdicts[part], news)
+            counts.append(engine.learn(some, made.added_to(said), first_pass=first_pass))
+            if first_pass:
+                scores = assumed.blend.scores(engine.window.columns.scores[-len(said) :])
+                self.reporters.note_flags(made, some, scores > assumed.cut, news)
             weights.append(made.weights)
         return replace(reports, weights=np.concatenate(weights)), np.concatenate(counts)
 
@@ -244,13 +252,7 @@ class Categories:
             return replace(posts, groups=posts.groups + columns[rows[chosen]])
 
         if any(table.reporters):
-            found, old, flagged = remembered(self.overall, keys, news)
-            facts = flagged, found & (old.reported == 0), found & ~old.judged
-            weighed = [
-                self.reporters.weigh(table.on(it), read(it), news[it], *(f[it] for f in facts))
-                for it in batches(len(rows))
-            ]
-            table = replace(table, weights=np.concatenate([each.weights for each in weighed]))
+            table = self._weighed_late(table, read, keys, said[rows])
         told = np.zeros(len(rows), np.bool_)
         for name, engine in self.engines.items():
             said = table.for_reason(name, news) if name else table.added_to(news)
@@ -265,6 +267,20 @@ class Categories:
                 self.opinions.correct(name, engine, read(new[part]), said[new[part]], places[part])
             told[new[np.unique(places, return_index=True)[1]]] = True
         return int(told.sum())
+
+    def _weighed_late(
+        self, reports: Reports, read: Callable[[slice], Encoded], keys: Keys, said: Records
+    ) -> Reports:
+        found, old, flagged = remembered(self.overall, keys, said)
+        new_reports, new_verdicts = found & (old.reported == 0), found & said.judged & ~old.judged
+        start, weights = 0, []
+        while start < len(said):
+            part = slice(start, start := reports.first_repeat(start, start + BATCH_ROWS))
+            posts, news = read(part), News(new_reports[part], new_verdicts[part])
+            made = self.reporters.weigh(reports.on(part), posts, said.verdicts[part], news)
+            self.reporters.note_flags(made, posts, flagged[part], news)
+            weights.append(made.weights)
+        return replace(reports, weights=np.concatenate(weights))
 
     def _renamed(self, reports: Reports | None, *, is_needed: bool) -> Reports:
         self.require_records()
@@ -295,12 +311,3 @@ def remembered(engine: Engine, keys: Keys, news: Records) -> tuple[Bools, Record
         return found, news, found
     held, assumed = engine.window.columns.at(places), engine.assumed
     return found, held.records(), assumed.blend.scores(held.scores) > assumed.cut
-
-
-def _from_each_named_report(reports: Reports, rows: int) -> Iterator[slice]:
-    """Split at each report that names its reporter.
-
-    Each report is then judged by a model that has learned exactly the posts before it.
-    """
-    starts = reports.posts[reports.reporters.astype(bool)].tolist()
-    return starmap(slice, pairwise(sorted({0, *starts, rows})))

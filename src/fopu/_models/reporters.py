@@ -16,18 +16,19 @@ account reports a phrase, and whatever its record, that adds up to little more t
 import math
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from hashlib import blake2b
-from itertools import groupby
+from itertools import starmap
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Bools, SparseRows, State, restored
+from fopu._base.arrays import Bools, Floats, SparseRows, State, restored
 from fopu._core.findings.summary import ReporterSummary
-from fopu._core.posts import Posts
-from fopu._core.window.records import Records
 from fopu._models.reports import Reports
+from fopu._text.reader import Encoded
 
 _PRIOR_ODDS = 0.01  # of an account's being hostile
 _HOSTILE_RATIO = 0.25
@@ -57,6 +58,16 @@ class _Account:
         return 1 / (1 + math.exp(self.suspicion))
 
 
+_FIELDS = [each.name for each in fields(_Account)]
+
+
+class News(NamedTuple):
+    """Which posts' reports and verdicts are new. Nothing counts against an account twice."""
+
+    reports: Bools
+    verdicts: Bools
+
+
 class Reporters:
     """Accounts are known by salted hashes of their names."""
 
@@ -67,46 +78,35 @@ class Reporters:
         self._counted = 0.0
         self._votes = np.zeros((width, 3), np.uint32)  # each feature's leader, lead and reports
 
-    def weigh(
-        self,
-        reports: Reports,
-        posts: Posts,
-        records: Records,
-        flagged: Bools,
-        new_reports: Bools,
-        unjudged: Bools,
-    ) -> Reports:
-        """The reports with their weights. The arrays have a value for each post.
-
-        Only what is new goes on an account's record, so that nothing counts against it twice.
-        """
-        assert posts.keys is not None
-        verdicts = reports.added_to(records).verdicts
-        new_verdicts = unjudged & ~np.isnan(verdicts)
-        weights, rows = reports.weights.copy(), reports.posts.tolist()
-        named = np.flatnonzero(reports.reporters.astype(bool)).tolist()
-        for post, places in groupby(named, rows.__getitem__):
-            # The salt differs between communities, yet the same posts give the same model file.
-            self._salt = self._salt or blake2b(posts.keys[post].tobytes(), digest_size=16).digest()
-            features, verdict = _features_of(posts, post), float(verdicts[post])
-            by_name: dict[str, float] = {}
-            for at in places:
-                if (name := reports.reporters[at]) not in by_name:
-                    key = self._key(name)
-                    account = self._account(key)
-                    if new_verdicts[post]:
-                        self._note(account, _BY_MODERATOR, verdict == 1, posts, post)
-                        account.dismissed += verdict == 0
-                    elif new_reports[post]:
-                        self._note(account, _BY_MODEL, bool(flagged[post]), posts, post)
-                    independence = self._independence(key, account, features, new_reports[post])
-                    weight = max(account.trust * independence, _LEAST_WEIGHT)
-                    # An upheld report is right, whoever made it.
-                    by_name[name] = 1.0 if verdict == 1 else weight
-                    if new_reports[post]:
-                        self._count(key, account, features, by_name[name])
-                weights[at] = by_name[name]
+    def weigh(self, reports: Reports, posts: Encoded, verdicts: Floats, news: News) -> Reports:
+        """The reports with their weights. No account may have reported two of these posts."""
+        weights, by_name = reports.weights.copy(), dict[str, float]()
+        for at in np.flatnonzero(reports.reporters.astype(bool)).tolist():
+            if (name := reports.reporters[at]) not in by_name:
+                by_name[name] = self._weight(name, posts, reports.posts[at], verdicts, news)
+            weights[at] = by_name[name]
         return replace(reports, weights=weights)
+
+    def note_flags(self, reports: Reports, posts: Encoded, flagged: Bools, news: News) -> None:
+        """After `weigh`: whether the model bears out each new report that has no verdict."""
+        for name, post in dict(zip(reports.reporters, reports.posts.tolist(), strict=True)).items():
+            if name and news.reports[post] and not news.verdicts[post]:
+                account = self._account(self._key(name))
+                self._note(account, _BY_MODEL, bool(flagged[post]), posts, post)
+
+    def _weight(self, name: str, posts: Encoded, post: int, verdicts: Floats, news: News) -> float:
+        # The salt differs between communities, yet the same posts give the same model file.
+        self._salt = self._salt or blake2b(posts.keys[post].tobytes(), digest_size=16).digest()
+        account, features = self._account(key := self._key(name)), _features_of(posts, post)
+        if news.verdicts[post]:
+            self._note(account, _BY_MODERATOR, bool(verdicts[post]), posts, post)
+            account.dismissed += int(verdicts[post] == 0)
+        independence = self._independence(key, account, features, news.reports[post])
+        # An upheld report is right, whoever made it.
+        weight = 1.0 if verdicts[post] == 1 else max(account.trust * independence, _LEAST_WEIGHT)
+        if news.reports[post]:
+            self._count(key, account, features, weight)
+        return weight
 
     def doubted(self, groups: Sequence[str]) -> list[ReporterSummary]:
         """The accounts whose reports count for little, those with the most such reports first."""
@@ -156,12 +156,12 @@ class Reporters:
             self._accounts.popitem(last=False)
         return account
 
-    def _note(self, account: _Account, by: int, borne_out: bool, posts: Posts, post: int) -> None:
+    def _note(self, account: _Account, by: int, borne_out: bool, posts: Encoded, post: int) -> None:
         usual = min(self._borne_out[by], _LIKELIEST)
         ratio = _HOSTILE_RATIO if borne_out else (1 - _HOSTILE_RATIO * usual) / (1 - usual)
         account.suspicion = min(max(account.suspicion + math.log(ratio), -_SUREST), _SUREST)
         self._borne_out[by] += (borne_out - self._borne_out[by]) / _RECENT_REPORTS
-        if not borne_out and posts.groups:
+        if not borne_out:
             named = np.flatnonzero(posts.groups.members[post]).tolist()
             if named and not account.group_lead:
                 account.group = named[0]
@@ -172,11 +172,13 @@ class Reporters:
         self, key: int, account: _Account, features: NDArray[np.int32], is_new: bool
     ) -> float:
         """How likely it is that chance alone gives the account such leads."""
-        from scipy.special import bdtrc
-
         votes = self._votes[features].astype(np.int64)
         votes[:, 1:] -= not is_new  # The report's own vote is no evidence against it.
         _, leads, reports = votes[(votes[:, 0] == key >> 32) & (votes[:, 1] > 0)].T
+        if not len(leads):
+            return 1.0
+        from scipy.special import bdtrc
+
         share = min((account.counted + 1) / (self._counted + 1), 1)
         chances = np.sort(bdtrc(leads - 1, reports, share))
         return float((chances * len(features) / np.arange(1, len(chances) + 1)).min(initial=1))
@@ -198,7 +200,7 @@ class Reporters:
         return {
             "salt": self._salt.hex(),
             "keys": np.array(list(self._accounts), np.uint64),
-            "accounts": np.array([astuple(each) for each in self._accounts.values()], np.float64),
+            "accounts": np.array(list(map(attrgetter(*_FIELDS), self._accounts.values())), float),
             "borne_out": np.array(self._borne_out),
             "counted": self._counted,
             "voted": voted,
@@ -208,20 +210,18 @@ class Reporters:
     def restore(self, state: State) -> None:
         self._salt, self._counted = bytes.fromhex(state["salt"])[:16], float(state["counted"])
         self._borne_out = restored(state["borne_out"], like=np.empty(2)).clip(0, 1).tolist()
-        rows = np.reshape(state["accounts"], (-1, len(astuple(_Account()))))
+        rows = np.reshape(state["accounts"], (-1, len(_FIELDS)))
         in_range = (np.abs(rows[:, 0]) <= _SUREST).all() and (rows[:, 1:4] >= 0).all()
         if not (in_range and np.isfinite(rows).all() and 0 <= self._counted < math.inf):
             raise ValueError("its reporters' records are out of range")
         keys = state["keys"].astype(np.uint64).tolist()
-        self._accounts = OrderedDict(
-            zip(keys, (_Account(*it) for it in rows.tolist()), strict=True)
-        )
+        self._accounts = OrderedDict(zip(keys, starmap(_Account, rows.tolist()), strict=True))
         self._votes[state["voted"]] = state["votes"]
         if (self._votes[:, 1] > self._votes[:, 2]).any():
             raise ValueError("its reporters' votes are out of range")
 
 
-def _features_of(posts: Posts, post: int) -> NDArray[np.int32]:
+def _features_of(posts: Encoded, post: int) -> NDArray[np.int32]:
     """A dense vector has no words to vote on."""
     rows = posts.features
     if not isinstance(rows, SparseRows):

@@ -97,6 +97,14 @@ class Reports:
         kept = self.where(np.isin(self.posts, rows))
         return replace(kept, posts=np.searchsorted(rows, kept.posts))
 
+    def first_repeat(self, start: int, stop: int) -> int:
+        """The first of these posts whose reporter reported an earlier one of them; or `stop`."""
+        made, earliest = slice(*np.searchsorted(self.posts, [start, stop])), dict[str, int]()
+        for post, name in zip(self.posts[made], self.reporters[made], strict=True):
+            if name and earliest.setdefault(name, post) != post:
+                return int(post)
+        return stop
+
     def reported(self, posts: int) -> Floats:
         """The chance that at least one of each post's reports is in earnest."""
         accounts = (name or at for at, name in enumerate(self.reporters))
