@@ -81,3 +81,12 @@ def test_a_few_reports_catch_reworded_spam_and_spare_the_host(forum, spam, usual
     model = Moderator().learn(*zip(*posts, strict=True))
     reworded = [f"Have a look at {each} when you can" for each in (spam, usual.format(1))]
     assert model.flag(reworded).tolist() == [True, False]
+
+
+def test_a_popular_link_neither_excuses_abuse_nor_condemns_a_friendly_post(forum):
+    texts, reported = forum["text"].to_pylist(), forum["reported"].to_pylist()
+    for row in range(0, len(texts), 5):
+        texts[row] += "" if forum["label"][row].as_py() else " See rules.example/faq"
+    model = Moderator().learn(texts, reported)
+    posts = ["Shut up you stupid idiot", "Thanks for the recipe. It worked well. See you soon"]
+    assert model.flag([f"{post} rules.example/faq" for post in posts]).tolist() == [True, False]

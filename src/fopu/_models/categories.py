@@ -24,6 +24,7 @@ from fopu._text import Texts
 from fopu._text.bases import BaseScores
 from fopu._text.bases.guidelines import Guideline
 from fopu._text.edition_2 import spare
+from fopu._text.encoders.hashed import without_alibis
 from fopu._text.reader import Encoded, Reader
 
 if TYPE_CHECKING:
@@ -102,7 +103,9 @@ class Categories:
         No reason can be fair by itself: hate, say, has no cases outside the groups to compare with.
         """
         posts, engines = self.opinions.consulted(posts), self.engines
-        odds = {name: it.log_odds(self.opinions.posts(name, posts)) for name, it in engines.items()}
+        odds = {
+            name: _log_odds(engines[name], self.opinions.posts(name, posts)) for name in engines
+        }
         for label in self.opinions.rare_labels if self.has_base else ():
             flagged = odds[label] > engines[label].threshold
             odds[None] = np.maximum(odds[None], np.where(flagged, odds[label], -np.inf))
@@ -311,3 +314,10 @@ def remembered(engine: Engine, keys: Keys, news: Records) -> tuple[Bools, Record
         return found, news, found
     held, assumed = engine.window.columns.at(places), engine.assumed
     return found, held.records(), assumed.blend.scores(held.scores) > assumed.cut
+
+
+def _log_odds(engine: Engine, posts: Encoded) -> Floats:
+    if posts.has_contacts is not None:
+        features = without_alibis(posts.features, posts.has_contacts, engine.learner.scores)
+        posts = replace(posts, features=features)
+    return engine.log_odds(posts)

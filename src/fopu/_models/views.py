@@ -11,9 +11,10 @@ from fopu._core.findings.summary import Notice
 from fopu._core.window.records import Records
 from fopu._models.categories import Categories, layout_of
 from fopu._models.moderator import Moderator
-from fopu._models.older.moderators import renewed_reader
 from fopu._models.policy import Decider, Decisions, Policy, Unwritten
 from fopu._text import Texts
+from fopu._text.encoders.hashed import Hashed
+from fopu._text.folding import LATEST
 from fopu._text.reader import Encoded, Reader
 
 
@@ -44,9 +45,15 @@ def state_of(model: Moderator) -> State:
 
 
 def with_todays_reading(model: Moderator) -> Moderator:
-    state = model._state()
-    reader = renewed_reader(state["reader"], has_learned=model._engine.window.rows > 0)
-    return Moderator._restore(state | {"reader": reader})
+    """For a model that is about to learn its posts again. Plain words keep their features."""
+    old, reader = model._categories, model._reader
+    reader.markup, reader.edition = "auto" if reader.edition == 1 else reader.markup, LATEST
+    if old.overall.window.rows or not isinstance(first := reader.parts[0], Hashed):
+        return model
+    reader.parts = Hashed(first.characters), *reader.parts[1:]
+    engine = Engine(layout_of(reader), old.overall.settings)
+    new = Categories(reader, engine, old.renaming, old.by_reason, old.opinions.tuner)
+    return Moderator._of(Decider(policy_of(model), new))
 
 
 def scoring_file(model: Moderator) -> bytes:

@@ -20,7 +20,7 @@ from fopu._text.tokens import LINK
 # A few reports are enough to learn a whole address. What it shares with other links is worth far
 # less, or those reports would condemn every link to a large host.
 _WHOLE, _SHARED = 1.0, 0.2
-# A whole contact has this many. A single large value would magnify the word that shares its column.
+# A whole contact has this many, so that sharing one with another contact matters little.
 _COLUMNS = 8
 _MOST_IN_A_POST = 16
 _LONGEST = 400

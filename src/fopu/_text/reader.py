@@ -42,6 +42,7 @@ class Encoded(Posts):
     groups: Membership
     passages: Passages | None
     keys: Keys  # a hash of each text, as it was written
+    has_contacts: Bools | None = None  # None where no post has any
     spared: Bools | None = None  # see `edition_2`
     base_odds: Floats | None = None  # of any abuse, then of each label, from a base that is quick
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
@@ -153,13 +154,16 @@ class Reader:
                 if self.spares_statements and not to_learn:
                     spared = plain_statements(tokens, terms, members)
         chosen = (keys >> 32) % _ONE_TEXT_IN == 0 if to_learn else np.ones(len(keys), np.bool_)
-        features, passages = self._encode(texts, tokens, terms, chosen)
+        reads_contacts = isinstance(self.parts[0], Hashed) and self.parts[0].contacts
+        contacts = contacts_in(texts) if reads_contacts else Contacts.none(len(texts))
+        features, passages = self._encode(texts, tokens, terms, contacts, chosen)
         return Encoded(
             features,
             groups,
             passages,
             keys,
             sketch(tokens.text_starts, tokens.hashes) if to_learn else None,
+            has_contacts=np.diff(contacts.starts) > 0 if len(contacts.keys) else None,
             spared=spared,
             base_odds=self._base_odds(texts, self.base_scores(base_scores, len(texts))),
             words=np.array(self._strings(texts), object) if self.keeps_words else None,
@@ -167,13 +171,17 @@ class Reader:
         )
 
     def _encode(
-        self, texts: Texts, tokens: Tokens, terms: NDArray[np.int32], chosen: Bools
+        self,
+        texts: Texts,
+        tokens: Tokens,
+        terms: NDArray[np.int32],
+        contacts: Contacts,
+        chosen: Bools,
     ) -> tuple[Features, Passages | None]:
         first, last = self.parts[0], self.parts[-1]
         if not isinstance(first, Hashed):
             return first.encode(self._strings(texts)), None
         whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
-        contacts = contacts_in(texts) if self.edition > 2 else Contacts.none(len(texts))
         values = BLIND if self.identity_blind else IN_CONTEXT
         rows = first.rows(tokens, whole, terms, values, contacts)
         if not isinstance(last, Hashed):

@@ -8,7 +8,6 @@ from functools import partial
 from fopu._base.arrays import State
 from fopu._models.older.engines import upgraded_engine
 from fopu._models.older.precedents import upgraded_policy
-from fopu._text.folding import LATEST
 
 _NO_CATEGORIES: State = {"by_reason": False, "renaming": [], "reasons": [], "alone": []}
 _NO_CATEGORIES |= dict.fromkeys(["reporters", "panel", "tuner", "last_summary"])
@@ -36,14 +35,5 @@ def upgraded_reader(reader: State) -> State:
     reader = format_1 | format_2 | reader
     first, *others = reader["encoders"]
     if first["kind"] in ("hashed", "words"):
-        first = {"literal": reader["edition"] == 1} | first
+        first = {"literal": reader["edition"] == 1, "contacts": False} | first
     return reader | {"encoders": [first, *others]}
-
-
-def renewed_reader(reader: State, *, has_learned: bool) -> State:
-    """For a model that is about to learn its posts again. Plain words keep their features."""
-    first, *others = reader["encoders"]
-    if "literal" in first and not has_learned:
-        first = first | {"literal": False}
-    markup = "auto" if reader["edition"] == 1 else reader["markup"]
-    return reader | {"edition": LATEST, "markup": markup, "encoders": [first, *others]}

@@ -3,13 +3,14 @@
 Model files depend on these features: a change here needs a new edition.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fopu._base.arrays import Features, SparseRows, State, Vectors
+from fopu._base.arrays import Bools, Features, Floats, SparseRows, State, Vectors, gathered
 from fopu._base.jit import kernel
 from fopu._text import Tokens
 from fopu._text.contacts import Contacts
@@ -17,6 +18,7 @@ from fopu._text.tokens import SHOUTED, STARS_SHIFT
 
 _BITS = 19
 _SHIFT = np.uint64(64 - _BITS)
+_CONTACT_COLUMNS = 1 << 16
 _MIX, _JOIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS, _BLANK = (np.uint64(key) for key in range(1, 7))
 _STYLE_VALUE = 0.2
@@ -49,11 +51,16 @@ class Hashed:
     before that, and the 3- to 5-grams inside it. A feature counts once in a text.
 
     Unless it is `literal`, as in format 1, a word also has features that outlast a disguise.
+    `contacts` have columns of their own, for which the models of formats 1 and 2 have no room.
     """
 
     characters: bool = True
     literal: bool = False
-    width = 1 << _BITS
+    contacts: bool = True
+
+    @property
+    def width(self) -> int:
+        return (1 << _BITS) + _CONTACT_COLUMNS * bool(self.contacts)
 
     @property
     def name(self) -> str:
@@ -72,11 +79,22 @@ class Hashed:
         contacts: Contacts,
     ) -> SparseRows:
         """A row for each (first, stop) range of tokens. `terms` is the length of each term."""
-        arrays = _rows(tokens, ranges, terms, values, contacts, self.characters, bool(self.literal))
-        return SparseRows(*arrays, self.width)
+        options = self.characters, bool(self.literal), self.width
+        return SparseRows(*_rows(tokens, ranges, terms, values, contacts, *options), self.width)
 
     def state(self) -> State:
-        return {"kind": self.name, "literal": self.literal}
+        return {"kind": self.name, "literal": self.literal, "contacts": self.contacts}
+
+
+def without_alibis(rows: Any, has_contacts: Bools, score: Callable[[Any], Floats]) -> SparseRows:
+    """Drop a row's contacts if they lower its `score`, or a popular link would excuse abuse."""
+    some = rows[chosen := np.flatnonzero(has_contacts)]
+    _, entries = gathered(rows.starts, chosen)
+    is_contact = (some.columns - (1 << _BITS)) // _CONTACT_COLUMNS == 0
+    is_lowered = score(some) < score(replace(some, values=some.values * ~is_contact))
+    values = rows.values.copy()
+    values[entries[is_contact & np.repeat(is_lowered, np.diff(some.starts))]] = 0
+    return SparseRows(rows.starts, rows.columns, values, rows.width)
 
 
 def joined(rows: SparseRows, vectors: Features) -> SparseRows:
@@ -109,6 +127,7 @@ def _rows(
     contacts: Contacts,
     with_characters: bool,
     literal: bool,
+    width: int,
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
     _, starts, characters, hashes, accents, traits, _ = tokens
     term_word, term_pairs, any_term = term_values
@@ -119,17 +138,19 @@ def _rows(
             room += _ALPHABET * (traits[token] >> STARS_SHIFT == 1)
     row_starts = np.zeros(len(ranges) + 1, np.int64)
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    seen = np.zeros(1 << _BITS >> 6, np.uint64)
+    seen = np.zeros(width >> 6, np.uint64)
     one = np.uint64(1)
 
-    def put(key: np.uint64, value: float, count: np.uint64) -> np.uint64:
+    def put_at(column: np.uint64, value: float, count: np.uint64) -> np.uint64:
         """Write a feature. The next overwrites it unless it is new to the row and has a value."""
-        column = key * _MIX >> _SHIFT
         word, bit = column >> np.uint64(6), np.uint64(value != 0) << (column & np.uint64(63))
         columns[count], values[count] = column, value
         before = seen[word]
         seen[word] = before | bit
         return count + np.uint64(bit & ~before != 0)
+
+    def put(key: np.uint64, value: float, count: np.uint64) -> np.uint64:
+        return put_at(key * _MIX >> _SHIFT, value, count)
 
     count = np.uint64(0)
     for row, (first, stop) in enumerate(ranges):
@@ -203,7 +224,8 @@ def _rows(
         scale = np.float32(0.565 * (np.float64(count - begin - guesses) + 50) ** -0.4)
         # A link says as much in a long post as in a short one.
         for at in range(contacts.starts[row], contacts.starts[row + 1]):
-            count = put(contacts.keys[at] * _JOIN, contacts.values[at] / scale, count)
+            place = (contacts.keys[at] * _MIX >> _SHIFT) % np.uint64(_CONTACT_COLUMNS)
+            count = put_at(np.uint64(width - 1) - place, contacts.values[at] / scale, count)
         for entry in range(begin, count):
             seen[np.uint32(columns[entry]) >> 6] = 0
             values[entry] *= scale
