@@ -9,6 +9,7 @@ import pytest
 
 from fopu import FopuError, Lexicon, Moderator
 from fopu._models.older.moderators import upgraded_reader
+from fopu._models.views import with_todays_reading
 from fopu._text import Texts
 from fopu._text.encoders import Hashed
 from fopu._text.reader import Reader
@@ -73,6 +74,22 @@ def test_a_state_of_format_1_keeps_its_reading():
     posts = ['<p style="background:white">Hi</p>', "🇬🇦🇾"]
     assert old.read(posts).groups.members.any(axis=1).tolist() == [True, False]
     assert READER.read(posts).groups.members.any(axis=1).tolist() == [False, True]
+
+
+@pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
+def test_a_rebuilt_model_gets_todays_reading_as_far_as_its_weights_allow():
+    def first_release(texts):
+        model = Moderator(encoder=Hashed(literal=True, contacts=False), markup="none")
+        model._categories.reader = replace(model._reader, edition=1)
+        return model.learn(texts, [True] * len(texts))
+
+    post = "<b>st*pid</b> spam.example"
+    assert columns(with_todays_reading(first_release([]))._reader.read(post)) == columns(
+        READER.read(post)
+    )
+    taught = first_release(["you idiot"])
+    before = taught.score("you idiot")
+    assert with_todays_reading(taught).score("you <b>idiot</b>") == before
 
 
 def test_an_unknown_reading_is_refused():

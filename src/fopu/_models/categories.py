@@ -317,7 +317,7 @@ def remembered(engine: Engine, keys: Keys, news: Records) -> tuple[Bools, Record
 
 
 def _log_odds(engine: Engine, posts: Encoded) -> Floats:
-    if posts.has_contacts is not None:
-        features = without_alibis(posts.features, posts.has_contacts, engine.learner.scores)
+    if posts.contacts is not None:
+        features = without_alibis(posts.features, posts.contacts > 0, engine.learner.scores)
         posts = replace(posts, features=features)
     return engine.log_odds(posts)

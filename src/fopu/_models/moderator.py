@@ -286,7 +286,7 @@ class Moderator(Ruled):
     def score(self, texts: object, *, base_scores: Any = None) -> Floats: ...
     def score(self, texts: object, *, base_scores: Any = None) -> float | Floats:
         """The probability that each text is positive."""
-        score = self._assess_or_warn(texts, base_scores).score
+        score = self._decider.score(*self._words(texts, base_scores))
         return float(score[0]) if isinstance(texts, str) else score
 
     @overload
@@ -295,7 +295,7 @@ class Moderator(Ruled):
     def flag(self, texts: object, *, base_scores: Any = None) -> Bools: ...
     def flag(self, texts: object, *, base_scores: Any = None) -> bool | Bools:
         """Whether each text's score is above the threshold or, with reasons, any reason's is."""
-        flagged = self._assess_or_warn(texts, base_scores).flagged
+        flagged = self._decider.assess_words(*self._words(texts, base_scores)).flagged
         return bool(flagged[0]) if isinstance(texts, str) else flagged
 
     def assess(self, texts: Any, *, base_scores: Any = None) -> Assessment:
@@ -372,11 +372,12 @@ class Moderator(Ruled):
         found = alarms(self._engine, self._engine.assumed.estimates)
         return {(each.kind, each.group): each.message for each in found}
 
-    def _assess_or_warn(self, texts: Any, base_scores: Any) -> Assessment:
+    def _words(self, texts: Any, base_scores: Any) -> tuple[Texts, Floats | None]:
+        """What a score rests on, with a warning while the model is unsure."""
         for doubt in [each.message for each in doubts(self._engine)] if self.ready else [NOT_READY]:
             warnings.warn(doubt, FopuWarning, stacklevel=3)
         own = self._reader.visible(texts).own
-        return self._decider.assess_words(own, self._reader.base_scores(base_scores, len(own)))
+        return own, self._reader.base_scores(base_scores, len(own))
 
     def _state(self, scoring_only: bool = False) -> State:
         categories, policy = self._categories, self._decider.policy

@@ -46,11 +46,12 @@ def state_of(model: Moderator) -> State:
 
 def with_todays_reading(model: Moderator) -> Moderator:
     """For a model that is about to learn its posts again. Plain words keep their features."""
-    old, reader = model._categories, model._reader
-    reader.markup, reader.edition = "auto" if reader.edition == 1 else reader.markup, LATEST
-    if old.overall.window.rows or not isinstance(first := reader.parts[0], Hashed):
+    old, (first, *others) = model._categories, model._reader.parts
+    markup = "auto" if old.reader.edition == 1 else old.reader.markup
+    old.reader = reader = replace(old.reader, markup=markup, edition=LATEST)
+    if old.overall.window.rows or not isinstance(first, Hashed):
         return model
-    reader.parts = Hashed(first.characters), *reader.parts[1:]
+    reader.parts = Hashed(first.characters), *others
     engine = Engine(layout_of(reader), old.overall.settings)
     new = Categories(reader, engine, old.renaming, old.by_reason, old.opinions.tuner)
     return Moderator._of(Decider(policy_of(model), new))

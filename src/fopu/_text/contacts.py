@@ -38,7 +38,6 @@ _DATE_OR_IP = re.compile(
     r"|(?:(?:1\d|20)\d\d\D*){2,}|(?:\d{1,3}\.){3}\d{1,3}"
 )
 _RESERVED = ("example", "test", "invalid")
-_NO_FEATURES = np.zeros(0, np.uint64), np.zeros(0, np.float32)
 
 _BLANK, _OTHER, _SPACER, _SMALL, _CAPITAL, _DOT, _AT, _DIGIT = range(8)
 _KINDS = np.full(256, _OTHER, np.uint8)
@@ -47,27 +46,23 @@ _KINDS[97:123], _KINDS[65:91], _KINDS[48:58] = _SMALL, _CAPITAL, _DIGIT
 
 
 class Contacts(NamedTuple):
-    starts: NDArray[np.int64]  # each text's first feature, and one past the last
+    rows: NDArray[np.int64]  # of each feature's text, in rising order
     keys: Keys
     values: Vectors
 
-    @classmethod
-    def none(cls, texts: int) -> "Contacts":
-        return cls(np.zeros(texts + 1, np.int64), *_NO_FEATURES)
+
+NO_CONTACTS = Contacts(np.zeros(0, np.int64), np.zeros(0, np.uint64), np.zeros(0, np.float32))
 
 
 def contacts_in(texts: Texts) -> Contacts:
     """`texts` are visible ones, whose markup is gone."""
-    if not (stretches := _stretches(texts.offsets, texts.utf8, _KINDS).tolist()):
-        return Contacts.none(len(texts))
-    data, counts = texts.utf8.data, [0] * (len(texts) + 1)
-    found: list[tuple[int, float]] = []
-    for row, start, end in stretches:
-        features = _features(bytes(data[start:end]))
-        found += features
-        counts[row + 1] += len(features)
-    keys, values = zip(*found, strict=True) if found else ((), ())
-    return Contacts(np.cumsum(counts), np.array(keys, np.uint64), np.array(values, np.float32))
+    found: list[tuple[int, int, float]] = []
+    for row, start, end in _stretches(texts.offsets, texts.utf8, _KINDS).tolist():
+        found += [(row, *each) for each in _features(texts.utf8[start:end].tobytes())]
+    if not found:
+        return NO_CONTACTS
+    rows, keys, values = zip(*found, strict=True)
+    return Contacts(np.array(rows), np.array(keys, np.uint64), np.array(values, np.float32))
 
 
 def names_in(stretch: str) -> Iterator[tuple[str, float]]:

@@ -12,9 +12,9 @@ from fopu._base.arrays import Bools
 from fopu._base.errors import FopuError
 from fopu._base.public import public
 from fopu._text import Texts, tokenize
-from fopu._text.folding import LATEST, Edition
+from fopu._text.folding import LATEST
 from fopu._text.markup import trace, visible
-from fopu._text.matching import Matcher
+from fopu._text.matching import matcher_of
 from fopu._text.toml import read_toml
 
 MOST_GROUPS = 64
@@ -39,7 +39,7 @@ class Lexicon:
         if not 0 < len(terms) <= MOST_GROUPS:
             raise FopuError(f"A lexicon has 1 to {MOST_GROUPS} groups, not {len(terms)}.")
         self._terms = {str(name): checked_terms(name, group) for name, group in terms.items()}
-        self._matchers = {LATEST: Matcher(list(self._terms.values()))}
+        self._matcher = matcher_of(tuple(self._terms.values()), LATEST)
 
     @classmethod
     def identity(cls) -> "Lexicon":
@@ -65,22 +65,17 @@ class Lexicon:
 
     def match(self, texts: Any) -> Bools:
         """Whether each text (row) mentions each group (column)."""
-        return self._matcher().find(tokenize(visible(Texts.of(texts), "auto").own)).members
+        return self._matcher.find(tokenize(visible(Texts.of(texts), "auto").own)).members
 
     def spans(self, text: str) -> list[tuple[int, int, str]]:
         """The start, end and group of each term in `text`."""
         seen = trace(text, "auto")
         return [
             (*seen.span(start, end), name)
-            for start, end, groups in self._matcher().spans(seen.text)
+            for start, end, groups in self._matcher.spans(seen.text)
             for bit, name in enumerate(self.names)
             if groups >> bit & 1
         ]
-
-    def _matcher(self, edition: Edition = LATEST) -> Matcher:
-        if edition not in self._matchers:
-            self._matchers[edition] = Matcher(list(self._terms.values()), edition)
-        return self._matchers[edition]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._terms,)

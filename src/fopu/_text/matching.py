@@ -4,6 +4,7 @@ The terms form a trie that is stored as a hash table of their prefixes.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from fopu._base.arrays import Bools, Keys
 from fopu._base.errors import FopuError
 from fopu._base.jit import kernel
 from fopu._text import Texts, Tokens, edited, tokenize
-from fopu._text.folding import LATEST, Edition
+from fopu._text.folding import Edition
 from fopu._text.tokens import HASH_START, OPENS_SENTENCE, extend_hash
 
 # Most words are ruled out by a single look-up of their first few letters.
@@ -32,7 +33,7 @@ class Matches(NamedTuple):
 class Matcher:
     """For texts whose markup is gone, as one edition reads them."""
 
-    def __init__(self, groups: Sequence[Sequence[str]], edition: Edition = LATEST) -> None:
+    def __init__(self, groups: Sequence[Sequence[str]], edition: Edition) -> None:
         self._groups, self._edition = len(groups), edition
         terms = [(term, bit) for bit, group in enumerate(groups) for term in group]
         tokens = tokenize(Texts.of([term.removesuffix("*") for term, _ in terms]), edition)
@@ -68,6 +69,9 @@ class Matcher:
             spans = self.spans(text := strings[row])
             strings[row] = edited(text, ((at, end, stand_in(text[at:end])) for at, end, _ in spans))
         return strings
+
+
+matcher_of = lru_cache(16)(Matcher)  # models mostly share one lexicon
 
 
 @kernel

@@ -4,6 +4,7 @@ so batches can be read on any thread or machine.
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -15,18 +16,18 @@ from fopu._core.membership import Membership
 from fopu._core.passages import Passages
 from fopu._core.posts import Posts
 from fopu._core.window.copies import sketch
-from fopu._text import Texts, Tokens, tokenize
+from fopu._text import Texts, tokenize
 from fopu._text.bases import Base, BaseScores, HubClassifier
 from fopu._text.bases.blinding import blinded
 from fopu._text.bases.guidelines import MOST_GUIDELINES, Guideline
-from fopu._text.contacts import Contacts, contacts_in
+from fopu._text.contacts import NO_CONTACTS, contacts_in
 from fopu._text.edition_2 import plain_statements
 from fopu._text.encoders import Part, restore_part
-from fopu._text.encoders.hashed import BLIND, IN_CONTEXT, UNSEEN, Hashed, joined
+from fopu._text.encoders.hashed import Hashed, joined
 from fopu._text.folding import LATEST, Edition
 from fopu._text.lexicon import Lexicon
 from fopu._text.markup import Markup, Traced, Visible, trace, visible
-from fopu._text.tokens import sentences
+from fopu._text.matching import Matcher, matcher_of
 
 # How lexicon terms reach the model: as any other word, mainly with their neighbours, or not at all.
 Terms = Literal["plain", "in_context", "blind"]
@@ -42,7 +43,7 @@ class Encoded(Posts):
     groups: Membership
     passages: Passages | None
     keys: Keys  # a hash of each text, as it was written
-    has_contacts: Bools | None = None  # None where no post has any
+    contacts: NDArray[np.intp] | None = None  # how many features are those of contacts, if any are
     spared: Bools | None = None  # see `edition_2`
     base_odds: Floats | None = None  # of any abuse, then of each label, from a base that is quick
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
@@ -144,51 +145,37 @@ class Reader:
         return self._read(texts, base_scores, texts.keys(), to_learn=False)
 
     def _read(self, texts: Texts, base_scores: Any, keys: Keys, to_learn: bool) -> Encoded:
-        tokens, spared = tokenize(texts, self.edition), None
-        groups, terms = Membership.none(len(texts)), np.zeros(len(tokens.hashes), np.int32)
-        if self.lexicon:
-            members, lengths, _ = self.lexicon._matcher(self.edition).find(tokens)
-            groups = Membership(self.lexicon.names, members)
-            if self.terms != "plain":
-                terms = lengths
-                if self.spares_statements and not to_learn:
-                    spared = plain_statements(tokens, terms, members)
-        chosen = (keys >> 32) % _ONE_TEXT_IN == 0 if to_learn else np.ones(len(keys), np.bool_)
-        reads_contacts = isinstance(self.parts[0], Hashed) and self.parts[0].contacts
-        contacts = contacts_in(texts) if reads_contacts else Contacts.none(len(texts))
-        features, passages = self._encode(texts, tokens, terms, contacts, chosen)
+        tokens, first, last = tokenize(texts, self.edition), self.parts[0], self.parts[-1]
+        members, terms, _ = self._matcher.find(tokens)
+        if self.terms == "plain":
+            terms[:] = 0
+        spares = self.spares_statements and not to_learn and terms.any()
+        reads_contacts = isinstance(first, Hashed) and first.contacts
+        contacts = contacts_in(texts) if reads_contacts else NO_CONTACTS
+        features: Features
+        if isinstance(first, Hashed):
+            chosen = (keys >> 32) % _ONE_TEXT_IN == 0 if to_learn else np.ones(len(keys), np.bool_)
+            features, passages = first.rows(tokens, terms, contacts, chosen, self.identity_blind)
+            if not isinstance(last, Hashed):
+                features = joined(features, last.encode(self._strings(texts)))
+        else:
+            features, passages = first.encode(self._strings(texts)), None
         return Encoded(
             features,
-            groups,
+            Membership(self.lexicon.names if self.lexicon else (), members),
             passages,
             keys,
             sketch(tokens.text_starts, tokens.hashes) if to_learn else None,
-            has_contacts=np.diff(contacts.starts) > 0 if len(contacts.keys) else None,
-            spared=spared,
+            contacts=np.bincount(rows, minlength=len(keys)) if len(rows := contacts.rows) else None,
+            spared=plain_statements(tokens, terms, members) if spares else None,
             base_odds=self._base_odds(texts, self.base_scores(base_scores, len(texts))),
             words=np.array(self._strings(texts), object) if self.keeps_words else None,
             strings=np.array(self._for_bases(texts), object).T if self.transformers else None,
         )
 
-    def _encode(
-        self,
-        texts: Texts,
-        tokens: Tokens,
-        terms: NDArray[np.int32],
-        contacts: Contacts,
-        chosen: Bools,
-    ) -> tuple[Features, Passages | None]:
-        first, last = self.parts[0], self.parts[-1]
-        if not isinstance(first, Hashed):
-            return first.encode(self._strings(texts)), None
-        whole, parts, starts = sentences(tokens.text_starts, tokens.traits, chosen)
-        values = BLIND if self.identity_blind else IN_CONTEXT
-        rows = first.rows(tokens, whole, terms, values, contacts)
-        if not isinstance(last, Hashed):
-            rows = joined(rows, last.encode(self._strings(texts)))
-        # A sentence that is scored alone has no context, so its identity terms are left out.
-        apart = first.rows(tokens, parts, terms, UNSEEN, Contacts.none(len(parts)))
-        return rows, Passages(apart, starts, chosen, first.features_per_word)
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return matcher_of(tuple(self.lexicon.terms.values()) if self.lexicon else (), self.edition)
 
     def _base_odds(self, texts: Texts, scores: Any) -> Floats | None:
         if self.base is None or isinstance(self.base, HubClassifier):
@@ -201,16 +188,16 @@ class Reader:
     def _for_bases(self, texts: Texts) -> tuple[list[str], list[str]]:
         """Without the names of groups, and with them. A model from before edition 3 hid none."""
         written = texts.strings()
-        if self.lexicon and self.identity_blind and self.edition > 2:
-            return blinded(texts, self.lexicon._matcher(self.edition)), written
+        if self.identity_blind and self.edition > 2:
+            return blinded(texts, self._matcher), written
         return written, written
 
     def _strings(self, texts: Texts) -> list[str]:
         # The hashed words already weigh each term by its context. A vector that read the term too
         # would count it twice.
         left_to_words = self.terms == "in_context" and (len(self.parts) > 1 or self.keeps_words)
-        if self.lexicon and (self.identity_blind or left_to_words):
-            return self.lexicon._matcher(self.edition).replaced(texts, lambda _: "person")
+        if self.identity_blind or left_to_words:
+            return self._matcher.replaced(texts, lambda _: "person")
         return texts.strings()
 
     def state(self) -> State:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fopu._base.arrays import Bools
 from fopu._base.jit import kernel
 from fopu._text import folding
 from fopu._text.folding import (
@@ -57,24 +58,22 @@ def tokenize(texts: Texts, edition: Edition = LATEST) -> Tokens:
 
 
 @kernel
-def sentences(
-    text_starts: NDArray[np.int64], traits: NDArray[np.uint8], chosen: NDArray[np.bool_]
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
-    """The (first, stop) tokens of each text; those of the sentences of each `chosen` text that has
-    several; and where each text's sentences start among these.
+def ranges(tokens: Tokens, chosen: Bools) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The (first, stop) tokens of each text, and then of the sentences of each `chosen` text that
+    has several; and where each text's sentences start among the latter.
     """
-    texts = np.empty((len(chosen), 2), np.int64)
-    parts, starts = np.empty((len(traits), 2), np.int64), np.zeros(len(chosen) + 1, np.int64)
-    count = 0
-    for text in range(len(chosen)):
-        first = texts[text, 0] = text_starts[text]
-        stop = texts[text, 1] = text_starts[text + 1]
+    texts = count = len(chosen)
+    found = np.empty((texts + len(tokens.traits), 2), np.int64)
+    starts = np.zeros(texts + 1, np.int64)
+    for text in range(texts):
+        first = found[text, 0] = tokens.text_starts[text]
+        stop = found[text, 1] = tokens.text_starts[text + 1]
         for token in range(first + 1, stop + 1 if chosen[text] else first):
-            if traits[token] & OPENS_SENTENCE if token < stop else first > texts[text, 0]:
-                parts[count, 0], parts[count, 1] = first, token
+            if tokens.traits[token] & OPENS_SENTENCE if token < stop else first > found[text, 0]:
+                found[count, 0], found[count, 1] = first, token
                 first, count = token, count + 1
-        starts[text + 1] = count
-    return texts, parts[:count], starts
+        starts[text + 1] = count - texts
+    return found[:count], starts
 
 
 @kernel

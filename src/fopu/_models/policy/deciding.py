@@ -138,10 +138,8 @@ class Decider:
     def assess_words(self, texts: Texts, given: Floats | None) -> Assessment:
         """Of texts whose markup and quotes are gone."""
         categories, (odds, groups) = self.categories, self._log_odds(texts, given)
-        scores = {name: sigmoid(each) for name, each in odds.items()}
+        scores = {name: sigmoid(odds[name]) if name else self._score(odds) for name in odds}
         flags = {name: odds[name] > it.threshold for name, it in categories.engines.items()}
-        for alone in categories.alone:  # a client that reads only the score must see their flags
-            scores[None] = np.maximum(scores[None], scores[alone] * flags[alone])
         if self.policy.thresholds:
             flags |= {name: scores[name] > lines.review for name, lines in self.lines().items()}
         return Assessment(
@@ -152,6 +150,10 @@ class Decider:
             np.full(len(texts), np.nan),
             {name: ReasonScores(scores[name], flags[name]) for name in categories.reasons},
         )
+
+    def score(self, texts: Texts, given: Floats | None) -> Floats:
+        """As `assess_words` gives it, in less time."""
+        return self._score(self._log_odds(texts, given)[0])
 
     def decide(self, texts: Texts, base_scores: Any, unwritten: Unwritten) -> Decisions:
         reader = self.categories.reader
@@ -170,6 +172,13 @@ class Decider:
         reasons = dict(zip(found.reasons, map(ReasonScores, scores, draft.flags.T), strict=True))
         outcome = OUTCOMES[draft.levels]
         return Decisions(outcome, draft.causes, draft.details, score, flagged, reasons, found)
+
+    def _score(self, odds: dict[str | None, Floats]) -> Floats:
+        score = sigmoid(odds[None])
+        for name in self.categories.alone:  # a client that reads only the score must see its flags
+            flagged = odds[name] > self.categories.reasons[name].threshold
+            score = np.maximum(score, sigmoid(odds[name]) * flagged)
+        return score
 
     def _log_odds(
         self, texts: Texts, given: Floats | None

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from fopu._base.errors import FopuError
 from fopu._text import Tokens
+from fopu._text.folding import LATEST
 from fopu._text.lexicon import checked_terms
-from fopu._text.matching import Matcher
+from fopu._text.matching import matcher_of
 
 MOST_TERMS = 5_000
 
@@ -23,7 +24,7 @@ class TermList:
         if len(listed) > MOST_TERMS:
             raise FopuError(f"A list holds at most {MOST_TERMS:,} terms.")
         self.terms = checked_terms("terms", listed) if listed else ()
-        self._matcher = Matcher([self.terms])
+        self._matcher = matcher_of((self.terms,), LATEST)
         self._spellings = set(map(_spelling, self.terms))
 
     def rows(self, tokens: Tokens) -> NDArray[np.intp]:

@@ -5,44 +5,35 @@ Model files depend on these features: a change here needs a new edition.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fopu._base.arrays import Bools, Features, Floats, SparseRows, State, Vectors, gathered
 from fopu._base.jit import kernel
+from fopu._core.passages import Passages
 from fopu._text import Tokens
 from fopu._text.contacts import Contacts
-from fopu._text.tokens import SHOUTED, STARS_SHIFT
+from fopu._text.tokens import SHOUTED, STARS_SHIFT, ranges
 
 _BITS = 19
 _SHIFT = np.uint64(64 - _BITS)
 _CONTACT_COLUMNS = 1 << 16
 _MIX, _JOIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _EDGE, _TERM, _SHOUT, _LENGTH, _LOUDNESS, _BLANK = (np.uint64(key) for key in range(1, 7))
+_FEATURES_PER_WORD = {"hashed": 14.0, "words": 2.0}
 _STYLE_VALUE = 0.2
 # A star breaks most of a word's features, so one feature of the hidden word makes up for them.
 _GUESS_VALUE = 10.0
 _ALPHABET = 26
 _VECTOR_LENGTH = 0.4
-
-
-class TermValues(NamedTuple):
-    """What a lexicon term's features are worth, where those of an ordinary word are worth 1.
-
-    A word has a dozen n-grams, which let it decide a score alone. A term has none.
-    """
-
-    word: float
-    pairs: float  # with its neighbours
-    any_term: float  # one feature that all terms share
-
-
-# "gay" counts for little, "are gay" and "so gay" for what the stream shows.
-IN_CONTEXT = TermValues(word=1.4, pairs=4.0, any_term=0.0)
-BLIND = TermValues(word=0.0, pairs=0.0, any_term=0.5)
-UNSEEN = TermValues(word=0.0, pairs=0.0, any_term=0.0)
+# What a lexicon term's features are worth, where an ordinary word's are worth 1: the term itself,
+# its pairs with its neighbours, and one feature that all terms share. It has no n-grams, of which a
+# word has enough to decide a score alone.
+_BLIND = 0.0, 0.0, 0.5
+_IN_CONTEXT = 1.4, 4.0, 0.0  # "gay" counts for little, and "so gay" for what the stream shows
+_UNSEEN = 0.0, 0.0, 0.0  # in a sentence that is scored alone, and so has no context
 
 
 @dataclass(frozen=True)
@@ -66,21 +57,20 @@ class Hashed:
     def name(self) -> str:
         return "hashed" if self.characters else "words"
 
-    @property
-    def features_per_word(self) -> float:
-        return 14.0 if self.characters else 2.0
-
     def rows(
         self,
         tokens: Tokens,
-        ranges: NDArray[np.int64],
         terms: NDArray[np.int32],
-        values: TermValues,
         contacts: Contacts,
-    ) -> SparseRows:
-        """A row for each (first, stop) range of tokens. `terms` is the length of each term."""
-        options = self.characters, bool(self.literal), self.width
-        return SparseRows(*_rows(tokens, ranges, terms, values, contacts, *options), self.width)
+        chosen: Bools,
+        blind: bool,
+    ) -> tuple[SparseRows, Passages]:
+        """Of the texts, and of the `chosen` ones' sentences. `terms` has each term's length."""
+        options = blind, self.characters, bool(self.literal), (width := self.width)
+        starts, columns, values, sentences = _rows(tokens, terms, contacts, chosen, *options)
+        apart = SparseRows(starts[len(chosen) :], columns, values, width)
+        passages = Passages(apart, sentences, chosen, _FEATURES_PER_WORD[self.name])
+        return SparseRows(starts[: len(chosen) + 1], columns, values, width), passages
 
     def state(self) -> State:
         return {"kind": self.name, "literal": self.literal, "contacts": self.contacts}
@@ -121,22 +111,22 @@ def _addend(character: int | np.unsignedinteger) -> np.uint64:
 @kernel
 def _rows(
     tokens: Tokens,
-    ranges: NDArray[np.int64],
     terms: NDArray[np.int32],
-    term_values: TermValues,
     contacts: Contacts,
+    chosen: Bools,
+    blind: bool,
     with_characters: bool,
     literal: bool,
     width: int,
-) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors]:
+) -> tuple[NDArray[np.int64], NDArray[np.int32], Vectors, NDArray[np.int64]]:
     _, starts, characters, hashes, accents, traits, _ = tokens
-    term_word, term_pairs, any_term = term_values
+    spans, sentences = ranges(tokens, chosen)
     room = 1 + len(contacts.keys)
-    for first, stop in ranges:
+    for first, stop in spans:
         room += 2 + 7 * (stop - first) + 3 * with_characters * (starts[stop] - starts[first])
         for token in range(first, stop):
             room += _ALPHABET * (traits[token] >> STARS_SHIFT == 1)
-    row_starts = np.zeros(len(ranges) + 1, np.int64)
+    row_starts = np.zeros(len(spans) + 1, np.int64)
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     seen = np.zeros(width >> 6, np.uint64)
     one = np.uint64(1)
@@ -152,8 +142,10 @@ def _rows(
     def put(key: np.uint64, value: float, count: np.uint64) -> np.uint64:
         return put_at(key * _MIX >> _SHIFT, value, count)
 
-    count = np.uint64(0)
-    for row, (first, stop) in enumerate(ranges):
+    count, contact = np.uint64(0), 0
+    for row, (first, stop) in enumerate(spans):
+        is_text = row < len(chosen)
+        term_word, term_pairs, any_term = (_BLIND if blind else _IN_CONTEXT) if is_text else _UNSEEN
         last = second_last = _EDGE
         since_term, words, shouted, token = 3, 1, 0, first
         guesses = np.uint64(0)
@@ -223,9 +215,12 @@ def _rows(
         begin = np.uint64(row_starts[row])
         scale = np.float32(0.565 * (np.float64(count - begin - guesses) + 50) ** -0.4)
         # A link says as much in a long post as in a short one.
-        for at in range(contacts.starts[row], contacts.starts[row + 1]):
-            place = (contacts.keys[at] * _MIX >> _SHIFT) % np.uint64(_CONTACT_COLUMNS)
-            count = put_at(np.uint64(width - 1) - place, contacts.values[at] / scale, count)
+        while contact < len(contacts.rows) and contacts.rows[contact] == row:
+            place = (_addend(contacts.keys[contact]) * _JOIN >> _SHIFT) % np.uint64(
+                _CONTACT_COLUMNS
+            )
+            count = put_at(np.uint64(width - 1) - place, contacts.values[contact] / scale, count)
+            contact += 1
         for entry in range(begin, count):
             seen[np.uint32(columns[entry]) >> 6] = 0
             values[entry] *= scale
@@ -237,4 +232,4 @@ def _rows(
             values[count] = _STYLE_VALUE
             count += one
         row_starts[row + 1] = count
-    return row_starts, columns[:count], values[:count]
+    return row_starts, columns[:count], values[:count], sentences
