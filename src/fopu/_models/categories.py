@@ -103,9 +103,7 @@ class Categories:
         No reason can be fair by itself: hate, say, has no cases outside the groups to compare with.
         """
         posts, engines = self.opinions.consulted(posts), self.engines
-        odds = {
-            name: _log_odds(engines[name], self.opinions.posts(name, posts)) for name in engines
-        }
+        odds = {name: self._log_odds(name, it, posts) for name, it in engines.items()}
         for label in self.opinions.rare_labels if self.has_base else ():
             flagged = odds[label] > engines[label].threshold
             odds[None] = np.maximum(odds[None], np.where(flagged, odds[label], -np.inf))
@@ -117,6 +115,12 @@ class Categories:
             for name, engine in self.reasons.items():
                 odds[name] = np.minimum(odds[name], engine.threshold + lead)
         return odds
+
+    def _log_odds(self, name: str | None, engine: Engine, posts: Encoded) -> Floats:
+        if posts.contacts is not None:
+            features = without_alibis(posts.features, posts.contacts > 0, engine.learner.scores)
+            posts = replace(posts, features=features)
+        return engine.log_odds(self.opinions.posts(name, posts))
 
     def summary(self) -> Summary:
         reporters = self.reporters.doubted(self.overall.layout.visible_groups)
@@ -224,11 +228,9 @@ class Categories:
         engine, posts = self.overall, self.opinions.posts(None, posts)
         if not any(reports.reporters):
             return reports, engine.learn(posts, reports.added_to(records), first_pass=first_pass)
-        start, weights, counts, verdicts = 0, [], [], reports.added_to(records).verdicts
-        while start < len(records):
-            room, assumed = engine.rows_left_in_block if first_pass else BATCH_ROWS, engine.assumed
-            part = slice(start, start := reports.first_repeat(start, start + room))
-            some, said = posts[part], records[part]
+        weights, counts, verdicts = [], [], reports.added_to(records).verdicts
+        for part in reports.runs(len(records), lambda: engine.rows_left_in_block):
+            some, said, assumed = posts[part], records[part], engine.assumed
             news = News(np.full(len(said), first_pass), ~np.isnan(verdicts[part]) & first_pass)
             made = self.reporters.weigh(reports.on(part), some, verdicts[part], news)
             counts.append(engine.learn(some, made.added_to(said), first_pass=first_pass))
@@ -259,7 +261,7 @@ class Categories:
         told = np.zeros(len(rows), np.bool_)
         for name, engine in self.engines.items():
             said = table.for_reason(name, news) if name else table.added_to(news)
-            if any(table.reporters):
+            if reports is not None:
                 # A reporter's weight changes a little all the time. A report that is sent again
                 # must not count as news for that reason.
                 before = remembered(engine, keys, said)[1].reported
@@ -276,9 +278,8 @@ class Categories:
     ) -> Reports:
         found, old, flagged = remembered(self.overall, keys, said)
         new_reports, new_verdicts = found & (old.reported == 0), found & said.judged & ~old.judged
-        start, weights = 0, []
-        while start < len(said):
-            part = slice(start, start := reports.first_repeat(start, start + BATCH_ROWS))
+        weights = []
+        for part in reports.runs(len(said), lambda: BATCH_ROWS):
             posts, news = read(part), News(new_reports[part], new_verdicts[part])
             made = self.reporters.weigh(reports.on(part), posts, said.verdicts[part], news)
             self.reporters.note_flags(made, posts, flagged[part], news)
@@ -314,10 +315,3 @@ def remembered(engine: Engine, keys: Keys, news: Records) -> tuple[Bools, Record
         return found, news, found
     held, assumed = engine.window.columns.at(places), engine.assumed
     return found, held.records(), assumed.blend.scores(held.scores) > assumed.cut
-
-
-def _log_odds(engine: Engine, posts: Encoded) -> Floats:
-    if posts.contacts is not None:
-        features = without_alibis(posts.features, posts.contacts > 0, engine.learner.scores)
-        posts = replace(posts, features=features)
-    return engine.log_odds(posts)

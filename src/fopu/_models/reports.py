@@ -1,7 +1,7 @@
 """A row for each report: which post, who, why, and what a moderator made of it."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -97,13 +97,15 @@ class Reports:
         kept = self.where(np.isin(self.posts, rows))
         return replace(kept, posts=np.searchsorted(rows, kept.posts))
 
-    def first_repeat(self, start: int, stop: int) -> int:
-        """The first of these posts whose reporter reported an earlier one of them; or `stop`."""
-        made, earliest = slice(*np.searchsorted(self.posts, [start, stop])), dict[str, int]()
-        for post, name in zip(self.posts[made], self.reporters[made], strict=True):
-            if name and earliest.setdefault(name, post) != post:
-                return int(post)
-        return stop
+    def runs(self, posts: int, room: Callable[[], int]) -> Iterator[slice]:
+        """Runs of as many posts as there is `room` for, in which no account reports two."""
+        start = 0
+        while start < posts:
+            stop, earliest = start + room(), dict[str, int]()
+            made = slice(*np.searchsorted(self.posts, [start, stop]))
+            named = zip(self.posts[made], self.reporters[made], strict=True)
+            again = (at for at, name in named if name and earliest.setdefault(name, at) < at)
+            yield slice(start, start := int(next(again, stop)))
 
     def reported(self, posts: int) -> Floats:
         """The chance that at least one of each post's reports is in earnest."""
