@@ -84,7 +84,7 @@ def test_intervals_cover_the_truth_at_a_useful_width(world):
     hits, widths = [], []
     for seed, options in enumerate([{}, {"shift": 1}, {"group_rate": 0.25}, {"false": 0.02}] * 3):
         rows = world(seed=seed, **options)
-        gaps = rows.audit().groups["in"].gaps
+        gaps = rows.audit(groups=np.where(rows.member, "in", None)).groups["in"].gaps
         hits += [covers(gaps[rate], rows.true_gap(rate)) for rate in ("tpr", "fpr")]
         widths.append(gaps["fpr"].high - gaps["fpr"].low)
     assert np.mean(hits) > 0.85

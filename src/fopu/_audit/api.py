@@ -95,7 +95,7 @@ def audit(
         tolerance: The largest gap, in false flags or in missed abuse, that counts as no gap.
         seed: The intervals are simulated; the same seed gives the same result.
     """
-    arguments = dict(locals())
+    arguments = dict(locals())  # by name, as `compare` has them
     terms = Terms(report_rate, tolerance, seed)
     if (model is None) == (scores is None):
         raise FopuError("Give either `scores`, or a `model` and its `texts`.")

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from fopu._audit.estimates import Estimate
-from fopu._audit.results import Answer, AuditData, Period
+from fopu._audit.results import AuditData, GroupAudit, Period, Question
 
 Series: TypeAlias = Sequence[tuple[float, Estimate]]
 
@@ -66,8 +66,9 @@ class Panels:
         return [f"{self.x.at(at):g},{100 - self.y.at(value):g}" for at, value in known]
 
 
-def answer_axes(answers: Sequence[Answer], tolerance: float) -> dict[str, Axis]:
+def answer_axes(groups: list[GroupAudit], question: Question, tolerance: float) -> dict[str, Axis]:
     """Three steps leave room for the gaps' labels on a phone."""
+    answers = [group.answers[question] for group in groups]
     gaps = [-tolerance, tolerance, *_extent(answer.verdict_range for answer in answers)]
     rates = _extent(rate for answer in answers for rate in (answer.rate, answer.elsewhere))
     return {"rates": Axis.around(rates), "gaps": Axis.around(gaps, signed=True, steps=3)}
@@ -139,10 +140,9 @@ def time_charts(audits: Sequence[AuditData], groups: Sequence[str]) -> list[Pane
     panels = {"All posts that are flagged": flags(everyone)}, caught if audits[0].reports else {}
     charts = [Panels(series, x) for series in (*panels, by_group)]
     half = min(after - before for before, after in pairwise(days)) / 2
+    breaks = [each for audit in audits for each in audit.breaks]
     for each in charts:
-        each.shaded = [
-            (_day(it.first) - half, _day(it.last) + half) for a in audits for it in a.breaks
-        ]
+        each.shaded = [(_day(it.first) - half, _day(it.last) + half) for it in breaks]
     return charts
 
 

@@ -25,32 +25,30 @@ def render(
     models = list(audits.values())
     ranked = zip_longest(*(audit.worst_first for audit in reversed(models)))
     names = [name for name in dict.fromkeys(chain(*ranked)) if name is not None]
-    answers = {
-        name: [it.groups[name].answers for it in models if name in it.groups] for name in names
+    featured, tolerance = names[:_FEATURED], models[0].tolerance
+    shown = [audit.groups[name] for audit in models for name in featured if name in audit.groups]
+    measured = {
+        name
+        for audit in models
+        for name, group in audit.groups.items()
+        if any(answer.gap.values() for answer in group.answers.values())
     }
-    measured = [n for n in names if any(it.gap.values() for a in answers[n] for it in a.values())]
-    shown = [each for name in names[:_FEATURED] for each in answers[name]]
-    charted, tolerance = measured[:_CHARTED], models[0].tolerance
-    return (
-        _environment(say)
-        .get_template("report.html")
-        .render(
-            title=title,
-            source=source,
-            found=found,
-            audits=audits,
-            tolerance=tolerance,
-            names=names,
-            featured=names[:_FEATURED],
-            show_examples=examples and any(audit.examples for audit in models),
-            axes={
-                it: charts.answer_axes([a[it] for a in shown], tolerance) for it in words.QUESTIONS
-            },
-            by_threshold=charts.threshold_charts(models, charted),
-            by_report_rate={it: charts.sensitivity_charts(audits[it], charted) for it in audits},
-            by_time=charts.time_charts(models, charted),
-            broke=any(audit.breaks for audit in models),
-        )
+    charted = [name for name in names if name in measured][:_CHARTED]
+    template = _environment(say).get_template("report.html")
+    return template.render(
+        title=title,
+        source=source,
+        found=found,
+        audits=audits,
+        tolerance=tolerance,
+        names=names,
+        featured=featured,
+        show_examples=examples and any(audit.examples for audit in models),
+        axes={it: charts.answer_axes(shown, it, tolerance) for it in words.QUESTIONS},
+        by_threshold=charts.threshold_charts(models, charted),
+        by_report_rate={it: charts.sensitivity_charts(audits[it], charted) for it in audits},
+        by_time=charts.time_charts(models, charted),
+        broke=any(audit.breaks for audit in models),
     )
 
 

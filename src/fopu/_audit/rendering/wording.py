@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from copy import copy
 from typing import Any, TypeAlias
 
 from fopu._audit import words
@@ -45,7 +44,11 @@ def audits_of(found: AuditData | ComparisonData) -> Mapping[str, AuditData]:
 
 
 def voice_of(found: AuditData | ComparisonData) -> Voice:
-    return for_table if any(it.of_table for it in audits_of(found).values()) else copy
+    return for_table if any(it.of_table for it in audits_of(found).values()) else _as_it_is
+
+
+def _as_it_is(said: Any) -> Any:
+    return said
 
 
 def assumptions_of(audits: Mapping[str, AuditData]) -> list[str]:
