@@ -4,8 +4,10 @@ import copy
 
 import pytest
 
-from fopu import FlagBudget, load
+from fopu import FlagBudget, FopuError, PrecisionTarget, load
 from fopu._cli.thresholds import asked_thresholds
+from fopu._models.policy import Policy, Thresholds
+from fopu._models.views import under
 from fopu._service.learning.triage import note_pace
 from fopu._service.server import prepare
 from fopu._service.web.replica import Replica
@@ -56,6 +58,17 @@ def test_a_verdict_that_came_before_its_post_decides_too_and_a_delete_ends_that(
     service.replica.refresh()
     assert service.decide("meet me behind the tool shed") == ("allow", "score", None)
     assert service.query("SELECT fingerprint FROM precedents") == [(None,)]
+
+
+@pytest.mark.parametrize("aim", ["auto", "f1", 0.3, FlagBudget(0.1), PrecisionTarget(0.7)], ids=str)
+def test_a_models_own_thresholds_are_served(in_process, trained, aim):
+    model = under(trained, Policy({None: Thresholds(aim)}))
+    assert in_process(model).replica.scorer.model.thresholds == model.thresholds
+
+
+def test_a_threshold_that_cannot_be_stored_is_named(service):
+    with pytest.raises(FopuError, match="cannot be served"):
+        prepare(service.database, None, thresholds={None: Thresholds(1e-9)})
 
 
 def test_a_quote_is_looked_up_in_the_stored_posts(service):

@@ -2,13 +2,11 @@
 
 import logging
 import traceback
-from types import TracebackType
+from typing import Any
 
 
 class _Formatter(logging.Formatter):
-    def formatException(
-        self, ei: tuple[type[BaseException] | None, BaseException | None, TracebackType | None]
-    ) -> str:
+    def formatException(self, ei: Any) -> str:
         """Where it happened and its type. An exception's message may quote what was sent."""
         kind, _, frames = ei
         return "".join(traceback.format_tb(frames)) + (kind.__name__ if kind else "")
