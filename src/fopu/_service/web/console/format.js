@@ -11,6 +11,9 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const percent = (share, digits = share < 0.1 ? 1 : 0) =>
   share === null ? "–" : `${(100 * share).toFixed(digits)}%`;
 
+// Only a verdict makes a score certain, so rounding must not.
+export const chance = (score) => (score >= 0.995 && score < 1 ? ">99%" : percent(score));
+
 export function signed(number, digits) {
   const size = Math.abs(number).toFixed(digits);
   return Number(size) === 0 ? size : `${number < 0 ? "−" : "+"}${size}`;

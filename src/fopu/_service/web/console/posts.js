@@ -2,7 +2,7 @@
 
 import { query } from "./api.js";
 import { h, pill } from "./dom.js";
-import { capital, count, moment, percent, signed, spoken } from "./format.js";
+import { capital, chance, count, moment, signed, spoken } from "./format.js";
 
 const FAINTEST = 0.15; // of the strongest effect
 
@@ -51,7 +51,7 @@ export const clues = (post) => [
   Object.entries(post.reports).map(([reason, reports]) =>
     pill(`${count(reports, "report")}${reason === "other" ? "" : `: ${spoken(reason)}`}`, "warn"),
   ),
-  post.score !== null && pill(`Score ${percent(post.score)}`, post.flagged ? "bad" : ""),
+  post.score !== null && pill(`Score ${chance(post.score)}`, post.flagged ? "bad" : ""),
 ];
 
 export const ruling = ({ verdict }) =>

@@ -68,7 +68,8 @@ export function thresholds(root, _, { me }) {
     const aim = category[role];
     const kinds = Object.entries(AIMS).filter(([, [, , first]]) => role in first);
     const options = [["", none], ...kinds.map(([kind, [text]]) => [kind, text])];
-    if (aim && !(aim.kind in AIMS))
+    if (aim?.kind === "auto") options.push([aim.kind, "Chosen by the model"]);
+    else if (aim && !(aim.kind in AIMS))
       options.push([aim.kind, `At the best ${aim.kind.toUpperCase()}`]);
     const choose = (kind) => {
       category[role] = kind ? { kind, value: AIMS[kind]?.[2][role] ?? null } : null;

@@ -1,6 +1,6 @@
 import { post } from "./api.js";
 import { empty, h, heading, onChange, pill, put } from "./dom.js";
-import { capital, percent, signed, spoken } from "./format.js";
+import { capital, chance, signed, spoken } from "./format.js";
 import { cause, marked, OUTCOMES, telling, tone } from "./posts.js";
 
 const EXAMPLES = [
@@ -67,7 +67,7 @@ const outcome = (found) =>
       "div.row",
       h(
         "p.reading",
-        h("span.figure", percent(found.score)),
+        h("span.figure", chance(found.score)),
         h("span.soft", "likely to break the rules"),
       ),
       h("span.push"),
@@ -83,12 +83,12 @@ const outcome = (found) =>
       h(
         "div.row",
         Object.entries(found.reasons).map(([name, { score, flagged }]) =>
-          pill(`${capital(spoken(name))} ${percent(score)}`, flagged ? "bad" : ""),
+          pill(`${capital(spoken(name))} ${chance(score)}`, flagged ? "bad" : ""),
         ),
       ),
     cause(found) && h("p.soft", cause(found)),
     found.quote_score !== null &&
-      h("p.soft", `What it quotes scores ${percent(found.quote_score)}.`),
+      h("p.soft", `What it quotes scores ${chance(found.quote_score)}.`),
   );
 
 function why(text, words) {
