@@ -11,6 +11,7 @@ from fopu._service.learning.lessons import POSTS_PER_LESSON
 from fopu._service.learning.rescoring import Rescoring
 from fopu._service.settings import MINUTE, Settings
 from fopu._service.storage import Database, Row, StorageError, search
+from fopu._service.storage.schema import posts
 
 logger = logging.getLogger("fopu")
 
@@ -87,13 +88,15 @@ class _Duties:
         self._carry_on()
         logger.info("This replica is learning.")
         while self._carry_on():
-            handled, state = self._learner.step(), self._database.progress()
+            handled = self._learner.step()
+            with self._database.read() as tx:
+                state, newest = tx.progress, tx.last(posts.c.key)
             self._unaudited |= self._make_version(state) or handled > 0
             if state.picks_wanted:
                 self._learner.step()  # the verdict that came just before the wish
                 picking.pick_anew(self._database, self._learner.model)
             self._tidy()
-            is_behind = handled >= POSTS_PER_LESSON
+            is_behind = max(handled, newest - state.scored_cursor) >= POSTS_PER_LESSON
             if self._unaudited:
                 self._oversight(delay=is_behind * _AUDIT_DELAY_WHEN_BEHIND)
             if is_behind:  # the rest can wait until all that is due is learned
