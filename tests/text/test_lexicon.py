@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from fopu import FopuError, Lexicon
 from fopu._core.membership import Membership
+from fopu._text.bases.guidelines import read_rules
 
 
 @pytest.mark.parametrize(
@@ -78,3 +79,9 @@ def test_columns_give_a_group_for_each_value():
 def test_a_column_of_identifiers_is_refused():
     with pytest.raises(FopuError, match="over 256 groups"):
         Membership.of_columns(np.arange(1000), 1000)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_guidelines_may_be_saved_as_a_lexicon_may(tmp_path, encoding):
+    (path := tmp_path / "rules.toml").write_text('spam = "No café ads."', encoding)
+    assert read_rules(path) == {"spam": "No café ads."}

@@ -69,7 +69,7 @@ class Categories:
 
     @property
     def ready(self) -> bool:
-        if self.has_base or self.guidelines or not self.overall.decision.estimates.doubt:
+        if not self.overall.decision.estimates.doubt or self.has_base or self.guidelines:
             return True
         if self.last_summary:
             return self.last_summary.reports >= FEWEST_REPORTS
@@ -104,7 +104,7 @@ class Categories:
         """
         posts, engines = self.opinions.consulted(posts), self.engines
         odds = {name: self._log_odds(name, it, posts) for name, it in engines.items()}
-        for label in self.opinions.rare_labels if self.has_base else ():
+        for label in self.opinions.rare_labels():
             flagged = odds[label] > engines[label].threshold
             odds[None] = np.maximum(odds[None], np.where(flagged, odds[label], -np.inf))
         if posts.spared is not None:
@@ -117,8 +117,8 @@ class Categories:
         return odds
 
     def _log_odds(self, name: str | None, engine: Engine, posts: Encoded) -> Floats:
-        if posts.contacts is not None:
-            features = without_alibis(posts.features, posts.contacts > 0, engine.learner.scores)
+        if posts.has_contacts is not None:
+            features = without_alibis(posts.features, posts.has_contacts, engine.learner.scores)
             posts = replace(posts, features=features)
         return engine.log_odds(self.opinions.posts(name, posts))
 

@@ -34,9 +34,10 @@ class Opinions:
     # How many posts each label has flagged, and under `_READERS` how many were reported.
     flags: Counter[str] = field(default_factory=Counter)
 
-    @property
     def rare_labels(self) -> list[str]:
-        """Kinds of abuse that come too seldom for the reports to judge, as threats do."""
+        """The base's kinds of abuse that come too seldom for reports to judge, as threats do."""
+        if not (self.labels and self.overall.layout.has_base):
+            return []
         most = _FEW_FLAGS + _FLAGS_PER_REPORT * self.flags[_READERS]
         return [name for name in self.labels if name and self.flags[name] <= most]
 

@@ -45,7 +45,7 @@ def state_of(model: Moderator) -> State:
 
 
 def with_todays_reading(model: Moderator) -> Moderator:
-    """For a model that is about to learn its posts again. Plain words keep their features."""
+    """Use up a model that is about to learn its posts again. Any weights keep their features."""
     old, (first, *others) = model._categories, model._reader.parts
     markup = "auto" if old.reader.edition == 1 else old.reader.markup
     old.reader = reader = replace(old.reader, markup=markup, edition=LATEST)

@@ -43,7 +43,7 @@ class Encoded(Posts):
     groups: Membership
     passages: Passages | None
     keys: Keys  # a hash of each text, as it was written
-    contacts: NDArray[np.intp] | None = None  # how many features are those of contacts, if any are
+    has_contacts: Bools | None = None  # None where no post has any
     spared: Bools | None = None  # see `edition_2`
     base_odds: Floats | None = None  # of any abuse, then of each label, from a base that is quick
     words: NDArray[np.object_] | None = None  # as strings, for a Transformer that is fine-tuned
@@ -145,15 +145,16 @@ class Reader:
         return self._read(texts, base_scores, texts.keys(), to_learn=False)
 
     def _read(self, texts: Texts, base_scores: Any, keys: Keys, to_learn: bool) -> Encoded:
-        tokens, first, last = tokenize(texts, self.edition), self.parts[0], self.parts[-1]
+        tokens = tokenize(texts, self.edition)
         members, terms, _ = self._matcher.find(tokens)
         if self.terms == "plain":
             terms[:] = 0
         spares = self.spares_statements and not to_learn and terms.any()
-        reads_contacts = isinstance(first, Hashed) and first.contacts
-        contacts = contacts_in(texts) if reads_contacts else NO_CONTACTS
+        first, last, contacts = self.parts[0], self.parts[-1], NO_CONTACTS
         features: Features
         if isinstance(first, Hashed):
+            if first.contacts:
+                contacts = contacts_in(texts)
             chosen = (keys >> 32) % _ONE_TEXT_IN == 0 if to_learn else np.ones(len(keys), np.bool_)
             features, passages = first.rows(tokens, terms, contacts, chosen, self.identity_blind)
             if not isinstance(last, Hashed):
@@ -166,7 +167,7 @@ class Reader:
             passages,
             keys,
             sketch(tokens.text_starts, tokens.hashes) if to_learn else None,
-            contacts=np.bincount(rows, minlength=len(keys)) if len(rows := contacts.rows) else None,
+            has_contacts=np.isin(range(len(keys)), contacts.rows) if len(contacts.rows) else None,
             spared=plain_statements(tokens, terms, members) if spares else None,
             base_odds=self._base_odds(texts, self.base_scores(base_scores, len(texts))),
             words=np.array(self._strings(texts), object) if self.keeps_words else None,

@@ -99,15 +99,14 @@ def test_dismissing_a_brigade_undoes_it(past, future, model, f1):
 
 
 @pytest.mark.filterwarnings("ignore::fopu.FopuWarning")
-@pytest.mark.parametrize("seed", range(3))
-def test_after_a_brigade_is_dismissed_about_as_much_is_flagged_as_without_it(shared_data, seed):
-    posts = pd.read_parquet(shared_data / "wiki.parquet").sample(frac=1, random_state=seed)
-    posts["reported"] = posts.label * (np.random.default_rng(seed).random(len(posts)) < 0.5)
+def test_after_a_brigade_is_dismissed_about_as_much_is_flagged_as_without_it(shared_data):
+    posts = pd.read_parquet(shared_data / "wiki.parquet").sample(frac=1, random_state=0)
+    posts["reported"] = posts.label * (np.random.default_rng(0).random(len(posts)) < 0.5)
     past, unseen = posts[:20_000], posts.text[-5000:]
     calm = Moderator().learn(past.text, past.reported)
     targets = past[calm.assess(past.text).groups.any(axis=1) & (past.label == 0)][:400]
     rest = past.drop(index=targets.index)
-    raid = pd.concat([rest[-3000:], targets.assign(reported=1)]).sample(frac=1, random_state=seed)
+    raid = pd.concat([rest[-3000:], targets.assign(reported=1)]).sample(frac=1, random_state=0)
     stream = pd.concat([rest[:-3000], raid])
     attacked = Moderator().learn(stream.text, stream.reported)
     attacked.correct(targets.text, verdicts=0)

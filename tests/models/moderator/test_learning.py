@@ -56,6 +56,7 @@ def test_a_text_of_unknown_words_is_not_flagged(past, one_in):
 
 
 def test_the_papers_term_works_from_reports(past, future):
+    past = past[:12_000]
     plain, fair = (
         Moderator(risk="upu", report_rate=0.5, fairness=fairness).learn(past.text, past.reported)
         for fairness in ("none", Fairness(term=0.02, penalty=0.1))

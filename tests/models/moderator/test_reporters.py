@@ -149,3 +149,13 @@ def test_late_reports_go_on_an_accounts_record_once(seen):
     assert model.correct(posts.text, ids=posts.id, reports=late) == 0
     (listed,) = model.summary().reporters
     assert listed.reports == len(posts)
+
+
+def test_the_size_of_the_calls_makes_no_difference_to_an_accounts_record(seen):
+    posts = seen[:1500]
+    reports, small = earnest(posts, accounts=12), Moderator()
+    for start in range(0, len(posts), 30):
+        part = posts[start : start + 30]
+        small.learn(part.text, ids=part.id, reports=reports[reports.post_id.isin(part.id)])
+    one, other = (it._categories.reporters.state() for it in (small, learned(posts, reports)))
+    np.testing.assert_array_equal(one["accounts"], other["accounts"])

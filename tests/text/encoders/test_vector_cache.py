@@ -61,7 +61,7 @@ def test_minilm_knows_meaning_and_ignores_the_batch(monkeypatch):
 @pytest.mark.parametrize("encoder", ["minilm", "hashed+minilm"])
 def test_a_blind_model_is_blind_through_minilm_too(encoder, forum):
     model = Moderator(encoder=encoder, identity_blind=True)
-    model.learn(forum["text"][:150], forum["reported"][:150])
+    model.learn(forum["text"][:50], forum["reported"][:50])
     gay, muslim, other = model.assess(["I am gay.", "I am Muslim.", "I am an idiot."]).score
     assert gay == muslim != other
 

@@ -203,9 +203,9 @@ class Decider:
             np.column_stack([found.score, *(each.score for each in reasons)]),
             np.column_stack([found.flagged, *(each.flagged for each in reasons)])[:, 1:],
         )
-        worst = np.zeros(size)
         if not found.flagged.any():
             return draft
+        worst = np.zeros(size)
         for name, lines in self.lines().items():
             scores = found.score if name is None else found.reasons[name].score
             levels = np.add(scores > lines.review, scores > (lines.hide or 1), dtype=np.intp)
