@@ -201,13 +201,9 @@ def _tokenize(
     folded = np.empty(growth * longest + folding.LOOKAHEAD, np.uint32)
     places, accented = np.empty(len(folded), np.int32), np.empty((longest + 1, 2), np.int64)
 
-    # Arrays that are far too large get fresh pages for each batch, which doubles the time.
-    room = len(offsets)
-    for at in range(np.uint64(len(utf8))):  # a token follows a blank or a sign, or is in a sign
-        is_blank, is_small = utf8[at] == ord(" "), np.uint8(utf8[at] - ord("a")) < 26
-        room += is_blank + (growth + 1) * (not is_blank | is_small)
+    room = growth * len(utf8) + 1  # pages that are never written cost nothing
     text_starts, starts = np.zeros(len(offsets), np.int64), np.empty(room, np.int64)
-    characters, hashes = np.empty(growth * len(utf8), np.uint32), np.empty(room, np.uint64)
+    characters, hashes = np.empty(room, np.uint32), np.empty(room, np.uint64)
     traits, spans = np.empty(room, np.uint8), np.empty((room, 2), np.int32)
     accents = np.empty(room, np.uint64)
     token, written, starts[0] = np.uint64(0), 0, 0
