@@ -39,6 +39,22 @@ def test_a_table_of_reports_audits_like_a_column_of_them(run_cli, export):
     )
 
 
+@pytest.mark.parametrize(
+    ("option", "argument", "chosen"), [([], "verdicts", 400), (["--label", "verdict"], "labels", 0)]
+)
+def test_outcomes_join_verdicts_but_no_random_sample(run_cli, export, option, argument, chosen):
+    rows, ids, flags = export
+    verdicts = np.where(np.arange(8000) < 300, rows.label, np.nan)
+    pd.read_parquet("posts.parquet").assign(verdict=verdicts).to_parquet("posts.parquet")
+    upheld = ids[300:][rows.reported[300:]][:100]
+    flags = flags.assign(outcome=np.where(flags.post_id.isin(upheld), 1, np.nan))
+    flags.to_csv("flags.csv", index=False)
+    document = audit_json(run_cli, *JOINED, *option)
+    assert (document["chosen"], document["labelled"]) == (chosen, 0 if chosen else 300)
+    in_python = rows.audit(reported=None, reports=flags, ids=ids, **{argument: verdicts})
+    assert document["groups"] == in_python.to_dict()["groups"]
+
+
 def test_a_reason_counts_only_its_own_reports(run_cli, export):
     rows, ids, flags = export
     expected = rows.audit()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,9 @@ def rows_of(given: Mapping[str, Any], scored: list[Scored], models: list[Any]) -
         counted = renaming.applied(Reports.of_frame(given["reports"], given.get("ids"), size), only)
         if only and not counted:
             raise FopuError(f"No report counts as the reason {reason!r}.")
-        records = counted.added_to(records)
+        labels, records = records.verdicts, counted.added_to(records)
+        if "labels" in given:  # reports' outcomes would spoil a random sample
+            records = replace(records, verdicts=labels)
     elif reason is not None and not models:
         raise FopuError("`reason` needs `reports`, or a `model` that has reasons.")
     groups = Membership.of_columns(given["groups"], size) if "groups" in given else None

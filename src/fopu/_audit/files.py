@@ -38,6 +38,7 @@ class Reading:
     lexicon: "Lexicon | None"
     intersections: bool
     label: str | None
+    outcome: str | None  # of each post's reports, which counts where the post has no label
     review_chance: str | None
     date: str | None
     hidden: str | None
@@ -52,7 +53,7 @@ class Reading:
         scores = [
             it.base_column if it.model else it.name for it in self.candidates if not it.table_model
         ]
-        others = (self.text, self.label, self.review_chance, self.date, self.hidden)
+        others = (self.text, self.label, self.outcome, self.review_chance, self.date, self.hidden)
         reported = self.reported.name if self.reported else None
         return list(filter(None, [*scores, *self.features, reported, *self.groups, *others]))
 
@@ -66,6 +67,8 @@ class Reading:
             verdicts=batch.verdicts(self.label) if self.label else None,
             review_chances=batch.numbers(self.review_chance) if self.review_chance else None,
         )
+        if self.outcome:
+            records = replace(records, verdicts=batch.verdicts(self.outcome)).amended(records)
         scored = [_scored(each, batch, texts) for each in self.candidates]
         days = _days(batch, self.date) if self.date else None
         rows = Rows.of(scored, records, texts, _groups(batch, self.groups), days, self.lexicon)

@@ -78,9 +78,10 @@ def _reading(
     label = None if asked.reason else source.find_optional("verdict")
     label = source.find(asked.label, "--label") if asked.label else label
     chance = source.find_optional("review_chance") if label else None
-    reported, lexicon = None, None
+    reported, outcome, lexicon = None, None, None
     if isinstance(source, JoinedSource):
-        reported, label = ReportedColumn(REPORTED), label or OUTCOME
+        # Reports' outcomes would spoil a random sample of labels.
+        reported, outcome = ReportedColumn(REPORTED), None if asked.label else OUTCOME
     elif not label or asked.reported != "reported" or source.find_optional("reported"):
         reported = ReportedColumn(source.find(asked.reported, "--reported"), asked.positive)
     if asked.lexicon:
@@ -97,6 +98,7 @@ def _reading(
         intersections=asked.intersections,
         hidden=asked.hidden and source.find(asked.hidden, "--hidden"),
         label=label,
+        outcome=outcome,
         review_chance=chance,
         date=source.find(date, "--date") if date else next(dates, None),
     )
