@@ -113,7 +113,7 @@ def test_resuming_equals_an_unbroken_run(run_cli, by_reason, tables):
     for part, resume in ((tables.posts[:2345], []), (tables.posts[2345:], ["--resume=model.fopu"])):
         write_table("posts.csv", part)
         assert "on unknown posts" in run_cli(*TRAIN, "--by-reason", *resume).err
-    assert Path("model.fopu").read_bytes() == Path(by_reason).read_bytes()
+    assert filecmp.cmp("model.fopu", by_reason, shallow=False)
 
 
 def test_late_flags_correct_a_reason_once(run_cli, by_reason, tables):

@@ -1,5 +1,6 @@
 """`train`, `score`, `explain`, `audit` and `review` on a table of features."""
 
+import filecmp
 import io
 import json
 import re
@@ -51,7 +52,7 @@ def test_every_format_and_way_to_name_the_columns_gives_the_same_model(claims, t
     claims.to_parquet("claims.parquet")
     for features in ("all", "amount,kind"):
         run_cli("train", "--features", features, "claims.parquet", *TRAIN[5:], "-o", "again.fopu")
-        assert Path("again.fopu").read_bytes() == Path("model.fopu").read_bytes()
+        assert filecmp.cmp("again.fopu", "model.fopu", shallow=False)
 
 
 def test_a_row_is_explained_by_its_cells(claims, trained, run_cli):

@@ -90,8 +90,8 @@ class Reporters:
     def note_flags(self, reports: Reports, posts: Encoded, flagged: Bools, news: News) -> None:
         """After `weigh`: whether the model bears out each new report that has no verdict."""
         for name, post in dict(zip(reports.reporters, reports.posts.tolist(), strict=True)).items():
-            if name and news.reports[post] and not news.verdicts[post]:
-                account = self._account(self._key(name))
+            account = self._accounts.get(self._key(name)) if name else None  # keeps their order
+            if account and news.reports[post] and not news.verdicts[post]:
                 self._note(account, _BY_MODEL, bool(flagged[post]), posts, post)
 
     def _weight(self, name: str, posts: Encoded, post: int, verdicts: Floats, news: News) -> float:

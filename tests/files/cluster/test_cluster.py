@@ -1,5 +1,6 @@
 """A real scheduler and real worker processes, all on loopback."""
 
+import filecmp
 import json
 import os
 import signal
@@ -46,7 +47,7 @@ def test_train_score_and_audit_equal_one_process(run_cli, address, folder):
         run_cli("score", "alone.fopu", f"file://{folder}/*", "-o", f"{name}.csv", *flags)
         run_cli("audit", folder, "--model", "alone.fopu", "--json", f"{name}.json", *flags)
     for suffix in ("fopu", "csv"):
-        assert Path(f"shared.{suffix}").read_bytes() == Path(f"alone.{suffix}").read_bytes()
+        assert filecmp.cmp(f"shared.{suffix}", f"alone.{suffix}", shallow=False)
     shared, alone = (json.loads(Path(f"{name}.json").read_text()) for name in ("shared", "alone"))
     assert shared == alone | {"next_command": None}  # which would give the scheduler's address away
 
@@ -82,7 +83,7 @@ def test_local_asks_for_a_cluster_of_its_own(run_cli, address, folder, monkeypat
     run_cli("train", folder / "2.csv.gz", "-o", "alone.fopu")
     run_cli("train", folder / "2.csv.gz", "-o", "shared.fopu", "--cluster", "local")
     assert not unused
-    assert Path("shared.fopu").read_bytes() == Path("alone.fopu").read_bytes()
+    assert filecmp.cmp("shared.fopu", "alone.fopu", shallow=False)
 
 
 def test_workers_read_what_is_small_or_can_be_entered_midway(folder, monkeypatch):

@@ -153,9 +153,10 @@ def test_late_reports_go_on_an_accounts_record_once(seen):
 
 def test_the_size_of_the_calls_makes_no_difference_to_an_accounts_record(seen):
     posts = seen[:1500]
-    reports, small = earnest(posts, accounts=12), Moderator()
+    reports, small = earnest(posts, accounts=60), Moderator()
+    reports["outcome"] = np.where(np.arange(len(reports)) % 3, np.nan, 1)
     for start in range(0, len(posts), 30):
         part = posts[start : start + 30]
         small.learn(part.text, ids=part.id, reports=reports[reports.post_id.isin(part.id)])
     one, other = (it._categories.reporters.state() for it in (small, learned(posts, reports)))
-    np.testing.assert_array_equal(one["accounts"], other["accounts"])
+    np.testing.assert_equal(one, other)
