@@ -227,7 +227,7 @@ def test_thresholds_are_previewed_and_rules_show_at_once(page, server, abusive):
     assert server.get("/v1/thresholds")["categories"] == []
     page.get_by_role("button", name="Save").click()
     page.get_by_role("button", name="Save and hide").click()
-    expect(page.get_by_text("Saved.")).to_be_visible()
+    expect(page.get_by_text("Saved. It applies from now on")).to_be_visible()
     assert server.decide(abusive)[0] == "hide"
 
     page.get_by_role("link", name="Rules").click()
