@@ -7,6 +7,8 @@ from typing import Self
 from fopu._base.arrays import State
 
 _MOST_FEATURES = 1 << 26
+# Away from the posts that it was trained on, a pretrained base is too sure by about this factor.
+OVERCONFIDENCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Layout:
     # If the score is a blend: each part's name and first weight. The learner's own part is first.
     parts: Mapping[str, float] = field(default_factory=dict)
     tuned: bool = False  # a Transformer adds to the blend, on the posts that it leaves in doubt
+    base_learns: bool = False  # it is pretrained, and takes in verdicts by itself
 
     @property
     def has_base(self) -> bool:
@@ -47,4 +50,5 @@ class Layout:
             bool(state["text"]),
             {str(name): float(weight) for name, weight in state["parts"]},
             bool(state["tuned"]),
+            bool(state.get("base_learns")),
         )

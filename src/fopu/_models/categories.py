@@ -21,7 +21,7 @@ from fopu._models.reasons import OTHER, Renaming, with_reasons
 from fopu._models.reporters import News, Reporters
 from fopu._models.reports import Reports
 from fopu._text import Texts
-from fopu._text.bases import BaseScores
+from fopu._text.bases import BaseScores, HubClassifier
 from fopu._text.bases.guidelines import Guideline
 from fopu._text.edition_2 import spare
 from fopu._text.encoders.hashed import without_alibis
@@ -188,7 +188,7 @@ class Categories:
         }
 
     def layout(self, reason: str) -> Layout:
-        layout = self.overall.layout
+        layout = replace(self.overall.layout, base_learns=reason in self.guidelines)
         if reason in self.opinions.labels:
             return replace(layout, parts=_ON_A_BASE)
         # The base scores other kinds of abuse, so this category starts without trusting it.
@@ -300,7 +300,8 @@ def layout_of(reader: Reader) -> Layout:
     """That of the overall engine, for a model that starts with this reader."""
     names, tuned = reader.lexicon.names if reader.lexicon else (), reader.keeps_words
     parts = _ON_A_BASE if reader.base or reader.guidelines else {"words": 1.0} if tuned else {}
-    return Layout(reader.width, names, text=True, parts=parts, tuned=tuned)
+    learns = isinstance(reader.base, HubClassifier) if reader.base else bool(reader.guidelines)
+    return Layout(reader.width, names, text=True, parts=parts, tuned=tuned, base_learns=learns)
 
 
 def batches(rows: int, multiple: int = 1) -> Iterator[slice]:

@@ -95,10 +95,10 @@ class ModelBase:
 
 def _engine(state: State, wanted: Layout, given: Given) -> Engine:
     """The kernels trust that an engine's weights are for the features that they are given."""
-    layout = Layout.restore(state["layout"])
+    layout = replace(Layout.restore(state["layout"]), base_learns=wanted.base_learns)
     if replace(layout, parts=wanted.parts) != wanted or layout.parts.keys() != wanted.parts.keys():
         raise ValueError("its weights are not for its encoder, lexicon and base")
-    return Engine.restore(state, given)
+    return Engine.restore(state | {"layout": layout.state()}, given)
 
 
 def _restored_base(state: State, given: Given) -> Base:

@@ -73,3 +73,17 @@ def test_a_transformer_reads_ever_fewer_posts_and_keeps_its_flags(
     flagged = fopu.load(tmp_path / "m.fopu").flag(texts)
     assert len(read) < len(texts) / 2
     assert flagged[texts.str.contains(RUDE)].mean() > 0.95
+
+
+def test_verdicts_that_the_head_has_taken_in_do_not_move_the_scores_again(
+    write_transformer, past, future, tmp_path
+):
+    model, posts = Moderator(base=write_transformer(tmp_path / "base", ["ok", "toxic"])), past[:300]
+    model.learn(posts.text, np.zeros(300))
+    picked = posts.iloc[model.pick(posts.text, 40)]
+    model.correct(picked.text, verdicts=picked.label)
+    model.save(tmp_path / "m.fopu")
+    for each in (model, fopu.load(tmp_path / "m.fopu").learn(posts.text[:1], [0])):
+        assert each._engine.decision.blend.first.tolist() == [0, 0, 1]
+        assert each.threshold == pytest.approx(0.2)  # a third, on a scale that is twice too sure
+    assert model.score(future.text[:200]).mean() < 0.4  # where the base gives a half

@@ -51,14 +51,15 @@ class Blend(NamedTuple):
         columns = window.columns
         weights, records = window.ripe_weights() * columns.sound(), columns.records()
         reports = records.reports(start.scores(columns.scores))
-        taught = window.taught()
+        # A base that learns has corrected itself since it gave the picked posts their scores.
+        taught = window.taught() * (not layout.base_learns)
         evidence = weights @ (reports + (records.unseen & records.suspect))
         if max(evidence, taught.sum()) < FEWEST_REPORTS:
             return start
         share = float(weights @ reports + 1) / float(weights @ ~records.unseen + 10)
         stride, telling = -(-len(weights) // _MOST_POSTS), records.suspect | records.judged
         rows = telling | (np.arange(len(weights)) % stride == 0)
-        labels = np.where(records.taught, records.verdicts, records.sampled_labels()[0])
+        labels = np.where(taught > 0, records.verdicts, records.sampled_labels()[0])
         said = Records(records.ids, reports, records.hidden, labels, records.chances)[rows]
         weights = (np.maximum(weights, taught) * np.where(telling, 1, stride))[rows]
         sample = _Sample(said, weights, settings.given_rate(share), FALSE_SHARE * share)

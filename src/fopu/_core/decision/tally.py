@@ -103,7 +103,7 @@ class Tally:
 
     @property
     def is_taught(self) -> bool:
-        """Whether verdicts on picked posts are enough to weigh the parts of a score."""
+        """Whether verdicts on picked posts are enough to have corrected the scores."""
         return bool(self.taught.sum() >= FEWEST_REPORTS)
 
     @property

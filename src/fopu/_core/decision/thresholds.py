@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fopu._base.arrays import Floats
+from fopu._base.arrays import Floats, sigmoid
 from fopu._core.aims import FlagBudget, PrecisionTarget, Threshold
 from fopu._core.decision.bins import EDGES, above, cut_of_top, separation
 from fopu._core.decision.estimates import CLEAR_ERRORS, Estimates, suspects
@@ -10,13 +10,14 @@ from fopu._core.decision.guard import SHARE_UNDER_AN_AIM
 from fopu._core.decision.sides import Sides, classes_above, first_of_pairs, sides_of, sums_at
 from fopu._core.decision.tally import Tally
 from fopu._core.evidence.table import REPORTED
+from fopu._core.layout import OVERCONFIDENCE
 
 # The short list is this many times the share of posts that is reported, within these bounds, and
 # never less than that share.
 _FLAGS_PER_REPORT, _SHORTEST_LIST, _LONGEST_LIST = 3.0, 0.005, 0.05
 _CAUTION = 1.8  # the price of straying from that list, per standard error of the scores' AUC
 _WORKING_AUC = 0.7
-_USUAL_F1 = 2 / 3
+_TAUGHT_CUT = np.log(1 / 2)  # the log-odds of a third, which is half of a usual F1
 _FEWEST_TAUGHT = 5  # upheld verdicts on picked posts
 _FLAGS_TO_PLACE_A_BUDGET, _FLAGS_TO_PLACE_THE_LIST = 100, 20
 _NEARLY_AS_GOOD = 0.8
@@ -50,7 +51,8 @@ def plain_cut(tally: Tally, estimates: Estimates, aim: Threshold) -> float:
         believed = tally.layout.has_base and estimates.doubt != "no_signal"
         if not believed and (cut := _cut_in_doubt(tally, estimates)) is not None:
             return cut
-        probability = _USUAL_F1 / 2 if tally.is_taught else 0.5
+        scale = OVERCONFIDENCE if tally.layout.base_learns else 1.0
+        probability = float(sigmoid(np.array(scale * _TAUGHT_CUT))) if tally.is_taught else 0.5
         auc, error = separation(suspects(tally))
         if believed and auc - error > _WORKING_AUC:  # flag no fewer posts than get reported
             reported = cut_of_top(_short_list(tally)[1], tally.reported_share)

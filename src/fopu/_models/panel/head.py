@@ -11,9 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fopu._base.arrays import Bools, Floats, Vectors, sigmoid
+from fopu._core.layout import OVERCONFIDENCE
 
-# Away from the posts that it was trained on, a base is too sure by about this factor.
-_OVERCONFIDENCE = 2.0
 # Standard deviations of the prior: of the constant, of the bases' weight, of how far one base
 # counts in place of the others, and of what a typical post's vector adds to its log-odds.
 _CONSTANT_SPREAD, _WEIGHT_SPREAD, _CHOICE_SPREAD, _VECTOR_SPREAD = 1.0, 0.15, 0.3, 3.0
@@ -55,13 +54,13 @@ class Head:
     def log_odds(self, inputs: Inputs) -> Floats:
         """On the bases' scale. With no evidence, that of the base which thinks worst of a post."""
         added = self._features(inputs) @ self._weights
-        return np.asarray(inputs.odds.max(axis=1) + _OVERCONFIDENCE * added)
+        return np.asarray(inputs.odds.max(axis=1) + OVERCONFIDENCE * added)
 
     def observe(self, inputs: Inputs) -> None:
         """Count new posts, before learning them."""
         vectors = inputs.vectors.astype(np.float64)
         self._moments += np.sum([np.ones_like(vectors), vectors, vectors**2], axis=1)
-        self._totals[1] += sigmoid(inputs.odds.max(axis=1) / _OVERCONFIDENCE).sum()
+        self._totals[1] += sigmoid(inputs.odds.max(axis=1) / OVERCONFIDENCE).sum()
 
     def learn(self, inputs: Inputs, evidence: Evidence) -> None:
         """Take a few hundred posts at most: the work grows with the cube of their number."""
@@ -72,7 +71,7 @@ class Head:
             return
         features = self._features(inputs)[rows]
         moves = features @ self._covariance
-        means = self.log_odds(inputs)[rows] / _OVERCONFIDENCE
+        means = self.log_odds(inputs)[rows] / OVERCONFIDENCE
         kernel, mixing = (moves @ features.T).astype(np.float64), np.eye(len(rows))
         slopes, curvatures = np.zeros((2, len(rows)))
         # The posts are taken in turn among their scores alone. The weights follow once, at the end.
